@@ -1,0 +1,52 @@
+//! The `promptpress` command. Data goes to standard output with nothing added, messages to standard error.
+
+mod filters;
+mod input;
+mod options;
+
+use clap::{Parser, Subcommand};
+use std::process::ExitCode;
+
+/// Shrinks tool schemas and tool results in requests to language models.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compact one tool result
+    Compact(filters::Compact),
+    /// Minify one JSON Schema
+    Minify(filters::Minify),
+    /// Rewrite one request body
+    Rewrite(filters::Rewrite),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Compact(command) => command.run(),
+        Command::Minify(command) => command.run(),
+        Command::Rewrite(command) => command.run(),
+    };
+    let reader_left = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+    };
+    match outcome {
+        Err(error) if !reader_left(&error) => {
+            say(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Writes a message to standard error. Unlike `eprintln!`, it does not panic when that is closed.
+fn say(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "promptpress: {message}");
+}

@@ -1,0 +1,21 @@
+//! JSON as spans of the original text. Nothing here builds a value or writes one out again.
+
+mod error;
+mod grammar;
+mod literal;
+mod splice;
+mod tape;
+mod tokens;
+pub(crate) mod vector;
+mod whitespace;
+
+pub(crate) use error::Fault;
+pub use error::JsonError;
+pub(crate) use grammar::{validate, value_end};
+pub(crate) use literal::{Literal, Spelling, hex4, quote, unicode_escape};
+pub(crate) use splice::{Splice, offset_in};
+pub(crate) use tape::{Kind, Tape, Value, read_fields};
+pub(crate) use whitespace::{is_space, strip_whitespace};
+
+#[cfg(test)]
+mod tests;

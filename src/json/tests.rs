@@ -1,0 +1,160 @@
+//! Each kernel, on each back end, against a plain version that reads one byte at a time.
+
+use super::vector::{back_ends, samples};
+use super::*;
+
+const JSON_PIECES: &[&str] = &[
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    ":",
+    "\"",
+    "\"",
+    " ",
+    "\n",
+    "\t",
+    "\\\\",
+    "\\\"",
+    "\\n",
+    "\\u00e9",
+    "\\u12",
+    "\\x",
+    "é",
+    "1",
+    "true",
+    "\u{1}",
+    "\u{c}",
+    "some words",
+];
+const LITERAL_PIECES: &[&str] = &[
+    "a",
+    "n",
+    "t",
+    "u",
+    " ",
+    "é",
+    "😀",
+    "\\\\",
+    "\\\"",
+    "\\n",
+    "\\t",
+    "\\r",
+    "\\/",
+    "\\b",
+    "\\f",
+    "\\u0041",
+    "\\u0416",
+    "\\ud83d\\ude00",
+    "plain words",
+];
+
+/// Each byte, with whether it is escaped and whether it is between quotes.
+fn scalar_states(text: &str) -> impl Iterator<Item = (u8, bool, bool)> {
+    text.bytes().scan((false, false), |(escaping, open), byte| {
+        let escaped = std::mem::replace(escaping, false);
+        *escaping = byte == b'\\' && !escaped;
+        let delimits = byte == b'"' && !escaped;
+        *open ^= delimits;
+        Some((byte, escaped, *open && !delimits))
+    })
+}
+
+fn scalar_tokens(text: &str) -> Vec<usize> {
+    let (mut found, mut in_word) = (Vec::new(), false);
+    for (at, (byte, escaped, inside)) in scalar_states(text).enumerate() {
+        let is_mark = (byte == b'"' && !escaped) || b"{}[],:".contains(&byte);
+        let is_word = !inside && !is_mark && !b" \t\r\n".contains(&byte);
+        let sound_escape =
+            b"\"\\/bfnrt".contains(&byte) || (byte == b'u' && hex4(&text.as_bytes()[at + 1..]).is_some());
+        if if inside { byte < 0x20 || (escaped && !sound_escape) } else { is_mark || (is_word && !in_word) } {
+            found.push(at);
+        }
+        in_word = is_word;
+    }
+    found
+}
+
+#[test]
+fn tokens_match_the_scalar_version() {
+    for text in samples(JSON_PIECES) {
+        for level in back_ends() {
+            let mut tokens = tokens::Tokens::new(level, text.as_bytes());
+            let found: Vec<_> =
+                std::iter::repeat_with(|| tokens.next().0).take_while(|&at| at < text.len()).collect();
+            assert_eq!(found, scalar_tokens(&text), "{level:?} {text:?}");
+        }
+    }
+}
+
+#[test]
+fn a_block_full_of_tokens_fits_the_batch() {
+    for length in 0..1500 {
+        let text = format!("{}{}", "[".repeat(length), "]".repeat(length));
+        assert_eq!(validate(&text, usize::MAX).is_ok(), length > 0);
+    }
+}
+
+#[test]
+fn stripping_matches_the_scalar_version() {
+    for text in samples(JSON_PIECES) {
+        let kept: Vec<u8> = scalar_states(&text).filter(|s| s.2 || s.0 > b' ').map(|s| s.0).collect();
+        for level in back_ends() {
+            let stripped = whitespace::strip_with(level, &text);
+            assert_eq!(stripped.is_some(), kept.len() < text.len());
+            assert_eq!(stripped.as_ref().unwrap_or(&text).as_bytes(), kept, "{level:?} {text:?}");
+        }
+    }
+}
+
+#[test]
+fn unescaping_and_quoting_match_serde() {
+    for raw in samples(LITERAL_PIECES) {
+        let text: String = serde_json::from_str(&format!("\"{raw}\"")).unwrap();
+        for level in back_ends() {
+            assert_eq!(
+                literal::unescape(level, raw.as_bytes()),
+                (text.clone().into_bytes(), true),
+                "{level:?}"
+            );
+        }
+        assert_eq!(quote(&text, Spelling::default()), serde_json::to_string(&text).unwrap());
+        let respelled = quote(&text, Spelling::of(Literal(&raw), &text));
+        assert_eq!(serde_json::from_str::<String>(&respelled).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_lone_surrogate_is_not_text() {
+    assert!(Literal(r"a\ud83d b").decode().is_none());
+    assert_eq!(Literal(r"a\ud83d\n\ude00").decode_lossy(), "a\u{fffd}\n\u{fffd}");
+}
+
+#[test]
+fn needless_escapes_keep_their_spelling() {
+    let raw = r"caf\u00e9 \u003cb\u003e a\/b \ud83d\ude00";
+    let text = Literal(raw).decode().unwrap();
+    assert_eq!(quote(&text, Spelling::of(Literal(raw), &text)), format!("\"{raw}\""));
+}
+
+#[test]
+fn keys_are_found_under_escapes_and_the_last_one_wins() {
+    let mut tape = Tape::default();
+    let root = tape.parse(r#"{"role":1,"r\u006fle":[2,{"a":3}],"roles":4}"#).unwrap();
+    assert_eq!(root.get("role").raw(), r#"[2,{"a":3}]"#);
+    assert_eq!(root.get("none").get("deeper").kind(), Kind::Missing);
+}
+
+#[test]
+fn errors_name_the_place_and_the_cause() {
+    for (text, message) in [
+        ("{\n  \"é\": 1,\n}", "line 3, column 1: a trailing comma"),
+        ("[1, 2", "line 1, column 6: the text ends too early"),
+        ("{\"p\": \"C:\\dir\"}", "line 1, column 11: an invalid escape"),
+        ("// note\n{}", "line 1, column 1: a comment"),
+        ("", "line 1, column 1: the text is empty"),
+    ] {
+        assert_eq!(JsonError::check(text).unwrap_err().to_string(), format!("not JSON at {message}"));
+    }
+}

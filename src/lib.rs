@@ -1,0 +1,22 @@
+//! Minifies tool schemas and compacts tool results on their way to a language model.
+
+mod chars;
+mod json;
+mod limits;
+mod named;
+mod output;
+mod reason;
+mod rewrite;
+mod rules;
+mod schema;
+mod settings;
+mod wire;
+
+pub use json::JsonError;
+pub use reason::Reason;
+pub use rewrite::{
+    Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,
+};
+pub use rules::{Profile, Rule};
+pub use settings::{Server, Settings, SettingsError};
+pub use wire::{Format, Route};

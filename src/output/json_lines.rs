@@ -1,0 +1,44 @@
+//! Finds the JSON objects and arrays that fill whole lines of a text.
+
+use crate::json::{Fault, value_end};
+use crate::limits::MAX_RESULT_DEPTH;
+use crate::reason::Reason;
+
+/// Each such value, without the indentation before it and the blanks after it.
+pub(super) fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
+    let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
+    std::iter::from_fn(move || {
+        while !rest.is_empty() {
+            let line = rest.trim_start_matches([' ', '\t']);
+            if !line.starts_with(['{', '[']) {
+                rest = next_line(line);
+                continue;
+            }
+            let stop = match value_end(line, MAX_RESULT_DEPTH) {
+                Ok(end) if ends_line(&line[end..]) => {
+                    rest = next_line(&line[end..]);
+                    return Some(Ok(&line[..end]));
+                }
+                Ok(stop) | Err(Fault::Syntax(stop)) => stop,
+                Err(Fault::TooDeep(_)) => {
+                    rest = "";
+                    return Some(Err(Reason::TooDeep));
+                }
+            };
+            // Going on at the line where it failed keeps the time linear, and broken JSON in one piece.
+            rest = match memchr::memrchr(b'\n', &line.as_bytes()[..stop]) {
+                Some(at) => &line[at + 1..],
+                None => next_line(line),
+            };
+        }
+        None
+    })
+}
+
+fn next_line(text: &str) -> &str {
+    memchr::memchr(b'\n', text.as_bytes()).map_or("", |at| &text[at + 1..])
+}
+
+fn ends_line(rest: &str) -> bool {
+    matches!(rest.trim_start_matches([' ', '\t', '\r']).as_bytes(), [] | [b'\n', ..])
+}

@@ -1,0 +1,130 @@
+use crate::reason::Reason;
+use crate::wire::{Format, Route};
+use serde_json::json;
+
+/// What was done to one request. It holds no prompt text.
+///
+/// Sizes are bytes of the request body. In a dry run, the sizes after are what they would have been.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The request's format, if its route is known.
+    pub format: Option<Format>,
+    /// The model that the body or the URL names.
+    pub model: Option<String>,
+    /// The caller's own tag for the request.
+    pub tag: Option<String>,
+    /// Whether this was a dry run.
+    pub dry_run: bool,
+    /// Whether the bytes that go on differ from those that came.
+    pub changed: bool,
+    /// Why the whole request was passed over, if it was.
+    pub skipped: Option<Reason>,
+    /// The size of the body; zero if it was not read.
+    pub bytes_before: usize,
+    /// The size of the rewritten body.
+    pub bytes_after: usize,
+    /// The tools' schemas and descriptions.
+    pub schemas: Tally,
+    /// The texts of the tool results.
+    pub results: Tally,
+    /// How many items were passed over, by reason. A result that is plainly clean is not counted here.
+    pub passed_over: Vec<(Reason, usize)>,
+}
+
+/// The figures for one kind of item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// How many there are.
+    pub count: usize,
+    /// How many of them the rules change.
+    pub changed: usize,
+    /// Their size as they came.
+    pub bytes_before: usize,
+    /// Their size after the rules.
+    pub bytes_after: usize,
+}
+
+impl Tally {
+    /// The bytes saved.
+    pub fn saved(&self) -> usize {
+        self.bytes_before.saturating_sub(self.bytes_after)
+    }
+
+    pub(super) fn add(&mut self, before: usize, after: Option<usize>) {
+        self.count += 1;
+        self.changed += usize::from(after.is_some());
+        self.bytes_before += before;
+        self.bytes_after += after.unwrap_or(before);
+    }
+
+    /// Adds what a later rewriter did to the same items.
+    fn then(&mut self, later: Self) {
+        if self.count == 0 {
+            *self = later;
+        } else {
+            self.changed = self.changed.max(later.changed);
+            self.bytes_after = self.bytes_after.saturating_sub(later.saved());
+        }
+    }
+
+    fn to_json(self) -> serde_json::Value {
+        json!({
+            "count": self.count,
+            "changed": self.changed,
+            "bytes_before": self.bytes_before,
+            "bytes_after": self.bytes_after,
+        })
+    }
+}
+
+impl Report {
+    pub(crate) fn new(route: Option<&Route>) -> Self {
+        Self { format: route.map(Route::format), model: route.and_then(Route::model), ..Self::default() }
+    }
+
+    pub(crate) fn skipped(route: Option<&Route>, reason: Reason) -> Self {
+        Self { skipped: Some(reason), ..Self::new(route) }
+    }
+
+    pub(super) fn pass_over(&mut self, reason: Reason, items: usize) {
+        match self.passed_over.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, count)) => *count += items,
+            None => self.passed_over.push((reason, items)),
+        }
+    }
+
+    /// Adds the report of a rewriter that got this one's output.
+    pub(crate) fn then(&mut self, later: Self) {
+        if self.skipped.is_some() && later.skipped.is_none() {
+            *self = later;
+            return;
+        }
+        self.changed |= later.changed;
+        self.bytes_after = (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
+        self.schemas.then(later.schemas);
+        self.results.then(later.results);
+        later.passed_over.into_iter().for_each(|(reason, items)| self.pass_over(reason, items));
+    }
+
+    /// The report as one line of JSON, with the field names above. `passed_over` is an object.
+    pub fn to_json(&self) -> String {
+        let passed_over: serde_json::Map<_, _> =
+            self.passed_over.iter().map(|(reason, count)| (reason.to_string(), json!(count))).collect();
+        json!({
+            "format": self.format.map(Format::name),
+            "model": self.model,
+            "tag": self.tag,
+            "dry_run": self.dry_run,
+            "changed": self.changed,
+            "skipped": self.skipped.map(Reason::name),
+            "bytes_before": self.bytes_before,
+            "bytes_after": self.bytes_after,
+            "schemas": self.schemas.to_json(),
+            "results": self.results.to_json(),
+            "passed_over": passed_over,
+        })
+        .to_string()
+    }
+}

@@ -1,0 +1,209 @@
+//! Rewrites a whole request by splicing.
+
+use super::Rewriter;
+use super::reading::{Reading, ResultText};
+use super::report::Report;
+use crate::json::{Literal, Spelling, Splice, Tape};
+use crate::output::{self, Access};
+use crate::reason::Reason;
+use crate::wire::{self, Call, Feature, Purpose, Route, Strict, Tool};
+use std::borrow::Cow;
+use std::fmt;
+
+/// A request body after rewriting.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Rewritten<'a> {
+    /// The bytes to send. Borrowed if nothing changed.
+    pub body: Cow<'a, [u8]>,
+    /// What was done, and what was passed over.
+    pub report: Report,
+}
+
+impl fmt::Debug for Rewritten<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rewritten").field("report", &self.report).finish_non_exhaustive()
+    }
+}
+
+/// Which part of the job to do.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Work {
+    pub schemas: bool,
+    pub results: bool,
+    pub dry_run: bool,
+}
+
+impl Work {
+    pub const ALL: Self = Self { schemas: true, results: true, dry_run: false };
+}
+
+impl Rewriter {
+    /// Rewrites the tool definitions and tool results of one request. It never fails: a body that can't be
+    /// rewritten comes back as it is, with the reason in the report.
+    ///
+    /// ```
+    /// use promptpress::Rewriter;
+    ///
+    /// let body = br#"{"tools":[{"name":"now","input_schema":{"$comment":"v2","type":"object"}}]}"#;
+    /// let rewriter = Rewriter::default();
+    /// let route = rewriter.settings().admit("POST", "/v1/messages", []).unwrap();
+    /// let rewritten = rewriter.rewrite(&route, body);
+    /// assert_eq!(*rewritten.body, *br#"{"tools":[{"name":"now","input_schema":{"type":"object"}}]}"#);
+    /// ```
+    pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
+        self.rewrite_part(route, body, Work::ALL)
+    }
+
+    /// Why no body on this route is rewritten, if so.
+    pub(crate) fn refusal(&self, route: &Route) -> Option<Reason> {
+        self.disabled.then_some(Reason::Disabled).or(route.sealed())
+    }
+
+    pub(crate) fn rewrite_part<'a>(&self, route: &Route, body: &'a [u8], work: Work) -> Rewritten<'a> {
+        let mut report = Report::new(Some(route));
+        report.dry_run = work.dry_run || self.settings.dry_run;
+        (report.bytes_before, report.bytes_after) = (body.len(), body.len());
+        let blank = report.clone();
+        match self.splice(route, body, work, &mut report) {
+            Err(reason) => Rewritten { body: body.into(), report: Report { skipped: Some(reason), ..blank } },
+            Ok(splice) => {
+                report.bytes_after = splice.len();
+                let new = if report.dry_run { None } else { splice.finish() };
+                report.changed = new.is_some();
+                Rewritten { body: new.map_or(body.into(), |new| new.into_bytes().into()), report }
+            }
+        }
+    }
+
+    fn splice<'a>(
+        &self,
+        route: &Route,
+        body: &'a [u8],
+        work: Work,
+        report: &mut Report,
+    ) -> Result<Splice<'a>, Reason> {
+        if let Some(reason) = self.refusal(route) {
+            return Err(reason);
+        }
+        if body.len() > self.settings.body_limit() {
+            return Err(Reason::TooLarge);
+        }
+        let text = wire::text(body)?;
+        let reading = Reading::of(route.format(), text, report)?;
+        if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
+            return Err(Reason::UnknownRoute);
+        }
+        let mut job = Job { rewriter: self, work, splice: Splice::new(text), tape: Tape::default(), report };
+        job.request(&reading)?;
+        for request in &reading.nested {
+            let inner = Reading::of(route.format(), request, job.report)?;
+            job.request(&inner)?;
+        }
+        Ok(job.splice)
+    }
+}
+
+struct Job<'j, 'a> {
+    rewriter: &'j Rewriter,
+    work: Work,
+    splice: Splice<'a>,
+    tape: Tape,
+    report: &'j mut Report,
+}
+
+impl<'a> Job<'_, 'a> {
+    fn request(&mut self, reading: &Reading<'a>) -> Result<(), Reason> {
+        if reading.has(Feature::SelfSigned) {
+            return Err(Reason::Signed);
+        }
+        for &(mut tool) in if self.work.schemas { &reading.tools[..] } else { &[] } {
+            if reading.has(Feature::StrictTools) {
+                tool.dialect.strict = Strict::Yes;
+            }
+            let before = tool.schema.len() + tool.description.map_or(0, |text| text.0.len());
+            let after = self.tool(tool).unwrap_or_else(|reason| self.pass_over(reason));
+            self.report.schemas.add(before, after);
+        }
+        // The texts of one result follow each other, and share the verdict on their call.
+        let mut judged = None;
+        for result in if self.work.results { &reading.texts[..] } else { &[] } {
+            let call = result.call.map(|index| &reading.calls.all[index as usize]);
+            let after =
+                self.result(result, call, &mut judged).unwrap_or_else(|reason| self.pass_over(reason));
+            self.report.results.add(result.text.0.len(), after);
+        }
+        Ok(())
+    }
+
+    fn pass_over(&mut self, reason: Reason) -> Option<usize> {
+        self.report.pass_over(reason, 1);
+        None
+    }
+
+    /// Returns the new size, if the tool changed.
+    fn tool(&mut self, tool: Tool<'a>) -> Result<Option<usize>, Reason> {
+        let literal = tool.description.unwrap_or_default();
+        let description = literal.decode().ok_or(Reason::Malformed)?;
+        let name = tool.name.decode_lossy();
+        let changes =
+            self.rewriter.tool_changes(&name, &description, tool.schema, tool.dialect, &mut self.tape)?;
+        let description =
+            changes.description.map(|new| self.put(literal, Spelling::of(literal, &description), &new));
+        let schema = changes.schema.map(|new| {
+            let length = new.len();
+            self.splice.replace(tool.schema, new);
+            length
+        });
+        let after = description.unwrap_or(literal.0.len()) + schema.unwrap_or(tool.schema.len());
+        Ok(description.or(schema).map(|_| after))
+    }
+
+    /// Returns the new size, if the text changed.
+    fn result(
+        &mut self,
+        result: &ResultText<'a>,
+        call: Option<&Call>,
+        judged: &mut Option<(Option<u32>, Access)>,
+    ) -> Result<Option<usize>, Reason> {
+        if !output::may_have_noise(result.text) {
+            return Ok(None);
+        }
+        let rewriter = self.rewriter;
+        let name = call.map_or(result.name, |call| call.name).decode_lossy();
+        let guard = rewriter.guard(&name, || match *judged {
+            Some((index @ Some(_), access)) if index == result.call => access,
+            _ => judged.insert((result.call, self.access(&name, call))).1,
+        })?;
+        match call {
+            Some(call) if call.by_code => return Err(Reason::ReadByCode),
+            None if guard.is_some() && !rewriter.settings.compact_unknown_calls => {
+                return Err(Reason::UnknownCall);
+            }
+            _ if guard > Some(Access::None) => return Err(Reason::FileCall),
+            _ => {}
+        }
+        let mut text = result.text.decode().ok_or(Reason::Malformed)?;
+        let spelling = Spelling::of(result.text, &text);
+        Ok(rewriter.compact_text(&mut text, guard)?.then(|| self.put(result.text, spelling, &text)))
+    }
+
+    fn access(&mut self, name: &str, call: Option<&Call>) -> Access {
+        let raw = call.map_or("", |call| call.arguments);
+        let string = raw.strip_prefix('"').and_then(|raw| raw.strip_suffix('"'));
+        output::access(
+            name,
+            || string.map_or(raw.into(), |string| Literal(string).decode_lossy()),
+            &mut self.tape,
+        )
+    }
+
+    /// Replaces a string's text, and returns its new size.
+    fn put(&mut self, old: Literal<'a>, spelling: Spelling, text: &str) -> usize {
+        let mut new = String::new();
+        spelling.write(text, &mut new);
+        let length = new.len();
+        self.splice.replace(old.0, new);
+        length
+    }
+}

@@ -1,0 +1,218 @@
+//! What users can set: as a builder here, and as JSON in `parse`.
+
+mod parse;
+mod pattern;
+
+pub use parse::SettingsError;
+
+use crate::named::named_enum;
+use crate::reason::Reason;
+use crate::rules::{Profile, Rule, Rules, Target};
+use crate::wire::{self, Format, Route};
+
+named_enum! {
+    /// The kind of server behind the requests, where its routes don't tell.
+    #[derive(Default)]
+    Server {
+        /// Any server that refuses a prompt which is too long.
+        #[default]
+        Generic = "generic",
+        /// Ollama, which drops old messages.
+        Ollama = "ollama",
+    }
+}
+
+/// A profile, with changes to it. The order of the calls does not matter.
+///
+/// ```
+/// use promptpress::{Profile, Rule, Settings};
+///
+/// let built = Settings::new().profile(Profile::Safe).rule(Rule::TrailingBlanks, false).leave_tool("sql_*");
+/// let read = Settings::from_json(r#"{"rules": {"trailing_blanks": false}, "leave_tools": ["sql_*"]}"#)?;
+/// assert_eq!(built, read);
+/// # Ok::<(), promptpress::SettingsError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Settings {
+    profile: Profile,
+    schema_profile: Option<Profile>,
+    result_profile: Option<Profile>,
+    switched_on: Rules,
+    switched_off: Rules,
+    min_result_bytes: Option<usize>,
+    max_result_bytes: Option<usize>,
+    max_description_chars: Option<usize>,
+    max_body_bytes: Option<usize>,
+    leave_tools: Vec<String>,
+    compact_tools: Vec<String>,
+    routes: Vec<(String, Format)>,
+    pub(crate) compact_unknown_calls: bool,
+    pub(crate) refuse_oversize: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) server: Server,
+}
+
+impl Settings {
+    /// The `safe` profile as it is.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The profile to start from.
+    pub fn profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// Another profile for schemas alone.
+    pub fn schema_profile(self, profile: Profile) -> Self {
+        Self { schema_profile: Some(profile), ..self }
+    }
+
+    /// Another profile for results alone.
+    pub fn result_profile(self, profile: Profile) -> Self {
+        Self { result_profile: Some(profile), ..self }
+    }
+
+    /// Switches one rule on or off, whatever the profile says.
+    pub fn rule(self, rule: Rule, on: bool) -> Self {
+        Self {
+            switched_on: self.switched_on.with(rule, on),
+            switched_off: self.switched_off.with(rule, !on),
+            ..self
+        }
+    }
+
+    /// The least size, in UTF-8 bytes, of a result that is compacted: 0, or 256 under `classic`.
+    pub fn min_result_bytes(self, bytes: usize) -> Self {
+        Self { min_result_bytes: Some(bytes), ..self }
+    }
+
+    /// The greatest size of a result that is compacted: 16 MiB, or 512 KiB under `classic`.
+    pub fn max_result_bytes(self, bytes: usize) -> Self {
+        Self { max_result_bytes: Some(bytes), ..self }
+    }
+
+    /// Where [`Rule::DescriptionCap`] cuts: 300 characters.
+    pub fn max_description_chars(self, characters: usize) -> Self {
+        Self { max_description_chars: Some(characters), ..self }
+    }
+
+    /// The greatest request body that is read: 128 MiB. It can be raised to 2 GiB.
+    pub fn max_body_bytes(self, bytes: usize) -> Self {
+        Self { max_body_bytes: Some(bytes), ..self }
+    }
+
+    /// Refuses a body over the limit, with status 413, instead of sending it unchanged. Sent unchanged, it
+    /// would have another prefix than the conversation's earlier requests.
+    pub fn refuse_oversize(self, refuse: bool) -> Self {
+        Self { refuse_oversize: refuse, ..self }
+    }
+
+    /// Leaves alone the schemas and results of the tools that match. `*` stands for any characters.
+    pub fn leave_tool(mut self, pattern: impl Into<String>) -> Self {
+        self.leave_tools.push(pattern.into());
+        self
+    }
+
+    /// Compacts the results of the tools that match even when they seem to be file text.
+    pub fn compact_tool(mut self, pattern: impl Into<String>) -> Self {
+        self.compact_tools.push(pattern.into());
+        self
+    }
+
+    /// Compacts results whose call is not in the request, going by their content alone.
+    pub fn compact_unknown_calls(self, compact: bool) -> Self {
+        Self { compact_unknown_calls: compact, ..self }
+    }
+
+    /// Names the format of the URL paths that match. `*` stands for any characters; of several patterns that
+    /// match, the longest counts.
+    pub fn route(mut self, path_pattern: impl Into<String>, format: Format) -> Self {
+        self.routes.push((path_pattern.into(), format));
+        self
+    }
+
+    /// Reports what would change in requests, and changes nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// The kind of server behind the requests.
+    pub fn server(self, server: Server) -> Self {
+        Self { server, ..self }
+    }
+
+    /// Tells from a request's method, URL (or path) and headers whether its body is worth reading.
+    pub fn admit<'h>(
+        &self,
+        method: &str,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) -> Result<Route, Reason> {
+        let path = wire::path_of(url);
+        let matching = self.routes.iter().filter(|(pattern, _)| pattern::matches(pattern, path));
+        let named = matching.max_by_key(|(pattern, _)| (pattern.len(), pattern)).map(|(_, format)| *format);
+        let mut length = 0;
+        let headers = headers.into_iter().inspect(|(name, value)| {
+            if name.eq_ignore_ascii_case("content-length") {
+                length = str::from_utf8(value).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0u64);
+            }
+        });
+        let route = Route::admit(method, url, headers, named)?;
+        if length > self.body_limit() as u64 { Err(Reason::TooLarge) } else { Ok(route) }
+    }
+
+    /// The greatest body that is read, for a host that buffers bodies of unknown length.
+    pub fn body_limit(&self) -> usize {
+        self.max_body_bytes.unwrap_or(128 << 20).min(2 << 30)
+    }
+
+    fn profile_for(&self, target: Target) -> Profile {
+        let own = if target == Target::Schemas { self.schema_profile } else { self.result_profile };
+        own.unwrap_or(self.profile)
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        Rule::ALL.iter().fold(self.switched_on, |rules, &rule| {
+            let by_profile = rule.is_in(self.profile_for(rule.target())) && !self.switched_off.has(rule);
+            rules.with(rule, by_profile || rules.has(rule))
+        })
+    }
+
+    pub(crate) fn check_result_size(&self, bytes: usize) -> Result<(), Reason> {
+        let classic = self.profile_for(Target::Results) == Profile::Classic;
+        let (least, most) = if classic { (256, 512 << 10) } else { (0, 16 << 20) };
+        if bytes < self.min_result_bytes.unwrap_or(least) {
+            Err(Reason::TooSmall)
+        } else if bytes > self.max_result_bytes.unwrap_or(most) {
+            Err(Reason::TooLarge)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(crate) fn description_cap(&self) -> usize {
+        self.max_description_chars.unwrap_or(300)
+    }
+
+    pub(crate) fn leaves(&self, tool: &str) -> bool {
+        self.leave_tools.iter().any(|pattern| pattern::matches(pattern, tool))
+    }
+
+    pub(crate) fn always_compacts(&self, tool: &str) -> bool {
+        self.compact_tools.iter().any(|pattern| pattern::matches(pattern, tool))
+    }
+}
+
+impl From<Profile> for Settings {
+    fn from(profile: Profile) -> Self {
+        Self::new().profile(profile)
+    }
+}
+
+/// Whether `PROMPTPRESS_DISABLE` is set to anything but nothing, `0` or `false`.
+pub(crate) fn is_switched_off() -> bool {
+    std::env::var_os("PROMPTPRESS_DISABLE")
+        .is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "false")))
+}

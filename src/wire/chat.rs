@@ -1,0 +1,122 @@
+//! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
+
+use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use crate::json::Value;
+
+pub(super) static API: Api = Api {
+    route: |path| path.ends_with("/chat/completions").then_some(Purpose::Generate),
+    sign: |key, value| match key {
+        "messages" | "functions" => 2,
+        "tools" => 2 * u8::from(value.get("function").exists()),
+        _ => 0,
+    },
+    read,
+    harmless: &[
+        "messages",
+        "frequency_penalty",
+        "logit_bias",
+        "logprobs",
+        "max_completion_tokens",
+        "max_tokens",
+        "metadata",
+        "min_p",
+        "presence_penalty",
+        "prompt_cache_key",
+        "prompt_cache_retention",
+        "random_seed",
+        "safety_identifier",
+        "seed",
+        "service_tier",
+        "stop",
+        "store",
+        "stream",
+        "stream_options",
+        "temperature",
+        "top_k",
+        "top_logprobs",
+        "top_p",
+        "usage",
+        "user",
+    ],
+    usage: Usage { parts: &[&["prompt_tokens"]], needles: &["prompt_tokens", "\"error\""], last_events: &[] },
+};
+
+fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    match key {
+        "messages" => message(Role::of(value.get("role")), value, out),
+        "tools" => tool(value, out),
+        "functions" => function(value, out),
+        "truncate_prompt_tokens" | "transforms" | "chat_template" | "context_management"
+            if value.is_set() =>
+        {
+            out.feature(Feature::Unbounded);
+        }
+        "plugins" if value.get("enabled").raw() != "false" => {
+            let compresses = value.get("id").is("context-compression");
+            out.feature(if compresses { Feature::Unbounded } else { Feature::ServerTools });
+        }
+        "web_search_options" | "search_parameters" | "data_sources" if value.is_set() => {
+            out.feature(Feature::ServerTools);
+        }
+        // These models search by themselves.
+        "model"
+            if [":online", "search", "sonar", "compound"].iter().any(|word| value.raw().contains(word)) =>
+        {
+            out.feature(Feature::ServerTools);
+        }
+        _ => {}
+    }
+}
+
+pub(super) fn tool<'a>(tool: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [kind, definition] = tool.fields(["type", "function"]);
+    if definition.is_set() {
+        function(definition, out);
+    } else if kind.is_set() && !kind.is("custom") {
+        out.feature(Feature::ServerTools);
+    }
+}
+
+fn function<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [parameters, strict] = definition.fields(["parameters", "strict"]);
+    out.tool(definition, parameters, Dialect::flagged(strict, Strict::No));
+}
+
+pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    out.message(role, message);
+    let [content, id, name, tool_name] = message.fields(["content", "tool_call_id", "name", "tool_name"]);
+    if role == Role::Tool {
+        out.result(id, name.or(tool_name));
+        out.result_content(content, "text");
+    } else {
+        out.aside(name);
+        content.one_or_many().for_each(|part| content_part(part, out));
+    }
+    for (key, value) in message.members().filter(|(_, value)| value.is_set()) {
+        match &*key.decode().unwrap_or_default() {
+            "role" | "content" | "tool_call_id" | "name" | "tool_name" | "cache_control" => {}
+            "tool_calls" => value.elements().for_each(|call| {
+                let [id, function, custom] = call.fields(["id", "function", "custom"]);
+                let [name, arguments, input] = function.or(custom).fields(["name", "arguments", "input"]);
+                out.call(id, name, arguments.or(input), call.get("caller"));
+            }),
+            "function_call" => {
+                let [id, name, arguments, caller] = value.fields(["id", "name", "arguments", "caller"]);
+                out.call(id, name, arguments, caller);
+            }
+            "reasoning" | "reasoning_content" | "thinking" | "tool_plan" => out.reasoning(value),
+            "reasoning_details" | "thinking_blocks" if value.raw() != "[]" => out.emit(Event::Sealed),
+            "images" | "audio" if value.raw() != "[]" => out.emit(Event::Media),
+            _ => out.aside(value),
+        }
+    }
+}
+
+fn content_part<'a>(part: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [kind, text] = part.fields(["type", "text"]);
+    if kind.is("thinking") {
+        out.reasoning(part);
+    } else {
+        out.text(if kind.is("text") { text } else { part });
+    }
+}

@@ -1,0 +1,223 @@
+//! What a request holds, in terms that all formats share.
+
+use crate::json::{Kind, Literal, Value};
+use crate::reason::Reason;
+
+pub(crate) enum Event<'k, 'a> {
+    Model(Literal<'a>),
+    /// A top-level field, or an element of one, that may change how the prompt is rendered.
+    Setting {
+        key: &'k str,
+        raw: &'a str,
+    },
+    Feature(Feature),
+    Tool(Tool<'a>),
+    /// System text that stands outside the messages.
+    System(Literal<'a>),
+    /// Starts a message. The events below belong to the latest one.
+    Message {
+        role: Role,
+        raw: &'a str,
+    },
+    Text(Literal<'a>),
+    /// Reasoning in the clear.
+    Reasoning(&'a str),
+    /// Signed or encrypted reasoning, whose size says nothing about its tokens.
+    Sealed,
+    /// An image, a document or anything else whose tokens we can't bound.
+    Media,
+    /// Text that the server may or may not render.
+    Aside(&'a str),
+    Call(Call<'a>),
+    /// Starts a tool result.
+    Result {
+        id: Option<Literal<'a>>,
+        name: Option<Literal<'a>>,
+    },
+    ResultText(Literal<'a>),
+    /// A whole request inside this one, as in a batch.
+    Nested(&'a str),
+    /// A message, tool or result that could not be read.
+    Unread(Reason),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    System,
+    User,
+    Assistant,
+    Tool,
+    /// One that a template may leave out.
+    Other,
+}
+
+impl Role {
+    pub fn of(role: Value) -> Self {
+        let name = role.string().unwrap_or_default();
+        let known = [
+            ("tool", Self::Tool),
+            ("assistant", Self::Assistant),
+            ("user", Self::User),
+            ("system", Self::System),
+            ("developer", Self::System),
+            ("function", Self::Tool),
+            ("model", Self::Assistant),
+        ];
+        known.iter().find(|(word, _)| name.eq_ignore_ascii_case(word)).map_or(Self::Other, |(_, role)| *role)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Feature {
+    /// The server adds history that it holds.
+    ServerState,
+    /// The server may run tools, and sum the prompts of several passes.
+    ServerTools,
+    /// The server may clear old tool calls, results and reasoning.
+    ClearsResults,
+    /// The server may drop or re-render any part of the prompt.
+    Unbounded,
+    /// The messages before this point are replaced by a summary.
+    Compaction,
+    /// The latest message is shown for a while only.
+    Transient,
+    /// All tools are strict.
+    StrictTools,
+    /// The body is Anthropic's, on a route that other vendors share.
+    VendorNamed,
+    /// The body holds a hash of itself.
+    SelfSigned,
+    /// The context window that the request asks for.
+    Window(u64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub id: Option<Literal<'a>>,
+    pub name: Literal<'a>,
+    /// A JSON value: an object, or a string that holds JSON or free text.
+    pub arguments: &'a str,
+    /// Made by code that the model wrote, which gets the result.
+    pub by_code: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Tool<'a> {
+    pub name: Literal<'a>,
+    pub description: Option<Literal<'a>>,
+    /// Empty if the tool has none.
+    pub schema: &'a str,
+    pub dialect: Dialect,
+}
+
+/// What the provider accepts in a schema.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Dialect {
+    /// Gemini's OpenAPI subset, which has no type lists and no `$ref`.
+    pub openapi: bool,
+    pub strict: Strict,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Strict {
+    #[default]
+    No,
+    Yes,
+    /// The server turns strict if the schema allows it.
+    IfPossible,
+}
+
+impl Dialect {
+    pub fn flagged(strict: Value, unless_set: Strict) -> Self {
+        let strict = match strict.raw() {
+            "true" => Strict::Yes,
+            "false" => Strict::No,
+            _ => unless_set,
+        };
+        Self { openapi: false, strict }
+    }
+}
+
+/// Where a format's reader sends its events.
+pub(crate) struct Out<'e, 'a>(&'e mut dyn FnMut(Event<'_, 'a>));
+
+impl<'e, 'a> Out<'e, 'a> {
+    pub fn new(each: &'e mut dyn FnMut(Event<'_, 'a>)) -> Self {
+        Self(each)
+    }
+
+    pub fn emit(&mut self, event: Event<'_, 'a>) {
+        (self.0)(event);
+    }
+
+    pub fn feature(&mut self, feature: Feature) {
+        self.emit(Event::Feature(feature));
+    }
+
+    pub fn message(&mut self, role: Role, message: Value<'_, 'a>) {
+        self.emit(Event::Message { role, raw: message.raw() });
+    }
+
+    /// The string as text; anything else as media.
+    pub fn text(&mut self, text: Value<'_, 'a>) {
+        self.emit(text.literal().map_or(Event::Media, Event::Text));
+    }
+
+    pub fn result_text(&mut self, text: Value<'_, 'a>) {
+        self.emit(text.literal().map_or(Event::Media, Event::ResultText));
+    }
+
+    /// A string, or a block with a `text`, as system text.
+    pub fn system(&mut self, block: Value<'_, 'a>) {
+        let text = block.get("text").or(block).literal();
+        if block.is_set() {
+            self.emit(text.map_or(Event::Setting { key: "system", raw: block.raw() }, Event::System));
+        }
+    }
+
+    pub fn reasoning(&mut self, text: Value<'_, 'a>) {
+        if text.is_set() {
+            self.emit(Event::Reasoning(text.raw()));
+        }
+    }
+
+    pub fn aside(&mut self, text: Value<'_, 'a>) {
+        if text.is_set() {
+            self.emit(Event::Aside(text.raw()));
+        }
+    }
+
+    pub fn call(&mut self, id: Value<'_, 'a>, name: Value<'_, 'a>, arguments: Value<'_, 'a>, caller: Value) {
+        let by_code = caller.is_set() && !caller.get("type").is("direct");
+        let name = name.literal().unwrap_or_default();
+        self.emit(Event::Call(Call { id: id.literal(), name, arguments: arguments.raw(), by_code }));
+    }
+
+    pub fn result(&mut self, id: Value<'_, 'a>, name: Value<'_, 'a>) {
+        let given = |value: Value<'_, 'a>| value.literal().filter(|text| !text.0.is_empty());
+        self.emit(Event::Result { id: given(id), name: given(name) });
+    }
+
+    /// A result's content: a string, or blocks of which those of `text_type` hold text.
+    pub fn result_content(&mut self, content: Value<'_, 'a>, text_type: &str) {
+        match content.kind() {
+            Kind::Missing | Kind::Null => {}
+            Kind::String => self.result_text(content),
+            Kind::Array => content.elements().for_each(|block| match block.fields(["type", "text"]) {
+                [kind, text] if kind.is(text_type) => self.result_text(text),
+                _ => self.emit(Event::Media),
+            }),
+            _ => self.emit(Event::Unread(Reason::Malformed)),
+        }
+    }
+
+    /// A tool whose `name` and `description` stand in `definition`.
+    pub fn tool(&mut self, definition: Value<'_, 'a>, schema: Value<'_, 'a>, dialect: Dialect) {
+        let [name, description] = definition.fields(["name", "description"]);
+        let schema = if schema.is_set() { schema.raw() } else { "" };
+        self.emit(match name.literal() {
+            Some(name) => Event::Tool(Tool { name, description: description.literal(), schema, dialect }),
+            None => Event::Unread(Reason::Malformed),
+        });
+    }
+}

@@ -1,0 +1,127 @@
+//! Gemini `generateContent`. Every key may be in camel case or in snake case.
+
+use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Usage};
+use crate::json::{Kind, Value};
+
+pub(super) static API: Api = Api {
+    route: |path| match path.rsplit([':', '/']).next()? {
+        "generateContent" | "streamGenerateContent" => Some(Purpose::Generate),
+        "countTokens" | "cachedContents" => Some(Purpose::Prepare),
+        _ => None,
+    },
+    sign: |key, _| {
+        4 * u8::from(matches!(key, "contents" | "generateContentRequest" | "generate_content_request"))
+    },
+    read,
+    harmless: &[
+        "contents",
+        "systemInstruction",
+        "system_instruction",
+        "generationConfig",
+        "generation_config",
+        "safetySettings",
+        "safety_settings",
+        "labels",
+    ],
+    usage: Usage {
+        parts: &[&["promptTokenCount"]],
+        needles: &["promptTokenCount", "finishReason", "\"error\""],
+        last_events: &[],
+    },
+};
+
+/// The fields of `generationConfig` that only steer sampling.
+const SAMPLING: [&str; 10] = [
+    "temperature",
+    "topP",
+    "top_p",
+    "topK",
+    "top_k",
+    "seed",
+    "maxOutputTokens",
+    "max_output_tokens",
+    "stopSequences",
+    "stop_sequences",
+];
+
+fn either<'t, 'a>(object: Value<'t, 'a>, camel: &str, snake: &str) -> Value<'t, 'a> {
+    let [camel, snake] = object.fields([camel, snake]);
+    camel.or(snake)
+}
+
+fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    match key {
+        "contents" => content(value, out),
+        "tools" => tools(value, out),
+        "systemInstruction" | "system_instruction" => {
+            value.get("parts").or(value).one_or_many().for_each(|part| out.system(part));
+        }
+        "generationConfig" | "generation_config" => {
+            for (key, value) in value.members().filter(|(key, _)| !SAMPLING.contains(&key.0)) {
+                out.emit(Event::Setting { key: key.0, raw: value.raw() });
+            }
+        }
+        "cachedContent" | "cached_content" if value.is_set() => out.feature(Feature::ServerState),
+        "generateContentRequest" | "generate_content_request" if value.kind() == Kind::Object => {
+            out.emit(Event::Nested(value.raw()));
+        }
+        _ => {}
+    }
+}
+
+fn tools<'a>(group: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    for (key, declarations) in group.members().filter(|(_, value)| value.is_set()) {
+        if !key.is("functionDeclarations") && !key.is("function_declarations") {
+            out.feature(Feature::ServerTools);
+            continue;
+        }
+        for declaration in declarations.one_or_many() {
+            let json_schema = either(declaration, "parametersJsonSchema", "parameters_json_schema");
+            let dialect = Dialect { openapi: !json_schema.is_set(), ..Dialect::default() };
+            out.tool(declaration, json_schema.or(declaration.get("parameters")), dialect);
+        }
+    }
+}
+
+fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [role, parts] = content.fields(["role", "parts"]);
+    out.message(if role.is("model") { Role::Assistant } else { Role::User }, content);
+    for part in parts.one_or_many() {
+        let signed = either(part, "thoughtSignature", "thought_signature").is_set();
+        if signed {
+            out.emit(Event::Sealed);
+        }
+        let call = either(part, "functionCall", "function_call");
+        let result = either(part, "functionResponse", "function_response");
+        if call.is_set() {
+            let [id, name, arguments, caller] = call.fields(["id", "name", "args", "caller"]);
+            out.call(id, name, arguments, caller);
+        } else if result.is_set() {
+            let [id, name, response, media] = result.fields(["id", "name", "response", "parts"]);
+            out.result(id, name);
+            if signed || media.is_set() {
+                out.emit(Event::Media);
+            }
+            if !signed {
+                leaves(response, out);
+            }
+        } else if part.get("thought").raw() == "true" {
+            out.reasoning(part.get("text"));
+        } else {
+            out.text(part.get("text"));
+        }
+    }
+}
+
+/// A response's text stands in its strings, under any key but `$ref`, which names a media part.
+fn leaves<'a>(value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    match value.kind() {
+        Kind::String => out.result_text(value),
+        Kind::Array => value.elements().for_each(|element| leaves(element, out)),
+        Kind::Object => value.members().filter(|(key, _)| !key.is("$ref")).for_each(|(key, member)| {
+            out.emit(Event::Aside(key.0));
+            leaves(member, out);
+        }),
+        _ => out.aside(value),
+    }
+}

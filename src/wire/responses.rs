@@ -1,0 +1,133 @@
+//! OpenAI Responses.
+
+use super::{Api, Call, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use crate::json::{Kind, Literal, Value};
+
+pub(super) static API: Api = Api {
+    route: |path| match path.rsplit_once("/responses")?.1 {
+        "" => Some(Purpose::Generate),
+        "/input_tokens" | "/compact" => Some(Purpose::Prepare),
+        _ => None,
+    },
+    sign: |key, value| match key {
+        "previous_response_id" | "instructions" => 3,
+        "input" => 1 + 2 * u8::from(value.get("role").or(value.get("type")).exists()),
+        _ => 0,
+    },
+    read,
+    harmless: &[
+        "input",
+        "instructions",
+        "background",
+        "include",
+        "max_output_tokens",
+        "metadata",
+        "prompt_cache_key",
+        "prompt_cache_retention",
+        "safety_identifier",
+        "service_tier",
+        "store",
+        "stream",
+        "stream_options",
+        "temperature",
+        "top_logprobs",
+        "top_p",
+        "user",
+    ],
+    usage: Usage {
+        parts: &[&["input_tokens"]],
+        needles: &["\"response\"", "\"error\"", "response.completed"],
+        last_events: &["response.completed", "response.incomplete", "response.failed"],
+    },
+};
+
+fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    match key {
+        "instructions" => out.system(value),
+        "tools" => tool(value, out),
+        "input" if value.kind() == Kind::String => {
+            out.message(Role::User, value);
+            out.text(value);
+        }
+        "input" => item(value, out),
+        "previous_response_id" | "conversation" | "prompt" if value.is_set() => {
+            out.feature(Feature::ServerState)
+        }
+        "truncation" if value.is("auto") => out.feature(Feature::Unbounded),
+        "context_management" if value.is_set() => out.feature(Feature::Unbounded),
+        _ => {}
+    }
+}
+
+fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [kind, parameters, strict, tools] = definition.fields(["type", "parameters", "strict", "tools"]);
+    match &*kind.string().unwrap_or_default() {
+        "function" => out.tool(definition, parameters, Dialect::flagged(strict, Strict::IfPossible)),
+        "namespace" => tools.elements().for_each(|inner| tool(inner, out)),
+        "custom" | "local_shell" | "apply_patch" => {}
+        _ => out.feature(Feature::ServerTools),
+    }
+}
+
+fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let [kind, role, content, call_id, name, output] =
+        item.fields(["type", "role", "content", "call_id", "name", "output"]);
+    let kind_name = kind.string().unwrap_or_default();
+    match &*kind_name {
+        "" | "message" if role.is_set() => {
+            out.message(Role::of(role), item);
+            for part in content.one_or_many() {
+                let [kind, text] = part.fields(["type", "text"]);
+                out.text(if kind.is("input_text") || kind.is("output_text") { text } else { part });
+            }
+        }
+        "function_call" | "custom_tool_call" => {
+            out.message(Role::Assistant, item);
+            let [arguments, input, caller] = item.fields(["arguments", "input", "caller"]);
+            out.call(call_id, name, arguments.or(input), caller);
+        }
+        "shell_call" | "local_shell_call" | "apply_patch_call" => {
+            out.message(Role::Assistant, item);
+            let name = Literal(if kind_name == "apply_patch_call" { "apply_patch" } else { "shell" });
+            let arguments = item.get("action").or(item.get("operation")).raw();
+            out.emit(Event::Call(Call { id: call_id.literal(), name, arguments, by_code: false }));
+        }
+        "function_call_output"
+        | "custom_tool_call_output"
+        | "local_shell_call_output"
+        | "apply_patch_call_output" => {
+            out.message(Role::Tool, item);
+            let named_by_id = kind_name == "local_shell_call_output";
+            out.result(if named_by_id { call_id.or(item.get("id")) } else { call_id }, name);
+            out.result_content(output, "input_text");
+        }
+        "shell_call_output" => {
+            // The server may shorten these texts, so they count for nothing.
+            out.message(Role::Other, item);
+            out.result(call_id, name);
+            for stream in output.elements().flat_map(|run| run.fields(["stdout", "stderr"])) {
+                out.result_text(stream);
+            }
+        }
+        "reasoning" => {
+            out.message(Role::Assistant, item);
+            // Without its content, the item stands for reasoning that the server has stored.
+            if item.get("encrypted_content").is_set() || content.elements().next().is_none() {
+                out.emit(Event::Sealed);
+            }
+            out.reasoning(item);
+        }
+        other => {
+            match other {
+                "compaction" => out.feature(Feature::Compaction),
+                "item_reference" | "" => out.feature(Feature::ServerState),
+                "additional_tools" | "tool_search_output" => {
+                    item.get("tools").elements().for_each(|t| tool(t, out))
+                }
+                _ => {}
+            }
+            out.message(Role::Other, item);
+            out.emit(Event::Media);
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What a request's method, URL and headers say about it.
+
+use super::Format;
+use crate::reason::Reason;
+use std::fmt;
+
+/// What a path is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Generate,
+    /// Generates too, but other vendors' bodies go to the same path.
+    GenerateShared,
+    /// Counts, caches or queues. Such a request is rewritten like the real one, and never judged.
+    Prepare,
+}
+
+/// A request that is addressed to a model: its format, and whether its body may change.
+///
+/// [`Settings::admit`](crate::Settings::admit) makes one from a request's method, URL and headers.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Route {
+    format: Format,
+    pub(crate) purpose: Purpose,
+    /// The host and path, which tell one upstream from another. Never the query or credentials.
+    pub(crate) upstream: String,
+    sealed: Option<Reason>,
+}
+
+impl Route {
+    /// The route of a plain request in this format.
+    pub fn new(format: Format) -> Self {
+        Self { format, purpose: Purpose::Generate, upstream: String::new(), sealed: None }
+    }
+
+    /// The route whose format `body` looks most like, for when the URL is not known.
+    pub fn guess(body: &[u8]) -> Result<Self, Reason> {
+        super::guess(super::text(body)?).map(Self::new)
+    }
+
+    /// The format of the request and its response.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Why the body must not change, if so. It can still be watched for a cut.
+    pub fn sealed(&self) -> Option<Reason> {
+        self.sealed
+    }
+
+    /// `named` is the format that the user gave for this path.
+    pub(crate) fn admit<'h>(
+        method: &str,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+        named: Option<Format>,
+    ) -> Result<Self, Reason> {
+        if method != "POST" {
+            return Err(Reason::NotPost);
+        }
+        let (host, path, query) = split_url(url);
+        let path = path.trim_end_matches('/');
+        let known = |format: Format| (format.api().route)(path).map(|purpose| (format, purpose));
+        let (format, purpose) = match named {
+            Some(format) => known(format).unwrap_or((format, Purpose::Generate)),
+            None => Format::ALL.iter().find_map(|&format| known(format)).ok_or(Reason::UnknownRoute)?,
+        };
+        let mut signed = query.split('&').any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
+        let mut host = std::borrow::Cow::Borrowed(host);
+        for (name, value) in headers {
+            let value = value.trim_ascii();
+            if name.eq_ignore_ascii_case("content-encoding") && !value.is_empty() {
+                if !value.eq_ignore_ascii_case(b"identity") {
+                    return Err(Reason::Compressed);
+                }
+            } else if name.eq_ignore_ascii_case("host") && host.is_empty() {
+                host = String::from_utf8_lossy(value);
+            }
+            signed |= covers_body(name, value);
+        }
+        // A streamed and a plain call to one model are one upstream.
+        let endings = [":generateContent", ":streamGenerateContent", ":rawPredict", ":streamRawPredict"];
+        let endings = endings.iter().chain(&["-with-response-stream", "-stream"]);
+        let path = endings.filter_map(|ending| path.strip_suffix(ending)).next().unwrap_or(path);
+        Ok(Self {
+            format,
+            purpose,
+            upstream: [&host, path].concat(),
+            sealed: signed.then_some(Reason::Signed),
+        })
+    }
+
+    /// The model, for the APIs that name it in the URL.
+    pub(crate) fn model(&self) -> Option<String> {
+        let markers = ["/models/", "/model/", "/deployments/"];
+        let rest = markers.iter().find_map(|marker| Some(self.upstream.rsplit_once(marker)?.1))?;
+        let name = rest.split('/').next()?.trim_end_matches(":countTokens");
+        Some(name.replace("%3A", ":").replace("%2F", "/"))
+    }
+}
+
+impl fmt::Debug for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Route")
+            .field("format", &self.format)
+            .field("sealed", &self.sealed)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn path_of(url: &str) -> &str {
+    split_url(url).1
+}
+
+/// The host, path and query of a whole URL or of a path alone.
+fn split_url(url: &str) -> (&str, &str, &str) {
+    let url = url.split('#').next().unwrap_or(url);
+    let (rest, query) = url.split_once('?').unwrap_or((url, ""));
+    match rest.split_once("://") {
+        Some((scheme, rest)) if !scheme.contains('/') => {
+            let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            (authority.rsplit('@').next().unwrap_or(authority), path, query)
+        }
+        _ => ("", rest, query),
+    }
+}
+
+fn covers_body(name: &str, value: &[u8]) -> bool {
+    const DIGESTS: [&str; 7] = [
+        "content-digest",
+        "repr-digest",
+        "digest",
+        "content-md5",
+        "signature",
+        "signature-input",
+        "x-amz-content-sha256",
+    ];
+    DIGESTS.iter().any(|digest| name.eq_ignore_ascii_case(digest))
+        || starts_with(name.as_bytes(), "x-amz-checksum-")
+        || (name.eq_ignore_ascii_case("authorization")
+            && ["aws4-", "signature ", "hmac"].iter().any(|scheme| starts_with(value, scheme)))
+}
+
+fn starts_with(text: &[u8], start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+}
