@@ -2,6 +2,7 @@
 
 mod chars;
 mod json;
+pub mod layer;
 mod limits;
 mod named;
 mod output;
@@ -13,6 +14,11 @@ mod settings;
 mod wire;
 
 pub use json::JsonError;
+#[cfg(feature = "reqwest")]
+pub use layer::reqwest::ReqwestLayer;
+pub use layer::{
+    CompactResultsLayer, MinifySchemasLayer, PromptPressLayer, RequestOptions, ServiceBuilderExt,
+};
 pub use reason::Reason;
 pub use rewrite::{
     Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,

@@ -56,8 +56,16 @@ impl Rewriter {
     }
 
     /// Why no body on this route is rewritten, if so.
-    pub(crate) fn refusal(&self, route: &Route) -> Option<Reason> {
+    pub(crate) fn obstacle(&self, route: &Route) -> Option<Reason> {
         self.disabled.then_some(Reason::Disabled).or(route.sealed())
+    }
+
+    /// Whether a request that is passed over for this reason must not be sent.
+    pub(crate) fn refuses(&self, reason: Reason) -> bool {
+        reason == Reason::TooLarge
+            && self.settings.refuse_oversize
+            && !self.settings.dry_run
+            && !self.disabled
     }
 
     pub(crate) fn rewrite_part<'a>(&self, route: &Route, body: &'a [u8], work: Work) -> Rewritten<'a> {
@@ -83,7 +91,7 @@ impl Rewriter {
         work: Work,
         report: &mut Report,
     ) -> Result<Splice<'a>, Reason> {
-        if let Some(reason) = self.refusal(route) {
+        if let Some(reason) = self.obstacle(route) {
             return Err(reason);
         }
         if body.len() > self.settings.body_limit() {

@@ -1,0 +1,44 @@
+//! A stand-in for a model server, so that the examples run with nothing installed.
+
+use axum::{Router, routing::post};
+use serde_json::{Value, json};
+use tower::BoxError;
+
+const WINDOW: usize = 2048;
+
+/// The chat URL and the model: those on the command line, or else a stand-in's on loopback.
+pub async fn url_and_model() -> Result<(String, String), BoxError> {
+    let mut arguments = std::env::args().skip(1);
+    if let Some(url) = arguments.next() {
+        let url = url.trim_end_matches('/').trim_end_matches("/chat/completions").trim_end_matches("/v1");
+        let model =
+            arguments.next().ok_or("give a model after the URL, such as: http://localhost:11434 llama3.2")?;
+        return Ok((format!("{url}/v1/chat/completions"), model));
+    }
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let url = format!("http://{}/v1/chat/completions", listener.local_addr()?);
+    tokio::spawn(async {
+        axum::serve(listener, Router::new().route("/v1/chat/completions", post(complete))).await
+    });
+    Ok((url, "stand-in".to_owned()))
+}
+
+/// Does what Ollama does: drops the oldest messages until the rest fits, and answers 200.
+async fn complete(body: String) -> ([(&'static str, &'static str); 1], String) {
+    let request: Value = serde_json::from_str(&body).unwrap_or_default();
+    let newest_first = request["messages"].as_array().into_iter().flatten().rev();
+    let sizes = newest_first.scan(0, |total, message| {
+        *total += message.to_string().len() / 4;
+        Some(*total)
+    });
+    let tokens = sizes.take_while(|&total| total <= WINDOW).last().unwrap_or(WINDOW);
+    let answer = json!({
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": request["model"],
+        "choices": [{"index": 0, "message": {"role": "assistant", "content": "Noted."}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 2, "total_tokens": tokens + 2},
+    });
+    ([("content-type", "application/json")], answer.to_string())
+}

@@ -1,0 +1,144 @@
+//! The layers and their services. They differ only in which part of the pipeline they switch on.
+
+use super::pipeline::Pipeline;
+use super::{RequestBody, ResponseBody, ResponseFuture};
+use crate::rewrite::{Report, Rewriter, Work};
+use crate::settings::Settings;
+use http::{Request, Response};
+use http_body::Body;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use tower::{Layer, Service};
+
+/// The accessors that every service here has.
+macro_rules! inner_accessors {
+    () => {
+        /// The inner service.
+        pub fn get_ref(&self) -> &S {
+            &self.inner
+        }
+
+        /// The inner service, mutably.
+        pub fn get_mut(&mut self) -> &mut S {
+            &mut self.inner
+        }
+
+        /// Takes the inner service out.
+        pub fn into_inner(self) -> S {
+            self.inner
+        }
+    };
+}
+
+macro_rules! layer {
+    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $pipeline:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug)]
+        #[must_use]
+        pub struct $layer {
+            pub(super) pipeline: Arc<Pipeline>,
+        }
+
+        impl $layer {
+            /// With the default settings.
+            pub fn new() -> Self {
+                Self::with_settings(Settings::new())
+            }
+
+            /// With these [`Settings`], or with a [`Profile`](crate::Profile).
+            pub fn with_settings(settings: impl Into<Settings>) -> Self {
+                let $settings = settings.into();
+                Self { pipeline: Arc::new($pipeline) }
+            }
+        }
+
+        impl Default for $layer {
+            fn default() -> Self {
+                Self::new()
+            }
+        }
+
+        impl<S> Layer<S> for $layer {
+            type Service = $service<S>;
+
+            fn layer(&self, inner: S) -> $service<S> {
+                $service { inner, pipeline: Arc::clone(&self.pipeline) }
+            }
+        }
+
+        #[doc = concat!("The service that [`", stringify!($layer), "`] builds.")]
+        #[derive(Clone, Debug)]
+        pub struct $service<S> {
+            inner: S,
+            pipeline: Arc<Pipeline>,
+        }
+
+        impl<S> $service<S> {
+            /// Wraps a service, with the default settings.
+            pub fn new(inner: S) -> Self {
+                $layer::new().layer(inner)
+            }
+
+            inner_accessors!();
+        }
+
+        impl $service<()> {
+            /// The layer that builds this service, with the default settings.
+            pub fn layer() -> $layer {
+                $layer::new()
+            }
+        }
+
+        impl<S, B, R> Service<Request<B>> for $service<S>
+        where
+            S: Service<Request<RequestBody<B>>, Response = Response<R>> + Clone,
+            B: Body,
+            R: Body,
+        {
+            type Response = Response<ResponseBody<R>>;
+            type Error = S::Error;
+            type Future = ResponseFuture<S, B>;
+
+            fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+                self.inner.poll_ready(cx)
+            }
+
+            fn call(&mut self, request: Request<B>) -> Self::Future {
+                ResponseFuture::start(&self.pipeline, &mut self.inner, request)
+            }
+        }
+    };
+}
+
+macro_rules! reports {
+    ($($layer:ident),*) => {$(
+        impl $layer {
+            /// Calls `hook` with each request's report, before the request is sent.
+            pub fn on_report(mut self, hook: impl Fn(&Report) + Send + Sync + 'static) -> Self {
+                Arc::make_mut(&mut self.pipeline).on_report = Some(Arc::new(hook));
+                self
+            }
+        }
+    )*};
+}
+
+fn rewriting(settings: Settings, work: Work) -> Pipeline {
+    Pipeline { rewriting: Some((Rewriter::new(settings), work)), ..Pipeline::default() }
+}
+
+layer! {
+    /// Minifies tool definitions and compacts tool results.
+    PromptPressLayer builds PromptPress from |settings| rewriting(settings, Work::ALL)
+}
+
+layer! {
+    /// Minifies the tool definitions in requests to a model.
+    MinifySchemasLayer builds MinifySchemas from |settings| rewriting(settings, Work { results: false, ..Work::ALL })
+}
+
+layer! {
+    /// Compacts the tool results in requests to a model.
+    CompactResultsLayer builds CompactResults from |settings| rewriting(settings, Work { schemas: false, ..Work::ALL })
+}
+
+reports!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);

@@ -1,0 +1,48 @@
+//! The layers as reqwest-middleware's `Middleware`, for those who write `.post(..).send()`.
+
+use super::pipeline::Pipeline;
+use super::prepare::{prepare, refusal};
+use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
+use super::{CompactResultsLayer, MinifySchemasLayer, PromptPressLayer, RequestOptions, ResponseBody};
+use http::Extensions;
+use reqwest::{Request, Response};
+use reqwest_middleware::{Middleware, Next, Result};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+async fn run(
+    pipeline: &Arc<Pipeline>,
+    request: Request,
+    extensions: &mut Extensions,
+    next: Next<'_>,
+) -> Result<Response> {
+    let url = request.url().clone();
+    let mut request = http::Request::<reqwest::Body>::try_from(request)?;
+    if let Some(options) = extensions.get::<RequestOptions>() {
+        request.extensions_mut().insert(options.clone());
+    }
+    let (request, exchange) = match prepare(pipeline, request) {
+        ControlFlow::Break(prepared) => prepared,
+        ControlFlow::Continue(reader) => reader.await,
+    };
+    Ok(response_from_http(match request {
+        Some(request) => {
+            let response = next.run(request_from_http(request)?, extensions).await?;
+            exchange.finish(response_to_http(response).map(ResponseBody::new))
+        }
+        None => with_url(refusal(exchange), url),
+    }))
+}
+
+macro_rules! middleware {
+    ($($layer:ident),*) => {$(
+        #[async_trait::async_trait]
+        impl Middleware for $layer {
+            async fn handle(&self, request: Request, extensions: &mut Extensions, next: Next<'_>) -> Result<Response> {
+                run(&self.pipeline, request, extensions, next).await
+            }
+        }
+    )*};
+}
+
+middleware!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);

@@ -1,0 +1,68 @@
+//! The tower layers.
+//!
+//! | Layer | Does |
+//! |---|---|
+//! | [`PromptPressLayer`] | all of the below, buffering the body once |
+//! | [`MinifySchemasLayer`] | minifies tool definitions |
+//! | [`CompactResultsLayer`] | compacts tool results |
+//!
+//! The inner service gets a [`RequestBody`], and its error is kept. The response carries the
+//! [`Report`](crate::Report) as an extension.
+//!
+//! # Any service
+//!
+//! ```
+//! use bytes::Bytes;
+//! use http::{Request, Response};
+//! use http_body_util::{BodyExt, Full};
+//! use promptpress::layer::{RequestBody, ServiceBuilderExt};
+//! use std::convert::Infallible;
+//! use tower::{ServiceBuilder, ServiceExt};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), tower::BoxError> {
+//! let echo = ServiceBuilder::new().promptpress().service_fn(|request: Request<RequestBody<_>>| async {
+//!     Ok::<_, Infallible>(Response::new(request.into_body()))
+//! });
+//!
+//! let body = r#"{"tools":[{"name":"now","input_schema":{"$comment":"v2","type":"object"}}]}"#;
+//! let response = echo.oneshot(Request::post("/v1/messages").body(Full::<Bytes>::from(body))?).await?;
+//!
+//! assert_eq!(response.extensions().get::<promptpress::Report>().unwrap().schemas.saved(), 16);
+//! let sent = response.into_body().collect().await?.to_bytes();
+//! assert_eq!(sent, r#"{"tools":[{"name":"now","input_schema":{"type":"object"}}]}"#);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! # An axum router
+//!
+//! ```
+//! use axum::{Router, routing::post};
+//!
+//! let gateway: Router = Router::new()
+//!     .route("/v1/chat/completions", post(|rewritten: String| async { rewritten }))
+//!     .layer(promptpress::PromptPressLayer::new());
+//! ```
+
+mod builder;
+mod future;
+mod layers;
+#[cfg(feature = "reqwest-middleware")]
+mod middleware;
+mod options;
+mod pipeline;
+mod prepare;
+mod request_body;
+#[cfg(feature = "reqwest")]
+pub mod reqwest;
+mod response_body;
+
+pub use builder::ServiceBuilderExt;
+pub use future::ResponseFuture;
+pub use layers::{
+    CompactResults, CompactResultsLayer, MinifySchemas, MinifySchemasLayer, PromptPress, PromptPressLayer,
+};
+pub use options::RequestOptions;
+pub use request_body::RequestBody;
+pub use response_body::ResponseBody;

@@ -1,0 +1,44 @@
+use crate::rewrite::Rewriter;
+
+/// A request extension that steers the layers for one request.
+///
+/// ```
+/// use promptpress::RequestOptions;
+///
+/// let request = http::Request::post("/v1/messages").extension(RequestOptions::new().tag("job-7").dry_run());
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RequestOptions {
+    pub(super) bypass: bool,
+    pub(super) dry_run: bool,
+    pub(super) rewriter: Option<Rewriter>,
+    pub(super) tag: Option<String>,
+}
+
+impl RequestOptions {
+    /// Options that change nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Neither reads nor changes the request.
+    pub fn bypass(self) -> Self {
+        Self { bypass: true, ..self }
+    }
+
+    /// Reports what would change, and changes nothing.
+    pub fn dry_run(self) -> Self {
+        Self { dry_run: true, ..self }
+    }
+
+    /// Uses this rewriter instead of the layer's. Keep to one rewriter for a whole conversation.
+    pub fn rewriter(self, rewriter: Rewriter) -> Self {
+        Self { rewriter: Some(rewriter), ..self }
+    }
+
+    /// A text of the caller's own, which comes back in what the layers report.
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        Self { tag: Some(tag.into()), ..self }
+    }
+}

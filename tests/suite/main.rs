@@ -1,0 +1,15 @@
+//! The tests of the public API, in one program because each takes long to link.
+
+#[cfg(feature = "cli")]
+mod cli;
+mod formats;
+mod generate;
+mod guard;
+mod layers;
+mod properties;
+mod schemas;
+mod server;
+mod settings;
+mod stacks;
+mod support;
+mod vectors;
