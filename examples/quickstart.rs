@@ -1,16 +1,18 @@
-//! Sends an agent's request through the layer, on hyper-util's client, and shows what changed.
+//! Sends an agent's request through the layer, on hyper-util's client, shows what changed, and then
+//! catches a cut.
 //!
 //! `cargo run --example quickstart [URL MODEL]`. With a URL, `API_KEY` is sent as a bearer token if it is set.
 
 mod support;
 
 use bytes::Bytes;
-use http::Request;
+use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
-use promptpress::layer::RequestBody;
-use promptpress::{PromptPressLayer, Report};
+use promptpress::layer::{RequestBody, ResponseBody};
+use promptpress::{PromptPressLayer, Report, VerdictHandle};
 use serde_json::{Value, json};
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
@@ -38,8 +40,26 @@ async fn main() -> Result<(), BoxError> {
     for (reason, count) in &report.passed_over {
         println!("Left alone: {count} ({reason})");
     }
-    println!("The server answered {}.", response.status());
+    println!("{}\n", outcome(response).await?);
+
+    println!("Now a history that outgrows a small window:");
+    let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": "Please keep this in mind. ".repeat(150)});
+    let long = json!({"model": model, "max_tokens": 1, "messages": (0..9).map(turn).collect::<Vec<_>>()});
+    let response = ServiceBuilder::new()
+        .layer(PromptPressLayer::new())
+        .service(client)
+        .oneshot(post(&url, &long)?)
+        .await?;
+    println!("{}", outcome(response).await?);
     Ok(())
+}
+
+async fn outcome(response: Response<ResponseBody<Incoming>>) -> Result<String, BoxError> {
+    let (status, handle) = (response.status(), response.extensions().get::<VerdictHandle>().cloned());
+    // The verdict comes as the body is read.
+    response.into_body().collect().await?;
+    let verdict = handle.ok_or("no verdict")?.await;
+    Ok(format!("The server answered {status}. Verdict: {}: {verdict}.", verdict.outcome.name()))
 }
 
 fn post(url: &str, body: &Value) -> Result<Request<Full<Bytes>>, http::Error> {

@@ -1,6 +1,7 @@
 //! Minifies tool schemas and compacts tool results on their way to a language model.
 
 mod chars;
+pub mod cut;
 mod json;
 pub mod layer;
 mod limits;
@@ -11,13 +12,15 @@ mod rewrite;
 mod rules;
 mod schema;
 mod settings;
+mod telemetry;
 mod wire;
 
 pub use json::JsonError;
 #[cfg(feature = "reqwest")]
 pub use layer::reqwest::ReqwestLayer;
 pub use layer::{
-    CompactResultsLayer, MinifySchemasLayer, PromptPressLayer, RequestOptions, ServiceBuilderExt,
+    CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
+    RequestOptions, ServiceBuilderExt, VerdictHandle,
 };
 pub use reason::Reason;
 pub use rewrite::{

@@ -28,16 +28,21 @@ async fn complete(body: String) -> ([(&'static str, &'static str); 1], String) {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
     let newest_first = request["messages"].as_array().into_iter().flatten().rev();
     let sizes = newest_first.scan(0, |total, message| {
-        *total += message.to_string().len() / 4;
+        *total += message.to_string().len() / 3;
         Some(*total)
     });
     let tokens = sizes.take_while(|&total| total <= WINDOW).last().unwrap_or(WINDOW);
+    let mut message = json!({"role": "assistant", "content": "Noted."});
+    if let Some(name) = request.pointer("/tools/0/function/name") {
+        message["tool_calls"] =
+            json!([{"id": "c1", "type": "function", "function": {"name": name, "arguments": "{}"}}]);
+    }
     let answer = json!({
         "id": "chatcmpl-1",
         "object": "chat.completion",
         "created": 0,
         "model": request["model"],
-        "choices": [{"index": 0, "message": {"role": "assistant", "content": "Noted."}, "finish_reason": "stop"}],
+        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
         "usage": {"prompt_tokens": tokens, "completion_tokens": 2, "total_tokens": tokens + 2},
     });
     ([("content-type", "application/json")], answer.to_string())

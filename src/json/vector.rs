@@ -47,6 +47,12 @@ impl<S: Simd> Block<S> {
         found.to_bitmask()
     }
 
+    /// The bytes that are the same in both blocks.
+    #[inline(always)]
+    pub fn equals(self, other: Self) -> u64 {
+        self.bytes.simd_eq(other.bytes).to_bitmask()
+    }
+
     /// The bytes from `low` to `high`, both included.
     #[inline(always)]
     pub fn within(self, low: u8, high: u8) -> u64 {

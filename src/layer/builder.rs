@@ -1,4 +1,4 @@
-use super::{CompactResultsLayer, MinifySchemasLayer, PromptPressLayer};
+use super::{CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer};
 use tower::ServiceBuilder;
 use tower::layer::util::Stack;
 
@@ -29,6 +29,16 @@ pub trait ServiceBuilderExt<L>: sealed::Sealed<L> + Sized {
     /// Adds a [`CompactResultsLayer`].
     fn compact_results(self) -> ServiceBuilder<Stack<CompactResultsLayer, L>> {
         self.into_builder().layer(CompactResultsLayer::new())
+    }
+
+    /// Adds a [`DetectCutLayer`].
+    fn detect_cut(self) -> ServiceBuilder<Stack<DetectCutLayer, L>> {
+        self.into_builder().layer(DetectCutLayer::new())
+    }
+
+    /// Adds a [`FailOnCutLayer`].
+    fn fail_on_cut(self) -> ServiceBuilder<Stack<FailOnCutLayer, L>> {
+        self.into_builder().layer(FailOnCutLayer::new())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::pipeline::Pipeline;
 use super::{RequestBody, ResponseBody, ResponseFuture};
+use crate::cut::{Detector, Floor, Verdict};
 use crate::rewrite::{Report, Rewriter, Work};
 use crate::settings::Settings;
 use http::{Request, Response};
@@ -29,6 +30,8 @@ macro_rules! inner_accessors {
         }
     };
 }
+
+pub(super) use inner_accessors;
 
 macro_rules! layer {
     ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $pipeline:expr) => {
@@ -122,13 +125,49 @@ macro_rules! reports {
     )*};
 }
 
+macro_rules! detects {
+    ($($layer:ident),*) => {$(
+        impl $layer {
+            /// Calls `hook` once with each exchange's verdict, as the response's body is read or dropped.
+            pub fn on_verdict(mut self, hook: impl Fn(&Verdict) + Send + Sync + 'static) -> Self {
+                Arc::make_mut(&mut self.pipeline).on_verdict = Some(Arc::new(hook));
+                self
+            }
+
+            /// Uses a floor of your own instead of the built-in one. It must hold for every model that is asked.
+            pub fn floor(mut self, floor: impl Floor + 'static) -> Self {
+                let pipeline = Arc::make_mut(&mut self.pipeline);
+                pipeline.detector = pipeline.detector.take().map(|detector| detector.with_floor(floor));
+                self
+            }
+
+            /// Uses this detector, with its settings, its floor and the anchors that it shares with its clones.
+            pub fn detector(mut self, detector: Detector) -> Self {
+                Arc::make_mut(&mut self.pipeline).detector = Some(detector);
+                self
+            }
+        }
+    )*};
+}
+
 fn rewriting(settings: Settings, work: Work) -> Pipeline {
     Pipeline { rewriting: Some((Rewriter::new(settings), work)), ..Pipeline::default() }
 }
 
 layer! {
-    /// Minifies tool definitions and compacts tool results.
-    PromptPressLayer builds PromptPress from |settings| rewriting(settings, Work::ALL)
+    /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was sent.
+    PromptPressLayer builds PromptPress from |settings| Pipeline {
+        detector: Some(Detector::new(settings.clone())),
+        ..rewriting(settings, Work::ALL)
+    }
+}
+
+layer! {
+    /// Tells whether the server cut the prompt. It goes inside every layer that changes the body.
+    DetectCutLayer builds DetectCut from |settings| Pipeline {
+        detector: Some(Detector::new(settings)),
+        ..Pipeline::default()
+    }
 }
 
 layer! {
@@ -142,3 +181,4 @@ layer! {
 }
 
 reports!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);
+detects!(PromptPressLayer, DetectCutLayer);

@@ -3,10 +3,14 @@
 use super::pipeline::Pipeline;
 use super::prepare::{prepare, refusal};
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
-use super::{CompactResultsLayer, MinifySchemasLayer, PromptPressLayer, RequestOptions, ResponseBody};
+use super::{
+    CompactResultsLayer, DetectCutLayer, FailOnCutFuture, FailOnCutLayer, MinifySchemasLayer,
+    PromptPressLayer, RequestOptions, ResponseBody,
+};
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -45,4 +49,37 @@ macro_rules! middleware {
     )*};
 }
 
-middleware!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);
+middleware!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer, DetectCutLayer);
+
+#[async_trait::async_trait]
+impl Middleware for FailOnCutLayer {
+    async fn handle(
+        &self,
+        request: Request,
+        extensions: &mut Extensions,
+        next: Next<'_>,
+    ) -> Result<Response> {
+        let response = response_to_http(next.run(request, extensions).await?);
+        let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
+        checked.map(response_from_http).map_err(|error| match error.downcast::<reqwest::Error>() {
+            Ok(error) => (*error).into(),
+            Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),
+        })
+    }
+}
+
+/// reqwest-middleware's error hides its content from `source`, so this puts one level between.
+#[derive(Debug)]
+struct Failed(tower::BoxError);
+
+impl std::fmt::Display for Failed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Failed {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0)
+    }
+}

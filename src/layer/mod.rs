@@ -2,12 +2,14 @@
 //!
 //! | Layer | Does |
 //! |---|---|
-//! | [`PromptPressLayer`] | all of the below, buffering the body once |
+//! | [`PromptPressLayer`] | the next three, buffering the body once |
 //! | [`MinifySchemasLayer`] | minifies tool definitions |
 //! | [`CompactResultsLayer`] | compacts tool results |
+//! | [`DetectCutLayer`] | tells when the server cut the prompt |
+//! | [`FailOnCutLayer`] | turns a proven cut into an error |
 //!
 //! The inner service gets a [`RequestBody`], and its error is kept. The response carries the
-//! [`Report`](crate::Report) as an extension.
+//! [`Report`](crate::Report) and a [`VerdictHandle`] as extensions.
 //!
 //! # Any service
 //!
@@ -45,8 +47,11 @@
 //!     .layer(promptpress::PromptPressLayer::new());
 //! ```
 
+mod buffer;
 mod builder;
+mod fail;
 mod future;
+mod handle;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
@@ -57,11 +62,15 @@ mod request_body;
 #[cfg(feature = "reqwest")]
 pub mod reqwest;
 mod response_body;
+mod watcher;
 
 pub use builder::ServiceBuilderExt;
+pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};
 pub use future::ResponseFuture;
+pub use handle::VerdictHandle;
 pub use layers::{
-    CompactResults, CompactResultsLayer, MinifySchemas, MinifySchemasLayer, PromptPress, PromptPressLayer,
+    CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas, MinifySchemasLayer,
+    PromptPress, PromptPressLayer,
 };
 pub use options::RequestOptions;
 pub use request_body::RequestBody;

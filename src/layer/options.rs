@@ -14,6 +14,7 @@ pub struct RequestOptions {
     pub(super) dry_run: bool,
     pub(super) rewriter: Option<Rewriter>,
     pub(super) tag: Option<String>,
+    pub(super) scope: String,
 }
 
 impl RequestOptions {
@@ -35,6 +36,11 @@ impl RequestOptions {
     /// Uses this rewriter instead of the layer's. Keep to one rewriter for a whole conversation.
     pub fn rewriter(self, rewriter: Rewriter) -> Self {
         Self { rewriter: Some(rewriter), ..self }
+    }
+
+    /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
+    pub fn scope(self, scope: impl Into<String>) -> Self {
+        Self { scope: scope.into(), ..self }
     }
 
     /// A text of the caller's own, which comes back in what the layers report.

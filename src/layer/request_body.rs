@@ -27,12 +27,12 @@ impl<B: Body> RequestBody<B> {
         Self { error: None, chunks: [body, Bytes::new()], rest: None, trailers }
     }
 
-    pub(super) fn resumed(chunks: [Bytes; 2], rest: Pin<Box<B>>) -> Self {
-        Self { error: None, chunks, rest: Some(rest), trailers: None }
+    pub(super) fn resumed(chunks: [Bytes; 2], rest: Option<Pin<Box<B>>>) -> Self {
+        Self { error: None, chunks, rest, trailers: None }
     }
 
     pub(super) fn unread(body: Pin<Box<B>>) -> Self {
-        Self::resumed(Default::default(), body)
+        Self::resumed(Default::default(), Some(body))
     }
 
     pub(super) fn failed(error: B::Error) -> Self {

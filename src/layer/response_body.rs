@@ -1,26 +1,39 @@
+use super::watcher::Watcher;
+use crate::cut::Doubt;
 use bytes::{Buf, Bytes};
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 pin_project! {
-    /// The response's body. Every chunk goes on at once and unchanged.
+    /// The response's body. It is watched, not held: every chunk goes on at once and unchanged.
     pub struct ResponseBody<B> {
         #[pin]
         inner: Option<B>,
-        own: Bytes,
+        // What follows the inner body's data: a refusal's message, or the last bytes that a watch held.
+        last: Bytes,
+        trailers: Option<Frame<Bytes>>,
+        watcher: Option<Box<Watcher>>,
     }
 }
 
-impl<B> ResponseBody<B> {
+impl<B: Body> ResponseBody<B> {
     pub(super) fn new(inner: B) -> Self {
-        Self { inner: Some(inner), own: Bytes::new() }
+        Self { inner: Some(inner), last: Bytes::new(), trailers: None, watcher: None }
     }
 
     pub(super) fn own(message: Bytes) -> Self {
-        Self { inner: None, own: message }
+        Self { inner: None, last: message, trailers: None, watcher: None }
+    }
+
+    pub(super) fn watched(self, mut watcher: Box<Watcher>) -> Self {
+        // Nobody polls an empty body.
+        if self.is_end_stream() {
+            watcher.finish();
+        }
+        Self { watcher: Some(watcher), ..self }
     }
 }
 
@@ -32,21 +45,47 @@ impl<B: Body> Body for ResponseBody<B> {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
-        let this = self.project();
-        match this.inner.as_pin_mut() {
-            Some(inner) => inner
-                .poll_frame(cx)
-                .map_ok(|frame| frame.map_data(|mut data| data.copy_to_bytes(data.remaining()))),
-            None => Poll::Ready((!this.own.is_empty()).then(|| Ok(Frame::data(std::mem::take(this.own))))),
+        let mut this = self.project();
+        while let Some(mut inner) = this.inner.as_mut().as_pin_mut() {
+            let frame = ready!(
+                inner
+                    .as_mut()
+                    .poll_frame(cx)
+                    .map_ok(|frame| frame.map_data(|mut data| data.copy_to_bytes(data.remaining())))
+            );
+            let Some(watcher) = this.watcher else { return Poll::Ready(frame) };
+            let frame = frame.transpose().inspect_err(|_| watcher.give_up(Doubt::BrokenStream))?;
+            // The reader need not poll again once the body says that it has ended.
+            let ends = !frame.as_ref().is_some_and(Frame::is_data) || inner.is_end_stream();
+            let mut chunk = Bytes::new();
+            match frame.map(Frame::into_data) {
+                Some(Ok(data)) => chunk = watcher.feed(data),
+                end => *this.trailers = end.and_then(Result::err),
+            }
+            if ends {
+                *this.last = watcher.finish();
+                this.inner.set(None);
+            }
+            if !chunk.is_empty() {
+                return Poll::Ready(Some(Ok(Frame::data(chunk))));
+            }
         }
+        let last = (!this.last.is_empty()).then(|| Frame::data(std::mem::take(this.last)));
+        Poll::Ready(last.or_else(|| this.trailers.take()).map(Ok))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.as_ref().map_or(self.own.is_empty(), Body::is_end_stream)
+        self.inner.as_ref().map_or(self.last.is_empty() && self.trailers.is_none(), Body::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.inner.as_ref().map_or(SizeHint::with_exact(self.own.len() as u64), Body::size_hint)
+        match &self.inner {
+            None => SizeHint::with_exact(self.last.len() as u64),
+            Some(_) if self.watcher.as_ref().is_some_and(|watcher| watcher.changes_response()) => {
+                SizeHint::new()
+            }
+            Some(inner) => inner.size_hint(),
+        }
     }
 }
 

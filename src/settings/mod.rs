@@ -51,6 +51,10 @@ pub struct Settings {
     pub(crate) refuse_oversize: bool,
     pub(crate) dry_run: bool,
     pub(crate) server: Server,
+    pub(crate) window: Option<u64>,
+    pub(crate) ask_for_usage: bool,
+    pub(crate) prevent_cut: bool,
+    pub(crate) anchor_bytes: Option<usize>,
 }
 
 impl Settings {
@@ -141,6 +145,28 @@ impl Settings {
     /// The kind of server behind the requests.
     pub fn server(self, server: Server) -> Self {
         Self { server, ..self }
+    }
+
+    /// States the server's context window, in tokens. Verdicts carry it, and the figures that a cut to it
+    /// leaves are then suspected. A request's own `num_ctx` goes before it.
+    pub fn window(self, tokens: u64) -> Self {
+        Self { window: (tokens > 0).then_some(tokens), ..self }
+    }
+
+    /// Asks an OpenAI-style stream for its usage when the client didn't, and takes that event out of the
+    /// response again. Without usage there is no verdict. Mistral's API has no such field.
+    pub fn ask_for_usage(self, ask: bool) -> Self {
+        Self { ask_for_usage: ask, ..self }
+    }
+
+    /// Sends `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long.
+    pub fn prevent_cut(self, prevent: bool) -> Self {
+        Self { prevent_cut: prevent, ..self }
+    }
+
+    /// The memory that a detector may keep for anchors: 16 MiB.
+    pub fn max_anchor_bytes(self, bytes: usize) -> Self {
+        Self { anchor_bytes: Some(bytes), ..self }
     }
 
     /// Tells from a request's method, URL (or path) and headers whether its body is worth reading.

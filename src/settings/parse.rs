@@ -34,6 +34,9 @@ const KEYS: &[(&str, Setter)] = &[
     ("routes", |s, e| e.members(s, |s, path, format| Ok(s.route(path, format.one_of(Format::ALL)?)))),
     ("dry_run", |s, e| Ok(s.dry_run(e.flag()?))),
     ("server", |s, e| Ok(s.server(e.one_of(Server::ALL)?))),
+    ("window", |s, e| Ok(s.window(e.number()?))),
+    ("ask_for_usage", |s, e| Ok(s.ask_for_usage(e.flag()?))),
+    ("prevent_cut", |s, e| Ok(s.prevent_cut(e.flag()?))),
 ];
 
 const LIMITS: &[(&str, Setter)] = &[
@@ -41,6 +44,7 @@ const LIMITS: &[(&str, Setter)] = &[
     ("max_result_bytes", |s, e| Ok(s.max_result_bytes(e.number()?))),
     ("max_description_chars", |s, e| Ok(s.max_description_chars(e.number()?))),
     ("max_body_bytes", |s, e| Ok(s.max_body_bytes(e.number()?))),
+    ("max_anchor_bytes", |s, e| Ok(s.max_anchor_bytes(e.number()?))),
 ];
 
 impl Settings {

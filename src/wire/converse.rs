@@ -31,7 +31,7 @@ pub(super) static API: Api = Api {
     usage: Usage {
         parts: &[&["inputTokens"], &["cacheReadInputTokens"], &["cacheWriteInputTokens"]],
         needles: &["inputTokens"],
-        last_events: &["metadata"],
+        last_events: &[],
     },
 };
 

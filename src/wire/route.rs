@@ -23,18 +23,34 @@ pub struct Route {
     pub(crate) purpose: Purpose,
     /// The host and path, which tell one upstream from another. Never the query or credentials.
     pub(crate) upstream: String,
+    pub(crate) scope: String,
+    /// The path itself asks for a stream.
+    pub(crate) streams: bool,
     sealed: Option<Reason>,
 }
 
 impl Route {
     /// The route of a plain request in this format.
     pub fn new(format: Format) -> Self {
-        Self { format, purpose: Purpose::Generate, upstream: String::new(), sealed: None }
+        Self {
+            format,
+            purpose: Purpose::Generate,
+            upstream: String::new(),
+            scope: String::new(),
+            streams: false,
+            sealed: None,
+        }
     }
 
     /// The route whose format `body` looks most like, for when the URL is not known.
     pub fn guess(body: &[u8]) -> Result<Self, Reason> {
         super::guess(super::text(body)?).map(Self::new)
+    }
+
+    /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
+    #[must_use]
+    pub fn scoped(self, scope: impl Into<String>) -> Self {
+        Self { scope: scope.into(), ..self }
     }
 
     /// The format of the request and its response.
@@ -77,6 +93,7 @@ impl Route {
             }
             signed |= covers_body(name, value);
         }
+        let streams = path.ends_with(":streamGenerateContent");
         // A streamed and a plain call to one model are one upstream.
         let endings = [":generateContent", ":streamGenerateContent", ":rawPredict", ":streamRawPredict"];
         let endings = endings.iter().chain(&["-with-response-stream", "-stream"]);
@@ -85,6 +102,8 @@ impl Route {
             format,
             purpose,
             upstream: [&host, path].concat(),
+            scope: String::new(),
+            streams,
             sealed: signed.then_some(Reason::Signed),
         })
     }

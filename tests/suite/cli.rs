@@ -88,3 +88,17 @@ fn the_off_switch_stops_every_command() {
         assert_eq!((status, out, &*message), (0, input.into(), "promptpress: passed over: disabled\n"));
     }
 }
+
+#[test]
+fn replay_writes_a_line_for_each_exchange_and_names_bad_ones() {
+    let exchange = |size: u64| {
+        let response = serde_json::json!({"usage": {"prompt_tokens": size}}).to_string();
+        serde_json::json!({"path": CHAT, "request": noisy(), "status": 200, "response": response})
+    };
+    let (status, out, message) =
+        run(&["replay", "-"], format!("{}\r\n\r\n{{}}\n{}\n", exchange(900), exchange(100)));
+    let verdicts: Vec<_> = str::from_utf8(&out).unwrap().lines().map(parse).collect();
+    assert_eq!([&verdicts[0]["verdict"], &verdicts[1]["verdict"]], ["clear", "cut"]);
+    assert_eq!([&verdicts[1]["processed"], &verdicts[1]["held"]], [100, 900]);
+    assert!(status == 1 && message.contains("standard input:3: an exchange needs `path`"), "{message}");
+}

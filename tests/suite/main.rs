@@ -2,14 +2,18 @@
 
 #[cfg(feature = "cli")]
 mod cli;
+mod cut_layers;
+mod cuts;
 mod formats;
 mod generate;
 mod guard;
 mod layers;
+mod ollama;
 mod properties;
 mod schemas;
 mod server;
 mod settings;
 mod stacks;
 mod support;
+mod usage;
 mod vectors;

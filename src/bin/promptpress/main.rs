@@ -3,11 +3,13 @@
 mod filters;
 mod input;
 mod options;
+mod records;
+mod replay;
 
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
 
-/// Shrinks tool schemas and tool results in requests to language models.
+/// Shrinks tool schemas and tool results in requests to language models, and tells when a server cut the prompt.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -23,6 +25,8 @@ enum Command {
     Minify(filters::Minify),
     /// Rewrite one request body
     Rewrite(filters::Rewrite),
+    /// Tell which of some recorded exchanges were cut
+    Replay(replay::Replay),
 }
 
 fn main() -> ExitCode {
@@ -30,6 +34,7 @@ fn main() -> ExitCode {
         Command::Compact(command) => command.run(),
         Command::Minify(command) => command.run(),
         Command::Rewrite(command) => command.run(),
+        Command::Replay(command) => command.run(),
     };
     let reader_left = |error: &anyhow::Error| {
         error

@@ -4,7 +4,7 @@ use crate::input;
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use promptpress::{Profile, Settings};
+use promptpress::{Profile, Server, Settings, cut::Detector};
 use std::path::PathBuf;
 
 /// Takes one of the names that the library gives to `all`.
@@ -42,5 +42,34 @@ pub struct Rewriting {
 impl Rewriting {
     pub fn settings(&self) -> Result<Settings> {
         Ok(self.profile.into_iter().fold(self.config.settings()?, Settings::profile))
+    }
+}
+
+#[derive(Args)]
+pub struct Detecting {
+    /// The server's context window
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u64).range(1..))]
+    window: Option<u64>,
+    /// The kind of server, where its routes don't tell
+    #[arg(long, value_parser = one_of(Server::ALL, Server::name))]
+    server: Option<Server>,
+    /// The model's tokenizer.json, for a nearer floor (needs the feature `tokenizer`)
+    #[arg(long, value_name = "FILE")]
+    tokenizer: Option<PathBuf>,
+}
+
+impl Detecting {
+    pub fn detector(&self, settings: Settings) -> Result<Detector> {
+        let settings = self.window.into_iter().fold(settings, Settings::window);
+        let detector = Detector::new(self.server.into_iter().fold(settings, Settings::server));
+        match &self.tokenizer {
+            None => Ok(detector),
+            #[cfg(feature = "tokenizer")]
+            Some(path) => Ok(detector.with_floor(
+                promptpress::cut::TokenizerFloor::from_file(path).map_err(anyhow::Error::from_boxed)?,
+            )),
+            #[cfg(not(feature = "tokenizer"))]
+            Some(_) => anyhow::bail!("--tokenizer needs a build with `--features cli,tokenizer`"),
+        }
     }
 }

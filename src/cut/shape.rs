@@ -1,0 +1,364 @@
+//! A request as sizes and hashes.
+
+use super::floor::{self, Floor, Measure};
+use super::{hash, mix};
+use crate::json::Literal;
+use crate::reason::Reason;
+use crate::wire::{self, Event, Feature, Format, Purpose, Role, Route};
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+
+/// What a template may add around a message or a call, in tokens.
+const FRAME: u64 = 16;
+/// Only this many of a conversation's latest prefixes can match another request's.
+const MOST_PREFIXES: usize = 1024;
+
+/// Running totals over a conversation's first messages. The difference of two describes those between.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Prefix {
+    pub hash: u64,
+    pub messages: u64,
+    pub floor: u64,
+    /// An upper bound of the tokens, if nothing is opaque.
+    pub bytes: u64,
+    pub reasoning: u64,
+    /// See [`Measure::weight`].
+    pub weight: u64,
+    /// Bytes of text outside ASCII, and how often their script changed.
+    pub wide: u64,
+    pub script_changes: u32,
+    /// Media and sealed reasoning.
+    pub opaque: u32,
+    pub sealed: u32,
+    /// Messages after which a server may drop earlier reasoning.
+    pub turns: u32,
+}
+
+/// What a request holds, as far as a cut can be told from it.
+#[derive(Clone)]
+pub struct Shape {
+    pub(super) format: Format,
+    pub(super) model: Option<String>,
+    /// Hashes the upstream, the scope and the model.
+    pub(super) model_key: u64,
+    /// Hashes those and everything else, besides the system text and the messages, that two requests must share.
+    pub(super) frame: u64,
+    pub(super) system: String,
+    pub(super) system_hash: u64,
+    /// From the shortest to the whole. The first is always the empty one.
+    pub(super) prefixes: VecDeque<Prefix>,
+    /// Bytes outside the messages that the server may render.
+    pub(super) other_bytes: u64,
+    pub(super) own_floor: u64,
+    pub(super) window: Option<u64>,
+    pub(super) is_bounded: bool,
+    /// Whether its figure is comparable with another request's.
+    pub(super) anchors: bool,
+    pub(super) custom_floor: Option<Arc<dyn Floor>>,
+}
+
+impl Shape {
+    /// Reads a request body, with the built-in floor. [`Detector::shape`](super::Detector::shape) uses its own.
+    pub fn read(route: &Route, body: &[u8]) -> Result<Self, Reason> {
+        Self::read_with(route, body, None)
+    }
+
+    /// The floor of the request's own text.
+    pub fn floor(&self) -> u64 {
+        self.own_floor
+    }
+
+    pub(super) fn read_with(
+        route: &Route,
+        body: &[u8],
+        custom_floor: Option<Arc<dyn Floor>>,
+    ) -> Result<Self, Reason> {
+        let mut reader = Reader { custom_floor, model: route.model(), ..Reader::default() };
+        wire::read(route.format(), wire::text(body)?, &mut |event| reader.take(event))?;
+        if route.purpose == Purpose::GenerateShared && !reader.features.contains(&Feature::VendorNamed) {
+            return Err(Reason::UnknownRoute);
+        }
+        Ok(reader.finish(route))
+    }
+
+    pub(super) fn whole(&self) -> Prefix {
+        self.prefixes.back().copied().unwrap_or_default()
+    }
+
+    pub(super) fn floor_of(&self, text: &str) -> u64 {
+        self.custom_floor.as_ref().map_or_else(|| floor::floor(text), |custom| custom.floor(text))
+    }
+}
+
+impl fmt::Debug for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Shape")
+            .field("messages", &self.whole().messages)
+            .field("floor", &self.own_floor)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The message that is being read.
+#[derive(Clone, Copy)]
+struct Message {
+    role: Role,
+    /// One of the system messages that open the conversation, which count as its system text.
+    opens: bool,
+    text_floor: u64,
+    call_floor: u64,
+    has_text: bool,
+    has_calls: bool,
+    has_results: bool,
+}
+
+#[derive(Default)]
+struct Reader {
+    custom_floor: Option<Arc<dyn Floor>>,
+    model: Option<String>,
+    settings: u64,
+    other_bytes: u64,
+    features: Vec<Feature>,
+    window: Option<u64>,
+    has_tools: bool,
+    system: String,
+    prefixes: VecDeque<Prefix>,
+    total: Prefix,
+    /// The part of the floor that context editing may clear.
+    tool_floor: u64,
+    script: u32,
+    message: Option<Message>,
+    /// Code has made calls, and their results are not shown to the model.
+    code_calls: bool,
+}
+
+impl Reader {
+    fn take(&mut self, event: Event) {
+        let role = self.message.map_or(Role::Other, |message| message.role);
+        match event {
+            Event::Model(model) => self.model = Some(wire::model_name(model)),
+            Event::Setting { key, raw } => {
+                // A sum, because clients write the fields in any order.
+                self.settings = self.settings.wrapping_add(hash(hash(0, key.as_bytes()), raw.as_bytes()));
+                self.other_bytes += raw.len() as u64;
+            }
+            Event::Feature(Feature::Window(window)) => self.window = Some(window),
+            Event::Feature(Feature::Compaction) => self.forget_messages(),
+            Event::Feature(feature) if !self.features.contains(&feature) => self.features.push(feature),
+            Event::Feature(_) => {}
+            Event::Tool(_) => self.has_tools = true,
+            Event::System(text) => self.add_system(text),
+            Event::Message { role, raw } => self.begin_message(role, raw),
+            Event::Text(text) if self.message.is_some_and(|message| message.opens) => self.add_system(text),
+            Event::Media if self.message.is_some_and(|message| message.opens) => {
+                self.take(Event::Feature(Feature::ServerState))
+            }
+            Event::Text(text) => self.add_text(text, role),
+            Event::Reasoning(raw) => self.add_reasoning(raw.len()),
+            Event::Sealed => {
+                (self.total.sealed, self.total.opaque) = (self.total.sealed + 1, self.total.opaque + 1)
+            }
+            Event::Media | Event::Unread(_) | Event::Nested(_) => self.total.opaque += 1,
+            Event::Aside(raw) => self.total.bytes += raw.len() as u64,
+            Event::Call(call) => {
+                self.total.bytes += FRAME
+                    + (call.id.unwrap_or_default().0.len() + call.name.0.len() + call.arguments.len()) as u64;
+                self.code_calls |= call.by_code;
+                let arguments =
+                    if call.by_code { Measure::default() } else { measure_arguments(call.arguments) };
+                self.total.weight += arguments.weight();
+                if let Some(message) = &mut self.message {
+                    message.call_floor += arguments.floor_of_words();
+                    message.has_calls = true;
+                }
+            }
+            Event::Result { id, name } => {
+                self.total.bytes +=
+                    FRAME + (id.unwrap_or_default().0.len() + name.unwrap_or_default().0.len()) as u64;
+                self.message.iter_mut().for_each(|message| message.has_results = true);
+            }
+            Event::ResultText(text) => {
+                let floor = self.measure(&text.decode_lossy(), role != Role::Other && !self.code_calls);
+                self.tool_floor += floor;
+                self.total.floor += floor;
+            }
+        }
+    }
+
+    fn add_system(&mut self, text: Literal) {
+        if !self.system.is_empty() {
+            // Stands for the frame around a system message of its own, and has no floor.
+            self.system.extend([' '; FRAME as usize]);
+        }
+        match text.decode_lossy() {
+            text if self.system.is_empty() => self.system = text.into_owned(),
+            text => self.system.push_str(&text),
+        }
+    }
+
+    fn begin_message(&mut self, role: Role, raw: &str) {
+        self.end_message();
+        let opens = role == Role::System && self.total.messages == 0;
+        if !opens {
+            self.total.hash = hash(self.total.hash, raw.as_bytes());
+            self.total.messages += 1;
+            self.total.bytes += FRAME;
+        }
+        self.message = Some(Message {
+            role,
+            opens,
+            text_floor: 0,
+            call_floor: 0,
+            has_text: false,
+            has_calls: false,
+            has_results: false,
+        });
+    }
+
+    fn end_message(&mut self) {
+        let Some(message) = self.message.take().filter(|message| !message.opens) else { return };
+        // Many templates render either an assistant's text or its calls.
+        self.total.floor += match message {
+            Message { has_calls: false, .. } => message.text_floor,
+            Message { has_text: false, .. } => message.call_floor,
+            _ => message.text_floor.min(message.call_floor),
+        };
+        self.tool_floor += if message.has_calls && !message.has_text { message.call_floor } else { 0 };
+        let is_turn = match message.role {
+            Role::User => message.has_text || !message.has_results,
+            Role::Assistant => message.has_text && !message.has_calls,
+            _ => false,
+        };
+        self.total.turns += u32::from(is_turn);
+        if self.prefixes.len() == MOST_PREFIXES {
+            self.prefixes.pop_front();
+        }
+        self.prefixes.push_back(self.total);
+    }
+
+    fn forget_messages(&mut self) {
+        self.settings = self.settings.wrapping_add(1);
+        self.prefixes.clear();
+        self.total = Prefix { hash: self.total.hash, messages: self.total.messages, ..Prefix::default() };
+        self.tool_floor = 0;
+        self.message.iter_mut().for_each(|message| message.text_floor = 0);
+    }
+
+    fn add_text(&mut self, text: Literal, role: Role) {
+        let text = text.decode_lossy();
+        let (thought, said) =
+            text.split_at(if role == Role::Assistant { inline_reasoning(&text) } else { 0 });
+        self.add_reasoning(thought.len());
+        let floor = self.measure(said, role != Role::Other);
+        if let Some(message) = &mut self.message {
+            message.text_floor += floor;
+            message.has_text |= !text.is_empty();
+        }
+    }
+
+    fn add_reasoning(&mut self, bytes: usize) {
+        self.total.reasoning += bytes as u64;
+        self.total.bytes += bytes as u64;
+    }
+
+    /// Adds the text's bytes, and returns its floor.
+    fn measure(&mut self, text: &str, is_shown: bool) -> u64 {
+        self.total.bytes += text.len() as u64;
+        if !is_shown {
+            return 0;
+        }
+        let measure = floor::measure(text);
+        self.total.weight += measure.weight();
+        if 2 * measure.wide > text.len() as u64 {
+            let script = script(text);
+            self.total.script_changes += u32::from(std::mem::replace(&mut self.script, script) != script);
+            self.total.wide += measure.wide;
+        }
+        self.custom_floor.as_ref().map_or(measure.floor(), |custom| custom.floor(text))
+    }
+
+    fn finish(mut self, route: &Route) -> Shape {
+        let ends_with_result = self.message.is_some_and(|message| message.has_results);
+        self.end_message();
+        self.prefixes.push_front(Prefix::default());
+        let has = |feature| self.features.contains(&feature);
+        let model = self.model.as_deref().unwrap_or_default();
+        // These families' templates show the tools beside the user's message only, while that is the last.
+        let hides_tools = self.has_tools
+            && ends_with_result
+            && ["llama3", "mistral", "mixtral"].iter().any(|family| model.contains(family));
+        let model_key = [&route.upstream, &route.scope, model]
+            .iter()
+            .fold(route.format() as u64, |key, part| hash(key, part.as_bytes()));
+        let no_anchor = [
+            Feature::ServerState,
+            Feature::ServerTools,
+            Feature::ClearsResults,
+            Feature::Transient,
+            Feature::Unbounded,
+        ];
+        let mut shape = Shape {
+            format: route.format(),
+            model_key,
+            frame: mix(
+                mix(model_key, self.settings),
+                u64::from(self.system.is_empty()) + 2 * u64::from(hides_tools),
+            ),
+            system_hash: hash(model_key, self.system.as_bytes()),
+            other_bytes: self.other_bytes + self.system.len() as u64,
+            own_floor: self.total.floor - if has(Feature::ClearsResults) { self.tool_floor } else { 0 },
+            window: self.window,
+            is_bounded: !has(Feature::Unbounded),
+            anchors: !no_anchor.into_iter().any(has),
+            model: self.model,
+            system: self.system,
+            prefixes: self.prefixes,
+            custom_floor: self.custom_floor,
+        };
+        shape.own_floor += shape.floor_of(&shape.system);
+        shape
+    }
+}
+
+/// Servers parse a call's arguments and write them out in their own way, so only their words are sure.
+fn measure_arguments(raw: &str) -> Measure {
+    let text = raw
+        .strip_prefix('"')
+        .and_then(|raw| raw.strip_suffix('"'))
+        .map_or(raw.into(), |raw| Literal(raw).decode_lossy());
+    // Unescaping the whole of a JSON text, quotes and all, unescapes each string in it.
+    let is_json = text.contains('\\') && crate::json::validate(&text, usize::MAX).is_ok();
+    floor::measure(&if is_json { Literal(&text).decode_lossy() } else { Cow::Borrowed(&*text) })
+}
+
+/// The length of the `<think>` part that an assistant's text starts with, which servers take out.
+fn inline_reasoning(text: &str) -> usize {
+    if memchr::memchr2(b'<', b'[', text.as_bytes()).is_none() {
+        return 0;
+    }
+    let tags = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
+    let end = |(open, close): (&str, &str)| {
+        let find = |tag: &str| memchr::memmem::find_iter(text.as_bytes(), tag).last();
+        match (find(open), find(close)) {
+            (opened, Some(closed)) if opened < Some(closed) => closed + close.len(),
+            (None, _) => 0,
+            _ => text.len(),
+        }
+    };
+    tags.into_iter().map(end).max().unwrap_or(0)
+}
+
+/// The Unicode block that most of a sample of the text's characters outside ASCII are in.
+fn script(text: &str) -> u32 {
+    let block = |character: char| match u32::from(character) {
+        0x3000..0xa000 | 0xff00..0xfff0 => 0x3000 >> 7,
+        0xac00..0xd7b0 => 0xac00 >> 7,
+        code => code >> 7,
+    };
+    let mut sample: Vec<u32> =
+        text.chars().filter(|character| !character.is_ascii()).take(33).map(block).collect();
+    sample.sort_unstable();
+    sample.get(sample.len() / 2).copied().unwrap_or(0)
+}

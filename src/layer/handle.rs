@@ -1,0 +1,62 @@
+use crate::cut::Verdict;
+use std::fmt;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+/// A response extension through which the exchange's [`Verdict`] comes. It can be cloned, awaited, or read
+/// without waiting.
+///
+/// The verdict is in the response's body, so it comes only as the body is read: at the protocol's last event,
+/// or as `unknown` when the body is dropped before that.
+#[derive(Clone)]
+pub struct VerdictHandle {
+    shared: Arc<Shared>,
+    pub(super) is_stream: bool,
+}
+
+#[derive(Default)]
+struct Shared {
+    verdict: OnceLock<Verdict>,
+    waiting: Mutex<Vec<Waker>>,
+}
+
+impl VerdictHandle {
+    pub(super) fn new() -> Self {
+        Self { shared: Arc::default(), is_stream: false }
+    }
+
+    /// The verdict, if it has come.
+    pub fn get(&self) -> Option<&Verdict> {
+        self.shared.verdict.get()
+    }
+
+    pub(super) fn resolve(&self, verdict: Verdict) {
+        self.shared.verdict.get_or_init(|| verdict);
+        let waiting =
+            std::mem::take(&mut *self.shared.waiting.lock().unwrap_or_else(PoisonError::into_inner));
+        waiting.into_iter().for_each(Waker::wake);
+    }
+}
+
+impl Future for VerdictHandle {
+    type Output = Verdict;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Verdict> {
+        // Looking under the lock means that `resolve` can't slip in between the look and the waker.
+        let mut waiting = self.shared.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(verdict) = self.get() {
+            return Poll::Ready(verdict.clone());
+        }
+        if !waiting.iter().any(|waker| waker.will_wake(cx.waker())) {
+            waiting.push(cx.waker().clone());
+        }
+        Poll::Pending
+    }
+}
+
+impl fmt::Debug for VerdictHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("VerdictHandle").field(&self.get()).finish()
+    }
+}
