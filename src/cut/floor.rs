@@ -1,9 +1,9 @@
 //! A lower bound of a text's tokens, under any chat model's tokenizer.
 //!
-//! It counts the pieces that tokenizers split text into before they merge anything: words with one leading
-//! mark, runs of digits, runs of punctuation and line breaks after a word. Chinese and Japanese have no such
-//! pieces, and count a sixth of their characters. Some vocabularies do merge across these edges now and then,
-//! so a margin comes off.
+//! It counts the pieces that tokenizers split text into before they merge anything: words and runs of digits,
+//! each with one leading mark, and runs of punctuation. Whitespace counts nothing, since some tokenizers drop
+//! it. Chinese and Japanese have no such pieces, and count a sixth of their characters. Some vocabularies do
+//! merge across these edges now and then, so a margin comes off.
 
 use crate::json::vector::{Block, Follows, WIDTH};
 use fearless_simd::{Level, Simd, dispatch};
@@ -67,31 +67,23 @@ fn measure_with(level: Level, text: &[u8]) -> Measure {
 fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
     let mut total = Measure::default();
     let mut after_space = Follows::START;
-    let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] =
-        [Follows::default(); 5];
+    let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] = [Follows::default(); 5];
     let [mut after_first_mark, mut after_apostrophe] = [Follows::default(); 2];
     // One byte past the end, since a run of marks is counted at its second byte.
     for at in (0..=text.len()).step_by(WIDTH) {
         let block = Block::load(simd, text, at, b' ');
         let (letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
-        let (spaces, wide, breaks) =
-            (block.within(0, b' '), block.within(0x80, 0xff), block.any_of([b'\n', b'\r']));
+        let (spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
         let marks = !(letters | digits | spaces | wide);
-        let (space, letter, digit) =
-            (after_space.next(spaces), after_letter.next(letters), after_digit.next(digits));
+        let (space, letter, digit) = (after_space.next(spaces), after_letter.next(letters), after_digit.next(digits));
         let (mark, follows_wide) = (after_mark.next(marks), after_wide.next(wide));
 
         let contraction = after_apostrophe.next(block.is(b'\'') & letter);
-        let words = (letters & !(letter | follows_wide | contraction)) | (wide & space);
-        let numbers = digits & !(digit | follows_wide);
+        let mut words = (letters & !(letter | follows_wide | contraction)) | (digits & !(digit | follows_wide));
         // After a line break or another script's punctuation, a mark can belong to the token before it.
-        let mark_runs = marks & !(mark | follows_wide | after_break.next(breaks));
+        let mark_runs = marks & !(mark | follows_wide | after_break.next(block.any_of([b'\n', b'\r'])));
         // A mark joins the word after it, unless it has joined the space before it.
-        let unattached = after_first_mark.next(mark_runs & !space) & !(letters | wide);
-        let line_ends = breaks & (letter | digit);
-        total.words += u64::from((words | numbers).count_ones());
-        total.pieces += u64::from(unattached.count_ones() + (line_ends | (mark_runs & space)).count_ones());
-        total.digits += u64::from(digits.count_ones());
+        let unattached = after_first_mark.next(mark_runs & !space) & (marks | spaces);
 
         if wide != 0 {
             total.wide += u64::from(wide.count_ones());
@@ -100,7 +92,13 @@ fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
             // A run of one character can be one token. Equal last bytes are sign enough of that.
             let repeats = ahead(2).equals(ahead(5));
             total.ideographs += u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
+            // The blocks that hold spaces and invisible characters start no word.
+            let blanks = block.any_of([0xc2, 0xef]) | (block.any_of([0xe2, 0xe3]) & ahead(1).within(0x80, 0x81) & !kana);
+            words |= wide & space & !blanks;
         }
+        total.words += u64::from(words.count_ones());
+        total.pieces += u64::from(unattached.count_ones() + (mark_runs & space).count_ones());
+        total.digits += u64::from(digits.count_ones());
     }
     Measure { pieces: total.pieces + total.words, ..total }
 }
@@ -120,7 +118,7 @@ mod tests {
             let is_mark = |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
             let in_word = |byte: u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
             let starts_word = match now {
-                0x80.. => before <= b' ',
+                0x80.. => before <= b' ' && !matches!((now, next), (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80)),
                 b'0'..=b'9' => !before.is_ascii_digit() && before.is_ascii(),
                 _ => {
                     in_word(now)
@@ -128,12 +126,11 @@ mod tests {
                         && !(before == b'\'' && byte(at, -2).is_ascii_alphabetic())
                 }
             };
-            let ends_line = b"\r\n".contains(&now) && before.is_ascii_alphanumeric();
             let starts_marks =
                 is_mark(now) && !is_mark(before) && before.is_ascii() && !b"\r\n".contains(&before);
-            let stands_alone = starts_marks && (before <= b' ' || !in_word(next));
+            let stands_alone = starts_marks && (before <= b' ' || next <= b' ' || is_mark(next));
             total.words += u64::from(starts_word);
-            total.pieces += u64::from(starts_word || ends_line || stands_alone);
+            total.pieces += u64::from(starts_word || stands_alone);
             total.digits += u64::from(now.is_ascii_digit());
             let is_ideograph = matches!((now, next), (0xe4..=0xe9, _) | (0xe3, 0x81..=0x83));
             total.ideographs += u64::from(is_ideograph && byte(at, 2) != byte(at, 5));
@@ -145,7 +142,7 @@ mod tests {
     #[test]
     fn every_back_end_matches_the_scalar_version() {
         const PIECES: &[&str] =
-            &["a", "Z", "word", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "北", "京", "の", "\u{7f}", "`@"];
+            &["a", "Z", "word", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}", "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@"];
         for text in samples(PIECES) {
             for level in back_ends() {
                 assert_eq!(
