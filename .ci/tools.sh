@@ -49,3 +49,57 @@ huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_d
     { echo "FROM $model"; cat .ci/ollama-template; } >"$home/Modelfile"
     "${ollama[@]}" create smol --file "$home/Modelfile" >"$home/create.log" 2>&1 || { cat "$home/create.log" >&2; return 1; }
 }
+
+# Makes sure that the program $1 is there, from Debian's package $2 if need be.
+need_program() {
+    command -v "$1" >/dev/null && return
+    if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
+        echo "$1 is needed: install the package $2" >&2
+        return 1
+    fi
+    apt-get update -qq && apt-get install -qq --yes "$2" >/dev/null
+}
+
+# Puts Go 1.24 or later on the PATH.
+need_go() {
+    command -v go >/dev/null && [[ $(go env GOVERSION) =~ ^go1\.([0-9]+) && ${BASH_REMATCH[1]} -ge 24 ]] && return
+    need_conda go 'go-nocgo>=1.24'
+    PATH=$cache/go/bin:$PATH
+}
+
+# Defines run_swift: the swift on the PATH, or else Debian 13's, in a root of its own that sees the given folders.
+need_swift() {
+    if command -v swift >/dev/null; then
+        run_swift() { swift "$@"; }
+        return
+    fi
+    if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
+        echo "Swift 6 is needed: put swift on the PATH, or run this as root on Debian" >&2
+        return 1
+    fi
+    swift_root=$cache/swift swift_folders=("$@")
+    if [[ ! -f $swift_root/installed ]]; then
+        need_program debootstrap debootstrap
+        local mirror
+        # shellcheck disable=SC2016
+        mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -E '/debian/?$' | sed -n 1p)
+        rm -rf "$swift_root"
+        debootstrap --variant=minbase trixie "$swift_root" "$mirror" >/dev/null
+        in_swift_root env DEBIAN_FRONTEND=noninteractive sh -c 'apt-get update -qq && apt-get install -qq --yes \
+            --no-install-recommends swiftlang swiftlang-dev libc6-dev libstdc++-14-dev gcc git pkg-config' >/dev/null
+        touch "$swift_root/installed"
+    fi
+    run_swift() { in_swift_root swift "$@"; }
+}
+
+# The mounts live in a namespace of their own, and end with the command.
+in_swift_root() {
+    # shellcheck disable=SC2016
+    unshare --mount bash -euc '
+        root=$1 && shift
+        mount -t proc proc "$root/proc"
+        while [[ $1 != -- ]]; do
+            mkdir -p "$root$1" && mount --rbind "$1" "$root$1" && shift
+        done
+        exec chroot "$root" "${@:2}"' - "$swift_root" /dev "${swift_folders[@]}" -- "$@"
+}

@@ -1,11 +1,15 @@
 //! Minifies tool schemas and compacts tool results on their way to a language model.
 
+#[cfg(feature = "capi")]
+mod capi;
 mod chars;
 pub mod cut;
+mod exchange;
 mod json;
 pub mod layer;
 mod limits;
 mod named;
+mod options;
 mod output;
 mod reason;
 mod rewrite;
@@ -20,8 +24,9 @@ pub use json::JsonError;
 pub use layer::reqwest::ReqwestLayer;
 pub use layer::{
     CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
-    RequestOptions, ServiceBuilderExt, VerdictHandle,
+    ServiceBuilderExt, VerdictHandle,
 };
+pub use options::RequestOptions;
 pub use reason::Reason;
 pub use rewrite::{
     Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,

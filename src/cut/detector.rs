@@ -70,13 +70,27 @@ impl Detector {
         };
         let new_body = change.filter(|_| may_change).and_then(|change| change(wire::text(body).ok()?));
         Watch {
-            shared: Arc::clone(&self.shared),
             filter: (new_body.is_some() && route.format() == Format::OpenAiChat).then(UsageFilter::default),
             new_body,
             shape,
-            format: route.format(),
+            format: Some(route.format()),
             is_stream: route.streams,
             reader: Reader::new(route.format()),
+            ..self.unread()
+        }
+    }
+
+    /// The watch for a request whose body was not read. It has its verdict as soon as there is a response.
+    pub(crate) fn unread(&self) -> Watch {
+        Watch {
+            shared: Arc::clone(&self.shared),
+            shape: Err(Doubt::UnreadRequest),
+            format: None,
+            tag: None,
+            new_body: None,
+            filter: None,
+            is_stream: false,
+            reader: Reader::Unreadable,
             verdict: None,
         }
     }
@@ -94,7 +108,8 @@ impl Default for Detector {
 pub struct Watch {
     shared: Arc<Shared>,
     shape: Result<Shape, Doubt>,
-    format: Format,
+    format: Option<Format>,
+    pub(crate) tag: Option<String>,
     new_body: Option<String>,
     filter: Option<UsageFilter>,
     is_stream: bool,
@@ -123,6 +138,7 @@ impl Watch {
         }
         self.filter.take_if(|_| !is_sse || !encoding.is_empty());
         self.reader.begin(status, &encoding);
+        self.feed(&[]);
     }
 
     /// Whether the response is a stream, by its route and its headers.
@@ -169,19 +185,20 @@ impl Watch {
     }
 
     fn settle(&mut self, ending: Ending) -> &Verdict {
-        let Self { shared, shape, format, verdict, .. } = self;
-        verdict.get_or_insert_with(|| shared.judge(shape.as_ref().map_err(|doubt| *doubt), *format, ending))
+        let Self { shared, shape, format, tag, verdict, .. } = self;
+        let shape = shape.as_ref().map_err(|doubt| *doubt);
+        verdict.get_or_insert_with(|| Verdict { tag: tag.take(), ..shared.judge(shape, *format, ending) })
     }
 }
 
 impl Shared {
-    fn judge(&self, shape: Result<&Shape, Doubt>, format: Format, ending: Ending) -> Verdict {
+    fn judge(&self, shape: Result<&Shape, Doubt>, format: Option<Format>, ending: Ending) -> Verdict {
         let is_ollama = self.settings.server == Server::Ollama;
         let mut background =
             Background { is_ollama, stated_window: self.settings.window, ..Background::default() };
         let plain = |outcome| match shape {
             Ok(shape) => rule::about(shape, outcome, background),
-            Err(_) => Verdict { format: Some(format), ..Verdict::new(outcome) },
+            Err(_) => Verdict { format, ..Verdict::new(outcome) },
         };
         match (ending, shape) {
             (Ending::Overflow { prompt, window }, _) => {

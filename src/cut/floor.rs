@@ -67,7 +67,8 @@ fn measure_with(level: Level, text: &[u8]) -> Measure {
 fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
     let mut total = Measure::default();
     let mut after_space = Follows::START;
-    let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] = [Follows::default(); 5];
+    let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] =
+        [Follows::default(); 5];
     let [mut after_first_mark, mut after_apostrophe] = [Follows::default(); 2];
     // One byte past the end, since a run of marks is counted at its second byte.
     for at in (0..=text.len()).step_by(WIDTH) {
@@ -75,11 +76,13 @@ fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
         let (letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
         let (spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
         let marks = !(letters | digits | spaces | wide);
-        let (space, letter, digit) = (after_space.next(spaces), after_letter.next(letters), after_digit.next(digits));
+        let (space, letter, digit) =
+            (after_space.next(spaces), after_letter.next(letters), after_digit.next(digits));
         let (mark, follows_wide) = (after_mark.next(marks), after_wide.next(wide));
 
         let contraction = after_apostrophe.next(block.is(b'\'') & letter);
-        let mut words = (letters & !(letter | follows_wide | contraction)) | (digits & !(digit | follows_wide));
+        let mut words =
+            (letters & !(letter | follows_wide | contraction)) | (digits & !(digit | follows_wide));
         // After a line break or another script's punctuation, a mark can belong to the token before it.
         let mark_runs = marks & !(mark | follows_wide | after_break.next(block.any_of([b'\n', b'\r'])));
         // A mark joins the word after it, unless it has joined the space before it.
@@ -93,7 +96,8 @@ fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
             let repeats = ahead(2).equals(ahead(5));
             total.ideographs += u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
             // The blocks that hold spaces and invisible characters start no word.
-            let blanks = block.any_of([0xc2, 0xef]) | (block.any_of([0xe2, 0xe3]) & ahead(1).within(0x80, 0x81) & !kana);
+            let blanks = block.any_of([0xc2, 0xef])
+                | (block.any_of([0xe2, 0xe3]) & ahead(1).within(0x80, 0x81) & !kana);
             words |= wide & space & !blanks;
         }
         total.words += u64::from(words.count_ones());
@@ -118,7 +122,10 @@ mod tests {
             let is_mark = |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
             let in_word = |byte: u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
             let starts_word = match now {
-                0x80.. => before <= b' ' && !matches!((now, next), (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80)),
+                0x80.. => {
+                    before <= b' '
+                        && !matches!((now, next), (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80))
+                }
                 b'0'..=b'9' => !before.is_ascii_digit() && before.is_ascii(),
                 _ => {
                     in_word(now)
@@ -141,8 +148,10 @@ mod tests {
 
     #[test]
     fn every_back_end_matches_the_scalar_version() {
-        const PIECES: &[&str] =
-            &["a", "Z", "word", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}", "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@"];
+        const PIECES: &[&str] = &[
+            "a", "Z", "word", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}", "\u{3000}", "—", "北",
+            "京", "の", "\u{7f}", "`@",
+        ];
         for text in samples(PIECES) {
             for level in back_ends() {
                 assert_eq!(

@@ -3,6 +3,7 @@
 use super::pipeline::Pipeline;
 use super::{RequestBody, ResponseBody, ResponseFuture};
 use crate::cut::{Detector, Floor, Verdict};
+use crate::exchange::Jobs;
 use crate::rewrite::{Report, Rewriter, Work};
 use crate::settings::Settings;
 use http::{Request, Response};
@@ -34,7 +35,7 @@ macro_rules! inner_accessors {
 pub(super) use inner_accessors;
 
 macro_rules! layer {
-    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $pipeline:expr) => {
+    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $jobs:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         #[must_use]
@@ -51,7 +52,7 @@ macro_rules! layer {
             /// With these [`Settings`], or with a [`Profile`](crate::Profile).
             pub fn with_settings(settings: impl Into<Settings>) -> Self {
                 let $settings = settings.into();
-                Self { pipeline: Arc::new($pipeline) }
+                Self { pipeline: Arc::new(Pipeline { jobs: $jobs, on_report: None, on_verdict: None }) }
             }
         }
 
@@ -136,27 +137,27 @@ macro_rules! detects {
 
             /// Uses a floor of your own instead of the built-in one. It must hold for every model that is asked.
             pub fn floor(mut self, floor: impl Floor + 'static) -> Self {
-                let pipeline = Arc::make_mut(&mut self.pipeline);
-                pipeline.detector = pipeline.detector.take().map(|detector| detector.with_floor(floor));
+                let jobs = &mut Arc::make_mut(&mut self.pipeline).jobs;
+                jobs.detector = jobs.detector.take().map(|detector| detector.with_floor(floor));
                 self
             }
 
             /// Uses this detector, with its settings, its floor and the anchors that it shares with its clones.
             pub fn detector(mut self, detector: Detector) -> Self {
-                Arc::make_mut(&mut self.pipeline).detector = Some(detector);
+                Arc::make_mut(&mut self.pipeline).jobs.detector = Some(detector);
                 self
             }
         }
     )*};
 }
 
-fn rewriting(settings: Settings, work: Work) -> Pipeline {
-    Pipeline { rewriting: Some((Rewriter::new(settings), work)), ..Pipeline::default() }
+fn rewriting(settings: Settings, work: Work) -> Jobs {
+    Jobs { rewriting: Some((Rewriter::new(settings), work)), ..Jobs::default() }
 }
 
 layer! {
     /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was sent.
-    PromptPressLayer builds PromptPress from |settings| Pipeline {
+    PromptPressLayer builds PromptPress from |settings| Jobs {
         detector: Some(Detector::new(settings.clone())),
         ..rewriting(settings, Work::ALL)
     }
@@ -164,9 +165,9 @@ layer! {
 
 layer! {
     /// Tells whether the server cut the prompt. It goes inside every layer that changes the body.
-    DetectCutLayer builds DetectCut from |settings| Pipeline {
+    DetectCutLayer builds DetectCut from |settings| Jobs {
         detector: Some(Detector::new(settings)),
-        ..Pipeline::default()
+        ..Jobs::default()
     }
 }
 

@@ -5,8 +5,9 @@ use super::prepare::{prepare, refusal};
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
 use super::{
     CompactResultsLayer, DetectCutLayer, FailOnCutFuture, FailOnCutLayer, MinifySchemasLayer,
-    PromptPressLayer, RequestOptions, ResponseBody,
+    PromptPressLayer, ResponseBody,
 };
+use crate::RequestOptions;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};

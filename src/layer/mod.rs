@@ -55,7 +55,6 @@ mod handle;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
-mod options;
 mod pipeline;
 mod prepare;
 mod request_body;
@@ -72,6 +71,5 @@ pub use layers::{
     CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas, MinifySchemasLayer,
     PromptPress, PromptPressLayer,
 };
-pub use options::RequestOptions;
 pub use request_body::RequestBody;
 pub use response_body::ResponseBody;

@@ -1,8 +1,9 @@
-//! Reads a request's body, if the exchange wants it, and makes the request that goes on.
+//! Reads a request's body, if the core wants it, and makes the request that goes on.
 
 use super::buffer::{Buffered, Buffering};
-use super::pipeline::{Exchange, Pipeline};
+use super::pipeline::{Exchange, Pipeline, pairs};
 use super::{RequestBody, ResponseBody};
+use crate::exchange::{Decision, Plan, REFUSAL};
 use crate::reason::Reason;
 use bytes::Bytes;
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
@@ -21,21 +22,25 @@ pub(super) fn prepare<B: Body>(
     request: Request<B>,
 ) -> ControlFlow<Prepared<B>, Reader<B>> {
     let (parts, body) = request.into_parts();
-    let exchange = Exchange::begin(pipeline, &parts);
-    let (body, head) = (Box::pin(body), Head { parts, exchange });
-    match head.exchange.body_limit() {
+    let options = parts.extensions.get().cloned().unwrap_or_default();
+    let plan = Plan::new(
+        pipeline.jobs.clone(),
+        options,
+        parts.method.as_str(),
+        &parts.uri.to_string(),
+        pairs(&parts.headers),
+    );
+    let (body, head) = (Box::pin(body), Head { parts, plan, pipeline: Arc::clone(pipeline) });
+    match head.plan.body_limit() {
         Ok(limit) if body.size_hint().lower() <= limit as u64 => {
             ControlFlow::Continue(Reader { head: Some(head), buffering: Buffering::new(body, limit) })
         }
-        unread => {
-            ControlFlow::Break(head.skip(unread.err().unwrap_or(Reason::TooLarge), RequestBody::unread(body)))
-        }
+        _ => ControlFlow::Break(head.skip(Reason::TooLarge, RequestBody::unread(body))),
     }
 }
 
 pub(super) fn refusal<B: Body>(exchange: Exchange) -> Response<ResponseBody<B>> {
-    let message = r#"{"error":{"type":"request_too_large","message":"promptpress: the request body is over max_body_bytes"}}"#;
-    let mut response = Response::new(ResponseBody::own(Bytes::from_static(message.as_bytes())));
+    let mut response = Response::new(ResponseBody::own(Bytes::from_static(REFUSAL.as_bytes())));
     *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     exchange.finish(response)
@@ -43,24 +48,33 @@ pub(super) fn refusal<B: Body>(exchange: Exchange) -> Response<ResponseBody<B>> 
 
 struct Head {
     parts: Parts,
-    exchange: Exchange,
+    plan: Plan,
+    pipeline: Arc<Pipeline>,
 }
 
 impl Head {
-    fn skip<B: Body>(mut self, reason: Reason, body: RequestBody<B>) -> Prepared<B> {
-        let refused = self.exchange.skip(reason);
-        ((!refused).then(|| Request::from_parts(self.parts, body)), self.exchange)
+    fn skip<B: Body>(self, reason: Reason, body: RequestBody<B>) -> Prepared<B> {
+        let decision = self.plan.skip(reason);
+        self.follow(decision, body)
     }
 
     fn send<B: Body>(mut self, body: Bytes, trailers: Option<HeaderMap>) -> Prepared<B> {
-        let body = self.exchange.process(body);
+        let mut decision = self.plan.process(&body);
+        let body = decision.body.take().map_or(body, Bytes::from);
         // On HTTP/1 a stale length would cut the body short or stall it. Without one, the body's size counts.
         if let Some(length) = self.parts.headers.get(CONTENT_LENGTH)
             && length.to_str().ok().and_then(|length| length.parse().ok()) != Some(body.len())
         {
             self.parts.headers.insert(CONTENT_LENGTH, body.len().into());
         }
-        (Some(Request::from_parts(self.parts, RequestBody::whole(body, trailers))), self.exchange)
+        self.follow(decision, RequestBody::whole(body, trailers))
+    }
+
+    fn follow<B: Body>(self, decision: Decision, body: RequestBody<B>) -> Prepared<B> {
+        (
+            (!decision.refused).then(|| Request::from_parts(self.parts, body)),
+            Exchange::begin(&self.pipeline, decision),
+        )
     }
 }
 

@@ -16,8 +16,9 @@
 //!
 //! `client.post(..).send()` would go round the layers. For that style, use the feature `reqwest-middleware`.
 
+use super::RequestBody;
 use super::request_body::Content;
-use super::{RequestBody, RequestOptions};
+use crate::RequestOptions;
 use bytes::Bytes;
 use http_body::Body;
 use pin_project_lite::pin_project;

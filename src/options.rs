@@ -10,11 +10,11 @@ use crate::rewrite::Rewriter;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct RequestOptions {
-    pub(super) bypass: bool,
-    pub(super) dry_run: bool,
-    pub(super) rewriter: Option<Rewriter>,
-    pub(super) tag: Option<String>,
-    pub(super) scope: String,
+    pub(crate) bypass: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) rewriter: Option<Rewriter>,
+    pub(crate) tag: Option<String>,
+    pub(crate) scope: String,
 }
 
 impl RequestOptions {

@@ -1,0 +1,176 @@
+// Tests the C API. It compiles as C99 and as C++. usage: test VECTOR_FILE...
+
+#include <promptpress.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TEXT(literal) (const uint8_t *)(literal), sizeof(literal) - 1
+#define PAIR(span) (span).data, (span).len
+#define CHECK(condition) check(condition, #condition, __LINE__)
+
+static int passed, failed;
+
+static void check(bool holds, const char *what, int line) {
+    if (!holds) fprintf(stderr, "test.c:%d: failed: %s\n", line, what);
+    *(holds ? &passed : &failed) += 1;
+}
+
+static bool same(promptpress_text a, const uint8_t *data, size_t len) {
+    return a.len == len && (len == 0 || memcmp(a.data, data, len) == 0);
+}
+
+// Whether `out`, or `input` if that is unchanged, is `expected`. Frees `out`.
+static bool gives(promptpress_buffer out, promptpress_text input, promptpress_text expected) {
+    bool right = out.data ? same(expected, PAIR(out)) && !same(input, PAIR(out)) : same(expected, PAIR(input));
+    promptpress_buffer_free(out);
+    return right;
+}
+
+// Whether `out` holds `part`. Frees `out`.
+static bool holds(promptpress_buffer out, const char *part) {
+    bool found = false;
+    for (size_t at = 0; at + strlen(part) <= out.len; at++) found |= memcmp(out.data + at, part, strlen(part)) == 0;
+    promptpress_buffer_free(out);
+    return found;
+}
+
+// Reads the next JSON string, in place. The vectors use \u for control characters only.
+static promptpress_text next_string(char **at) {
+    char *from = strchr(*at, '"') + 1, *to = from;
+    promptpress_text text = {(const uint8_t *)from, 0};
+    for (; *from != '"'; from++, text.len++) {
+        static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+        unsigned code = 0;
+        if (*from != '\\') {
+            *to++ = *from;
+        } else if (*++from != 'u') {
+            *to++ = meanings[strchr(letters, *from) - letters];
+        } else if (sscanf(from + 1, "%4x", &code) == 1 && code < 0x80) {
+            *to++ = (char)code;
+            from += 4;
+        } else {
+            abort();
+        }
+    }
+    *at = from + 1;
+    return text;
+}
+
+enum { NAME, OP, SETTINGS, INPUT, OUTPUT, TOOL, ARGUMENTS, DESCRIPTION, OUTPUT_DESCRIPTION, PATH, FIELDS };
+
+static void run_vector(char *line) {
+    static const char *keys[FIELDS] = {"name", "op", "settings", "input", "output",
+                                       "tool", "arguments", "description", "output_description", "path"};
+    promptpress_text v[FIELDS];
+    memset(v, 0, sizeof v);
+    while (strchr(line, '"')) {
+        promptpress_text key = next_string(&line), value = next_string(&line);
+        for (int i = 0; i < FIELDS; i++) {
+            if (same(key, (const uint8_t *)keys[i], strlen(keys[i]))) v[i] = value;
+        }
+    }
+    promptpress_rewriter *rewriter;
+    promptpress_buffer out;
+    bool right = promptpress_rewriter_new(PAIR(v[SETTINGS]), &rewriter, NULL) == PROMPTPRESS_OK;
+    if (same(v[OP], TEXT("compact"))) {
+        right &= !promptpress_rewriter_compact(rewriter, PAIR(v[INPUT]), PAIR(v[TOOL]), PAIR(v[ARGUMENTS]), &out);
+    } else if (same(v[OP], TEXT("minify"))) {
+        promptpress_buffer description;
+        right &= !promptpress_rewriter_minify_tool(rewriter, PAIR(v[TOOL]), PAIR(v[DESCRIPTION]), PAIR(v[INPUT]),
+                                                   &description, &out, NULL);
+        right &= gives(description, v[DESCRIPTION], v[OUTPUT_DESCRIPTION]);
+    } else {
+        promptpress_exchange *exchange;
+        right &= !promptpress_exchange_new(rewriter, NULL, TEXT("POST"), PAIR(v[PATH]), NULL, 0, NULL, 0, NULL, 0, 0,
+                                           &exchange);
+        right &= !promptpress_exchange_request(exchange, PAIR(v[INPUT]), &out);
+        promptpress_exchange_free(exchange);
+    }
+    right &= gives(out, v[INPUT], v[OUTPUT]);
+    if (!right) fprintf(stderr, "vector: %.*s\n", (int)v[NAME].len, (const char *)v[NAME].data);
+    CHECK(right);
+    promptpress_rewriter_free(rewriter);
+}
+
+static void bad_input_gives_a_code_and_a_message(void) {
+    promptpress_rewriter *rewriter;
+    promptpress_buffer out, error;
+    CHECK(promptpress_compact(TEXT("[ 1 ]"), &out) == PROMPTPRESS_OK && holds(out, "[1]"));
+    CHECK(promptpress_compact(NULL, 0, &out) == PROMPTPRESS_OK && !out.data);
+    CHECK(promptpress_compact(NULL, 1, &out) == PROMPTPRESS_NULL_POINTER && !out.data);
+    CHECK(promptpress_compact(TEXT("a"), NULL) == PROMPTPRESS_NULL_POINTER);
+    CHECK(promptpress_compact(TEXT("\xff "), &out) == PROMPTPRESS_INVALID_UTF8 && !out.data);
+    CHECK(same(promptpress_status_message(PROMPTPRESS_INVALID_UTF8), TEXT("a text is not UTF-8")));
+    CHECK(same(promptpress_status_message(-7), TEXT("an unknown status")));
+
+    CHECK(promptpress_rewriter_new(TEXT("{\"x\":1}"), &rewriter, &error) == PROMPTPRESS_INVALID_SETTINGS);
+    CHECK(!rewriter && holds(error, "unknown key `x`"));
+    CHECK(promptpress_rewriter_minify_schema(NULL, TEXT("{}"), &out, &error) == PROMPTPRESS_NULL_POINTER);
+    CHECK(holds(error, "null"));
+    CHECK(promptpress_rewriter_new(NULL, 0, &rewriter, &error) == PROMPTPRESS_OK && !error.data);
+    CHECK(promptpress_rewriter_minify_schema(rewriter, TEXT("{,"), &out, &error) == PROMPTPRESS_INVALID_JSON);
+    CHECK(holds(error, "line 1, column 2"));
+    CHECK(promptpress_exchange_feed(NULL, TEXT("a"), &out) == PROMPTPRESS_NULL_POINTER);
+    CHECK(!promptpress_exchange_admits(NULL, NULL) && !promptpress_exchange_state(NULL));
+    promptpress_rewriter_free(rewriter);
+    promptpress_rewriter_free(NULL);
+
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d.%d", PROMPTPRESS_VERSION_MAJOR, PROMPTPRESS_VERSION_MINOR,
+             PROMPTPRESS_VERSION_PATCH);
+    CHECK(same(promptpress_version(), (const uint8_t *)version, strlen(version)));
+}
+
+static void a_signed_request_is_not_admitted(void) {
+    promptpress_rewriter *rewriter;
+    promptpress_exchange *exchange;
+    promptpress_buffer report;
+    promptpress_rewriter_new(NULL, 0, &rewriter, NULL);
+    promptpress_exchange_new(rewriter, NULL, TEXT("POST"), TEXT("/api/chat"), TEXT("A: b\r\nContent-MD5: x\r\n"), NULL,
+                             0, NULL, 0, 0, &exchange);
+    promptpress_rewriter_free(rewriter);
+    CHECK(!promptpress_exchange_admits(exchange, NULL) && !promptpress_exchange_skip(exchange, false));
+    CHECK(!promptpress_exchange_report(exchange, &report) && holds(report, "\"skipped\":\"signed\""));
+    promptpress_exchange_free(exchange);
+}
+
+static void a_smaller_figure_for_the_same_request_is_a_cut(void) {
+    const char *endings[] = {"900}\n", "100}\n"}, *verdicts[] = {"\"verdict\":\"clear\"", "\"verdict\":\"cut\""};
+    promptpress_detector *detector;
+    promptpress_detector_new(NULL, 0, &detector, NULL);
+    for (int turn = 0; turn < 2; turn++) {
+        promptpress_exchange *exchange;
+        promptpress_buffer out;
+        size_t limit;
+        promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("/api/generate"), NULL, 0, NULL, 0, NULL, 0, 0,
+                                 &exchange);
+        CHECK(promptpress_exchange_admits(exchange, &limit) && limit == 128 << 20);
+        CHECK(!promptpress_exchange_request(exchange, TEXT("{\"prompt\":\"Hi\"}"), &out) && !out.data);
+        promptpress_exchange_respond(exchange, 200, TEXT("Content-Type: application/x-ndjson"));
+        promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":"), &out);
+        CHECK(promptpress_exchange_state(exchange) == (PROMPTPRESS_WATCHED | PROMPTPRESS_STREAM));
+        promptpress_exchange_feed(exchange, (const uint8_t *)endings[turn], strlen(endings[turn]), &out);
+        CHECK(promptpress_exchange_state(exchange) & PROMPTPRESS_JUDGED);
+        CHECK(promptpress_exchange_end(exchange, 99, &out) == PROMPTPRESS_INVALID_ARGUMENT);
+        CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, verdicts[turn]));
+        promptpress_exchange_free(exchange);
+    }
+    promptpress_detector_free(detector);
+}
+
+int main(int argc, char **argv) {
+    static char line[1 << 16];
+    for (int i = 1; i < argc; i++) {
+        FILE *file = fopen(argv[i], "r");
+        CHECK(file != NULL);
+        while (file && fgets(line, sizeof line, file)) run_vector(line);
+        if (file) fclose(file);
+    }
+    CHECK(passed > 70);
+    bad_input_gives_a_code_and_a_message();
+    a_signed_request_is_not_admitted();
+    a_smaller_figure_for_the_same_request_is_a_cut();
+    printf("%d passed, %d failed\n", passed, failed);
+    return failed != 0;
+}

@@ -1,0 +1,3 @@
+module promptpress
+
+go 1.24

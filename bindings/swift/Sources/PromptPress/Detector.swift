@@ -1,0 +1,80 @@
+internal import CPromptPress
+import Foundation
+
+#if canImport(FoundationNetworking)
+    import FoundationNetworking
+#endif
+
+/// Tells when a server cut the prompt, and keeps what it needs of earlier requests, in bounded memory.
+///
+/// Any number of tasks may use it at once.
+public final class Detector: @unchecked Sendable {
+    let handle: OpaquePointer?
+
+    /// Takes settings as JSON, such as `{"window": 4096}`.
+    public init(settings: String = "") throws {
+        var handle: OpaquePointer?
+        var detail = promptpress_buffer()
+        let status = settings.lend { promptpress_detector_new($0.baseAddress, $0.count, &handle, &detail) }
+        try check(status, detail)
+        self.handle = handle
+    }
+
+    deinit {
+        promptpress_detector_free(handle)
+    }
+
+    /// Begins to watch a request, after `rewriter` has rewritten it. Send `request` as it is afterwards.
+    /// It throws only under `refuse_oversize`.
+    public func watch(
+        _ request: inout URLRequest, rewriter: Rewriter? = nil, options: RequestOptions = RequestOptions()
+    ) throws -> Watch {
+        Watch(exchange: try Exchange(rewriter, self, request: &request, options: options))
+    }
+}
+
+/// One exchange under watch. Give it the response, then each chunk in order, then `finish`.
+public struct Watch: Sendable {
+    let exchange: Exchange
+
+    /// What the rewriter did, if there was one.
+    public var report: Report? { exchange.report }
+
+    /// The verdict, once the protocol's last event has been fed. A request that is not for a model has none.
+    public var verdict: Verdict? {
+        exchange.call { _ = promptpress_exchange_verdict($0, &$1) }.takeJSON()
+    }
+
+    /// Takes a response from `URLSession`, which has decoded any `Content-Encoding` already.
+    public func receive(_ response: URLResponse) {
+        let type = response.mimeType.map { ["Content-Type": $0] }
+        receive(status: (response as? HTTPURLResponse)?.statusCode ?? 200, headers: type ?? [:])
+    }
+
+    /// Takes a response's status and headers.
+    public func receive(status: Int, headers: [String: String] = [:]) {
+        _ = exchange.call { handle, _ in
+            _ = headerLines(headers).lend {
+                promptpress_exchange_respond(handle, UInt16(clamping: status), $0.baseAddress, $0.count)
+            }
+        }
+    }
+
+    /// Takes the next chunk, split anywhere, and returns the bytes to use. These are the chunk itself, unless
+    /// the settings say `ask_for_usage`.
+    @discardableResult
+    public func feed(_ chunk: Data) -> Data {
+        exchange.call { handle, out in
+            _ = chunk.lend { promptpress_exchange_feed(handle, $0.baseAddress, $0.count, &out) }
+        }.takeData() ?? chunk
+    }
+
+    /// Says that the response has ended, or that it `failed`. Gives the verdict, and the bytes of an unfinished
+    /// line that `feed` still held; there are none unless the settings say `ask_for_usage`.
+    @discardableResult
+    public func finish(failed: Bool = false) -> (verdict: Verdict?, rest: Data) {
+        let how = UInt32(failed ? PROMPTPRESS_END_BROKEN : PROMPTPRESS_END_COMPLETE)
+        let rest = exchange.call { _ = promptpress_exchange_end($0, how, &$1) }.takeData()
+        return (verdict, rest ?? Data())
+    }
+}

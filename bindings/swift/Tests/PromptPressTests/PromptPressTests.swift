@@ -1,0 +1,97 @@
+import Foundation
+import PromptPress
+import XCTest
+
+#if canImport(FoundationNetworking)
+    import FoundationNetworking
+#endif
+
+private let noisy = #"{"stream":true,"tools":[{"function":{"name":"t","parameters":{"$comment":"c"}}}]}"#
+private let clean = #"{"stream":true,"tools":[{"function":{"name":"t","parameters":{}}}]}"#
+
+private func post(_ body: String, _ headers: [String: String] = [:]) -> URLRequest {
+    var request = URLRequest(url: URL(string: "http://localhost/v1/chat/completions")!)
+    (request.httpMethod, request.httpBody, request.allHTTPHeaderFields) = ("POST", Data(body.utf8), headers)
+    return request
+}
+
+final class PromptPressTests: XCTestCase {
+    func testVectors() throws {
+        let folder = URL(fileURLWithPath: #filePath).appendingPathComponent("../../../../../tests/vectors").standardized
+        let files = try FileManager.default.contentsOfDirectory(at: folder, includingPropertiesForKeys: nil)
+        let lines = try files.filter { $0.pathExtension == "jsonl" }.flatMap { try Data(contentsOf: $0).split(separator: 10) }
+        XCTAssertGreaterThan(lines.count, 70)
+        for line in lines {
+            let vector = try JSONDecoder().decode([String: String].self, from: line)
+            let field = { vector[$0] ?? "" }
+            // Strings compare by canonical equivalence, so the bytes are compared.
+            let (input, output, name) = (Data(field("input").utf8), Data(field("output").utf8), field("name"))
+            let rewriter = try Rewriter(settings: field("settings"))
+            switch field("op") {
+            case "compact":
+                let (tool, arguments) = (vector["tool"], vector["arguments"])
+                XCTAssertEqual(rewriter.compact(input, tool: tool, arguments: arguments), output, name)
+                XCTAssertEqual(Data(rewriter.compact(field("input"), tool: tool, arguments: arguments).utf8), output, name)
+            case "minify":
+                let tool = try rewriter.minify(tool: field("tool"), description: field("description"), schema: input)
+                XCTAssertEqual(tool.schema, output, name)
+                XCTAssertEqual(Array(tool.description.utf8), Array(field("output_description").utf8), name)
+            default:
+                XCTAssertEqual(try rewriter.rewrite(input, url: field("path")).body, output, name)
+            }
+        }
+    }
+
+    func testBadInput() {
+        XCTAssertEqual(Rewriter.safe.compact(Data([0xff, 32, 10])), Data([0xff, 32, 10]))
+        XCTAssertThrowsError(try Rewriter(settings: #"{"x": 1}"#)) {
+            XCTAssertEqual(($0 as? PromptPressError)?.kind, .invalidSettings)
+            XCTAssert("\($0)".hasPrefix("unknown key `x`"))
+        }
+        XCTAssertThrowsError(try Rewriter.safe.minify(schema: "{,")) {
+            XCTAssertEqual(($0 as? PromptPressError)?.kind, .invalidJSON)
+        }
+        let refusing = #"{"limits": {"max_body_bytes": 9}, "refuse_oversize": true}"#
+        XCTAssertThrowsError(try Rewriter(settings: refusing).rewrite(Data(noisy.utf8), url: "/api/chat")) {
+            XCTAssertEqual(($0 as? PromptPressError)?.kind, .refused)
+        }
+    }
+
+    func testARequestIsRewrittenWithItsLengthUnlessItIsSigned() throws {
+        var request = post(noisy, ["Content-Length": "\(noisy.count)"])
+        let report = try Rewriter.safe.rewrite(&request, options: RequestOptions(tag: "job"))
+        XCTAssertEqual(request.httpBody, Data(clean.utf8))
+        XCTAssertEqual(request.value(forHTTPHeaderField: "Content-Length"), "\(clean.count)")
+        XCTAssertEqual([report.tag, report.format], ["job", "openai_chat"])
+        XCTAssertEqual(report.schemas.bytesAfter, 2)
+
+        request = post(noisy, ["Authorization": "AWS4-HMAC-SHA256 x"])
+        XCTAssertEqual(try Rewriter.safe.rewrite(&request).skipped, "signed")
+        XCTAssertEqual(request.httpBody, Data(noisy.utf8))
+    }
+
+    func testAResponseIsWatchedChunkByChunk() throws {
+        let detector = try Detector(settings: #"{"ask_for_usage": true}"#)
+        for (size, outcome) in [(900, Verdict.Outcome.clear), (100, .cut)] {
+            var request = post(noisy)
+            let watch = try detector.watch(&request, rewriter: .safe)
+            let headers = ["Content-Type": "text/event-stream", "Content-Encoding": "gzip"]
+            watch.receive(HTTPURLResponse(url: request.url!, statusCode: 200, httpVersion: nil, headerFields: headers)!)
+            let stream = #"data: {"choices":[],"usage":{"prompt_tokens":\#(size)}}\#n\#ndata: [DONE]\#n\#n"#
+            XCTAssertNil(watch.verdict)
+            XCTAssertEqual(Data(stream.utf8.flatMap { watch.feed(Data([$0])) }), Data("data: [DONE]\n\n".utf8))
+            XCTAssertEqual(watch.verdict?.outcome, outcome)
+            XCTAssertEqual(watch.finish().verdict?.processed, size)
+            XCTAssertEqual(watch.report?.changed, true)
+        }
+    }
+
+    func testTasksShareARewriter() async {
+        await withTaskGroup(of: Bool.self) { group in
+            for number in 0..<100 {
+                group.addTask { Rewriter.safe.compact("[ \(number) ]") == "[\(number)]" }
+            }
+            for await right in group { XCTAssert(right) }
+        }
+    }
+}

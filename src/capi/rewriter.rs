@@ -1,0 +1,172 @@
+//! The long-lived handles, and the functions for one result or one tool.
+
+use super::memory::*;
+use super::status::*;
+use crate::cut::Detector;
+use crate::{Rewriter, Settings, ToolCall};
+use std::mem::MaybeUninit;
+
+/// Rewrites by one set of settings. It never changes, so any number of threads may use it at once.
+pub struct promptpress_rewriter(pub(super) Rewriter);
+
+/// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
+pub struct promptpress_detector(pub(super) Detector);
+
+/// # Safety
+/// As for [`bytes`].
+unsafe fn build<T>(
+    settings: *const u8,
+    settings_len: usize,
+    out: Option<&mut MaybeUninit<Option<Box<T>>>>,
+    error: Option<&mut MaybeUninit<promptpress_buffer>>,
+    make: impl FnOnce(Settings) -> T,
+) -> promptpress_status {
+    explain(error, |fail| {
+        let out = out.ok_or(PROMPTPRESS_NULL_POINTER)?.write(None);
+        // SAFETY: the same duty, passed on.
+        let settings = match unsafe { utf8(settings, settings_len) }? {
+            "" => Settings::new(),
+            json => Settings::from_json(json)
+                .map_err(|error| fail(PROMPTPRESS_INVALID_SETTINGS, error.to_string()))?,
+        };
+        *out = Some(Box::new(make(settings)));
+        Ok(())
+    })
+}
+
+/// Makes a rewriter from settings as JSON; none give the defaults. `PROMPTPRESS_DISABLE` is read now.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_rewriter_new(
+    settings: *const u8,
+    settings_len: usize,
+    out: Option<&mut MaybeUninit<Option<Box<promptpress_rewriter>>>>,
+    error: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    // SAFETY: the caller passes a pointer with its length.
+    unsafe {
+        build(settings, settings_len, out, error, |settings| promptpress_rewriter(Rewriter::new(settings)))
+    }
+}
+
+/// Releases a rewriter, once no other thread uses it. Its exchanges stay valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_rewriter_free(rewriter: Option<Box<promptpress_rewriter>>) {
+    drop(rewriter);
+}
+
+/// Makes a detector from settings as JSON; none give the defaults.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_detector_new(
+    settings: *const u8,
+    settings_len: usize,
+    out: Option<&mut MaybeUninit<Option<Box<promptpress_detector>>>>,
+    error: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    // SAFETY: the caller passes a pointer with its length.
+    unsafe {
+        build(settings, settings_len, out, error, |settings| promptpress_detector(Detector::new(settings)))
+    }
+}
+
+/// Releases a detector, once no other thread uses it. Its exchanges stay valid.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_detector_free(detector: Option<Box<promptpress_detector>>) {
+    drop(detector);
+}
+
+/// Compacts one tool result under the default settings. Any thread may call it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_compact(
+    text: *const u8,
+    text_len: usize,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    let (rewriter, none) = (promptpress_rewriter(Rewriter::default()), std::ptr::null());
+    // SAFETY: the caller passes a pointer with its length.
+    unsafe { promptpress_rewriter_compact(Some(&rewriter), text, text_len, none, 0, none, 0, out) }
+}
+
+/// Compacts one tool result. The tool's name and its call's arguments may be empty; with them, file text is
+/// told better.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_rewriter_compact(
+    rewriter: Option<&promptpress_rewriter>,
+    text: *const u8,
+    text_len: usize,
+    tool: *const u8,
+    tool_len: usize,
+    arguments: *const u8,
+    arguments_len: usize,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    guard(|| {
+        let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        // SAFETY: the caller passes each pointer with its length.
+        let (text, tool, arguments) =
+            unsafe { (utf8(text, text_len)?, utf8(tool, tool_len)?, utf8(arguments, arguments_len)?) };
+        *out = promptpress_buffer::if_changed(
+            rewriter.0.compact(text, ToolCall::new().name(tool).arguments(arguments)).text,
+        );
+        Ok(())
+    })
+}
+
+/// Minifies a schema that belongs to no tool, and writes it as compact JSON.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_rewriter_minify_schema(
+    rewriter: Option<&promptpress_rewriter>,
+    schema: *const u8,
+    schema_len: usize,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+    error: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    // An empty description never changes, so nothing is left to free in `unused`.
+    let (none, mut unused) = (std::ptr::null(), MaybeUninit::uninit());
+    // SAFETY: the caller passes a pointer with its length.
+    unsafe {
+        promptpress_rewriter_minify_tool(
+            rewriter,
+            none,
+            0,
+            none,
+            0,
+            schema,
+            schema_len,
+            Some(&mut unused),
+            out,
+            error,
+        )
+    }
+}
+
+/// Minifies a tool's description and schema. The name and the description let more rules apply.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_rewriter_minify_tool(
+    rewriter: Option<&promptpress_rewriter>,
+    name: *const u8,
+    name_len: usize,
+    description: *const u8,
+    description_len: usize,
+    schema: *const u8,
+    schema_len: usize,
+    out_description: Option<&mut MaybeUninit<promptpress_buffer>>,
+    out_schema: Option<&mut MaybeUninit<promptpress_buffer>>,
+    error: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    explain(error, |fail| {
+        let outs = (clear(out_description), clear(out_schema));
+        let (out_description, out_schema, rewriter) =
+            (outs.0?, outs.1?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        // SAFETY: the caller passes each pointer with its length.
+        let (name, description, schema) = unsafe {
+            (utf8(name, name_len)?, utf8(description, description_len)?, utf8(schema, schema_len)?)
+        };
+        let tool = rewriter
+            .0
+            .minify_tool(name, description, schema)
+            .map_err(|error| fail(PROMPTPRESS_INVALID_JSON, error.to_string()))?;
+        *out_description = promptpress_buffer::if_changed(tool.description);
+        *out_schema = promptpress_buffer::if_changed(tool.schema);
+        Ok(())
+    })
+}
