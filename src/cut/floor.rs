@@ -5,7 +5,8 @@
 //! it. Chinese and Japanese have no such pieces, and count a sixth of their characters. Some vocabularies do
 //! merge across these edges now and then, so a margin comes off.
 
-use crate::json::vector::{Block, Follows, WIDTH};
+use crate::json::Literal;
+use crate::json::vector::{Block, Escapes, Follows, WIDTH};
 use fearless_simd::{Level, Simd, dispatch};
 
 /// A lower bound of a text's tokens. If it is ever too high, a `cut` verdict is no longer proof.
@@ -33,6 +34,7 @@ pub fn floor(text: &str) -> u64 {
 pub(super) struct Measure {
     pieces: u64,
     ideographs: u64,
+    pub bytes: u64,
     /// Bytes outside ASCII.
     pub wide: u64,
     digits: u64,
@@ -56,55 +58,72 @@ impl Measure {
 }
 
 pub(super) fn measure(text: &str) -> Measure {
-    measure_with(Level::new(), text.as_bytes())
+    measure_with::<false>(Level::new(), text.as_bytes()).unwrap_or_default()
 }
 
-fn measure_with(level: Level, text: &[u8]) -> Measure {
-    dispatch!(level, simd => count(simd, text))
+/// Measures a string's text without unescaping it. `None` if it has escapes that this can't see through.
+pub(super) fn measure_literal(literal: Literal) -> Option<Measure> {
+    measure_with::<true>(Level::new(), literal.0.as_bytes())
+}
+
+fn measure_with<const ESCAPED: bool>(level: Level, text: &[u8]) -> Option<Measure> {
+    dispatch!(level, simd => count::<_, ESCAPED>(simd, text))
 }
 
 #[inline(always)]
-fn count<S: Simd>(simd: S, text: &[u8]) -> Measure {
-    let mut total = Measure::default();
-    let mut after_space = Follows::START;
+fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> {
+    let mut total = Measure { bytes: text.len() as u64, ..Measure::default() };
+    let (mut escapes, mut after_space) = (Escapes::default(), Follows::START);
     let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] =
         [Follows::default(); 5];
     let [mut after_first_mark, mut after_apostrophe] = [Follows::default(); 2];
     // One byte past the end, since a run of marks is counted at its second byte.
     for at in (0..=text.len()).step_by(WIDTH) {
         let block = Block::load(simd, text, at, b' ');
-        let (letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
-        let (spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
-        let marks = !(letters | digits | spaces | wide);
-        let (space, letter, digit) =
-            (after_space.next(spaces), after_letter.next(letters), after_digit.next(digits));
-        let (mark, follows_wide) = (after_mark.next(marks), after_wide.next(wide));
+        let (mut letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
+        let (mut spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
+        let (mut breaks, mut gaps) = (if ESCAPED { 0 } else { block.any_of([b'\n', b'\r']) }, 0);
+        if ESCAPED {
+            let backslashes = block.is(b'\\');
+            let escaped = escapes.next(backslashes);
+            breaks = escaped & block.any_of([b'n', b'r']);
+            if escaped & letters & !(breaks | block.is(b't')) != 0 {
+                return None;
+            }
+            (spaces, letters, gaps) =
+                (spaces | (escaped & letters), letters & !escaped, backslashes & !escaped);
+            total.bytes -= u64::from(gaps.count_ones());
+        }
+        let marks = !(letters | digits | spaces | wide | gaps);
+        let (space, mark) = (after_space.across(spaces, gaps), after_mark.across(marks, gaps));
+        let (letter, digit, follows_wide) =
+            (after_letter.next(letters), after_digit.next(digits), after_wide.across(wide, gaps));
 
         let contraction = after_apostrophe.next(block.is(b'\'') & letter);
         let mut words =
             (letters & !(letter | follows_wide | contraction)) | (digits & !(digit | follows_wide));
         // After a line break or another script's punctuation, a mark can belong to the token before it.
-        let mark_runs = marks & !(mark | follows_wide | after_break.next(block.any_of([b'\n', b'\r'])));
+        let mark_runs = marks & !(mark | follows_wide | after_break.across(breaks, gaps));
         // A mark joins the word after it, unless it has joined the space before it.
-        let unattached = after_first_mark.next(mark_runs & !space) & (marks | spaces);
+        let unattached = after_first_mark.next(mark_runs & !space) & (marks | spaces | gaps);
 
         if wide != 0 {
             total.wide += u64::from(wide.count_ones());
-            let ahead = |bytes| Block::load(simd, text, at + bytes, b' ');
-            let kana = block.is(0xe3) & ahead(1).within(0x81, 0x83);
+            let second = Block::load(simd, text, at + 1, b' ');
+            let kana = block.is(0xe3) & second.within(0x81, 0x83);
             // A run of one character can be one token. Equal last bytes are sign enough of that.
-            let repeats = ahead(2).equals(ahead(5));
+            let repeats = Block::load(simd, text, at + 2, b' ').equals(Block::load(simd, text, at + 5, b' '));
             total.ideographs += u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
             // The blocks that hold spaces and invisible characters start no word.
-            let blanks = block.any_of([0xc2, 0xef])
-                | (block.any_of([0xe2, 0xe3]) & ahead(1).within(0x80, 0x81) & !kana);
+            let blanks =
+                block.any_of([0xc2, 0xef]) | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
             words |= wide & space & !blanks;
         }
         total.words += u64::from(words.count_ones());
         total.pieces += u64::from(unattached.count_ones() + (mark_runs & space).count_ones());
         total.digits += u64::from(digits.count_ones());
     }
-    Measure { pieces: total.pieces + total.words, ..total }
+    Some(Measure { pieces: total.pieces + total.words, ..total })
 }
 
 #[cfg(test)]
@@ -116,7 +135,7 @@ mod tests {
         let byte = |at: usize, ahead: isize| {
             *at.checked_add_signed(ahead).and_then(|at| text.get(at)).unwrap_or(&b' ')
         };
-        let mut total = Measure::default();
+        let mut total = Measure { bytes: text.len() as u64, ..Measure::default() };
         for (at, &now) in text.iter().enumerate() {
             let (before, next) = (byte(at, -1), byte(at, 1));
             let is_mark = |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
@@ -149,16 +168,16 @@ mod tests {
     #[test]
     fn every_back_end_matches_the_scalar_version() {
         const PIECES: &[&str] = &[
-            "a", "Z", "word", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}", "\u{3000}", "—", "北",
-            "京", "の", "\u{7f}", "`@",
+            "a", "Z", "word", "n", "\t", "\\", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}",
+            "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@",
         ];
         for text in samples(PIECES) {
+            let (expected, raw) =
+                (Some(scalar(text.as_bytes())), crate::json::Spelling::default().escape(&text));
             for level in back_ends() {
-                assert_eq!(
-                    measure_with(level, text.as_bytes()),
-                    scalar(text.as_bytes()),
-                    "{level:?} {text:?}"
-                );
+                assert_eq!(measure_with::<false>(level, text.as_bytes()), expected, "{level:?} {text:?}");
+                assert_eq!(measure_with::<true>(level, raw.as_bytes()), expected, "{level:?} {text:?}");
+                assert_eq!(measure_with::<true>(level, format!("{raw}\\u0041").as_bytes()), None);
             }
         }
     }

@@ -5,15 +5,17 @@ use super::{hash, mix};
 use crate::json::Literal;
 use crate::reason::Reason;
 use crate::wire::{self, Event, Feature, Format, Purpose, Role, Route};
-use std::borrow::Cow;
+use memchr::memmem::Finder;
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// What a template may add around a message or a call, in tokens.
 const FRAME: u64 = 16;
 /// Only this many of a conversation's latest prefixes can match another request's.
-const MOST_PREFIXES: usize = 1024;
+const MOST_PREFIXES: usize = 255;
+
+static THINK: LazyLock<[Finder; 2]> = LazyLock::new(|| ["think", "THINK"].map(Finder::new));
 
 /// Running totals over a conversation's first messages. The difference of two describes those between.
 #[derive(Clone, Copy, Default)]
@@ -180,7 +182,7 @@ impl Reader {
                 self.message.iter_mut().for_each(|message| message.has_results = true);
             }
             Event::ResultText(text) => {
-                let floor = self.measure(&text.decode_lossy(), role != Role::Other && !self.code_calls);
+                let floor = self.measure_literal(text, role != Role::Other && !self.code_calls);
                 self.tool_floor += floor;
                 self.total.floor += floor;
             }
@@ -247,14 +249,20 @@ impl Reader {
     }
 
     fn add_text(&mut self, text: Literal, role: Role) {
-        let text = text.decode_lossy();
-        let (thought, said) =
-            text.split_at(if role == Role::Assistant { inline_reasoning(&text) } else { 0 });
-        self.add_reasoning(thought.len());
-        let floor = self.measure(said, role != Role::Other);
+        // A tag's angle brackets may be escaped, but hardly its letters.
+        let may_think =
+            role == Role::Assistant && THINK.iter().any(|finder| finder.find(text.0.as_bytes()).is_some());
+        let floor = if may_think {
+            let text = text.decode_lossy();
+            let (thought, said) = text.split_at(inline_reasoning(&text));
+            self.add_reasoning(thought.len());
+            self.measure(said, true)
+        } else {
+            self.measure_literal(text, role != Role::Other)
+        };
         if let Some(message) = &mut self.message {
             message.text_floor += floor;
-            message.has_text |= !text.is_empty();
+            message.has_text |= !text.0.is_empty();
         }
     }
 
@@ -263,20 +271,31 @@ impl Reader {
         self.total.bytes += bytes as u64;
     }
 
-    /// Adds the text's bytes, and returns its floor.
+    /// Adds the text's sizes, and returns its floor.
+    fn measure_literal(&mut self, text: Literal, is_shown: bool) -> u64 {
+        match floor::measure_literal(text).filter(|_| self.custom_floor.is_none()) {
+            Some(measure) => self.add_measure(measure, text.0, is_shown),
+            None => self.measure(&text.decode_lossy(), is_shown),
+        }
+    }
+
     fn measure(&mut self, text: &str, is_shown: bool) -> u64 {
-        self.total.bytes += text.len() as u64;
+        let built_in = self.add_measure(floor::measure(text), text, is_shown);
+        self.custom_floor.as_ref().filter(|_| is_shown).map_or(built_in, |custom| custom.floor(text))
+    }
+
+    fn add_measure(&mut self, measure: Measure, text: &str, is_shown: bool) -> u64 {
+        self.total.bytes += measure.bytes;
         if !is_shown {
             return 0;
         }
-        let measure = floor::measure(text);
         self.total.weight += measure.weight();
-        if 2 * measure.wide > text.len() as u64 {
+        if 2 * measure.wide > measure.bytes {
             let script = script(text);
             self.total.script_changes += u32::from(std::mem::replace(&mut self.script, script) != script);
             self.total.wide += measure.wide;
         }
-        self.custom_floor.as_ref().map_or(measure.floor(), |custom| custom.floor(text))
+        measure.floor()
     }
 
     fn finish(mut self, route: &Route) -> Shape {
@@ -328,16 +347,13 @@ fn measure_arguments(raw: &str) -> Measure {
         .strip_prefix('"')
         .and_then(|raw| raw.strip_suffix('"'))
         .map_or(raw.into(), |raw| Literal(raw).decode_lossy());
-    // Unescaping the whole of a JSON text, quotes and all, unescapes each string in it.
-    let is_json = text.contains('\\') && crate::json::validate(&text, usize::MAX).is_ok();
-    floor::measure(&if is_json { Literal(&text).decode_lossy() } else { Cow::Borrowed(&*text) })
+    // Seeing through the escapes of a whole JSON text does so for each string in it. In free text, it can only
+    // lose a word.
+    floor::measure_literal(Literal(&text)).unwrap_or_else(|| floor::measure(&Literal(&text).decode_lossy()))
 }
 
 /// The length of the `<think>` part that an assistant's text starts with, which servers take out.
 fn inline_reasoning(text: &str) -> usize {
-    if memchr::memchr2(b'<', b'[', text.as_bytes()).is_none() {
-        return 0;
-    }
     let tags = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
     let end = |(open, close): (&str, &str)| {
         let find = |tag: &str| memchr::memmem::find_iter(text.as_bytes(), tag).last();

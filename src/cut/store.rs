@@ -25,7 +25,7 @@ struct Bytes;
 impl Weighter<u64, Entry> for Bytes {
     fn weight(&self, _: &u64, entry: &Entry) -> u64 {
         // The cache's own tables grow by doubling, and remember evicted keys.
-        let slot = 4 * size_of::<Entry>();
+        let slot = 6 * size_of::<Entry>();
         (slot + if let Entry::System(digest) = entry { digest.weight() } else { 0 }) as u64
     }
 }

@@ -114,7 +114,7 @@ fn expect(tokens: &mut Tokens, wanted: u8) -> Result<usize, Fault> {
 }
 
 /// Reads a number, `true`, `false` or `null`.
-fn word(text: &[u8], start: usize) -> Result<usize, Fault> {
+pub(super) fn word(text: &[u8], start: usize) -> Result<usize, Fault> {
     let end = match &text[start..] {
         [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => start + 4,
         [b'f', b'a', b'l', b's', b'e', ..] => start + 5,

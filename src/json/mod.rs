@@ -3,6 +3,7 @@
 mod error;
 mod grammar;
 mod literal;
+mod spelling;
 mod splice;
 mod tape;
 mod tokens;
@@ -12,10 +13,11 @@ mod whitespace;
 pub(crate) use error::Fault;
 pub use error::JsonError;
 pub(crate) use grammar::{validate, value_end};
-pub(crate) use literal::{Literal, Spelling, hex4, quote, unicode_escape};
+pub(crate) use literal::{Literal, hex4, unicode_escape};
+pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Splice, offset_in};
 pub(crate) use tape::{Kind, Tape, Value, read_fields};
-pub(crate) use whitespace::{is_space, strip_whitespace};
+pub(crate) use whitespace::{Checked, check_and_strip, is_space, strip_whitespace};
 
 #[cfg(test)]
 mod tests;

@@ -19,10 +19,8 @@ impl<'a> Splice<'a> {
     }
 
     /// Replaces `part`, a slice of the text. An empty slice marks a place to insert at.
-    pub fn replace(&mut self, part: &str, mut with: String) {
+    pub fn replace(&mut self, part: &str, with: String) {
         let start = offset_in(self.text, part);
-        // Edits wait here until the end, so spare room would add up.
-        with.shrink_to_fit();
         self.edits.push((start..start + part.len(), with));
     }
 

@@ -148,6 +148,11 @@ impl<'t, 'a> Value<'t, 'a> {
         Self { index, ..self }
     }
 
+    /// The missing value.
+    pub fn missing(self) -> Self {
+        self.at(usize::MAX)
+    }
+
     /// Tells values of one tape apart. Ids rise in text order, and a container's come before its contents'.
     pub fn id(self) -> usize {
         self.index
@@ -203,24 +208,27 @@ impl<'t, 'a> Value<'t, 'a> {
         self.literal()?.decode()
     }
 
-    /// Whether this is the string `word`, which is ASCII.
+    /// Whether this is the string `word`.
     #[inline]
     pub fn is(self, word: &str) -> bool {
         self.literal().is_some_and(|literal| literal.is(word))
     }
 
-    /// The member named `word`, which is ASCII. Of several, the last, as most servers read it.
+    /// The member named `word`. Of several, the last, as most servers read it.
+    #[inline(always)]
     pub fn get(self, word: &str) -> Self {
         let [value] = self.fields([word]);
         value
     }
 
     /// Several members in one pass.
-    #[inline]
+    #[inline(always)]
     pub fn fields<const N: usize>(self, words: [&str; N]) -> [Self; N] {
-        let mut found = [self.at(usize::MAX); N];
+        let mut found = [self.missing(); N];
         for (key, value) in self.members() {
-            if let Some(slot) = words.iter().position(|word| key.is(word)) {
+            // An escaped key is rare, and so is decoded out of line.
+            let slot = words.iter().position(|word| key.0 == *word).or_else(|| key.find_escaped(&words));
+            if let Some(slot) = slot {
                 found[slot] = value;
             }
         }

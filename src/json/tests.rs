@@ -96,16 +96,61 @@ fn a_block_full_of_tokens_fits_the_batch() {
     }
 }
 
-#[test]
-fn stripping_matches_the_scalar_version() {
-    for text in samples(JSON_PIECES) {
-        let kept: Vec<u8> = scalar_states(&text).filter(|s| s.2 || s.0 > b' ').map(|s| s.0).collect();
-        for level in back_ends() {
-            let stripped = whitespace::strip_with(level, &text);
-            assert_eq!(stripped.is_some(), kept.len() < text.len());
-            assert_eq!(stripped.as_ref().unwrap_or(&text).as_bytes(), kept, "{level:?} {text:?}");
-        }
+/// An array or object, with whitespace of any length between its tokens and now and then a fault.
+fn nearly_json(rng: &mut fastrand::Rng, depth: u32, out: &mut String) {
+    let put = |rng: &mut fastrand::Rng, token: &str, out: &mut String| {
+        out.push_str(if rng.u8(..60) == 0 {
+            ["", JSON_PIECES[rng.usize(..JSON_PIECES.len())]][rng.usize(..2)]
+        } else {
+            token
+        });
+        out.push_str(&[" ", "\r\n\t"][rng.usize(..2)].repeat([0, 0, 0, 1, 3, 70][rng.usize(..6)]));
+    };
+    let string = |rng: &mut fastrand::Rng| {
+        format!("\"{}\"", LITERAL_PIECES[rng.usize(..LITERAL_PIECES.len())].repeat(rng.usize(..40)))
+    };
+    let is_object = rng.bool();
+    put(rng, if is_object { "{" } else { "[" }, out);
+    for index in 0..rng.usize(..4) {
+        let (key, value) = (string(rng), [&string(rng), "-1.5e3", "null"][rng.usize(..3)].to_owned());
+        [(index > 0, ","), (is_object, &key), (is_object, ":")]
+            .iter()
+            .filter(|(on, _)| *on)
+            .for_each(|(_, token)| put(rng, token, out));
+        if depth > 0 && rng.bool() { nearly_json(rng, depth - 1, out) } else { put(rng, &value, out) }
     }
+    put(rng, if is_object { "}" } else { "]" }, out);
+}
+
+#[test]
+fn checking_and_stripping_match_the_grammar_and_the_scalar_version() {
+    let documents = (0..20_000).map(|seed| {
+        let mut text = String::new();
+        nearly_json(&mut fastrand::Rng::with_seed(seed), 3, &mut text);
+        text
+    });
+    // Every sequence of up to five tokens, in an array and in an object.
+    const TOKENS: [&str; 9] = ["", "{", "}", "[", "]", ",", ":", "\"a\"", "1 "];
+    let sequences = (0..9usize.pow(5)).flat_map(|number| {
+        let tokens: String = (0..5).map(|place| TOKENS[number / 9usize.pow(place) % 9]).collect();
+        [format!("[{tokens}]"), format!("{{\"k\":{tokens}}}"), format!("{{{tokens}")]
+    });
+    let deep = [512, 513].map(|depth| "[".repeat(depth) + &"]".repeat(depth));
+    let (levels, mut well_formed) = (back_ends(), 0);
+    for text in documents.chain(sequences).chain(deep) {
+        let is_json = text.trim_start().starts_with(['{', '[']) && validate(&text, 512).is_ok();
+        let kept: Vec<u8> = scalar_states(&text).filter(|s| s.2 || s.0 > b' ').map(|s| s.0).collect();
+        let expected = is_json.then(|| String::from_utf8(kept).ok().filter(|kept| *kept != text));
+        for &level in &levels {
+            assert_eq!(
+                whitespace::check_with(level, &text).map(|checked| checked.stripped),
+                expected,
+                "{level:?} {text:?}"
+            );
+        }
+        well_formed += usize::from(is_json);
+    }
+    assert!(well_formed > 10_000, "{well_formed}");
 }
 
 #[test]
@@ -113,13 +158,10 @@ fn unescaping_and_quoting_match_serde() {
     for raw in samples(LITERAL_PIECES) {
         let text: String = serde_json::from_str(&format!("\"{raw}\"")).unwrap();
         for level in back_ends() {
-            assert_eq!(
-                literal::unescape(level, raw.as_bytes()),
-                (text.clone().into_bytes(), true),
-                "{level:?}"
-            );
+            assert_eq!(literal::unescape(level, &raw), (text.clone(), true), "{level:?}");
+            let escaped = Spelling::default().escape_with(level, &text);
+            assert_eq!(format!("\"{escaped}\""), serde_json::to_string(&text).unwrap(), "{level:?}");
         }
-        assert_eq!(quote(&text, Spelling::default()), serde_json::to_string(&text).unwrap());
         let respelled = quote(&text, Spelling::of(Literal(&raw), &text));
         assert_eq!(serde_json::from_str::<String>(&respelled).unwrap(), text);
     }

@@ -23,8 +23,7 @@ pub(super) struct Tokens<'a> {
 #[derive(Clone, Copy, Default)]
 struct Scan {
     at: usize,
-    escapes: Escapes,
-    strings: Strings,
+    quotes: Quotes,
     words: Follows,
 }
 
@@ -80,25 +79,50 @@ fn scan<S: Simd>(simd: S, text: &[u8], saved: &mut Scan, batch: usize, found: &m
     count
 }
 
+/// Follows the strings of a text from block to block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Quotes {
+    escapes: Escapes,
+    pub strings: Strings,
+    pub saw_rare_escape: bool,
+}
+
+impl Quotes {
+    /// The quotes that are not escaped, and the bytes that a string may not hold.
+    ///
+    /// `FEW_ESCAPES` says that a branch on whether the block has any is likely to be predicted.
+    #[inline(always)]
+    pub fn next<S: Simd, const FEW_ESCAPES: bool>(
+        &mut self,
+        block: Block<S>,
+        text: &[u8],
+        at: usize,
+    ) -> (u64, u64) {
+        let (backslashes, quotes, mut forbidden) = (block.is(b'\\'), block.is(b'"'), block.within(0, 0x1f));
+        if FEW_ESCAPES && self.escapes.are_absent(backslashes) {
+            return (quotes, forbidden);
+        }
+        let escaped = self.escapes.next(backslashes);
+        for bit in positions(escaped & !(backslashes | quotes | block.any_of([b'n', b't']))) {
+            let sound = match text.get(at + bit..) {
+                Some([b'r' | b'b' | b'f' | b'/', ..] | []) | None => true,
+                Some([b'u', digits @ ..]) => hex4(digits).is_some(),
+                Some(_) => false,
+            };
+            forbidden |= u64::from(!sound) << bit;
+            self.saw_rare_escape = true;
+        }
+        (quotes & !escaped, forbidden)
+    }
+}
+
 #[inline(always)]
 fn block_tokens<S: Simd>(block: Block<S>, text: &[u8], state: &mut Scan) -> u64 {
-    let (backslashes, all_quotes) = (block.is(b'\\'), block.is(b'"'));
-    let escaped = state.escapes.next(backslashes);
-    let quotes = all_quotes & !escaped;
-    let mut forbidden = block.within(0, 0x1f);
-    let unusual = escaped & !(backslashes | all_quotes | block.any_of([b'n', b't']));
-    for bit in positions(unusual) {
-        let sound = match text.get(state.at + bit..) {
-            Some([b'r' | b'b' | b'f' | b'/', ..]) | Some([]) | None => true,
-            Some([b'u', digits @ ..]) => hex4(digits).is_some(),
-            Some(_) => false,
-        };
-        forbidden |= u64::from(!sound) << bit;
-    }
-    if quotes == 0 && state.strings.is_open() {
+    let (quotes, forbidden) = state.quotes.next::<S, false>(block, text, state.at);
+    if quotes == 0 && state.quotes.strings.is_open() {
         return forbidden;
     }
-    let inside = state.strings.next(quotes);
+    let inside = state.quotes.strings.next(quotes);
     let marks = block.folded().any_of([b'{', b'}']) | block.any_of([b',', b':']);
     let words = !(inside | quotes | marks | block.any_of([b' ', b'\t', b'\n', b'\r']));
     quotes | (forbidden & inside) | (marks & !inside) | (words & !state.words.next(words))

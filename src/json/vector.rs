@@ -2,7 +2,7 @@
 //!
 //! Everything is `inline(always)`, so that it is compiled with the features of the back end that calls it.
 
-use fearless_simd::{mask8x64, prelude::*, u8x64};
+use fearless_simd::{mask8x64, prelude::*, u8x64, u64x8};
 
 pub(crate) const WIDTH: usize = 64;
 
@@ -65,19 +65,54 @@ impl<S: Simd> Block<S> {
         Self { bytes: self.bytes | self.splat(0x20), ..self }
     }
 
+    /// Turns each escaped `n` and `t` into the byte that it stands for.
     #[inline(always)]
-    pub fn replace(self, mask: u64, byte: u8) -> Self {
-        Self { bytes: mask8x64::from_bitmask(self.simd, mask).select(self.splat(byte), self.bytes), ..self }
+    pub fn unescape_whitespace(self, escaped: u64) -> Self {
+        let plain = self.bytes.simd_eq(self.splat(b'n')).select(self.splat(b'\n'), self.bytes);
+        let plain = self.bytes.simd_eq(self.splat(b't')).select(self.splat(b'\t'), plain);
+        Self { bytes: mask8x64::from_bitmask(self.simd, escaped).select(plain, self.bytes), ..self }
     }
 
     /// Writes the bytes of `keep` to the front of `out`, which must have room for a whole block.
     #[inline(always)]
     pub fn write(self, keep: u64, out: &mut [u8]) -> usize {
-        let kept = self.simd.compress_u8x64(self.bytes, mask8x64::from_bitmask(self.simd, keep));
-        kept.store_slice(&mut out[..WIDTH]);
-        keep.count_ones() as usize
+        let out = &mut out[..WIDTH];
+        if keep == u64::MAX {
+            self.bytes.store_slice(out);
+            return WIDTH;
+        }
+        // Packs each eight bytes by table, and lets the stores close the gaps. On AVX2 that takes half the
+        // time of the library's `compress`, which closes them in registers.
+        let groups = keep.to_le_bytes();
+        let mut orders = [0; 8];
+        for group in 0..8 {
+            orders[group] = PACKING[group % 2][usize::from(groups[group])];
+        }
+        let order: u8x64<S> = u64x8::from_slice(self.simd, &orders).bitcast();
+        let packed: [u8; WIDTH] = self.simd.swizzle_dyn_within_blocks_u8x64(self.bytes, order).into();
+        let mut length = 0;
+        for group in 0..8 {
+            out[length..length + 8].copy_from_slice(&packed[8 * group..8 * group + 8]);
+            length += groups[group].count_ones() as usize;
+        }
+        length
     }
 }
+
+/// For the first and the second half of sixteen bytes, and for each set of them to keep: their positions.
+static PACKING: [[u64; 256]; 2] = {
+    let (mut table, mut entry) = ([[0; 256]; 2], 0);
+    while entry < 512 {
+        let (mut order, mut left, mut count) = ([0; 8], entry as u8, 0);
+        while left != 0 {
+            order[count] = left.trailing_zeros() as u8 + if entry < 256 { 0 } else { 8 };
+            (left, count) = (left & (left - 1), count + 1);
+        }
+        table[entry / 256][entry % 256] = u64::from_ne_bytes(order);
+        entry += 1;
+    }
+    table
+};
 
 /// The first `count` bytes of a block.
 #[inline(always)]
@@ -97,6 +132,12 @@ impl Follows {
     pub fn next(&mut self, mask: u64) -> u64 {
         (mask << 1) | std::mem::replace(&mut self.0, mask >> 63)
     }
+
+    /// The same, as if the bytes of `gaps`, no two of which are neighbours, were not there.
+    #[inline(always)]
+    pub fn across(&mut self, mask: u64, gaps: u64) -> u64 {
+        self.next(mask | (((mask << 1) | self.0) & gaps))
+    }
 }
 
 /// Finds the bytes that a backslash escapes, across blocks.
@@ -104,6 +145,12 @@ impl Follows {
 pub(crate) struct Escapes(Follows);
 
 impl Escapes {
+    /// Whether a block with these backslashes has no escaped byte, and leaves none to the next.
+    #[inline(always)]
+    pub fn are_absent(self, backslashes: u64) -> bool {
+        backslashes | self.0.0 == 0
+    }
+
     #[inline(always)]
     pub fn next(&mut self, backslashes: u64) -> u64 {
         const EVEN: u64 = 0x5555_5555_5555_5555;

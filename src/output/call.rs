@@ -2,7 +2,7 @@
 
 use super::shell::{self, FileName};
 use crate::chars::identifier_words;
-use crate::json::{Kind, Tape, Value};
+use crate::json::{Kind, Tape, Value, offset_in};
 use std::borrow::Cow;
 
 /// What a call does with files.
@@ -19,7 +19,9 @@ pub(crate) enum Access {
 pub(crate) fn access<'a>(name: &str, arguments: impl FnOnce() -> Cow<'a, str>, tape: &mut Tape) -> Access {
     // An MCP server's name stands before the tool's own.
     let name = name.rsplit("__").next().unwrap_or(name);
-    let words: Vec<String> = identifier_words(name).map(str::to_ascii_lowercase).collect();
+    let lower = name.to_ascii_lowercase();
+    let words: Vec<&str> =
+        identifier_words(name).map(|word| &lower[offset_in(name, word)..][..word.len()]).collect();
     let has = |test: fn(&str) -> bool| words.iter().any(|word| test(word));
     let searches = has(is_search_word) && !has(is_verb);
     let about_files = has(is_file_word);
@@ -43,7 +45,7 @@ pub(crate) fn access<'a>(name: &str, arguments: impl FnOnce() -> Cow<'a, str>, t
 
 fn is_file_word(word: &str) -> bool {
     matches!(word, "fs" | "editor" | "diff" | "diffs" | "cat" | "notebook" | "blob" | "blame" | "multiedit")
-        || (word.contains("file") && !word.contains("profile"))
+        || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
 }
 
 fn is_verb(word: &str) -> bool {

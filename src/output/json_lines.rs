@@ -1,11 +1,31 @@
 //! Finds the JSON objects and arrays that fill whole lines of a text.
 
-use crate::json::{Fault, value_end};
+use crate::json::{Fault, offset_in, value_end};
 use crate::limits::MAX_RESULT_DEPTH;
 use crate::reason::Reason;
 
+/// The text with each such value that `shorten` changes replaced, or `None` if it changes none.
+pub(super) fn rewrite_json_spans(
+    text: &str,
+    mut shorten: impl FnMut(&str) -> Option<String>,
+) -> Result<Option<String>, Reason> {
+    let (mut out, mut copied) = (String::new(), 0);
+    for span in json_spans(text) {
+        let span = span?;
+        if let Some(shorter) = shorten(span) {
+            let start = offset_in(text, span);
+            if copied == 0 {
+                out.reserve_exact(text.len() - span.len() + shorter.len());
+            }
+            out.extend([&text[copied..start], &shorter]);
+            copied = start + span.len();
+        }
+    }
+    Ok((copied > 0).then(|| out + &text[copied..]))
+}
+
 /// Each such value, without the indentation before it and the blanks after it.
-pub(super) fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
+fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     std::iter::from_fn(move || {
         while !rest.is_empty() {

@@ -1,75 +1,50 @@
 //! The rules that remove noise and leave the same values and words.
 
 use super::file_text::looks_like_file_text;
-use super::json_lines::json_spans;
+use super::json_lines::rewrite_json_spans;
 use crate::chars::is_visible_non_ascii;
-use crate::json::{self, Fault, Splice, is_space};
-use crate::limits::MAX_RESULT_DEPTH;
+use crate::json::{self, Checked, is_space};
 use crate::reason::Reason;
 use crate::rules::{Rule, Rules};
 use std::borrow::Cow;
-
-/// Whether the whole text is a JSON object or array.
-pub(super) fn is_json(text: &str) -> Result<bool, Reason> {
-    if !text.trim_start_matches(is_space).starts_with(['{', '[']) {
-        return Ok(false);
-    }
-    match json::validate(text, MAX_RESULT_DEPTH) {
-        Err(Fault::TooDeep(_)) => Err(Reason::TooDeep),
-        outcome => Ok(outcome.is_ok()),
-    }
-}
 
 /// Applies the rules, and tells whether the text changed. On an error it has not.
 ///
 /// Each step replaces the text, so that no more than two copies of it are alive.
 pub(super) fn remove_noise(text: &mut Cow<str>, rules: Rules, guarded: bool) -> Result<bool, Reason> {
     let length = text.len();
-    if is_json(text)? {
-        tidy_json(text, rules.has(Rule::JsonWhitespace), rules);
+    if let Some(checked) = json::check_and_strip(text) {
+        tidy_json(text, checked, rules.has(Rule::JsonWhitespace), rules);
         return Ok(text.len() < length);
     }
     if guarded && looks_like_file_text(text) {
         return Err(Reason::FileText);
     }
-    if rules.has(Rule::JsonInText) || rules.has(Rule::UnicodeEscapes) {
-        apply(text, |text| {
-            let mut splice = Splice::new(text);
-            for span in json_spans(text) {
-                let span = span?;
-                let mut tidy = Cow::Borrowed(span);
-                tidy_json(&mut tidy, rules.has(Rule::JsonInText), rules);
-                if let Cow::Owned(tidy) = tidy {
-                    splice.replace(span, tidy);
-                }
-            }
-            Ok(splice.finish())
-        })?;
-    }
+    // This search also tells a text that is too deep from one that is not JSON.
+    let tidy = rewrite_json_spans(text, |span| {
+        let mut tidy = Cow::Borrowed(span);
+        tidy_json(&mut tidy, json::check_and_strip(span)?, rules.has(Rule::JsonInText), rules);
+        (tidy.len() < span.len()).then(|| tidy.into_owned())
+    })?;
+    replace(text, tidy);
     if rules.has(Rule::TrailingBlanks) {
-        apply(text, |text| Ok(strip_trailing_blanks(text)))?;
+        let stripped = strip_trailing_blanks(text);
+        replace(text, stripped);
     }
     Ok(text.len() < length)
 }
 
-fn apply(
-    text: &mut Cow<str>,
-    rule: impl FnOnce(&str) -> Result<Option<String>, Reason>,
-) -> Result<(), Reason> {
-    if let Some(changed) = rule(text)? {
+pub(super) fn replace(text: &mut Cow<str>, with: Option<String>) {
+    if let Some(changed) = with {
         *text = Cow::Owned(changed);
     }
-    Ok(())
 }
 
-fn tidy_json(json: &mut Cow<str>, whitespace: bool, rules: Rules) {
-    if whitespace && let Some(stripped) = json::strip_whitespace(json) {
-        *json = Cow::Owned(stripped);
-    }
-    if rules.has(Rule::UnicodeEscapes)
-        && let Some(plain) = write_out_escapes(json)
-    {
-        *json = Cow::Owned(plain);
+fn tidy_json(json: &mut Cow<str>, checked: Checked, whitespace: bool, rules: Rules) {
+    replace(json, checked.stripped.filter(|_| whitespace));
+    if checked.has_rare_escapes && rules.has(Rule::UnicodeEscapes) {
+        let plain = write_out_escapes(json);
+        replace(json, plain);
     }
 }
 

@@ -16,9 +16,12 @@ pub(super) enum FileName {
 }
 
 pub(super) fn file_name(word: &str) -> FileName {
+    if !word.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'\\' | b':' | b'#' | b'!' | b'?')) {
+        return if is_well_known(word) { FileName::Named } else { FileName::No };
+    }
     let word = word.trim_end_matches(['.', ':', '!', '?']);
-    if let Some((scheme, _)) = word.split_once("://") {
-        return if scheme == "file" { FileName::Named } else { FileName::No };
+    if word.as_bytes().windows(3).any(|three| three == b"://") {
+        return if word.starts_with("file://") { FileName::Named } else { FileName::No };
     }
     if word.starts_with("/dev/") {
         return FileName::No;
@@ -115,7 +118,7 @@ fn simple_command(command: &str, piped: bool) -> Access {
     let names = |kinds: &[FileName]| words.clone().any(|word| kinds.contains(&file_name(word)));
     let has = |wanted: &[&str]| words.clone().any(|word| wanted.contains(&word));
     let nested_reader = || words.clone().any(is_plain_reader);
-    let redirected = command.contains("< ") && !command.contains("<<") || command.contains("$(<");
+    let redirected = command.as_bytes().contains(&b'<') && (command.contains("< ") && !command.contains("<<") || command.contains("$(<"));
 
     let reads = match program {
         _ if redirected => true,

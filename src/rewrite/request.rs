@@ -208,8 +208,7 @@ impl<'a> Job<'_, 'a> {
 
     /// Replaces a string's text, and returns its new size.
     fn put(&mut self, old: Literal<'a>, spelling: Spelling, text: &str) -> usize {
-        let mut new = String::new();
-        spelling.write(text, &mut new);
+        let new = spelling.escape(text);
         let length = new.len();
         self.splice.replace(old.0, new);
         length

@@ -84,31 +84,34 @@ fn function<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 
 pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     out.message(role, message);
-    let [content, id, name, tool_name] = message.fields(["content", "tool_call_id", "name", "tool_name"]);
+    let [mut content, mut id, mut name] = [message.missing(); 3];
+    for (key, value) in message.members() {
+        match &*key.decode_lossy() {
+            "role" | "cache_control" => {}
+            "content" => content = value,
+            "tool_call_id" => id = value,
+            "name" | "tool_name" => name = value.or(name),
+            _ if matches!(value.raw(), "null" | "[]") => {}
+            "tool_calls" => value.elements().for_each(|call| {
+                let [id, function, custom, caller] = call.fields(["id", "function", "custom", "caller"]);
+                let [name, arguments, input] = function.or(custom).fields(["name", "arguments", "input"]);
+                out.call(id, name, arguments.or(input), caller);
+            }),
+            "function_call" => {
+                out.call(value.missing(), value.get("name"), value.get("arguments"), value.missing())
+            }
+            "reasoning" | "reasoning_content" | "thinking" | "tool_plan" => out.reasoning(value),
+            "reasoning_details" | "thinking_blocks" => out.emit(Event::Sealed),
+            "images" | "audio" => out.emit(Event::Media),
+            _ => out.aside(value),
+        }
+    }
     if role == Role::Tool {
-        out.result(id, name.or(tool_name));
+        out.result(id, name);
         out.result_content(content, "text");
     } else {
         out.aside(name);
         content.one_or_many().for_each(|part| content_part(part, out));
-    }
-    for (key, value) in message.members().filter(|(_, value)| value.is_set()) {
-        match &*key.decode().unwrap_or_default() {
-            "role" | "content" | "tool_call_id" | "name" | "tool_name" | "cache_control" => {}
-            "tool_calls" => value.elements().for_each(|call| {
-                let [id, function, custom] = call.fields(["id", "function", "custom"]);
-                let [name, arguments, input] = function.or(custom).fields(["name", "arguments", "input"]);
-                out.call(id, name, arguments.or(input), call.get("caller"));
-            }),
-            "function_call" => {
-                let [id, name, arguments, caller] = value.fields(["id", "name", "arguments", "caller"]);
-                out.call(id, name, arguments, caller);
-            }
-            "reasoning" | "reasoning_content" | "thinking" | "tool_plan" => out.reasoning(value),
-            "reasoning_details" | "thinking_blocks" if value.raw() != "[]" => out.emit(Event::Sealed),
-            "images" | "audio" if value.raw() != "[]" => out.emit(Event::Media),
-            _ => out.aside(value),
-        }
     }
 }
 
