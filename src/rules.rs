@@ -9,6 +9,8 @@ named_enum! {
         /// The same JSON values, words and accepted arguments. Only noise goes.
         #[default]
         Safe = "safe",
+        /// Every fact stays, in a shorter layout.
+        Dense = "dense",
         /// What existing hosts do. It is lossy, and does not guard file text.
         Classic = "classic",
     }
@@ -40,21 +42,35 @@ macro_rules! rules {
 
 rules! {
     /// Drops `$comment`.
-    Comments = "comments", Schemas in Safe | Classic;
+    Comments = "comments", Schemas in Safe | Dense | Classic;
     /// Drops descriptions of whitespace alone.
-    BlankDescriptions = "blank_descriptions", Schemas in Safe | Classic;
+    BlankDescriptions = "blank_descriptions", Schemas in Safe | Dense | Classic;
     /// Writes `["T"]` as `"T"`.
-    SingleTypes = "single_types", Schemas in Safe | Classic;
+    SingleTypes = "single_types", Schemas in Safe | Dense | Classic;
     /// Drops `$schema`, unless the dialect changes the meaning.
-    NeedlessDialect = "needless_dialect", Schemas in Safe;
+    NeedlessDialect = "needless_dialect", Schemas in Safe | Dense;
     /// Drops a `title` that repeats the name of its property, definition or tool.
-    RepeatedTitles = "repeated_titles", Schemas in Safe;
+    RepeatedTitles = "repeated_titles", Schemas in Safe | Dense;
     /// Drops definitions that nothing reaches.
-    UnusedDefinitions = "unused_definitions", Schemas in Safe;
+    UnusedDefinitions = "unused_definitions", Schemas in Safe | Dense;
     /// Takes docstring indentation and surplus blank lines out of descriptions.
-    DocstringIndentation = "docstring_indentation", Schemas in Safe;
+    DocstringIndentation = "docstring_indentation", Schemas in Safe | Dense;
     /// Drops a root description that the tool's own contains.
-    RootDescription = "root_description", Schemas in Safe;
+    RootDescription = "root_description", Schemas in Safe | Dense;
+    /// Drops `default: null`.
+    NullDefaults = "null_defaults", Schemas in Dense;
+    /// Drops `additionalProperties: true`.
+    OpenObjects = "open_objects", Schemas in Dense;
+    /// Writes `anyOf` of one type and null as a list of types.
+    NullableTypes = "nullable_types", Schemas in Dense;
+    /// Writes a definition that is used once in the place of its reference.
+    SingleUseDefinitions = "single_use_definitions", Schemas in Dense;
+    /// Drops a property's description that only restates its name.
+    RestatedNames = "restated_names", Schemas in Dense;
+    /// Drops the entries of a description's `Args:` list that their properties repeat.
+    RepeatedArgs = "repeated_args", Schemas in Dense;
+    /// Takes runs of whitespace out of descriptions, outside code.
+    DescriptionSpacing = "description_spacing", Schemas in Dense;
     /// Drops every `$schema`.
     AllDialects = "all_dialects", Schemas in Classic;
     /// Drops every `title`.
@@ -67,15 +83,33 @@ rules! {
     DescriptionCap = "description_cap", Schemas in Classic;
 
     /// Leaves file text, diffs and results of unknown calls alone.
-    FileGuard = "file_guard", Results in Safe;
+    FileGuard = "file_guard", Results in Safe | Dense;
     /// Takes the whitespace out of a result that is JSON.
-    JsonWhitespace = "json_whitespace", Results in Safe | Classic;
+    JsonWhitespace = "json_whitespace", Results in Safe | Dense | Classic;
     /// Takes spaces and tabs off the line ends of any other result.
-    TrailingBlanks = "trailing_blanks", Results in Safe | Classic;
+    TrailingBlanks = "trailing_blanks", Results in Safe | Dense | Classic;
     /// Takes the whitespace out of JSON that fills whole lines of a text.
-    JsonInText = "json_in_text", Results in Safe;
+    JsonInText = "json_in_text", Results in Safe | Dense;
     /// In JSON, writes `\uXXXX` as the character when it is visible and not ASCII.
-    UnicodeEscapes = "unicode_escapes", Results in Safe;
+    UnicodeEscapes = "unicode_escapes", Results in Safe | Dense;
+    /// Takes the text out of an MCP result that holds nothing else.
+    Envelopes = "envelopes", Results in Dense;
+    /// Takes out terminal colours.
+    TerminalColour = "terminal_colour", Results in Dense;
+    /// Writes JSON that stands in a JSON string without its escapes.
+    NestedJson = "nested_json", Results in Dense;
+    /// Writes like records as columns and rows.
+    Tables = "tables", Results in Dense;
+    /// Moves a text of many lines out of its JSON wrapper.
+    LiftedText = "lifted_text", Results in Dense;
+    /// Writes a reference in place of a result that repeats an earlier one.
+    RepeatedResults = "repeated_results", Results in Dense;
+    /// Writes a reference in place of lines that stand in an earlier result.
+    RepeatedPassages = "repeated_passages", Results in Dense;
+    /// Writes a run of one line as that line and a count.
+    RepeatedLines = "repeated_lines", Results in Dense;
+    /// States once the path that several lines start with.
+    PathPrefixes = "path_prefixes", Results in Dense;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,6 +135,15 @@ impl Rules {
 
     pub const fn has_any(self, others: Self) -> bool {
         self.0 & others.0 != 0
+    }
+
+    pub const fn and(self, others: Self) -> Self {
+        Self(self.0 | others.0)
+    }
+
+    /// This rule, if it is on, and no other.
+    pub const fn only(self, rule: Rule) -> Self {
+        Self(self.0 & (1 << rule as u32))
     }
 
     pub const fn with(self, rule: Rule, on: bool) -> Self {

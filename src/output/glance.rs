@@ -116,7 +116,7 @@ mod tests {
     /// Checks each back end against the rules themselves, and returns whether the glance said "no".
     fn cleared(raw: &str) -> bool {
         let mut text = Literal(raw).decode().unwrap();
-        let changes = crate::output::compact(&mut text, RULES, None).unwrap();
+        let changes = crate::output::compact(&mut text, RULES, None, None).unwrap();
         let said = glance(Level::fallback(), raw.as_bytes());
         assert!(said || !changes, "{raw}");
         assert!(back_ends().into_iter().all(|level| glance(level, raw.as_bytes()) == said), "{raw}");

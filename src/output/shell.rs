@@ -118,7 +118,8 @@ fn simple_command(command: &str, piped: bool) -> Access {
     let names = |kinds: &[FileName]| words.clone().any(|word| kinds.contains(&file_name(word)));
     let has = |wanted: &[&str]| words.clone().any(|word| wanted.contains(&word));
     let nested_reader = || words.clone().any(is_plain_reader);
-    let redirected = command.as_bytes().contains(&b'<') && (command.contains("< ") && !command.contains("<<") || command.contains("$(<"));
+    let redirected = command.as_bytes().contains(&b'<')
+        && (command.contains("< ") && !command.contains("<<") || command.contains("$(<"));
 
     let reads = match program {
         _ if redirected => true,

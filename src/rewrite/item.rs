@@ -2,7 +2,7 @@
 
 use super::Rewriter;
 use crate::json::{self, JsonError, Tape};
-use crate::output::{self, Access};
+use crate::output::{self, Access, Earlier};
 use crate::reason::Reason;
 use crate::rules::Rule;
 use crate::schema::{self, Changes, Context};
@@ -83,7 +83,7 @@ impl Rewriter {
         let mut text = Cow::Borrowed(text);
         let access = || output::access(call.name, || call.arguments.into(), &mut Tape::default());
         let passed_over =
-            self.guard(call.name, access).and_then(|guard| self.compact_text(&mut text, guard)).err();
+            self.guard(call.name, access).and_then(|guard| self.compact_text(&mut text, guard, None)).err();
         Compacted { text, passed_over }
     }
 
@@ -154,9 +154,14 @@ impl Rewriter {
     }
 
     /// Tells whether the text changed. On an error it has not.
-    pub(super) fn compact_text(&self, text: &mut Cow<str>, guard: Option<Access>) -> Result<bool, Reason> {
+    pub(super) fn compact_text(
+        &self,
+        text: &mut Cow<str>,
+        guard: Option<Access>,
+        earlier: Option<&Earlier>,
+    ) -> Result<bool, Reason> {
         self.settings.check_result_size(text.len())?;
-        output::compact(text, self.rules, guard)
+        output::compact(text, self.rules, guard, earlier)
     }
 }
 

@@ -5,6 +5,7 @@ mod item;
 mod reading;
 mod report;
 mod request;
+mod sources;
 
 pub use item::{Compacted, Minified, ToolCall, compact, minify_schema};
 pub use report::{Report, Tally};

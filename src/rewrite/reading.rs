@@ -23,6 +23,8 @@ pub(super) struct Reading<'a> {
     pub calls: Calls<'a>,
     pub texts: Vec<ResultText<'a>>,
     pub nested: Vec<&'a str>,
+    /// How many texts come before the server first replaces the history by a summary.
+    pub texts_before_compaction: Option<usize>,
     features: Vec<Feature>,
 }
 
@@ -34,6 +36,9 @@ impl<'a> Reading<'a> {
         wire::read(format, body, &mut |event| match event {
             Event::Model(model) => report.model = Some(wire::model_name(model)),
             Event::Feature(Feature::Window(_)) => {}
+            Event::Feature(Feature::Compaction) => {
+                _ = reading.texts_before_compaction.get_or_insert(reading.texts.len())
+            }
             Event::Feature(feature) if !reading.has(feature) => reading.features.push(feature),
             Event::Tool(_) if reading.tools.len() == MAX_TOOLS => report.pass_over(Reason::TooMany, 1),
             Event::Tool(tool) => reading.tools.push(tool),

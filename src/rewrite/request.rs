@@ -3,10 +3,11 @@
 use super::Rewriter;
 use super::reading::{Reading, ResultText};
 use super::report::Report;
+use super::sources::Sources;
 use crate::json::{Literal, Spelling, Splice, Tape};
 use crate::output::{self, Access};
 use crate::reason::Reason;
-use crate::wire::{self, Call, Feature, Purpose, Route, Strict, Tool};
+use crate::wire::{self, Call, Feature, Format, Purpose, Route, Strict, Tool};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -102,7 +103,16 @@ impl Rewriter {
         if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
             return Err(Reason::UnknownRoute);
         }
-        let mut job = Job { rewriter: self, work, splice: Splice::new(text), tape: Tape::default(), report };
+        let mut job = Job {
+            rewriter: self,
+            format: route.format(),
+            judged: None,
+            sources: None,
+            work,
+            splice: Splice::new(text),
+            tape: Tape::default(),
+            report,
+        };
         job.request(&reading)?;
         for request in &reading.nested {
             let inner = Reading::of(route.format(), request, job.report)?;
@@ -114,6 +124,10 @@ impl Rewriter {
 
 struct Job<'j, 'a> {
     rewriter: &'j Rewriter,
+    format: Format,
+    /// The verdict on the latest call, which the texts of one result share.
+    judged: Option<(u32, Access)>,
+    sources: Option<Sources<'a>>,
     work: Work,
     splice: Splice<'a>,
     tape: Tape,
@@ -122,10 +136,11 @@ struct Job<'j, 'a> {
 
 impl<'a> Job<'_, 'a> {
     fn request(&mut self, reading: &Reading<'a>) -> Result<(), Reason> {
+        let work = self.work;
         if reading.has(Feature::SelfSigned) {
             return Err(Reason::Signed);
         }
-        for &(mut tool) in if self.work.schemas { &reading.tools[..] } else { &[] } {
+        for &(mut tool) in reading.tools.iter().filter(|_| work.schemas) {
             if reading.has(Feature::StrictTools) {
                 tool.dialect.strict = Strict::Yes;
             }
@@ -133,12 +148,14 @@ impl<'a> Job<'_, 'a> {
             let after = self.tool(tool).unwrap_or_else(|reason| self.pass_over(reason));
             self.report.schemas.add(before, after);
         }
-        // The texts of one result follow each other, and share the verdict on their call.
-        let mut judged = None;
-        for result in if self.work.results { &reading.texts[..] } else { &[] } {
+        let refers = self.rewriter.rules.has_any(output::REFERENCE_RULES);
+        self.sources =
+            refers.then(|| Sources::of(reading, self.format, self.rewriter.settings.server)).flatten();
+        self.judged = None;
+        for (index, result) in reading.texts.iter().enumerate().filter(|_| work.results) {
+            self.sources.take_if(|_| reading.texts_before_compaction == Some(index));
             let call = result.call.map(|index| &reading.calls.all[index as usize]);
-            let after =
-                self.result(result, call, &mut judged).unwrap_or_else(|reason| self.pass_over(reason));
+            let after = self.result(result, call).unwrap_or_else(|reason| self.pass_over(reason));
             self.report.results.add(result.text.0.len(), after);
         }
         Ok(())
@@ -168,32 +185,42 @@ impl<'a> Job<'_, 'a> {
     }
 
     /// Returns the new size, if the text changed.
-    fn result(
-        &mut self,
-        result: &ResultText<'a>,
-        call: Option<&Call>,
-        judged: &mut Option<(Option<u32>, Access)>,
-    ) -> Result<Option<usize>, Reason> {
-        if !output::may_have_noise(result.text) {
+    fn result(&mut self, result: &ResultText<'a>, call: Option<&Call>) -> Result<Option<usize>, Reason> {
+        let rewriter = self.rewriter;
+        let is_dense = rewriter.rules.has_any(output::DENSE_RULES);
+        if !is_dense && !output::may_have_noise(result.text) {
             return Ok(None);
         }
-        let rewriter = self.rewriter;
         let name = call.map_or(result.name, |call| call.name).decode_lossy();
-        let guard = rewriter.guard(&name, || match *judged {
-            Some((index @ Some(_), access)) if index == result.call => access,
-            _ => judged.insert((result.call, self.access(&name, call))).1,
+        let guard = rewriter.guard(&name, || match (self.judged, result.call) {
+            (Some((judged, access)), Some(index)) if judged == index => access,
+            _ => {
+                let access = self.access(&name, call);
+                self.judged = result.call.map(|index| (index, access));
+                access
+            }
         })?;
         match call {
             Some(call) if call.by_code => return Err(Reason::ReadByCode),
             None if guard.is_some() && !rewriter.settings.compact_unknown_calls => {
                 return Err(Reason::UnknownCall);
             }
-            _ if guard > Some(Access::None) => return Err(Reason::FileCall),
+            // Known without unescaping. Under `dense`, file text can still repeat or be pointed to.
+            _ if guard > Some(Access::None) && !is_dense => return Err(Reason::FileCall),
             _ => {}
         }
-        let mut text = result.text.decode().ok_or(Reason::Malformed)?;
+        let Some(mut text) = result.text.decode() else {
+            self.sources.iter_mut().for_each(|sources| sources.add(result, &name, "".into()));
+            return Err(Reason::Malformed);
+        };
         let spelling = Spelling::of(result.text, &text);
-        Ok(rewriter.compact_text(&mut text, guard)?.then(|| self.put(result.text, spelling, &text)))
+        let changed =
+            rewriter.compact_text(&mut text, guard, self.sources.as_ref().map(|sources| &sources.earlier));
+        let size = (changed == Ok(true)).then(|| self.put(result.text, spelling, &text));
+        if let Some(sources) = &mut self.sources {
+            sources.add(result, &name, text);
+        }
+        changed.map(|_| size)
     }
 
     fn access(&mut self, name: &str, call: Option<&Call>) -> Access {

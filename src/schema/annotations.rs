@@ -51,6 +51,8 @@ fn tidy_description(description: Value, node: Node, context: &Context, edits: &m
         || (on(Rule::RootDescription)
             && node.place == Place::Root
             && prose::contains(context.description, &text))
+        || (on(Rule::RestatedNames)
+            && node.property.is_some_and(|name| prose::restates(&text, &name.decode_lossy())))
     {
         edits.drop(description);
     } else if let Some(tidy) = prose::tidy(&text, context.rules) {

@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 enum Edit {
     Drop,
     Value(String),
+    /// Stands for the key too.
+    Members(String),
 }
 
 #[derive(Default)]
@@ -21,6 +23,11 @@ impl Edits {
 
     pub fn replace(&mut self, value: Value, json: String) {
         self.0.insert(value.id(), Edit::Value(json));
+    }
+
+    /// Puts one or more members, without braces, in the place of a member.
+    pub fn replace_member(&mut self, member: Value, members: String) {
+        self.0.insert(member.id(), Edit::Members(members));
     }
 
     /// Gives a string, which now holds `old`, another text.
@@ -57,8 +64,12 @@ impl Edits {
                 continue;
             }
             out.push_str(if std::mem::replace(&mut wrote_one, true) { gap } else { first_gap });
-            out.push_str(&raw[head..start]);
-            self.write(child, out);
+            if let Some(Edit::Members(members)) = self.0.get(&child.id()) {
+                out.push_str(members);
+            } else {
+                out.push_str(&raw[head..start]);
+                self.write(child, out);
+            }
         }
         out.push_str(if wrote_one { &raw[read..] } else { "{}" });
     }

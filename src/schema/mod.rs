@@ -9,8 +9,11 @@ mod dialect;
 mod docstring;
 mod edits;
 mod lossy;
+mod parameter_list;
 mod prose;
 mod references;
+mod spacing;
+mod structure;
 mod walk;
 
 use crate::json::{Kind, Tape};
@@ -42,7 +45,11 @@ type Family = fn(&Schema, &Context, &mut Edits);
 
 /// In each round, the first stage that finds something to do is applied. The families of one stage never edit
 /// the same value.
-const STAGES: &[&[Family]] = &[&[annotations::tidy, definitions::prune, dialect::drop_if_needless]];
+const STAGES: &[&[Family]] = &[
+    &[annotations::tidy, definitions::prune, dialect::drop_if_needless, structure::drop_defaults],
+    &[structure::merge_nullable],
+    &[definitions::inline],
+];
 
 /// `schema` is well-formed JSON, or empty for a tool that has none.
 pub(crate) fn minify(schema: &str, context: Context, tape: &mut Tape) -> Result<Changes, Reason> {
@@ -62,6 +69,12 @@ pub(crate) fn minify(schema: &str, context: Context, tape: &mut Tape) -> Result<
         let read = Schema::read(root)?;
         if let Some(next) = STAGES.iter().find_map(|stage| run(stage, &read, &now)) {
             changes.schema = Some(next);
+            continue;
+        }
+        if context.rules.has(Rule::RepeatedArgs)
+            && let Some(shorter) = parameter_list::prune(description, root)
+        {
+            changes.description = prose::tidy(&shorter, context.rules).or(Some(shorter));
             continue;
         }
         if let Some(last) = run(&[lossy::shorten_descriptions], &read, &now) {

@@ -1,7 +1,7 @@
 //! Finds the subschemas, by keyword. Keys of name maps are names; values of other keywords are data.
 
 use super::references::References;
-use crate::json::{Kind, Value};
+use crate::json::{Kind, Literal, Value};
 use crate::reason::Reason;
 use std::cell::OnceCell;
 
@@ -18,6 +18,8 @@ pub(super) enum Place {
 pub(super) struct Node<'t, 'a> {
     pub value: Value<'t, 'a>,
     pub place: Place,
+    /// The name of the property that this describes, or whose elements it does.
+    pub property: Option<Literal<'a>>,
 }
 
 pub(super) struct Schema<'t, 'a> {
@@ -32,7 +34,7 @@ pub(super) struct Schema<'t, 'a> {
 impl<'t, 'a> Schema<'t, 'a> {
     pub fn read(root: Value<'t, 'a>) -> Result<Self, Reason> {
         let mut schema = Self { root, nodes: Vec::new(), name_maps: Vec::new(), references: OnceCell::new() };
-        schema.walk(root, Place::Root, &mut Vec::new())?;
+        schema.walk(Node { value: root, place: Place::Root, property: None }, &mut Vec::new())?;
         Ok(schema)
     }
 
@@ -48,12 +50,8 @@ impl<'t, 'a> Schema<'t, 'a> {
         self.name_maps.iter().filter(|map| map.place == Place::Definition).map(|map| map.value)
     }
 
-    fn walk(
-        &mut self,
-        value: Value<'t, 'a>,
-        place: Place,
-        keys: &mut Vec<std::borrow::Cow<'a, str>>,
-    ) -> Result<(), Reason> {
+    fn walk(&mut self, node: Node<'t, 'a>, keys: &mut Vec<std::borrow::Cow<'a, str>>) -> Result<(), Reason> {
+        let value = node.value;
         if value.kind() != Kind::Object {
             return Ok(());
         }
@@ -64,7 +62,7 @@ impl<'t, 'a> Schema<'t, 'a> {
         if keys.windows(2).any(|pair| pair[0] == pair[1]) {
             return Err(Reason::Malformed);
         }
-        self.nodes.push(Node { value, place });
+        self.nodes.push(node);
         for (key, member) in
             value.members().filter(|(_, member)| matches!(member.kind(), Kind::Object | Kind::Array))
         {
@@ -88,14 +86,20 @@ impl<'t, 'a> Schema<'t, 'a> {
                 | "then"
                 | "else"
                 | "contentSchema" => {
-                    member.one_or_many().try_for_each(|inner| self.walk(inner, Place::Other, keys))?;
+                    let property = node.property.filter(|_| key.is("items") && member.kind() == Kind::Object);
+                    member.one_or_many().try_for_each(|value| {
+                        self.walk(Node { value, place: Place::Other, property }, keys)
+                    })?;
                     continue;
                 }
                 _ => continue,
             };
             if member.kind() == Kind::Object {
-                self.name_maps.push(Node { value: member, place: entries });
-                member.values().try_for_each(|entry| self.walk(entry, entries, keys))?;
+                self.name_maps.push(Node { value: member, place: entries, property: None });
+                for (name, value) in member.members() {
+                    let property = (entries == Place::Property).then_some(name);
+                    self.walk(Node { value, place: entries, property }, keys)?;
+                }
             }
         }
         Ok(())

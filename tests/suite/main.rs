@@ -4,9 +4,11 @@
 mod cli;
 mod cut_layers;
 mod cuts;
+mod dense;
 mod formats;
 mod generate;
 mod guard;
+mod inverse;
 mod layers;
 mod ollama;
 mod properties;

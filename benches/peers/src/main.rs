@@ -30,6 +30,7 @@ fn round_trip(body: &str) {
 
 fn requests(bodies: &[String]) {
     let (safe, detector, route) = (Rewriter::default(), Detector::default(), Route::new(Format::OpenAiChat));
+    let dense = Rewriter::new(promptpress::Profile::Dense);
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
     let rewrite = |rewriter: &Rewriter, body: &str| assert!(black_box(rewriter.rewrite(&route, body.as_bytes())).report.skipped.is_none());
     let llmtrim = |body: &str| {
@@ -38,11 +39,12 @@ fn requests(bodies: &[String]) {
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
 
     println!("{} conversations", bodies.len());
-    let [rewrite, all, serde, llmtrim] = race(
+    let [rewrite, all, dense, serde, llmtrim] = race(
         bodies.iter().map(String::len).sum(),
         [
             ("promptpress safe", &mut || each(&|body| rewrite(&safe, body))),
             ("promptpress safe and cut detection", &mut || each(&|body| rewrite_and_judge(&safe, &detector, body))),
+            ("promptpress dense", &mut || each(&|body| rewrite(&dense, body))),
             ("serde_json Value round trip", &mut || each(&round_trip)),
             ("llmtrim-core safe", &mut || each(&llmtrim)),
         ],
@@ -50,6 +52,7 @@ fn requests(bodies: &[String]) {
     println!("ratio rewrite-vs-serde {:.2}", rewrite / serde);
     println!("ratio rewrite-vs-llmtrim {:.1}", rewrite / llmtrim);
     println!("ratio all-vs-serde {:.2}", all / serde);
+    println!("ratio dense-vs-llmtrim {:.1}", dense / llmtrim);
 }
 
 fn compaction(json: &str) {

@@ -50,7 +50,7 @@ impl EventStream {
                 skimmer.feed(payload).into_iter().for_each(|(digest, _)| figures.take(digest, true))
             }
             Event::Chunk => {
-                drop(skimmer.feed(payload).and_then(|(digest, _)| self.unwrap_chunk(digest, figures)))
+                skimmer.feed(payload).and_then(|(digest, _)| self.unwrap_chunk(digest, figures));
             }
         }
         if self.left == 0 {
