@@ -19,7 +19,15 @@ use tower::{BoxError, ServiceBuilder, ServiceExt};
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let (url, model) = support::url_and_model().await?;
-    let connector = HttpsConnectorBuilder::new().with_native_roots()?.https_or_http().enable_http1().build();
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
+    )]
+    let connector = HttpsConnectorBuilder::new()
+        .with_provider_and_native_roots(rustls::crypto::ring::default_provider())?
+        .https_or_http()
+        .enable_http1()
+        .build();
     let client = Client::builder(TokioExecutor::new()).build(connector);
 
     let request = agent_request(&model);

@@ -28,6 +28,9 @@ pub use layer::{
 };
 pub use options::RequestOptions;
 pub use reason::Reason;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use rewrite::inspect;
 pub use rewrite::{
     Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,
 };

@@ -7,7 +7,7 @@ use crate::rewrite::Rewriter;
 ///
 /// let request = http::Request::post("/v1/messages").extension(RequestOptions::new().tag("job-7").dry_run());
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct RequestOptions {
     pub(crate) bypass: bool,
@@ -46,5 +46,17 @@ impl RequestOptions {
     /// A text of the caller's own, which comes back in what the layers report.
     pub fn tag(self, tag: impl Into<String>) -> Self {
         Self { tag: Some(tag.into()), ..self }
+    }
+}
+
+/// Leaves out the scope, which may be made from a credential.
+impl std::fmt::Debug for RequestOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("RequestOptions");
+        fields
+            .field("bypass", &self.bypass)
+            .field("dry_run", &self.dry_run)
+            .field("tag", &self.tag)
+            .finish_non_exhaustive()
     }
 }

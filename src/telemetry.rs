@@ -1,8 +1,46 @@
-//! What the layers tell `tracing`. It never holds prompt text, credentials or URLs.
+//! What the layers tell `tracing` and `metrics`. It never holds prompt text, credentials or URLs, and every
+//! label of a metric is one of a fixed set of names.
+
+#![cfg_attr(not(any(feature = "tracing", feature = "metrics")), expect(unused_variables))]
 
 use crate::cut::Verdict;
+use crate::rewrite::Report;
 
-#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+pub(crate) fn report(report: &Report) {
+    #[cfg(feature = "tracing")]
+    tracing::debug!(
+        target: "promptpress",
+        {
+            format = report.format.map(crate::Format::name),
+            gen_ai.request.model = report.model.as_deref(),
+            tag = report.tag.as_deref(),
+            dry_run = report.dry_run,
+            skipped = report.skipped.map(crate::Reason::name),
+            schema_bytes_saved = report.schemas.saved(),
+            result_bytes_saved = report.results.saved(),
+            passed_over = ?report.passed_over,
+        },
+        "request"
+    );
+    #[cfg(feature = "metrics")]
+    {
+        use metrics::counter;
+        if let Some(reason) = report.skipped {
+            counter!("promptpress_requests_passed_over_total", "reason" => reason.name()).increment(1);
+        }
+        for (reason, items) in &report.passed_over {
+            counter!("promptpress_items_passed_over_total", "reason" => reason.name())
+                .increment(*items as u64);
+        }
+        for (part, tally) in [("schemas", report.schemas), ("results", report.results)] {
+            if let (Some(format), true) = (report.format, report.changed) {
+                counter!("promptpress_saved_bytes_total", "format" => format.name(), "part" => part)
+                    .increment(tally.saved() as u64);
+            }
+        }
+    }
+}
+
 pub(crate) fn verdict(verdict: &Verdict) {
     #[cfg(feature = "tracing")]
     {
@@ -22,5 +60,10 @@ pub(crate) fn verdict(verdict: &Verdict) {
             };
         }
         if verdict.is_too_long() { log!(warn) } else { log!(debug) }
+    }
+    #[cfg(feature = "metrics")]
+    {
+        let (name, reason) = (verdict.outcome.name(), verdict.outcome.reason().unwrap_or("none"));
+        metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason).increment(1);
     }
 }

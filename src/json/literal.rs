@@ -9,6 +9,14 @@ use std::borrow::Cow;
 pub(crate) struct Literal<'a>(pub &'a str);
 
 impl<'a> Literal<'a> {
+    /// The text of a JSON value that is a string; any other value as it stands.
+    pub fn unquote(value: &'a str) -> Cow<'a, str> {
+        value
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+            .map_or(value.into(), |raw| Self(raw).decode_lossy())
+    }
+
     /// Whether it spells `word`.
     #[inline(always)]
     pub fn is(self, word: &str) -> bool {

@@ -32,8 +32,9 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub fn begin(pipeline: &Pipeline, decision: Decision) -> Self {
-        if let (Some(report), Some(hook)) = (&decision.report, &pipeline.on_report) {
-            hook(report);
+        if let Some(report) = &decision.report {
+            crate::telemetry::report(report);
+            pipeline.on_report.iter().for_each(|hook| hook(report));
         }
         let watcher = decision.watch.map(|watch| Watcher::new(watch, pipeline.on_verdict.clone()));
         Self { report: decision.report, watcher }

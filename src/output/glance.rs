@@ -29,7 +29,7 @@ fn hides_something(digits: &[u8]) -> bool {
 
 #[inline(always)]
 fn may_start_json(mut line: &[u8]) -> bool {
-    while let [b' ', rest @ ..] | [b'\\', b't', rest @ ..] = line {
+    while let [b' ', rest @ ..] | [b'\\', b't' | b'r', rest @ ..] = line {
         line = rest;
     }
     matches!(line, [b'{' | b'[', ..])
@@ -128,6 +128,13 @@ mod tests {
         for (index, raw) in samples(TEXT).enumerate() {
             assert!(cleared(&format!("{raw}.")), "{raw}");
             assert!(!cleared(&format!("x{raw}{}end", RARE[index % RARE.len()])));
+        }
+    }
+
+    #[test]
+    fn json_behind_any_whitespace_is_not_cleared() {
+        for space in [" ", "\\t", "\\r", "\\n", "\\r\\t", "\\n\\r", "\\u000d"] {
+            assert!(!cleared(&format!("{space}[1]")), "{space}");
         }
     }
 

@@ -1,6 +1,8 @@
 //! A request in, bytes and a report out; and the same rules for one result or one tool.
 
 mod calls;
+#[cfg(feature = "cli")]
+pub mod inspect;
 mod item;
 mod reading;
 mod report;

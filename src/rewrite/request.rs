@@ -224,13 +224,7 @@ impl<'a> Job<'_, 'a> {
     }
 
     fn access(&mut self, name: &str, call: Option<&Call>) -> Access {
-        let raw = call.map_or("", |call| call.arguments);
-        let string = raw.strip_prefix('"').and_then(|raw| raw.strip_suffix('"'));
-        output::access(
-            name,
-            || string.map_or(raw.into(), |string| Literal(string).decode_lossy()),
-            &mut self.tape,
-        )
+        output::access(name, || Literal::unquote(call.map_or("", |call| call.arguments)), &mut self.tape)
     }
 
     /// Replaces a string's text, and returns its new size.

@@ -194,16 +194,19 @@ impl Settings {
         self.max_body_bytes.unwrap_or(128 << 20).min(2 << 30)
     }
 
+    /// Whether a rule is on, by its profile or by a switch.
+    pub fn has_rule(&self, rule: Rule) -> bool {
+        self.switched_on.has(rule)
+            || (rule.is_in(self.profile_for(rule.target())) && !self.switched_off.has(rule))
+    }
+
     fn profile_for(&self, target: Target) -> Profile {
         let own = if target == Target::Schemas { self.schema_profile } else { self.result_profile };
         own.unwrap_or(self.profile)
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        Rule::ALL.iter().fold(self.switched_on, |rules, &rule| {
-            let by_profile = rule.is_in(self.profile_for(rule.target())) && !self.switched_off.has(rule);
-            rules.with(rule, by_profile || rules.has(rule))
-        })
+        Rule::ALL.iter().fold(Rules::default(), |rules, &rule| rules.with(rule, self.has_rule(rule)))
     }
 
     pub(crate) fn check_result_size(&self, bytes: usize) -> Result<(), Reason> {

@@ -102,3 +102,43 @@ fn replay_writes_a_line_for_each_exchange_and_names_bad_ones() {
     assert_eq!([&verdicts[1]["processed"], &verdicts[1]["held"]], [100, 900]);
     assert!(status == 1 && message.contains("standard input:3: an exchange needs `path`"), "{message}");
 }
+
+#[test]
+fn report_counts_real_tokens_and_its_parts_add_up() {
+    let exchange = serde_json::json!({"path": CHAT, "request": noisy()});
+    file("traffic/a.json", &as_people_save_it(&format!("{:#}", parse(&noisy())))[1]);
+    let lines =
+        file("traffic/more/b.JSONL", format!("\u{feff}{exchange}\r\n\r\n{{\"a\": 1,}}\r\n{}\r\n", noisy()));
+    let folder = lines.strip_suffix("/more/b.JSONL").unwrap();
+    let (status, out, message) = run(&["report", "--json", folder], "");
+    assert!(
+        status == 1 && message.contains("b.JSONL: not JSON at line 3, column 9: a trailing comma"),
+        "{message}"
+    );
+
+    let report = parse(str::from_utf8(&out).unwrap());
+    let (safe, tokens) = (&report["profiles"]["safe"], |text| bpe_openai::o200k_base().count(text));
+    assert_eq!([&report["requests"], &report["tokens"]["results"]], [3, 3 * tokens(PRETTY)]);
+    assert_eq!(safe["saved"]["results"], 3 * (tokens(PRETTY) - tokens(TIGHT)));
+    assert_eq!(safe["by_tool"]["get_order"], safe["saved"]);
+    assert_eq!(
+        [&safe["by_rule"]["comments"], &safe["by_rule"]["json_whitespace"]],
+        [&safe["saved"]["schemas"], &safe["saved"]["results"]]
+    );
+}
+
+#[test]
+fn report_shows_a_table_or_a_diff() {
+    let shown =
+        |flags: &[&str]| String::from_utf8(run(&[&["report", "-"], flags].concat(), noisy()).1).unwrap();
+    let table = shown(&["--profile", "dense"]);
+    assert!(
+        ["whole requests", "get_order", "json_whitespace", "dense"].iter().all(|part| table.contains(part)),
+        "{table}"
+    );
+    let diff = shown(&["--diff"]);
+    assert!(
+        diff.contains("-    \"$comment\": \"c\",\n") && diff.ends_with("-{\n-  \"id\": 7\n-}\n+{\"id\":7}\n"),
+        "{diff}"
+    );
+}

@@ -152,16 +152,12 @@ fn expand(text: &str, earlier: &[String]) -> String {
     while let Some(line) = lines.next() {
         let note = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).unwrap_or_default();
         if let Some(rest) = note.strip_prefix("same as the result of get call ") {
-            out.push(earlier[number(rest.split(':').next().unwrap()) - 1].clone());
+            out.push(expand(&earlier[number(rest.split(':').next().unwrap()) - 1], &[]));
         } else if let Some((count, rest)) = note.split_once(" lines as in the result of get call ") {
             let (call, from) = rest.split(':').next().unwrap().split_once(", from line ").unwrap();
-            out.extend(
-                earlier[number(call) - 1]
-                    .split('\n')
-                    .skip(number(from) - 1)
-                    .take(number(count))
-                    .map(str::to_owned),
-            );
+            let passage: Vec<_> =
+                earlier[number(call) - 1].split('\n').skip(number(from) - 1).take(number(count)).collect();
+            out.push(expand(&passage.join("\n"), &[]));
         } else if let Some(rest) = note.strip_prefix("the line above, ") {
             out.extend(vec![out[out.len() - 1].clone(); number(rest.strip_suffix(" more times").unwrap())]);
         } else if let Some((count, prefix)) =

@@ -12,10 +12,15 @@ mod inverse;
 mod layers;
 mod ollama;
 mod properties;
+#[cfg(all(feature = "cli", unix))]
+mod proxy;
+#[cfg(all(feature = "cli", unix))]
+mod running;
 mod schemas;
 mod server;
 mod settings;
 mod stacks;
 mod support;
+mod telemetry;
 mod usage;
 mod vectors;

@@ -23,11 +23,14 @@ pub fn over_loopback(bodies: &[String]) -> Result<(), Box<dyn Error>> {
         let url = format!("http://{}/v1/chat/completions", listener.local_addr()?);
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service_fn(answer)));
+                tokio::spawn(
+                    http1::Builder::new().serve_connection(TokioIo::new(stream), service_fn(answer)),
+                );
             }
         });
         let plain = Client::builder(TokioExecutor::new()).build_http();
-        let layered = promptpress::PromptPressLayer::new().layer(Client::builder(TokioExecutor::new()).build_http());
+        let layered =
+            promptpress::PromptPressLayer::new().layer(Client::builder(TokioExecutor::new()).build_http());
 
         let mut added = Vec::new();
         for body in bodies.iter().cycle().take(PASSES * bodies.len()) {
@@ -41,7 +44,11 @@ pub fn over_loopback(bodies: &[String]) -> Result<(), Box<dyn Error>> {
         }
         added.sort_by(f64::total_cmp);
         println!("\nlatency that PromptPressLayer adds over loopback, {} requests", added.len());
-        println!("  median {:.0} µs, 99th percentile {:.0} µs", added[added.len() / 2], added[added.len() * 99 / 100]);
+        println!(
+            "  median {:.0} µs, 99th percentile {:.0} µs",
+            added[added.len() / 2],
+            added[added.len() * 99 / 100]
+        );
         Ok(())
     })
 }

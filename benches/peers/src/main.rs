@@ -32,9 +32,14 @@ fn requests(bodies: &[String]) {
     let (safe, detector, route) = (Rewriter::default(), Detector::default(), Route::new(Format::OpenAiChat));
     let dense = Rewriter::new(promptpress::Profile::Dense);
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
-    let rewrite = |rewriter: &Rewriter, body: &str| assert!(black_box(rewriter.rewrite(&route, body.as_bytes())).report.skipped.is_none());
+    let rewrite = |rewriter: &Rewriter, body: &str| {
+        assert!(black_box(rewriter.rewrite(&route, body.as_bytes())).report.skipped.is_none())
+    };
     let llmtrim = |body: &str| {
-        black_box(llmtrim_core::compress_with_config(body, Some(llmtrim_core::ir::ProviderKind::OpenAi), &preset).unwrap());
+        black_box(
+            llmtrim_core::compress_with_config(body, Some(llmtrim_core::ir::ProviderKind::OpenAi), &preset)
+                .unwrap(),
+        );
     };
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
 
@@ -43,7 +48,9 @@ fn requests(bodies: &[String]) {
         bodies.iter().map(String::len).sum(),
         [
             ("promptpress safe", &mut || each(&|body| rewrite(&safe, body))),
-            ("promptpress safe and cut detection", &mut || each(&|body| rewrite_and_judge(&safe, &detector, body))),
+            ("promptpress safe and cut detection", &mut || {
+                each(&|body| rewrite_and_judge(&safe, &detector, body))
+            }),
             ("promptpress dense", &mut || each(&|body| rewrite(&dense, body))),
             ("serde_json Value round trip", &mut || each(&round_trip)),
             ("llmtrim-core safe", &mut || each(&llmtrim)),
@@ -58,12 +65,18 @@ fn requests(bodies: &[String]) {
 fn compaction(json: &str) {
     const PADDING: usize = 64;
     let indented = format!("{:#}", serde_json::from_str::<Value>(json).unwrap());
-    let (padded, mut out) = ([indented.as_bytes(), &[0; PADDING]].concat(), vec![0; indented.len() + PADDING]);
+    let (padded, mut out) =
+        ([indented.as_bytes(), &[0; PADDING]].concat(), vec![0; indented.len() + PADDING]);
     // SAFETY: both buffers have the padding that simdjson asks for.
-    let theirs = |out: &mut [u8]| unsafe { parse_and_minify(padded.as_ptr(), indented.len(), out.as_mut_ptr()) };
+    let theirs =
+        |out: &mut [u8]| unsafe { parse_and_minify(padded.as_ptr(), indented.len(), out.as_mut_ptr()) };
     let rewriter = Rewriter::default();
     // simdjson checks UTF-8, so we do too, with the check that the C API uses.
-    let ours = || rewriter.compact(simdutf8::basic::from_utf8(black_box(indented.as_bytes())).unwrap(), ToolCall::new()).text;
+    let ours = || {
+        rewriter
+            .compact(simdutf8::basic::from_utf8(black_box(indented.as_bytes())).unwrap(), ToolCall::new())
+            .text
+    };
     let length = theirs(&mut out);
     assert!(ours().as_bytes() == &out[..length]);
 
@@ -80,8 +93,10 @@ fn compaction(json: &str) {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let corpus = std::env::args().nth(1).ok_or("usage: promptpress-peers CORPUS_DIR")?;
-    let (conversations, tools) = (Path::new(&corpus).join("conversations"), Path::new(&corpus).join("tools/github.json"));
-    let entries = conversations.read_dir().map_err(|error| format!("{}: {error}", conversations.display()))?;
+    let (conversations, tools) =
+        (Path::new(&corpus).join("conversations"), Path::new(&corpus).join("tools/github.json"));
+    let entries =
+        conversations.read_dir().map_err(|error| format!("{}: {error}", conversations.display()))?;
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
     paths.sort();

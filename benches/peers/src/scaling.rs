@@ -16,7 +16,9 @@ pub fn sizes() {
     let detector = Detector::default();
     println!("\nsafe and cut detection, when every result changes");
     for bytes in [80_000, 2_000_000, 30_000_000] {
-        for (kind, body) in [("many small messages", body(bytes / 212, 1)), ("one message", body(1, bytes / 67))] {
+        for (kind, body) in
+            [("many small messages", body(bytes / 212, 1)), ("one message", body(1, bytes / 67))]
+        {
             let name = format!("{} KB, {kind}", body.len() / 1000);
             race(body.len(), [(&name, &mut || rewrite_and_judge(&rewriter, &detector, &body))]);
         }
@@ -26,13 +28,17 @@ pub fn sizes() {
 pub fn threads(bodies: &[String]) {
     let (rewriter, detector) = (Rewriter::default(), Detector::default());
     let most = std::thread::available_parallelism().map_or(1, usize::from).min(8);
-    let work = |passes| (0..passes).for_each(|_| bodies.iter().for_each(|body| rewrite_and_judge(&rewriter, &detector, body)));
+    let work = |passes| {
+        (0..passes).for_each(|_| bodies.iter().for_each(|body| rewrite_and_judge(&rewriter, &detector, body)))
+    };
     println!("\nthreads that share a rewriter and a detector");
     race(
         4 * most * bodies.iter().map(String::len).sum::<usize>(),
         [
             ("1", &mut || work(4 * most)),
-            (&most.to_string(), &mut || std::thread::scope(|scope| (0..most).for_each(|_| drop(scope.spawn(|| work(4)))))),
+            (&most.to_string(), &mut || {
+                std::thread::scope(|scope| (0..most).for_each(|_| drop(scope.spawn(|| work(4)))))
+            }),
         ],
     );
 }

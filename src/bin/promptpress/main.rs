@@ -3,8 +3,10 @@
 mod filters;
 mod input;
 mod options;
+mod proxy;
 mod records;
 mod replay;
+mod report;
 
 use clap::{Parser, Subcommand};
 use std::process::ExitCode;
@@ -27,6 +29,10 @@ enum Command {
     Rewrite(filters::Rewrite),
     /// Tell which of some recorded exchanges were cut
     Replay(replay::Replay),
+    /// Show what each profile would save on some requests
+    Report(report::Report),
+    /// Run the layers in front of a server
+    Proxy(proxy::Proxy),
 }
 
 fn main() -> ExitCode {
@@ -35,6 +41,8 @@ fn main() -> ExitCode {
         Command::Minify(command) => command.run(),
         Command::Rewrite(command) => command.run(),
         Command::Replay(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Proxy(command) => command.run(),
     };
     let reader_left = |error: &anyhow::Error| {
         error

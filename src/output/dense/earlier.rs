@@ -47,10 +47,8 @@ impl<'a> Earlier<'a> {
         if text.len() < LEAST_BYTES || !is_nameable {
             return;
         }
-        let has_notes = lines::has_notation(&text);
-        if !has_notes {
-            self.whole.entry(rapidhash_v3(text.as_bytes())).or_insert(self.texts.len());
-        }
+        // No text that is looked up holds a reference, so one that does is never found.
+        self.whole.entry(rapidhash_v3(text.as_bytes())).or_insert(self.texts.len());
         let lines = lines::split(&text).unwrap_or_default();
         for (index, window) in
             lines.windows(LEAST_LINES).enumerate().take(MOST_PASSAGES - self.passages.len())
@@ -75,14 +73,26 @@ impl<'a> Earlier<'a> {
         Some(format!("[same as {name}: {}]", opening(text))).filter(|note| text.len() > GAIN * note.len())
     }
 
+    /// The text with references in place of the passages that stand in earlier results.
+    pub(super) fn refer(&self, text: &str) -> Option<String> {
+        lines::rewrite(text, |rest| {
+            self.same_lines(rest).map_or((lines::group(rest), None), |(count, note)| (count, Some(note)))
+        })
+    }
+
     /// How many of the first lines stand in an earlier result, and a reference to them, if that pays.
     ///
-    /// `lines` holds no note, so a passage that matches is there in full.
-    pub(super) fn same_lines(&self, lines: &[&str]) -> Option<(usize, String)> {
+    /// `lines` holds no reference, so a passage that matches is there in full.
+    fn same_lines(&self, lines: &[&str]) -> Option<(usize, String)> {
         let window = lines.get(..LEAST_LINES).filter(|window| !window[0].trim_ascii().is_empty())?;
         let length = |place: &Place| {
             let theirs = self.texts[place.text as usize].1[place.offset as usize..].split('\n');
-            lines.iter().zip(theirs).take_while(|(ours, theirs)| *ours == theirs).count()
+            let same = lines.iter().zip(theirs).take_while(|(ours, theirs)| *ours == theirs).count();
+            // A note stays with its lines.
+            let ends = std::iter::successors(Some(0), |&end| {
+                (end < same).then(|| end + lines::group(&lines[end..]))
+            });
+            ends.take_while(|&end| end <= same).last().unwrap_or(0)
         };
         let (count, place) = self
             .passages

@@ -1,7 +1,6 @@
-//! The rules that put a note in brackets in place of whole lines, or before them. They run once, last, and
-//! never on the same lines, so that each note can be undone on its own.
+//! The rules that put a note in brackets in place of whole lines, or before them. They run once, and never
+//! on the same lines, so that each note can be undone on its own.
 
-use super::Earlier;
 use crate::rules::{Rule, Rules};
 
 /// A note must save this many times its own bytes, since its words cost more tokens than most.
@@ -27,26 +26,46 @@ pub(super) fn has_notation(text: &str) -> bool {
     })
 }
 
-pub(super) fn shorten(text: &str, rules: Rules, earlier: Option<&Earlier>) -> Option<String> {
+/// How many of the first lines belong together: a note with the lines that it speaks of, or else one.
+pub(super) fn group(lines: &[&str]) -> usize {
+    let counted = |line: &str| {
+        line.strip_prefix("[the next ")?.split_once(" lines start with ")?.0.parse::<usize>().ok()
+    };
+    match (lines.first().and_then(|line| counted(line)), lines.get(1)) {
+        (Some(count), _) => count.saturating_add(1).min(lines.len()),
+        (None, Some(note)) if note.starts_with("[the line above, ") => 2,
+        _ => 1,
+    }
+}
+
+/// Goes through a text's lines. `rule` says how many of the rest it takes, and what stands for them if not they
+/// themselves. `None` if the text gets no shorter.
+pub(super) fn rewrite(
+    text: &str,
+    mut rule: impl FnMut(&[&str]) -> (usize, Option<String>),
+) -> Option<String> {
     let lines = split(text).filter(|lines| lines.len() > 1)?;
-    let earlier = earlier.filter(|_| rules.has(Rule::RepeatedPassages));
-    let (mut out, mut at, mut changed) = (String::with_capacity(text.len() + 1), 0, false);
-    // The lines before this one are known not to start a run that pays.
-    let mut plain_until = 0;
-    while let Some(rest) = lines.get(at..).filter(|rest| !rest.is_empty()) {
-        let mut note = earlier.and_then(|earlier| earlier.same_lines(rest));
-        if note.is_none() && rules.has(Rule::RepeatedLines) && at >= plain_until {
-            let (count, shorter) = repeats(rest);
-            (plain_until, note) = (at + count, shorter.map(|shorter| (count, shorter)));
+    let (mut out, mut rest) = (String::with_capacity(text.len() + 1), &lines[..]);
+    while !rest.is_empty() {
+        let (count, written) = rule(rest);
+        match written {
+            Some(written) => out.extend([&written, "\n"]),
+            None => out.extend(rest[..count].iter().flat_map(|line| [line, "\n"])),
         }
-        let note = note.or_else(|| rules.has(Rule::PathPrefixes).then(|| paths(rest))?);
-        changed |= note.is_some();
-        let (count, written) = note.as_ref().map_or((1, rest[0]), |(count, note)| (*count, note));
-        out.extend([written, "\n"]);
-        at += count;
+        rest = &rest[count..];
     }
     out.pop();
-    changed.then_some(out)
+    (out.len() < text.len()).then_some(out)
+}
+
+pub(super) fn shorten(text: &str, rules: Rules) -> Option<String> {
+    let (runs, prefixes) = (rules.has(Rule::RepeatedLines), rules.has(Rule::PathPrefixes));
+    (runs || prefixes).then_some(())?;
+    rewrite(text, |rest| {
+        let (count, run) = if runs { repeats(rest) } else { (1, None) };
+        let by_path = (run.is_none() && prefixes).then(|| paths(rest)).flatten();
+        by_path.map_or((count, run), |(count, written)| (count, Some(written)))
+    })
 }
 
 /// How often the first line stands in a row, and the shorter form if it pays.

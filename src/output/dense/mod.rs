@@ -41,15 +41,21 @@ pub(super) fn compact(
         _ => settle(&mut text, rules, guard.is_some())?,
     };
     if !has_notation(&text, rules) {
+        let (line_rules, passages) = match (file_reason, guard) {
+            (None, _) => (rules, earlier.filter(|_| rules.has(Rule::RepeatedPassages))),
+            // The path before a match is not the file's text.
+            (_, Some(Access::Search)) => (rules.only(Rule::PathPrefixes), None),
+            _ => (Rules::default(), None),
+        };
         let whole = |text: &str| earlier.filter(|_| rules.has(Rule::RepeatedResults))?.same_result(text);
+        // References come last, since the earlier results were sent with their own notes.
         let shorter = whole(&text).or_else(|| {
-            let by_lines = match (file_reason, guard) {
-                (None, _) => lines::shorten(&text, rules, earlier),
-                // The path before a match is not the file's text.
-                (_, Some(Access::Search)) => lines::shorten(&text, rules.only(Rule::PathPrefixes), None),
-                _ => None,
-            };
-            by_lines.filter(|shorter| shorter.len() < text.len())
+            let noted = lines::shorten(&text, line_rules);
+            noted
+                .as_deref()
+                .and_then(whole)
+                .or_else(|| passages?.refer(noted.as_deref().unwrap_or(&text)))
+                .or(noted)
         });
         replace(&mut text, shorter);
     }

@@ -1,6 +1,6 @@
 """Checks that the built-in floor is never over a real token count, and prints its median ratio.
 
-usage: check.py PROGRAM UDHR_FOLDER [CORPUS_FOLDER]
+usage: check_floor.py PROGRAM UDHR_FOLDER [CORPUS_FOLDER]
 
 The floor of a text is the `held` that `promptpress replay` gives for a request of that text alone.
 """
@@ -26,7 +26,9 @@ Counter = Callable[[str], int]
 ROOT = Path(__file__).resolve().parents[2]
 # The pattern that o200k, Llama 4 and, but for digits and contractions, Tekken split text with.
 WORD = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]%s[\p{Ll}\p{Lm}\p{Lo}\p{M}]%s(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
-O200K = "|".join([WORD % ("*", "+"), WORD % ("+", "*"), r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"])
+O200K = "|".join(
+    [WORD % ("*", "+"), WORD % ("+", "*"), r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"]
+)
 
 
 def byte_pairs(pattern: str, tokens: list[bytes]) -> Counter:

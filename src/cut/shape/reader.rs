@@ -1,106 +1,31 @@
-//! A request as sizes and hashes.
+//! Adds up a request's events into its shape.
 
-use super::floor::{self, Floor, Measure};
-use super::{hash, mix};
+use super::text::{inline_reasoning, may_hold_reasoning, measure_arguments, script};
+use super::{Prefix, Shape};
+use crate::cut::floor::{self, Floor, Measure};
+use crate::cut::{hash, mix};
 use crate::json::Literal;
 use crate::reason::Reason;
-use crate::wire::{self, Event, Feature, Format, Purpose, Role, Route};
-use memchr::memmem::Finder;
+use crate::wire::{self, Event, Feature, Purpose, Role, Route};
 use std::collections::VecDeque;
-use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 /// What a template may add around a message or a call, in tokens.
 const FRAME: u64 = 16;
 /// Only this many of a conversation's latest prefixes can match another request's.
 const MOST_PREFIXES: usize = 255;
 
-static THINK: LazyLock<[Finder; 2]> = LazyLock::new(|| ["think", "THINK"].map(Finder::new));
-
-/// Running totals over a conversation's first messages. The difference of two describes those between.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Prefix {
-    pub hash: u64,
-    pub messages: u64,
-    pub floor: u64,
-    /// An upper bound of the tokens, if nothing is opaque.
-    pub bytes: u64,
-    pub reasoning: u64,
-    /// See [`Measure::weight`].
-    pub weight: u64,
-    /// Bytes of text outside ASCII, and how often their script changed.
-    pub wide: u64,
-    pub script_changes: u32,
-    /// Media and sealed reasoning.
-    pub opaque: u32,
-    pub sealed: u32,
-    /// Messages after which a server may drop earlier reasoning.
-    pub turns: u32,
-}
-
-/// What a request holds, as far as a cut can be told from it.
-#[derive(Clone)]
-pub struct Shape {
-    pub(super) format: Format,
-    pub(super) model: Option<String>,
-    /// Hashes the upstream, the scope and the model.
-    pub(super) model_key: u64,
-    /// Hashes those and everything else, besides the system text and the messages, that two requests must share.
-    pub(super) frame: u64,
-    pub(super) system: String,
-    pub(super) system_hash: u64,
-    /// From the shortest to the whole. The first is always the empty one.
-    pub(super) prefixes: VecDeque<Prefix>,
-    /// Bytes outside the messages that the server may render.
-    pub(super) other_bytes: u64,
-    pub(super) own_floor: u64,
-    pub(super) window: Option<u64>,
-    pub(super) is_bounded: bool,
-    /// Whether its figure is comparable with another request's.
-    pub(super) anchors: bool,
-    pub(super) custom_floor: Option<Arc<dyn Floor>>,
-}
-
-impl Shape {
-    /// Reads a request body, with the built-in floor. [`Detector::shape`](super::Detector::shape) uses its own.
-    pub fn read(route: &Route, body: &[u8]) -> Result<Self, Reason> {
-        Self::read_with(route, body, None)
+pub(super) fn read(
+    route: &Route,
+    body: &[u8],
+    custom_floor: Option<Arc<dyn Floor>>,
+) -> Result<Shape, Reason> {
+    let mut reader = Reader { custom_floor, model: route.model(), ..Reader::default() };
+    wire::read(route.format(), wire::text(body)?, &mut |event| reader.take(event))?;
+    if route.purpose == Purpose::GenerateShared && !reader.features.contains(&Feature::VendorNamed) {
+        return Err(Reason::UnknownRoute);
     }
-
-    /// The floor of the request's own text.
-    pub fn floor(&self) -> u64 {
-        self.own_floor
-    }
-
-    pub(super) fn read_with(
-        route: &Route,
-        body: &[u8],
-        custom_floor: Option<Arc<dyn Floor>>,
-    ) -> Result<Self, Reason> {
-        let mut reader = Reader { custom_floor, model: route.model(), ..Reader::default() };
-        wire::read(route.format(), wire::text(body)?, &mut |event| reader.take(event))?;
-        if route.purpose == Purpose::GenerateShared && !reader.features.contains(&Feature::VendorNamed) {
-            return Err(Reason::UnknownRoute);
-        }
-        Ok(reader.finish(route))
-    }
-
-    pub(super) fn whole(&self) -> Prefix {
-        self.prefixes.back().copied().unwrap_or_default()
-    }
-
-    pub(super) fn floor_of(&self, text: &str) -> u64 {
-        self.custom_floor.as_ref().map_or_else(|| floor::floor(text), |custom| custom.floor(text))
-    }
-}
-
-impl fmt::Debug for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Shape")
-            .field("messages", &self.whole().messages)
-            .field("floor", &self.own_floor)
-            .finish_non_exhaustive()
-    }
+    Ok(reader.finish(route))
 }
 
 /// The message that is being read.
@@ -249,9 +174,7 @@ impl Reader {
     }
 
     fn add_text(&mut self, text: Literal, role: Role) {
-        // A tag's angle brackets may be escaped, but hardly its letters.
-        let may_think =
-            role == Role::Assistant && THINK.iter().any(|finder| finder.find(text.0.as_bytes()).is_some());
+        let may_think = role == Role::Assistant && may_hold_reasoning(text);
         let floor = if may_think {
             let text = text.decode_lossy();
             let (thought, said) = text.split_at(inline_reasoning(&text));
@@ -339,42 +262,4 @@ impl Reader {
         shape.own_floor += shape.floor_of(&shape.system);
         shape
     }
-}
-
-/// Servers parse a call's arguments and write them out in their own way, so only their words are sure.
-fn measure_arguments(raw: &str) -> Measure {
-    let text = raw
-        .strip_prefix('"')
-        .and_then(|raw| raw.strip_suffix('"'))
-        .map_or(raw.into(), |raw| Literal(raw).decode_lossy());
-    // Seeing through the escapes of a whole JSON text does so for each string in it. In free text, it can only
-    // lose a word.
-    floor::measure_literal(Literal(&text)).unwrap_or_else(|| floor::measure(&Literal(&text).decode_lossy()))
-}
-
-/// The length of the `<think>` part that an assistant's text starts with, which servers take out.
-fn inline_reasoning(text: &str) -> usize {
-    let tags = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
-    let end = |(open, close): (&str, &str)| {
-        let find = |tag: &str| memchr::memmem::find_iter(text.as_bytes(), tag).last();
-        match (find(open), find(close)) {
-            (opened, Some(closed)) if opened < Some(closed) => closed + close.len(),
-            (None, _) => 0,
-            _ => text.len(),
-        }
-    };
-    tags.into_iter().map(end).max().unwrap_or(0)
-}
-
-/// The Unicode block that most of a sample of the text's characters outside ASCII are in.
-fn script(text: &str) -> u32 {
-    let block = |character: char| match u32::from(character) {
-        0x3000..0xa000 | 0xff00..0xfff0 => 0x3000 >> 7,
-        0xac00..0xd7b0 => 0xac00 >> 7,
-        code => code >> 7,
-    };
-    let mut sample: Vec<u32> =
-        text.chars().filter(|character| !character.is_ascii()).take(33).map(block).collect();
-    sample.sort_unstable();
-    sample.get(sample.len() / 2).copied().unwrap_or(0)
 }
