@@ -1,4 +1,26 @@
-//! Minifies tool schemas and compacts tool results on their way to a language model.
+//! Sits in the HTTP path to a language model. It minifies tool schemas, compacts tool results, and tells when a
+//! server such as Ollama cut the prompt in silence.
+//!
+//! | To | Start with |
+//! |---|---|
+//! | add it to hyper, axum or reqwest | [`PromptPressLayer`], in [`layer`] |
+//! | rewrite a request, a result or a schema yourself | [`Rewriter`], [`compact`], [`minify_schema`] |
+//! | tell cuts without the layers | [`cut::Detector`] |
+//! | choose the rules | [`Profile`], [`Settings`] |
+//!
+//! Only tool definitions and tool results change, and a conversation's earlier turns come out the same in every
+//! request. What can't be rewritten goes on as it is, with a [`Reason`] in the [`Report`]. Switching promptpress
+//! on or off, or changing its settings, in mid-conversation does change those earlier turns.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `tracing` (default) | events, with a warning for each cut |
+//! | `metrics` | counters |
+//! | `reqwest` | `ReqwestLayer` |
+//! | `reqwest-middleware` | `Middleware` for each layer |
+//! | `tokenizer` | `cut::TokenizerFloor` |
+//! | `capi` | the C API |
+//! | `cli` | the `promptpress` program |
 
 #[cfg(feature = "capi")]
 mod capi;

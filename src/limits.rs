@@ -10,5 +10,7 @@ pub(crate) const MAX_RESULT_DEPTH: usize = 512;
 pub(crate) const MAX_SCHEMA_BYTES: usize = 1 << 20;
 /// Tools that are minified in one request.
 pub(crate) const MAX_TOOLS: usize = 10_000;
+/// Bytes of a call's name or id, which are read again for each of its results.
+pub(crate) const MAX_NAME_BYTES: usize = 4096;
 /// Rounds after which an item that still changes is left as it was.
 pub(crate) const MAX_ROUNDS: usize = 32;

@@ -32,6 +32,8 @@ impl JsonError {
             (_, Some('\0')) => "a NUL byte (is this UTF-16?)",
             (Some(','), Some('}' | ']')) => "a trailing comma",
             (Some('\\'), _) => "an invalid escape",
+            (_, Some('`')) => "a backtick (is this a Markdown fence?)",
+            _ if after.starts_with("NaN") || after.starts_with("Infinity") => "NaN or Infinity",
             (_, Some('/' | '#')) => "a comment",
             (_, Some('\'' | '‘' | '’' | '“' | '”')) => "a quotation mark other than \"",
             (_, Some('\u{a0}')) => "a no-break space",

@@ -195,6 +195,8 @@ fn errors_name_the_place_and_the_cause() {
         ("[1, 2", "line 1, column 6: the text ends too early"),
         ("{\"p\": \"C:\\dir\"}", "line 1, column 11: an invalid escape"),
         ("// note\n{}", "line 1, column 1: a comment"),
+        ("```json\n{}", "line 1, column 1: a backtick (is this a Markdown fence?)"),
+        ("[-Infinity]", "line 1, column 3: NaN or Infinity"),
         ("", "line 1, column 1: the text is empty"),
     ] {
         assert_eq!(JsonError::check(text).unwrap_err().to_string(), format!("not JSON at {message}"));

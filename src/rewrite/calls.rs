@@ -1,6 +1,7 @@
 //! Pairs each result with its call, looking only at what comes before it.
 
 use crate::json::Literal;
+use crate::limits::MAX_NAME_BYTES;
 use crate::wire::Call;
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -23,6 +24,9 @@ pub(super) struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     pub fn push(&mut self, call: Call<'a>) {
+        if call.name.0.len().max(call.id.unwrap_or_default().0.len()) > MAX_NAME_BYTES {
+            return self.forget();
+        }
         if std::mem::take(&mut self.turn_is_over) {
             self.unanswered.clear();
         }
@@ -47,7 +51,9 @@ impl<'a> Calls<'a> {
             None => {
                 let call = &self.all[index];
                 (id.is_none() || call.id.is_none_or(|id| id.0.is_empty()))
-                    && name.is_none_or(|name| name.decode_lossy() == call.name.decode_lossy())
+                    && name.is_none_or(|name| {
+                        name.0.len() <= MAX_NAME_BYTES && name.decode_lossy() == call.name.decode_lossy()
+                    })
             }
         });
         position.and_then(|position| self.unanswered.remove(position)).or(by_id)

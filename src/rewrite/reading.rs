@@ -4,7 +4,7 @@
 use super::calls::Calls;
 use super::report::Report;
 use crate::json::Literal;
-use crate::limits::MAX_TOOLS;
+use crate::limits::{MAX_NAME_BYTES, MAX_TOOLS};
 use crate::reason::Reason;
 use crate::wire::{self, Event, Feature, Format, Tool};
 
@@ -23,8 +23,8 @@ pub(super) struct Reading<'a> {
     pub calls: Calls<'a>,
     pub texts: Vec<ResultText<'a>>,
     pub nested: Vec<&'a str>,
-    /// How many texts come before the server first replaces the history by a summary.
-    pub texts_before_compaction: Option<usize>,
+    /// How many texts come before the first place where the model's history differs from what we have read.
+    pub texts_in_full_view: Option<usize>,
     features: Vec<Feature>,
 }
 
@@ -36,8 +36,8 @@ impl<'a> Reading<'a> {
         wire::read(format, body, &mut |event| match event {
             Event::Model(model) => report.model = Some(wire::model_name(model)),
             Event::Feature(Feature::Window(_)) => {}
-            Event::Feature(Feature::Compaction) => {
-                _ = reading.texts_before_compaction.get_or_insert(reading.texts.len())
+            Event::Feature(Feature::Compaction | Feature::HeldMessage) => {
+                _ = reading.texts_in_full_view.get_or_insert(reading.texts.len())
             }
             Event::Feature(feature) if !reading.has(feature) => reading.features.push(feature),
             Event::Tool(_) if reading.tools.len() == MAX_TOOLS => report.pass_over(Reason::TooMany, 1),
@@ -46,13 +46,14 @@ impl<'a> Reading<'a> {
             Event::Call(call) => reading.calls.push(call),
             Event::Result { id, name } => {
                 call = reading.calls.answer(id, name).map(|index| index as u32);
-                own_name = name.unwrap_or_default();
+                own_name = name.filter(|name| name.0.len() <= MAX_NAME_BYTES).unwrap_or_default();
             }
             Event::ResultText(text) => reading.texts.push(ResultText { text, call, name: own_name }),
             Event::Nested(request) => reading.nested.push(request),
             Event::Unread(reason) => {
                 if reason == Reason::TooLarge {
                     reading.calls.forget();
+                    reading.texts_in_full_view.get_or_insert(reading.texts.len());
                 }
                 report.pass_over(reason, 1);
             }

@@ -106,7 +106,7 @@ impl Rewriter {
         let mut job = Job {
             rewriter: self,
             format: route.format(),
-            judged: None,
+            judged: Vec::new(),
             sources: None,
             work,
             splice: Splice::new(text),
@@ -125,8 +125,8 @@ impl Rewriter {
 struct Job<'j, 'a> {
     rewriter: &'j Rewriter,
     format: Format,
-    /// The verdict on the latest call, which the texts of one result share.
-    judged: Option<(u32, Access)>,
+    /// What each call does with files, once it is known. Any number of texts may belong to one call.
+    judged: Vec<Option<Access>>,
     sources: Option<Sources<'a>>,
     work: Work,
     splice: Splice<'a>,
@@ -151,9 +151,9 @@ impl<'a> Job<'_, 'a> {
         let refers = self.rewriter.rules.has_any(output::REFERENCE_RULES);
         self.sources =
             refers.then(|| Sources::of(reading, self.format, self.rewriter.settings.server)).flatten();
-        self.judged = None;
+        self.judged = vec![None; reading.calls.all.len()];
         for (index, result) in reading.texts.iter().enumerate().filter(|_| work.results) {
-            self.sources.take_if(|_| reading.texts_before_compaction == Some(index));
+            self.sources.take_if(|_| reading.texts_in_full_view == Some(index));
             let call = result.call.map(|index| &reading.calls.all[index as usize]);
             let after = self.result(result, call).unwrap_or_else(|reason| self.pass_over(reason));
             self.report.results.add(result.text.0.len(), after);
@@ -192,14 +192,7 @@ impl<'a> Job<'_, 'a> {
             return Ok(None);
         }
         let name = call.map_or(result.name, |call| call.name).decode_lossy();
-        let guard = rewriter.guard(&name, || match (self.judged, result.call) {
-            (Some((judged, access)), Some(index)) if judged == index => access,
-            _ => {
-                let access = self.access(&name, call);
-                self.judged = result.call.map(|index| (index, access));
-                access
-            }
-        })?;
+        let guard = rewriter.guard(&name, || self.access(&name, result.call.zip(call)))?;
         match call {
             Some(call) if call.by_code => return Err(Reason::ReadByCode),
             None if guard.is_some() && !rewriter.settings.compact_unknown_calls => {
@@ -223,8 +216,12 @@ impl<'a> Job<'_, 'a> {
         changed.map(|_| size)
     }
 
-    fn access(&mut self, name: &str, call: Option<&Call>) -> Access {
-        output::access(name, || Literal::unquote(call.map_or("", |call| call.arguments)), &mut self.tape)
+    fn access(&mut self, name: &str, call: Option<(u32, &Call)>) -> Access {
+        let mut judge = |arguments| output::access(name, || Literal::unquote(arguments), &mut self.tape);
+        match call {
+            Some((index, call)) => *self.judged[index as usize].get_or_insert_with(|| judge(call.arguments)),
+            None => judge(""),
+        }
     }
 
     /// Replaces a string's text, and returns its new size.

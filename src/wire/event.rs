@@ -79,6 +79,8 @@ pub(crate) enum Feature {
     Unbounded,
     /// The messages before this point are replaced by a summary.
     Compaction,
+    /// The message that follows stands for one that the server holds.
+    HeldMessage,
     /// The latest message is shown for a while only.
     Transient,
     /// All tools are strict.

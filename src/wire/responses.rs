@@ -120,7 +120,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         other => {
             match other {
                 "compaction" => out.feature(Feature::Compaction),
-                "item_reference" | "" => out.feature(Feature::ServerState),
+                "item_reference" | "" => out.feature(Feature::HeldMessage),
                 "additional_tools" | "tool_search_output" => {
                     item.get("tools").elements().for_each(|t| tool(t, out))
                 }

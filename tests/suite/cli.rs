@@ -142,3 +142,13 @@ fn report_shows_a_table_or_a_diff() {
         "{diff}"
     );
 }
+
+#[test]
+fn an_array_of_requests_reads_like_lines() {
+    let (status, out, message) = run(&["report", "--json", "-"], format!("[\n{0},\n7,\n{0}\n]", noisy()));
+    assert_eq!((status, &parse(str::from_utf8(&out).unwrap())["requests"]), (1, &2.into()));
+    assert!(
+        message.contains("standard input:3: not_json (a request body must be a JSON object)"),
+        "{message}"
+    );
+}

@@ -48,7 +48,15 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
     );
     let input = json!([call, output, call, output]);
     assert!(refers(Format::OpenAiResponses, Settings::new(), &json!({"input": input})));
+    // What comes later never changes what came before.
+    let held = json!({"type": "item_reference", "id": "i"});
+    assert!(refers(
+        Format::OpenAiResponses,
+        Settings::new(),
+        &json!({"input": [call, output, call, output, held]})
+    ));
     for body in [
+        json!({"input": [call, output, held, call, output]}),
         json!({"input": input, "truncation": "auto"}),
         json!({"input": input, "previous_response_id": "r"}),
         json!({"input": [call, output, {"type": "compaction"}, call, output]}),

@@ -132,3 +132,10 @@ fn routes_are_told_by_the_end_of_the_path_or_by_the_settings() {
     let route = settings.admit("POST", "/v1beta/models/g-2:streamGenerateContent?key=k", []).unwrap();
     assert_eq!(Rewriter::default().rewrite(&route, b"{}").report.model.as_deref(), Some("g-2"));
 }
+
+#[test]
+fn a_call_with_an_endless_name_is_unknown() {
+    let messages = [turn("c", "get", "{}", "a"), turn("c", &"x".repeat(5000), "{}", PRETTY)].concat();
+    let (_, report) = rewrite(Settings::new(), &json!({"messages": messages}).to_string());
+    assert_eq!(report.passed_over, [(Reason::UnknownCall, 1)]);
+}

@@ -1,8 +1,9 @@
-//! Reads request bodies and recorded exchanges from files and folders, as JSON or JSON Lines.
+//! Reads request bodies and recorded exchanges from files and folders, as JSON, a JSON array or JSON Lines.
 
 use crate::input;
 use anyhow::{Context, Result, anyhow};
 use promptpress::JsonError;
+use serde_json::value::RawValue;
 use std::path::{Path, PathBuf};
 
 /// One JSON value of a file.
@@ -42,8 +43,16 @@ pub fn read(path: &Path) -> Vec<Result<Record>> {
         Err(error) => return vec![Err(error)],
     };
     let Err(error) = JsonError::check(&text) else {
-        let line = text[..text.len() - text.trim_start().len()].matches('\n').count() + 1;
-        return vec![Ok(Record { place: format!("{name}:{line}"), json: text })];
+        let list: Option<Vec<&RawValue>> =
+            serde_json::from_str(&text).ok().filter(|list: &Vec<_>| !list.is_empty());
+        let values = list.map_or(vec![text.trim()], |list| list.into_iter().map(RawValue::get).collect());
+        let (mut line, mut counted) = (1, 0);
+        let record = |json: &str| {
+            let start = json.as_ptr().addr() - text.as_ptr().addr();
+            line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+            Ok(Record { place: format!("{name}:{line}"), json: json.to_owned() })
+        };
+        return values.into_iter().map(record).collect();
     };
     let lines = || text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
     if !lines().any(|(line, _)| line.starts_with('{') && JsonError::check(line).is_ok()) {

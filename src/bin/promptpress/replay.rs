@@ -50,8 +50,8 @@ fn judge(detector: &Detector, record: &Record) -> Result<String> {
         |key: &str| exchange[key].as_str().with_context(|| format!("an exchange needs `{key}`, as a string"));
     let (path, request) = (text("path")?, text("request")?);
     let status = exchange["status"]
-        .as_u64()
-        .and_then(|status| status.try_into().ok())
+        .as_f64()
+        .map(|status| status as u16)
         .context("an exchange needs `status`, as a number")?;
     let response = match text("response_base64") {
         Ok(encoded) => BASE64_STANDARD.decode(encoded).ok().context("`response_base64` is not base64")?,

@@ -68,7 +68,10 @@ impl Reader {
             Event::Model(model) => self.model = Some(wire::model_name(model)),
             Event::Setting { key, raw } => {
                 // A sum, because clients write the fields in any order.
-                self.settings = self.settings.wrapping_add(hash(hash(0, key.as_bytes()), raw.as_bytes()));
+                self.settings = self.settings.wrapping_add(hash(
+                    hash(key.len() as u64, &key.as_bytes()[..key.len().min(64)]),
+                    raw.as_bytes(),
+                ));
                 self.other_bytes += raw.len() as u64;
             }
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
@@ -87,7 +90,9 @@ impl Reader {
             Event::Sealed => {
                 (self.total.sealed, self.total.opaque) = (self.total.sealed + 1, self.total.opaque + 1)
             }
-            Event::Media | Event::Unread(_) | Event::Nested(_) => self.total.opaque += 1,
+            Event::Media => self.total.opaque += 1,
+            // What was not read is in no hash, so two requests that differ in it would seem the same.
+            Event::Unread(_) | Event::Nested(_) => self.take(Event::Feature(Feature::HeldMessage)),
             Event::Aside(raw) => self.total.bytes += raw.len() as u64,
             Event::Call(call) => {
                 self.total.bytes += FRAME
@@ -236,6 +241,7 @@ impl Reader {
             .fold(route.format() as u64, |key, part| hash(key, part.as_bytes()));
         let no_anchor = [
             Feature::ServerState,
+            Feature::HeldMessage,
             Feature::ServerTools,
             Feature::ClearsResults,
             Feature::Transient,

@@ -41,11 +41,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let shorten = |body: &mut Value| {
         ["messages", "input", "contents"].iter().find_map(|key| body.get_mut(key)?.as_array_mut()?.pop())
     };
-    if let (Some(mut expected), Some(last)) = (rewrite(&whole), shorten(&mut whole)) {
+    if let (Some(mut expected), Some(_)) = (rewrite(&whole), shorten(&mut whole)) {
         shorten(&mut expected);
-        // An item that stands for history on the server turns references off, also before it.
-        let is_stateful =
-            last.get("role").is_none_or(Value::is_null) && route.format() == Format::OpenAiResponses;
-        assert!(is_stateful || rewrite(&whole) == Some(expected), "the prefix changed");
+        assert_eq!(rewrite(&whole), Some(expected), "the prefix changed");
     }
 });
