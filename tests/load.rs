@@ -17,7 +17,6 @@ use hyper::client::conn::http1::{SendRequest, handshake};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use running::Proxy;
-use serde_json::json;
 use server::{AnyBody, data, full};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -43,16 +42,15 @@ fn kind(id: usize) -> Kind {
 
 /// Request `id` is a turn of conversation `id / TURNS`.
 fn body(id: usize, tight: bool) -> String {
+    let gap = if tight { "" } else { "\\n  " };
     let turn = |turn| {
-        let result =
-            json!({"conversation": id / TURNS, "turn": turn, "note": "all is well here ".repeat(20)});
-        let call = json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get", "arguments": "{}"}}]});
-        [
-            call,
-            json!({"role": "tool", "tool_call_id": "c", "content": if tight { result.to_string() } else { format!("{result:#}") }}),
-        ]
+        let (conversation, note) = (id / TURNS, "all is well here ".repeat(20));
+        let result = format!(r#"[{gap}{conversation},{gap}{turn},{gap}\"{note}\"]"#);
+        let call =
+            r#"{"role":"assistant","tool_calls":[{"id":"c","function":{"name":"get","arguments":"{}"}}]}"#;
+        format!(r#"{call},{{"role":"tool","tool_call_id":"c","content":"{result}"}}"#)
     };
-    json!({"model": "m", "messages": (0..=id % TURNS).flat_map(turn).collect::<Vec<_>>()}).to_string()
+    format!(r#"{{"model":"m","messages":[{}]}}"#, (0..=id % TURNS).map(turn).collect::<Vec<_>>().join(","))
 }
 
 fn events(id: usize) -> [String; 3] {

@@ -31,7 +31,7 @@ pub(super) static API: Api = Api {
     ],
     usage: Usage {
         parts: &[&["input_tokens"], &["cache_creation_input_tokens"], &["cache_read_input_tokens"]],
-        needles: &["\"message_", "\"error\""],
+        needles: &["message_", "input_tokens", "\"error\""],
         last_events: &["message_stop"],
     },
 };

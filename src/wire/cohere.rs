@@ -27,7 +27,7 @@ pub(super) static API: Api = Api {
     ],
     usage: Usage {
         parts: &[&["tokens", "input_tokens"]],
-        needles: &["message-end", "\"error\""],
+        needles: &["message-end", "input_tokens", "\"error\""],
         last_events: &["message-end"],
     },
 };

@@ -30,7 +30,7 @@ pub(super) static API: Api = Api {
     ],
     usage: Usage {
         parts: &[&["inputTokens"], &["cacheReadInputTokens"], &["cacheWriteInputTokens"]],
-        needles: &["inputTokens"],
+        needles: &["inputTokens", "InputTokens"],
         last_events: &[],
     },
 };

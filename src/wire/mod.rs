@@ -133,3 +133,12 @@ pub(crate) fn text(body: &[u8]) -> Result<&str, Reason> {
 pub(crate) fn model_name(model: json::Literal) -> String {
     model.decode_lossy().chars().take(256).collect()
 }
+
+#[test]
+fn no_event_with_a_figure_or_an_end_is_taken_for_ordinary() {
+    for usage in Format::ALL.iter().map(|format| &format.api().usage) {
+        for word in usage.parts.iter().filter_map(|path| path.last()).chain(usage.last_events) {
+            assert!(usage.needles.iter().any(|needle| word.contains(needle)), "{word}");
+        }
+    }
+}

@@ -36,7 +36,7 @@ pub(super) static API: Api = Api {
     ],
     usage: Usage {
         parts: &[&["input_tokens"]],
-        needles: &["\"response\"", "\"error\"", "response.completed"],
+        needles: &["input_tokens", "\"error\"", "complete", "failed"],
         last_events: &["response.completed", "response.incomplete", "response.failed"],
     },
 };

@@ -12,7 +12,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(upstream: &str, flags: &[&str]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_promptpress"));
+        // The load test is several times faster with a release build.
+        let program = std::env::var("PROMPTPRESS_PROGRAM");
+        let mut command = Command::new(program.as_deref().unwrap_or(env!("CARGO_BIN_EXE_promptpress")));
         command.args(["proxy", "--listen", "127.0.0.1:0", "--upstream", upstream]).args(flags);
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
         let (mut output, mut log) = (BufReader::new(child.stderr.take().unwrap()), String::new());

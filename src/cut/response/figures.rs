@@ -62,7 +62,9 @@ impl Figures {
             states_size |= figure.is_some();
             *part = figure.or(*part);
         }
-        self.parts[0] = self.parts[0].or(number(metrics.get("inputTokenCount")));
+        if self.format == Format::Anthropic && kind.is("message_stop") {
+            self.parts[0] = self.parts[0].or(number(metrics.get("inputTokenCount")));
+        }
         if states_size {
             self.note_server(event);
         }
