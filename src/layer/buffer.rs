@@ -3,7 +3,7 @@
 use super::RequestBody;
 use bytes::{Buf, Bytes};
 use http::HeaderMap;
-use http_body::Body;
+use http_body::{Body, Frame};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -62,7 +62,7 @@ impl<B: Body> Future for Buffering<B> {
             let frame = match ready!(body.as_mut().poll_frame(cx)) {
                 None => return Poll::Ready(Buffered::Whole(this.take(), this.trailers.take())),
                 Some(Err(error)) => return Poll::Ready(Buffered::Failed(error)),
-                Some(Ok(frame)) => frame.map_data(|mut data| data.copy_to_bytes(data.remaining())),
+                Some(Ok(frame)) => into_bytes_frame(frame),
             };
             let left = body.size_hint().upper().and_then(|left| left.try_into().ok()).unwrap_or(usize::MAX);
             match frame.into_data() {
@@ -85,4 +85,9 @@ impl<B: Body> Future for Buffering<B> {
         }
         Poll::Pending
     }
+}
+
+/// Costs no copy when the data is `Bytes` already.
+pub(super) fn into_bytes_frame(frame: Frame<impl Buf>) -> Frame<Bytes> {
+    frame.map_data(|mut data| data.copy_to_bytes(data.remaining()))
 }

@@ -1,4 +1,5 @@
-use bytes::{Buf, Bytes};
+use super::buffer::into_bytes_frame;
+use bytes::Bytes;
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 use std::fmt;
@@ -93,10 +94,7 @@ impl<B: Body> Body for RequestBody<B> {
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(chunk)))));
         }
         match &mut this.rest {
-            Some(rest) => rest
-                .as_mut()
-                .poll_frame(cx)
-                .map_ok(|frame| frame.map_data(|mut data| data.copy_to_bytes(data.remaining()))),
+            Some(rest) => rest.as_mut().poll_frame(cx).map_ok(into_bytes_frame),
             None => Poll::Ready(this.trailers.take().map(|trailers| Ok(Frame::trailers(trailers)))),
         }
     }

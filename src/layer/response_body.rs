@@ -1,6 +1,7 @@
+use super::buffer::into_bytes_frame;
 use super::watcher::Watcher;
 use crate::cut::Doubt;
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use std::fmt;
@@ -47,12 +48,7 @@ impl<B: Body> Body for ResponseBody<B> {
     ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
         let mut this = self.project();
         while let Some(mut inner) = this.inner.as_mut().as_pin_mut() {
-            let frame = ready!(
-                inner
-                    .as_mut()
-                    .poll_frame(cx)
-                    .map_ok(|frame| frame.map_data(|mut data| data.copy_to_bytes(data.remaining())))
-            );
+            let frame = ready!(inner.as_mut().poll_frame(cx).map_ok(into_bytes_frame));
             let Some(watcher) = this.watcher else { return Poll::Ready(frame) };
             let frame = frame.transpose().inspect_err(|_| watcher.give_up(Doubt::BrokenStream))?;
             // The reader need not poll again once the body says that it has ended.
