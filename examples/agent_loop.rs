@@ -13,24 +13,33 @@ use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 async fn main() -> Result<(), BoxError> {
     let (url, model) = support::url_and_model().await?;
     let client = reqwest::Client::new();
-    let mut service =
-        ServiceBuilder::new().layer(ReqwestLayer::new(PromptPressLayer::new())).service(client.clone());
+    let mut service = ServiceBuilder::new()
+        .layer(ReqwestLayer::new(PromptPressLayer::new()))
+        .service(client.clone());
 
-    let tools =
-        json!([{"type": "function", "function": {"name": "next_page", "parameters": {"type": "object"}}}]);
-    let task =
-        json!({"role": "user", "content": "Read the log with next_page, and tell me if anything failed."});
+    let tools = json!([{"type": "function", "function": {"name": "next_page", "parameters": {"type": "object"}}}]);
+    let task = json!({"role": "user", "content": "Read the log with next_page, and tell me if anything failed."});
     // A step is a reply with its results. Dropping whole steps keeps each call with its result.
     let mut steps: Vec<Vec<Value>> = Vec::new();
     let mut pages_read = 0;
 
     while pages_read < 5 {
-        let messages: Vec<_> = std::iter::once(&task).chain(steps.iter().flatten()).collect();
+        let messages: Vec<_> = std::iter::once(&task)
+            .chain(steps.iter().flatten())
+            .collect();
         let body = json!({"model": model, "tools": tools, "messages": messages}).to_string();
-        let request = client.post(&url).header("content-type", "application/json").body(body).build()?;
+        let request = client
+            .post(&url)
+            .header("content-type", "application/json")
+            .body(body)
+            .build()?;
         let response = service.ready().await?.call(request).await?;
 
-        let handle = response.extensions().get::<VerdictHandle>().cloned().ok_or("not a chat URL")?;
+        let handle = response
+            .extensions()
+            .get::<VerdictHandle>()
+            .cloned()
+            .ok_or("not a chat URL")?;
         let reply = response.text().await?;
         let verdict = handle.await;
         println!("{} steps of history: {verdict}", steps.len());
@@ -43,7 +52,10 @@ async fn main() -> Result<(), BoxError> {
         }
 
         let message = serde_json::from_str::<Value>(&reply)?["choices"][0]["message"].clone();
-        let Some(calls) = message["tool_calls"].as_array().filter(|calls| !calls.is_empty()) else {
+        let Some(calls) = message["tool_calls"]
+            .as_array()
+            .filter(|calls| !calls.is_empty())
+        else {
             println!("{}", message["content"].as_str().unwrap_or(&reply));
             break;
         };

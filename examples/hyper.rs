@@ -23,8 +23,14 @@ async fn main() -> Result<(), BoxError> {
         .layer(DetectCutLayer::new().on_verdict(|verdict| println!("{verdict}")))
         .service(Client::builder(TokioExecutor::new()).build_http());
 
-    let body = json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
-    let response = service.oneshot(http::Request::post(url).body(Full::<Bytes>::from(body))?).await?;
-    println!("{}", String::from_utf8_lossy(&response.into_body().collect().await?.to_bytes()));
+    let body =
+        json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
+    let response = service
+        .oneshot(http::Request::post(url).body(Full::<Bytes>::from(body))?)
+        .await?;
+    println!(
+        "{}",
+        String::from_utf8_lossy(&response.into_body().collect().await?.to_bytes())
+    );
     Ok(())
 }

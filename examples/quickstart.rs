@@ -35,7 +35,10 @@ async fn main() -> Result<(), BoxError> {
         .layer(PromptPressLayer::new())
         .service_fn(|outgoing: Request<RequestBody<Full<Bytes>>>| async {
             if let Some(body) = outgoing.body().try_clone() {
-                show_changes(&request, &serde_json::from_slice(&body.collect().await?.to_bytes())?);
+                show_changes(
+                    &request,
+                    &serde_json::from_slice(&body.collect().await?.to_bytes())?,
+                );
             }
             Ok::<_, BoxError>(client.request(outgoing).await?)
         })
@@ -43,8 +46,14 @@ async fn main() -> Result<(), BoxError> {
         .await?;
 
     let report = response.extensions().get::<Report>().ok_or("no report")?;
-    println!("Schemas: {} -> {} bytes", report.schemas.bytes_before, report.schemas.bytes_after);
-    println!("Results: {} -> {} bytes", report.results.bytes_before, report.results.bytes_after);
+    println!(
+        "Schemas: {} -> {} bytes",
+        report.schemas.bytes_before, report.schemas.bytes_after
+    );
+    println!(
+        "Results: {} -> {} bytes",
+        report.results.bytes_before, report.results.bytes_after
+    );
     for (reason, count) in &report.passed_over {
         println!("Left alone: {count} ({reason})");
     }
@@ -52,7 +61,8 @@ async fn main() -> Result<(), BoxError> {
 
     println!("Now a history that outgrows a small window:");
     let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": "Please keep this in mind. ".repeat(150)});
-    let long = json!({"model": model, "max_tokens": 1, "messages": (0..9).map(turn).collect::<Vec<_>>()});
+    let long =
+        json!({"model": model, "max_tokens": 1, "messages": (0..9).map(turn).collect::<Vec<_>>()});
     let response = ServiceBuilder::new()
         .layer(PromptPressLayer::new())
         .service(client)
@@ -63,11 +73,17 @@ async fn main() -> Result<(), BoxError> {
 }
 
 async fn outcome(response: Response<ResponseBody<Incoming>>) -> Result<String, BoxError> {
-    let (status, handle) = (response.status(), response.extensions().get::<VerdictHandle>().cloned());
+    let (status, handle) = (
+        response.status(),
+        response.extensions().get::<VerdictHandle>().cloned(),
+    );
     // The verdict comes as the body is read.
     response.into_body().collect().await?;
     let verdict = handle.ok_or("no verdict")?.await;
-    Ok(format!("The server answered {status}. Verdict: {}: {verdict}.", verdict.outcome.name()))
+    Ok(format!(
+        "The server answered {status}. Verdict: {}: {verdict}.",
+        verdict.outcome.name()
+    ))
 }
 
 fn post(url: &str, body: &Value) -> Result<Request<Full<Bytes>>, http::Error> {
@@ -109,7 +125,10 @@ fn show_changes(before: &Value, after: &Value) {
     for (what, pointer) in [
         ("The tool", "/tools/0/function"),
         ("The result of get_order", "/messages/2/content"),
-        ("The result of `cat shop.json`, which the agent may quote in an edit", "/messages/3/content"),
+        (
+            "The result of `cat shop.json`, which the agent may quote in an edit",
+            "/messages/3/content",
+        ),
     ] {
         match (before.pointer(pointer), after.pointer(pointer)) {
             (Some(before), Some(after)) if before != after => {

@@ -11,18 +11,43 @@ use tower::{BoxError, ServiceBuilder, ServiceExt};
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let (url, model) = support::url_and_model().await?;
-    let body = json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
+    let body =
+        json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
     let (client, layer) = (reqwest::Client::new(), PromptPressLayer::new());
 
     // As a tower service: build the request, then call the stack.
-    let service = ServiceBuilder::new().layer(ReqwestLayer::new(layer.clone())).service(client.clone());
-    let response = service.oneshot(client.post(&url).body(body.clone()).build()?).await?;
-    println!("{}", response.extensions().get::<Report>().ok_or("no report")?.to_json());
+    let service = ServiceBuilder::new()
+        .layer(ReqwestLayer::new(layer.clone()))
+        .service(client.clone());
+    let response = service
+        .oneshot(client.post(&url).body(body.clone()).build()?)
+        .await?;
+    println!(
+        "{}",
+        response
+            .extensions()
+            .get::<Report>()
+            .ok_or("no report")?
+            .to_json()
+    );
 
     // As middleware: `.send()` as usual.
-    let client = reqwest_middleware::ClientBuilder::new(client).with(layer).build();
-    let response =
-        client.post(&url).body(body).with_extension(RequestOptions::new().tag("greeting")).send().await?;
-    println!("{}", response.extensions().get::<Report>().ok_or("no report")?.to_json());
+    let client = reqwest_middleware::ClientBuilder::new(client)
+        .with(layer)
+        .build();
+    let response = client
+        .post(&url)
+        .body(body)
+        .with_extension(RequestOptions::new().tag("greeting"))
+        .send()
+        .await?;
+    println!(
+        "{}",
+        response
+            .extensions()
+            .get::<Report>()
+            .ok_or("no report")?
+            .to_json()
+    );
     Ok(())
 }

@@ -25,27 +25,42 @@ impl RequestOptions {
 
     /// Neither reads nor changes the request.
     pub fn bypass(self) -> Self {
-        Self { bypass: true, ..self }
+        Self {
+            bypass: true,
+            ..self
+        }
     }
 
     /// Reports what would change, and changes nothing.
     pub fn dry_run(self) -> Self {
-        Self { dry_run: true, ..self }
+        Self {
+            dry_run: true,
+            ..self
+        }
     }
 
     /// Uses this rewriter instead of the layer's. Keep to one rewriter for a whole conversation.
     pub fn rewriter(self, rewriter: Rewriter) -> Self {
-        Self { rewriter: Some(rewriter), ..self }
+        Self {
+            rewriter: Some(rewriter),
+            ..self
+        }
     }
 
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
     pub fn scope(self, scope: impl Into<String>) -> Self {
-        Self { scope: scope.into(), ..self }
+        Self {
+            scope: scope.into(),
+            ..self
+        }
     }
 
     /// A text of the caller's own, which comes back in what the layers report.
     pub fn tag(self, tag: impl Into<String>) -> Self {
-        Self { tag: Some(tag.into()), ..self }
+        Self {
+            tag: Some(tag.into()),
+            ..self
+        }
     }
 }
 

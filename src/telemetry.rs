@@ -1,7 +1,10 @@
 //! What the layers tell `tracing` and `metrics`. It never holds prompt text, credentials or URLs, and every
 //! label of a metric is one of a fixed set of names.
 
-#![cfg_attr(not(any(feature = "tracing", feature = "metrics")), expect(unused_variables))]
+#![cfg_attr(
+    not(any(feature = "tracing", feature = "metrics")),
+    expect(unused_variables)
+)]
 
 use crate::cut::Verdict;
 use crate::rewrite::Report;
@@ -26,7 +29,8 @@ pub(crate) fn report(report: &Report) {
     {
         use metrics::counter;
         if let Some(reason) = report.skipped {
-            counter!("promptpress_requests_passed_over_total", "reason" => reason.name()).increment(1);
+            counter!("promptpress_requests_passed_over_total", "reason" => reason.name())
+                .increment(1);
         }
         for (reason, items) in &report.passed_over {
             counter!("promptpress_items_passed_over_total", "reason" => reason.name())
@@ -59,11 +63,19 @@ pub(crate) fn verdict(verdict: &Verdict) {
                 )
             };
         }
-        if verdict.is_too_long() { log!(warn) } else { log!(debug) }
+        if verdict.is_too_long() {
+            log!(warn)
+        } else {
+            log!(debug)
+        }
     }
     #[cfg(feature = "metrics")]
     {
-        let (name, reason) = (verdict.outcome.name(), verdict.outcome.reason().unwrap_or("none"));
-        metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason).increment(1);
+        let (name, reason) = (
+            verdict.outcome.name(),
+            verdict.outcome.reason().unwrap_or("none"),
+        );
+        metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason)
+            .increment(1);
     }
 }

@@ -6,11 +6,15 @@ fn main() {
         .args(["metadata", "--format-version=1"])
         .output()
         .expect("cargo metadata");
-    let metadata: serde_json::Value = serde_json::from_slice(&metadata.stdout).expect("cargo's metadata");
+    let metadata: serde_json::Value =
+        serde_json::from_slice(&metadata.stdout).expect("cargo's metadata");
     let packages = metadata["packages"].as_array().expect("packages");
-    let package = packages.iter().find(|package| package["name"] == "simdjson-sys").expect("simdjson-sys");
-    let folder =
-        Path::new(package["manifest_path"].as_str().expect("a path")).with_file_name("vendor/simdjson");
+    let package = packages
+        .iter()
+        .find(|package| package["name"] == "simdjson-sys")
+        .expect("simdjson-sys");
+    let folder = Path::new(package["manifest_path"].as_str().expect("a path"))
+        .with_file_name("vendor/simdjson");
     cc::Build::new()
         .cpp(true)
         .std("c++17")

@@ -10,15 +10,23 @@ const WINDOW: usize = 2048;
 pub async fn url_and_model() -> Result<(String, String), BoxError> {
     let mut arguments = std::env::args().skip(1);
     if let Some(url) = arguments.next() {
-        let url = url.trim_end_matches('/').trim_end_matches("/chat/completions").trim_end_matches("/v1");
-        let model =
-            arguments.next().ok_or("give a model after the URL, such as: http://localhost:11434 llama3.2")?;
+        let url = url
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions")
+            .trim_end_matches("/v1");
+        let model = arguments
+            .next()
+            .ok_or("give a model after the URL, such as: http://localhost:11434 llama3.2")?;
         return Ok((format!("{url}/v1/chat/completions"), model));
     }
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("http://{}/v1/chat/completions", listener.local_addr()?);
     tokio::spawn(async {
-        axum::serve(listener, Router::new().route("/v1/chat/completions", post(complete))).await
+        axum::serve(
+            listener,
+            Router::new().route("/v1/chat/completions", post(complete)),
+        )
+        .await
     });
     Ok((url, "stand-in".to_owned()))
 }
@@ -31,11 +39,13 @@ async fn complete(body: String) -> ([(&'static str, &'static str); 1], String) {
         *total += message.to_string().len() / 3;
         Some(*total)
     });
-    let tokens = sizes.take_while(|&total| total <= WINDOW).last().unwrap_or(WINDOW);
+    let tokens = sizes
+        .take_while(|&total| total <= WINDOW)
+        .last()
+        .unwrap_or(WINDOW);
     let mut message = json!({"role": "assistant", "content": "Noted."});
     if let Some(name) = request.pointer("/tools/0/function/name") {
-        message["tool_calls"] =
-            json!([{"id": "c1", "type": "function", "function": {"name": name, "arguments": "{}"}}]);
+        message["tool_calls"] = json!([{"id": "c1", "type": "function", "function": {"name": name, "arguments": "{}"}}]);
     }
     let answer = json!({
         "id": "chatcmpl-1",

@@ -46,12 +46,21 @@ pub const PROMPTPRESS_END_ABANDONED: u32 = 2;
 fn header_lines(lines: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     lines.split(|&byte| byte == b'\n').filter_map(|line| {
         let colon = memchr::memchr(b':', line)?;
-        Some((str::from_utf8(line[..colon].trim_ascii()).ok()?, line[colon + 1..].trim_ascii()))
+        Some((
+            str::from_utf8(line[..colon].trim_ascii()).ok()?,
+            line[colon + 1..].trim_ascii(),
+        ))
     })
 }
 
-fn watch(exchange: Option<&mut promptpress_exchange>) -> Result<Option<&mut Watch>, promptpress_status> {
-    Ok(exchange.ok_or(PROMPTPRESS_NULL_POINTER)?.decision.watch.as_mut())
+fn watch(
+    exchange: Option<&mut promptpress_exchange>,
+) -> Result<Option<&mut Watch>, promptpress_status> {
+    Ok(exchange
+        .ok_or(PROMPTPRESS_NULL_POINTER)?
+        .decision
+        .watch
+        .as_mut())
 }
 
 /// Begins an exchange. Either the rewriter or the detector may be NULL, to do only the other's job.
@@ -105,7 +114,10 @@ pub unsafe extern "C" fn promptpress_exchange_new(
             ..RequestOptions::new().scope(scope)
         };
         let plan = Plan::new(jobs, options, method, url, header_lines(headers));
-        *out = Some(Box::new(promptpress_exchange { plan, decision: Decision::default() }));
+        *out = Some(Box::new(promptpress_exchange {
+            plan,
+            decision: Decision::default(),
+        }));
         Ok(())
     })
 }
@@ -143,7 +155,11 @@ pub unsafe extern "C" fn promptpress_exchange_request(
         // SAFETY: the caller passes a pointer with its length.
         exchange.decision = exchange.plan.process(unsafe { bytes(body, body_len) }?);
         *out = promptpress_buffer::new(exchange.decision.body.take());
-        if exchange.decision.refused { Err(PROMPTPRESS_REFUSED) } else { Ok(()) }
+        if exchange.decision.refused {
+            Err(PROMPTPRESS_REFUSED)
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -156,9 +172,16 @@ pub extern "C" fn promptpress_exchange_skip(
 ) -> promptpress_status {
     guard(|| {
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
-        exchange.decision =
-            exchange.plan.skip(if read_failed { Reason::BodyError } else { Reason::TooLarge });
-        if exchange.decision.refused { Err(PROMPTPRESS_REFUSED) } else { Ok(()) }
+        exchange.decision = exchange.plan.skip(if read_failed {
+            Reason::BodyError
+        } else {
+            Reason::TooLarge
+        });
+        if exchange.decision.refused {
+            Err(PROMPTPRESS_REFUSED)
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -178,12 +201,14 @@ pub extern "C" fn promptpress_exchange_report(
 /// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM` and `PROMPTPRESS_CHANGES_RESPONSE`.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_exchange>) -> u32 {
-    exchange.and_then(|exchange| exchange.decision.watch.as_ref()).map_or(0, |watch| {
-        PROMPTPRESS_WATCHED
-            + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
-            + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
-            + PROMPTPRESS_CHANGES_RESPONSE * u32::from(watch.changes_response())
-    })
+    exchange
+        .and_then(|exchange| exchange.decision.watch.as_ref())
+        .map_or(0, |watch| {
+            PROMPTPRESS_WATCHED
+                + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
+                + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
+                + PROMPTPRESS_CHANGES_RESPONSE * u32::from(watch.changes_response())
+        })
 }
 
 /// Takes the response's status, and its headers as lines of `Name: value`. Leave out Content-Encoding if your
@@ -233,7 +258,9 @@ pub extern "C" fn promptpress_exchange_end(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, Some(watch)) = (clear(out)?, watch(exchange)?) else { return Ok(()) };
+        let (out, Some(watch)) = (clear(out)?, watch(exchange)?) else {
+            return Ok(());
+        };
         match how {
             PROMPTPRESS_END_COMPLETE => watch.finish(),
             PROMPTPRESS_END_BROKEN => watch.give_up(Doubt::BrokenStream),
@@ -254,7 +281,12 @@ pub extern "C" fn promptpress_exchange_verdict(
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         *out = promptpress_buffer::new(
-            exchange.decision.watch.as_ref().and_then(Watch::verdict).map(Verdict::to_json),
+            exchange
+                .decision
+                .watch
+                .as_ref()
+                .and_then(Watch::verdict)
+                .map(Verdict::to_json),
         );
         Ok(())
     })

@@ -26,23 +26,36 @@ pub struct promptpress_text {
 
 impl From<&'static str> for promptpress_text {
     fn from(text: &'static str) -> Self {
-        Self { data: text.as_ptr(), len: text.len() }
+        Self {
+            data: text.as_ptr(),
+            len: text.len(),
+        }
     }
 }
 
 impl promptpress_buffer {
     pub(super) fn new(bytes: Option<impl Into<Vec<u8>>>) -> Self {
         let Some(mut bytes) = bytes.map(Into::into) else {
-            return Self { data: std::ptr::null_mut(), len: 0 };
+            return Self {
+                data: std::ptr::null_mut(),
+                len: 0,
+            };
         };
         let len = bytes.len();
         // An empty box has a made-up address, which Go's runtime takes for corruption.
         bytes.resize(len.max(1), 0);
-        Self { data: Box::into_raw(bytes.into_boxed_slice()).cast(), len }
+        Self {
+            data: Box::into_raw(bytes.into_boxed_slice()).cast(),
+            len,
+        }
     }
 
     pub(super) fn if_changed(text: Cow<str>) -> Self {
-        Self::new(if let Cow::Owned(text) = text { Some(text) } else { None })
+        Self::new(if let Cow::Owned(text) = text {
+            Some(text)
+        } else {
+            None
+        })
     }
 }
 
@@ -53,7 +66,12 @@ impl promptpress_buffer {
 pub unsafe extern "C" fn promptpress_buffer_free(buffer: promptpress_buffer) {
     if !buffer.data.is_null() {
         // SAFETY: `promptpress_buffer::new` made this pointer from a box of this length.
-        drop(unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(buffer.data, buffer.len.max(1))) });
+        drop(unsafe {
+            Box::from_raw(std::ptr::slice_from_raw_parts_mut(
+                buffer.data,
+                buffer.len.max(1),
+            ))
+        });
     }
 }
 
@@ -61,12 +79,16 @@ pub unsafe extern "C" fn promptpress_buffer_free(buffer: promptpress_buffer) {
 pub(super) fn clear(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> Result<&mut promptpress_buffer, promptpress_status> {
-    out.map(|out| out.write(promptpress_buffer::new(None::<String>))).ok_or(PROMPTPRESS_NULL_POINTER)
+    out.map(|out| out.write(promptpress_buffer::new(None::<String>)))
+        .ok_or(PROMPTPRESS_NULL_POINTER)
 }
 
 /// # Safety
 /// `data` is null, or points to `len` bytes that don't change during the call.
-pub(super) unsafe fn bytes<'a>(data: *const u8, len: usize) -> Result<&'a [u8], promptpress_status> {
+pub(super) unsafe fn bytes<'a>(
+    data: *const u8,
+    len: usize,
+) -> Result<&'a [u8], promptpress_status> {
     match len {
         // Empty Go and Swift buffers arrive as null.
         0 => Ok(&[]),

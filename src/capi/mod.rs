@@ -23,9 +23,18 @@ const _: () = {
     const fn is(part: &str, number: u32) -> bool {
         matches!(u32::from_str_radix(part, 10), Ok(parsed) if parsed == number)
     }
-    assert!(is(env!("CARGO_PKG_VERSION_MAJOR"), PROMPTPRESS_VERSION_MAJOR));
-    assert!(is(env!("CARGO_PKG_VERSION_MINOR"), PROMPTPRESS_VERSION_MINOR));
-    assert!(is(env!("CARGO_PKG_VERSION_PATCH"), PROMPTPRESS_VERSION_PATCH));
+    assert!(is(
+        env!("CARGO_PKG_VERSION_MAJOR"),
+        PROMPTPRESS_VERSION_MAJOR
+    ));
+    assert!(is(
+        env!("CARGO_PKG_VERSION_MINOR"),
+        PROMPTPRESS_VERSION_MINOR
+    ));
+    assert!(is(
+        env!("CARGO_PKG_VERSION_PATCH"),
+        PROMPTPRESS_VERSION_PATCH
+    ));
 };
 
 /// The version of the library that is linked, such as "0.1.0".

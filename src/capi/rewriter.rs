@@ -44,7 +44,9 @@ pub unsafe extern "C" fn promptpress_rewriter_new(
 ) -> promptpress_status {
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
-        build(settings, settings_len, out, error, |settings| promptpress_rewriter(Rewriter::new(settings)))
+        build(settings, settings_len, out, error, |settings| {
+            promptpress_rewriter(Rewriter::new(settings))
+        })
     }
 }
 
@@ -64,7 +66,9 @@ pub unsafe extern "C" fn promptpress_detector_new(
 ) -> promptpress_status {
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
-        build(settings, settings_len, out, error, |settings| promptpress_detector(Detector::new(settings)))
+        build(settings, settings_len, out, error, |settings| {
+            promptpress_detector(Detector::new(settings))
+        })
     }
 }
 
@@ -102,10 +106,18 @@ pub unsafe extern "C" fn promptpress_rewriter_compact(
     guard(|| {
         let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes each pointer with its length.
-        let (text, tool, arguments) =
-            unsafe { (utf8(text, text_len)?, utf8(tool, tool_len)?, utf8(arguments, arguments_len)?) };
+        let (text, tool, arguments) = unsafe {
+            (
+                utf8(text, text_len)?,
+                utf8(tool, tool_len)?,
+                utf8(arguments, arguments_len)?,
+            )
+        };
         *out = promptpress_buffer::if_changed(
-            rewriter.0.compact(text, ToolCall::new().name(tool).arguments(arguments)).text,
+            rewriter
+                .0
+                .compact(text, ToolCall::new().name(tool).arguments(arguments))
+                .text,
         );
         Ok(())
     })
@@ -159,7 +171,11 @@ pub unsafe extern "C" fn promptpress_rewriter_minify_tool(
             (outs.0?, outs.1?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes each pointer with its length.
         let (name, description, schema) = unsafe {
-            (utf8(name, name_len)?, utf8(description, description_len)?, utf8(schema, schema_len)?)
+            (
+                utf8(name, name_len)?,
+                utf8(description, description_len)?,
+                utf8(schema, schema_len)?,
+            )
         };
         let tool = rewriter
             .0

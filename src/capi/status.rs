@@ -44,7 +44,10 @@ fn message(status: promptpress_status) -> &'static str {
 
 /// Runs a function's body, so that no panic crosses the boundary.
 pub(super) fn guard(body: impl FnOnce() -> Result<(), promptpress_status>) -> promptpress_status {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(PROMPTPRESS_INTERNAL)).err().unwrap_or(PROMPTPRESS_OK)
+    catch_unwind(AssertUnwindSafe(body))
+        .unwrap_or(Err(PROMPTPRESS_INTERNAL))
+        .err()
+        .unwrap_or(PROMPTPRESS_OK)
 }
 
 /// Like [`guard`], for a body that can say more than its status does. On failure `error` gets the message.
@@ -62,7 +65,8 @@ pub(super) fn explain(
         })
     });
     if let (Ok(error), true) = (clear(error), status != PROMPTPRESS_OK) {
-        *error = promptpress_buffer::new(Some(detail.unwrap_or_else(|| message(status).to_owned())));
+        *error =
+            promptpress_buffer::new(Some(detail.unwrap_or_else(|| message(status).to_owned())));
     }
     status
 }

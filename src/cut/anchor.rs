@@ -50,11 +50,19 @@ impl Match {
         system: impl FnOnce(u64) -> Option<Arc<SystemDigest>>,
     ) -> Option<Self> {
         let prefixes = shape.prefixes.iter().rev().filter(|_| shape.anchors);
-        let (prefix, mark) =
-            prefixes.filter_map(|prefix| Some((*prefix, mark(key(shape, served, prefix))?))).next()?;
-        let system =
-            if mark.system_hash == shape.system_hash { None } else { Some(system(mark.system_hash)?) };
-        Some(Self { prefix, mark, system })
+        let (prefix, mark) = prefixes
+            .filter_map(|prefix| Some((*prefix, mark(key(shape, served, prefix))?)))
+            .next()?;
+        let system = if mark.system_hash == shape.system_hash {
+            None
+        } else {
+            Some(system(mark.system_hash)?)
+        };
+        Some(Self {
+            prefix,
+            mark,
+            system,
+        })
     }
 
     /// The most tokens that may have left the prefix and the system text, and the floor of what came into the
@@ -66,7 +74,10 @@ impl Match {
             return None;
         }
         let reasoning = if new_turn { self.prefix.reasoning } else { 0 };
-        let (removed, added) = self.system.as_ref().map_or((0, ""), |earlier| earlier.compare(&shape.system));
+        let (removed, added) = self
+            .system
+            .as_ref()
+            .map_or((0, ""), |earlier| earlier.compare(&shape.system));
         Some((reasoning + removed as u64, shape.floor_of(added)))
     }
 }
@@ -83,16 +94,26 @@ pub(super) fn marks(
     trend: Trend,
 ) -> impl Iterator<Item = (u64, Mark)> {
     let (whole, processed) = (shape.whole(), verdict.processed.filter(|_| shape.anchors));
-    let size = processed.map(|processed| if verdict.is_cut() { verdict.held } else { processed });
-    shape.prefixes.iter().filter(move |prefix| prefix.opaque == whole.opaque).filter_map(move |prefix| {
-        let trend = (prefix.messages == whole.messages).then_some(trend);
-        let mark = Mark {
-            tokens: size?.saturating_sub(whole.bytes - prefix.bytes),
-            system_hash: shape.system_hash,
-            trend,
-        };
-        Some((key(shape, served, prefix), mark))
-    })
+    let size = processed.map(|processed| {
+        if verdict.is_cut() {
+            verdict.held
+        } else {
+            processed
+        }
+    });
+    shape
+        .prefixes
+        .iter()
+        .filter(move |prefix| prefix.opaque == whole.opaque)
+        .filter_map(move |prefix| {
+            let trend = (prefix.messages == whole.messages).then_some(trend);
+            let mark = Mark {
+                tokens: size?.saturating_sub(whole.bytes - prefix.bytes),
+                system_hash: shape.system_hash,
+                trend,
+            };
+            Some((key(shape, served, prefix), mark))
+        })
 }
 
 /// A judged request, kept to bound the next one in its conversation. It holds lengths and hashes, never text,
@@ -112,7 +133,12 @@ impl Anchor {
     }
 
     pub(super) fn find(&self, shape: &Shape) -> Option<Match> {
-        Match::find(shape, 0, |key| self.marks.get(&key).copied(), |_| Some(Arc::clone(&self.system)))
+        Match::find(
+            shape,
+            0,
+            |key| self.marks.get(&key).copied(),
+            |_| Some(Arc::clone(&self.system)),
+        )
     }
 }
 

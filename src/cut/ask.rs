@@ -27,10 +27,18 @@ pub(super) fn include_usage(body: &str) -> Option<String> {
     let mut splice = Splice::new(body);
     match options {
         _ if !streams => {}
-        None => add_member(&mut splice, body.trim_ascii(), r#""stream_options":{"include_usage":true}"#),
+        None => add_member(
+            &mut splice,
+            body.trim_ascii(),
+            r#""stream_options":{"include_usage":true}"#,
+        ),
         Some((Kind::Null, null, _)) => splice.replace(null, r#"{"include_usage":true}"#.to_owned()),
-        Some((Kind::Object, object, "")) => add_member(&mut splice, object, r#""include_usage":true"#),
-        Some((Kind::Object, _, flag @ ("false" | "null"))) => splice.replace(flag, "true".to_owned()),
+        Some((Kind::Object, object, "")) => {
+            add_member(&mut splice, object, r#""include_usage":true"#)
+        }
+        Some((Kind::Object, _, flag @ ("false" | "null"))) => {
+            splice.replace(flag, "true".to_owned())
+        }
         Some(_) => {}
     }
     splice.finish()
@@ -39,5 +47,12 @@ pub(super) fn include_usage(body: &str) -> Option<String> {
 fn add_member(splice: &mut Splice, object: &str, member: &str) {
     let content = object[..object.len() - 1].trim_ascii_end();
     let end = content.len();
-    splice.replace(&object[end..end], if content == "{" { member.to_owned() } else { format!(",{member}") });
+    splice.replace(
+        &object[end..end],
+        if content == "{" {
+            member.to_owned()
+        } else {
+            format!(",{member}")
+        },
+    );
 }

@@ -27,13 +27,23 @@ impl Detector {
     pub fn new(settings: Settings) -> Self {
         let may_change_requests = !settings.dry_run && !settings::is_switched_off();
         let store = Store::new(settings.anchor_bytes.unwrap_or(16 << 20));
-        Self { shared: Arc::new(Shared { settings, may_change_requests, store }), floor: None }
+        Self {
+            shared: Arc::new(Shared {
+                settings,
+                may_change_requests,
+                store,
+            }),
+            floor: None,
+        }
     }
 
     /// Uses a floor of your own instead of the built-in one. It must hold for every model that is asked.
     #[must_use]
     pub fn with_floor(self, floor: impl Floor + 'static) -> Self {
-        Self { floor: Some(Arc::new(floor)), ..self }
+        Self {
+            floor: Some(Arc::new(floor)),
+            ..self
+        }
     }
 
     /// The settings that it was built with.
@@ -59,8 +69,10 @@ impl Detector {
             Purpose::Prepare => Err(Doubt::NotGeneration),
             _ => self.shape(route, body).map_err(|_| Doubt::UnreadRequest),
         };
-        let may_change =
-            may_change && self.shared.may_change_requests && shape.is_ok() && route.sealed().is_none();
+        let may_change = may_change
+            && self.shared.may_change_requests
+            && shape.is_ok()
+            && route.sealed().is_none();
         let change = match route.format() {
             Format::Ollama if self.settings().prevent_cut => {
                 Some(ask::forbid_truncation as fn(&str) -> Option<String>)
@@ -68,9 +80,12 @@ impl Detector {
             Format::OpenAiChat if self.settings().ask_for_usage => Some(ask::include_usage as _),
             _ => None,
         };
-        let new_body = change.filter(|_| may_change).and_then(|change| change(wire::text(body).ok()?));
+        let new_body = change
+            .filter(|_| may_change)
+            .and_then(|change| change(wire::text(body).ok()?));
         Watch {
-            filter: (new_body.is_some() && route.format() == Format::OpenAiChat).then(UsageFilter::default),
+            filter: (new_body.is_some() && route.format() == Format::OpenAiChat)
+                .then(UsageFilter::default),
             new_body,
             shape,
             format: Some(route.format()),
@@ -124,7 +139,11 @@ impl Watch {
     }
 
     /// Takes the response's status and headers. Call it once, before [`feed`](Self::feed).
-    pub fn respond<'h>(&mut self, status: u16, headers: impl IntoIterator<Item = (&'h str, &'h [u8])>) {
+    pub fn respond<'h>(
+        &mut self,
+        status: u16,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) {
         let (mut encoding, mut is_sse) = (String::new(), false);
         for (name, value) in headers {
             let lower = || String::from_utf8_lossy(value.trim_ascii()).to_ascii_lowercase();
@@ -159,13 +178,18 @@ impl Watch {
         {
             self.settle(ending);
         }
-        self.filter.as_mut().map_or(chunk.into(), |filter| filter.pass(chunk))
+        self.filter
+            .as_mut()
+            .map_or(chunk.into(), |filter| filter.pass(chunk))
     }
 
     /// At the response's end: the bytes of an unfinished line that [`feed`](Self::feed) still holds. There are
     /// none unless it changes the response.
     pub fn flush(&mut self) -> Vec<u8> {
-        self.filter.as_mut().map(UsageFilter::flush).unwrap_or_default()
+        self.filter
+            .as_mut()
+            .map(UsageFilter::flush)
+            .unwrap_or_default()
     }
 
     /// The verdict, once the protocol's last event has been fed.
@@ -185,38 +209,73 @@ impl Watch {
     }
 
     fn settle(&mut self, ending: Ending) -> &Verdict {
-        let Self { shared, shape, format, tag, verdict, .. } = self;
+        let Self {
+            shared,
+            shape,
+            format,
+            tag,
+            verdict,
+            ..
+        } = self;
         let shape = shape.as_ref().map_err(|doubt| *doubt);
-        verdict.get_or_insert_with(|| Verdict { tag: tag.take(), ..shared.judge(shape, *format, ending) })
+        verdict.get_or_insert_with(|| Verdict {
+            tag: tag.take(),
+            ..shared.judge(shape, *format, ending)
+        })
     }
 }
 
 impl Shared {
-    fn judge(&self, shape: Result<&Shape, Doubt>, format: Option<Format>, ending: Ending) -> Verdict {
+    fn judge(
+        &self,
+        shape: Result<&Shape, Doubt>,
+        format: Option<Format>,
+        ending: Ending,
+    ) -> Verdict {
         let is_ollama = self.settings.server == Server::Ollama;
-        let mut background =
-            Background { is_ollama, stated_window: self.settings.window, ..Background::default() };
+        let mut background = Background {
+            is_ollama,
+            stated_window: self.settings.window,
+            ..Background::default()
+        };
         let plain = |outcome| match shape {
             Ok(shape) => rule::about(shape, outcome, background),
-            Err(_) => Verdict { format, ..Verdict::new(outcome) },
+            Err(_) => Verdict {
+                format,
+                ..Verdict::new(outcome)
+            },
         };
         match (ending, shape) {
             (Ending::Overflow { prompt, window }, _) => {
                 let verdict = plain(Outcome::Overflow);
-                Verdict { expected: prompt, window: window.or(verdict.window), ..verdict }
+                Verdict {
+                    expected: prompt,
+                    window: window.or(verdict.window),
+                    ..verdict
+                }
             }
-            (Ending::Usage(usage), Err(doubt)) => {
-                Verdict { processed: Some(usage.processed), ..plain(Outcome::Unknown(doubt)) }
-            }
+            (Ending::Usage(usage), Err(doubt)) => Verdict {
+                processed: Some(usage.processed),
+                ..plain(Outcome::Unknown(doubt))
+            },
             (_, Err(doubt)) | (Ending::Unknown(doubt), _) => plain(Outcome::Unknown(doubt)),
             (Ending::Usage(usage), Ok(shape)) => {
-                background = self
+                background = self.store.recall(
+                    shape,
+                    Background {
+                        is_ollama: is_ollama || usage.is_ollama,
+                        ..background
+                    },
+                );
+                let earlier = self
                     .store
-                    .recall(shape, Background { is_ollama: is_ollama || usage.is_ollama, ..background });
-                let earlier = self.store.find(shape, usage.served).filter(|_| !usage.is_sum);
-                let (verdict, trend) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
+                    .find(shape, usage.served)
+                    .filter(|_| !usage.is_sum);
+                let (verdict, trend) =
+                    rule::decide(shape, earlier.as_ref(), usage.processed, background);
                 if !usage.is_sum {
-                    self.store.remember(shape, usage.served, &verdict, trend, background);
+                    self.store
+                        .remember(shape, usage.served, &verdict, trend, background);
                 }
                 verdict
             }
@@ -226,12 +285,16 @@ impl Shared {
 
 impl fmt::Debug for Detector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Detector").field("settings", self.settings()).finish_non_exhaustive()
+        f.debug_struct("Detector")
+            .field("settings", self.settings())
+            .finish_non_exhaustive()
     }
 }
 
 impl fmt::Debug for Watch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Watch").field("verdict", &self.verdict).finish_non_exhaustive()
+        f.debug_struct("Watch")
+            .field("verdict", &self.verdict)
+            .finish_non_exhaustive()
     }
 }

@@ -48,7 +48,11 @@ impl Measure {
 
     /// The floor of data whose punctuation the server writes anew.
     pub fn floor_of_words(self) -> u64 {
-        Self { pieces: self.words, ..self }.floor()
+        Self {
+            pieces: self.words,
+            ..self
+        }
+        .floor()
     }
 
     /// No bound, but under one tokenizer roughly proportional to the tokens, in prose and data alike.
@@ -72,17 +76,32 @@ fn measure_with<const ESCAPED: bool>(level: Level, text: &[u8]) -> Option<Measur
 
 #[inline(always)]
 fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> {
-    let mut total = Measure { bytes: text.len() as u64, ..Measure::default() };
+    let mut total = Measure {
+        bytes: text.len() as u64,
+        ..Measure::default()
+    };
     let (mut escapes, mut after_space) = (Escapes::default(), Follows::START);
-    let [mut after_letter, mut after_digit, mut after_mark, mut after_wide, mut after_break] =
-        [Follows::default(); 5];
+    let [
+        mut after_letter,
+        mut after_digit,
+        mut after_mark,
+        mut after_wide,
+        mut after_break,
+    ] = [Follows::default(); 5];
     let [mut after_first_mark, mut after_apostrophe] = [Follows::default(); 2];
     // One byte past the end, since a run of marks is counted at its second byte.
     for at in (0..=text.len()).step_by(WIDTH) {
         let block = Block::load(simd, text, at, b' ');
         let (mut letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
         let (mut spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
-        let (mut breaks, mut gaps) = (if ESCAPED { 0 } else { block.any_of([b'\n', b'\r']) }, 0);
+        let (mut breaks, mut gaps) = (
+            if ESCAPED {
+                0
+            } else {
+                block.any_of([b'\n', b'\r'])
+            },
+            0,
+        );
         if ESCAPED {
             let backslashes = block.is(b'\\');
             let escaped = escapes.next(backslashes);
@@ -90,14 +109,23 @@ fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> 
             if escaped & letters & !(breaks | block.is(b't')) != 0 {
                 return None;
             }
-            (spaces, letters, gaps) =
-                (spaces | (escaped & letters), letters & !escaped, backslashes & !escaped);
+            (spaces, letters, gaps) = (
+                spaces | (escaped & letters),
+                letters & !escaped,
+                backslashes & !escaped,
+            );
             total.bytes -= u64::from(gaps.count_ones());
         }
         let marks = !(letters | digits | spaces | wide | gaps);
-        let (space, mark) = (after_space.across(spaces, gaps), after_mark.across(marks, gaps));
-        let (letter, digit, follows_wide) =
-            (after_letter.next(letters), after_digit.next(digits), after_wide.across(wide, gaps));
+        let (space, mark) = (
+            after_space.across(spaces, gaps),
+            after_mark.across(marks, gaps),
+        );
+        let (letter, digit, follows_wide) = (
+            after_letter.next(letters),
+            after_digit.next(digits),
+            after_wide.across(wide, gaps),
+        );
 
         let contraction = after_apostrophe.next(block.is(b'\'') & letter);
         let mut words =
@@ -112,18 +140,23 @@ fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> 
             let second = Block::load(simd, text, at + 1, b' ');
             let kana = block.is(0xe3) & second.within(0x81, 0x83);
             // A run of one character can be one token. Equal last bytes are sign enough of that.
-            let repeats = Block::load(simd, text, at + 2, b' ').equals(Block::load(simd, text, at + 5, b' '));
-            total.ideographs += u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
+            let repeats =
+                Block::load(simd, text, at + 2, b' ').equals(Block::load(simd, text, at + 5, b' '));
+            total.ideographs +=
+                u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
             // The blocks that hold spaces and invisible characters start no word.
-            let blanks =
-                block.any_of([0xc2, 0xef]) | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
+            let blanks = block.any_of([0xc2, 0xef])
+                | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
             words |= wide & space & !blanks;
         }
         total.words += u64::from(words.count_ones());
         total.pieces += u64::from(unattached.count_ones() + (mark_runs & space).count_ones());
         total.digits += u64::from(digits.count_ones());
     }
-    Some(Measure { pieces: total.pieces + total.words, ..total })
+    Some(Measure {
+        pieces: total.pieces + total.words,
+        ..total
+    })
 }
 
 #[cfg(test)]
@@ -133,17 +166,26 @@ mod tests {
 
     fn scalar(text: &[u8]) -> Measure {
         let byte = |at: usize, ahead: isize| {
-            *at.checked_add_signed(ahead).and_then(|at| text.get(at)).unwrap_or(&b' ')
+            *at.checked_add_signed(ahead)
+                .and_then(|at| text.get(at))
+                .unwrap_or(&b' ')
         };
-        let mut total = Measure { bytes: text.len() as u64, ..Measure::default() };
+        let mut total = Measure {
+            bytes: text.len() as u64,
+            ..Measure::default()
+        };
         for (at, &now) in text.iter().enumerate() {
             let (before, next) = (byte(at, -1), byte(at, 1));
-            let is_mark = |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
+            let is_mark =
+                |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
             let in_word = |byte: u8| byte.is_ascii_alphabetic() || !byte.is_ascii();
             let starts_word = match now {
                 0x80.. => {
                     before <= b' '
-                        && !matches!((now, next), (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80))
+                        && !matches!(
+                            (now, next),
+                            (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80)
+                        )
                 }
                 b'0'..=b'9' => !before.is_ascii_digit() && before.is_ascii(),
                 _ => {
@@ -168,16 +210,29 @@ mod tests {
     #[test]
     fn every_back_end_matches_the_scalar_version() {
         const PIECES: &[&str] = &[
-            "a", "Z", "word", "n", "\t", "\\", " ", "\n", "\r", "'", ".", "\"{", "7", "é", "\u{a0}",
-            "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@",
+            "a", "Z", "word", "n", "\t", "\\", " ", "\n", "\r", "'", ".", "\"{", "7", "é",
+            "\u{a0}", "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@",
         ];
         for text in samples(PIECES) {
-            let (expected, raw) =
-                (Some(scalar(text.as_bytes())), crate::json::Spelling::default().escape(&text));
+            let (expected, raw) = (
+                Some(scalar(text.as_bytes())),
+                crate::json::Spelling::default().escape(&text),
+            );
             for level in back_ends() {
-                assert_eq!(measure_with::<false>(level, text.as_bytes()), expected, "{level:?} {text:?}");
-                assert_eq!(measure_with::<true>(level, raw.as_bytes()), expected, "{level:?} {text:?}");
-                assert_eq!(measure_with::<true>(level, format!("{raw}\\u0041").as_bytes()), None);
+                assert_eq!(
+                    measure_with::<false>(level, text.as_bytes()),
+                    expected,
+                    "{level:?} {text:?}"
+                );
+                assert_eq!(
+                    measure_with::<true>(level, raw.as_bytes()),
+                    expected,
+                    "{level:?} {text:?}"
+                );
+                assert_eq!(
+                    measure_with::<true>(level, format!("{raw}\\u0041").as_bytes()),
+                    None
+                );
             }
         }
     }

@@ -47,8 +47,9 @@ pub use verdict::{Bound, CutError, Doubt, Evidence, Outcome, Verdict};
 fn hash(earlier: u64, bytes: &[u8]) -> u64 {
     use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
     use std::hash::BuildHasher;
-    static SECRETS: std::sync::LazyLock<RapidSecrets> =
-        std::sync::LazyLock::new(|| RapidSecrets::seed(std::hash::RandomState::new().hash_one(0u8)));
+    static SECRETS: std::sync::LazyLock<RapidSecrets> = std::sync::LazyLock::new(|| {
+        RapidSecrets::seed(std::hash::RandomState::new().hash_one(0u8))
+    });
     mix(earlier, rapidhash_v3_seeded(bytes, &SECRETS))
 }
 

@@ -61,39 +61,73 @@ pub(super) fn decide(
         ..about(shape, Outcome::Clear, background)
     };
     if processed == 0 || !shape.is_bounded {
-        verdict.outcome = Outcome::Unknown(if processed == 0 { Doubt::NoUsage } else { Doubt::NoBound });
+        verdict.outcome = Outcome::Unknown(if processed == 0 {
+            Doubt::NoUsage
+        } else {
+            Doubt::NoBound
+        });
         return (verdict, Trend::default());
     }
     let step = earlier.and_then(|earlier| Step::since(earlier, shape));
-    verdict.held = shape.own_floor.max(step.as_ref().map_or(0, |step| step.bound));
+    verdict.held = shape
+        .own_floor
+        .max(step.as_ref().map_or(0, |step| step.bound));
     let is_ollama = background.is_ollama || shape.format == Format::Ollama;
-    let usual_window = processed.max(background.largest_prompt).max(2048).checked_next_power_of_two();
+    let usual_window = processed
+        .max(background.largest_prompt)
+        .max(2048)
+        .checked_next_power_of_two();
     let likely_window = verdict.window.or(usual_window.filter(|_| is_ollama));
     let expected = step.as_ref().map_or(0, |step| step.expected(likely_window));
     let cut_at = window_figure(processed, verdict.window, background)
         .filter(|_| is_ollama || verdict.window.is_some());
     // Ollama cuts tokens only after it has dropped every earlier message.
     let cut_at = cut_at.filter(|window| {
-        let earlier_messages = shape.prefixes.iter().rev().nth(1).map_or(0, |prefix| prefix.floor);
+        let earlier_messages = shape
+            .prefixes
+            .iter()
+            .rev()
+            .nth(1)
+            .map_or(0, |prefix| prefix.floor);
         let most = generous(shape.other_bytes + shape.whole().bytes, shape.whole().wide);
         step.as_ref().and_then(Step::most).unwrap_or(most) > window + earlier_messages
     });
 
     if processed.saturating_add(SLACK) < verdict.held {
-        verdict.outcome =
-            Outcome::Cut(if verdict.held == shape.own_floor { Bound::OwnText } else { Bound::Anchor });
+        verdict.outcome = Outcome::Cut(if verdict.held == shape.own_floor {
+            Bound::OwnText
+        } else {
+            Bound::Anchor
+        });
     } else if processed.saturating_add(SLACK) < expected {
-        (verdict.outcome, verdict.expected) = (Outcome::Suspected(Evidence::UnderPrediction), Some(expected));
+        (verdict.outcome, verdict.expected) = (
+            Outcome::Suspected(Evidence::UnderPrediction),
+            Some(expected),
+        );
     } else if cut_at.is_some() {
         verdict.outcome = Outcome::Suspected(Evidence::WindowFigure);
     }
-    verdict.window =
-        verdict.window.or(cut_at).or(background.inferred_window.filter(|&window| window >= processed));
+    verdict.window = verdict.window.or(cut_at).or(background
+        .inferred_window
+        .filter(|&window| window >= processed));
 
     let was_clear = verdict.outcome == Outcome::Clear;
-    let cost = step.map_or(Cost::default(), |step| step.cost(was_clear.then_some(processed)));
-    let expected = if was_clear { processed } else { expected.max(verdict.held).max(processed) };
-    (verdict, Trend { expected, was_clear, cost })
+    let cost = step.map_or(Cost::default(), |step| {
+        step.cost(was_clear.then_some(processed))
+    });
+    let expected = if was_clear {
+        processed
+    } else {
+        expected.max(verdict.held).max(processed)
+    };
+    (
+        verdict,
+        Trend {
+            expected,
+            was_clear,
+            cost,
+        },
+    )
 }
 
 /// More tokens than a text of this size is likely to have.
@@ -105,14 +139,18 @@ fn generous(bytes: u64, wide: u64) -> u64 {
 /// version 0.30.11, half of it and two or three more.
 fn window_figure(processed: u64, stated: Option<u64>, background: Background) -> Option<u64> {
     let fills = |window: u64| processed == window || processed == window - 1;
-    let halves =
-        |window: u64| [4, 5].iter().any(|kept| processed == window - window.saturating_sub(*kept) / 2);
+    let halves = |window: u64| {
+        [4, 5]
+            .iter()
+            .any(|kept| processed == window - window.saturating_sub(*kept) / 2)
+    };
     if let Some(window) = stated {
         return (window > 0 && (fills(window) || halves(window))).then_some(window);
     }
     // Ollama's defaults are powers of two from 2048, and from 4096 in the versions that halve.
-    let window =
-        processed.checked_next_power_of_two().filter(|&window| window >= background.largest_prompt)?;
+    let window = processed
+        .checked_next_power_of_two()
+        .filter(|&window| window >= background.largest_prompt)?;
     ((window >= 2048 && fills(window)) || (window >= 4096 && halves(window))).then_some(window)
 }
 
@@ -138,7 +176,11 @@ impl Step {
         let (then, now) = (earlier.prefix, shape.whole());
         let floor = now.floor - then.floor + system_floor;
         Some(Self {
-            bound: earlier.mark.tokens.saturating_sub(dropped).saturating_add(floor),
+            bound: earlier
+                .mark
+                .tokens
+                .saturating_sub(dropped)
+                .saturating_add(floor),
             trend: earlier.mark.trend,
             dropped,
             floor,
@@ -156,10 +198,13 @@ impl Step {
     /// text changes. So it counts only with a margin, and only where the text stays in one script other than
     /// Latin, or where it says that this step has crossed the window.
     fn expected(&self, window: Option<u64>) -> u64 {
-        let Some(Trend { expected, cost, .. }) = self.trend else { return 0 };
+        let Some(Trend { expected, cost, .. }) = self.trend else {
+            return 0;
+        };
         let start = expected.saturating_sub(self.dropped);
-        let at_rate =
-            |amount: u64, known: u32| amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1));
+        let at_rate = |amount: u64, known: u32| {
+            amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1))
+        };
         let predicted = at_rate(self.bytes, cost.bytes).min(at_rate(self.weight, cost.weight));
         let tenths = if !self.same_script || cost.bytes < 500 {
             0
@@ -175,21 +220,35 @@ impl Step {
 
     /// A generous estimate of the size.
     fn most(&self) -> Option<u64> {
-        let trend = self.trend.filter(|trend| trend.was_clear && self.is_plain)?;
-        Some(trend.expected.saturating_add(generous(self.bytes, self.wide)))
+        let trend = self
+            .trend
+            .filter(|trend| trend.was_clear && self.is_plain)?;
+        Some(
+            trend
+                .expected
+                .saturating_add(generous(self.bytes, self.wide)),
+        )
     }
 
     /// The conversation's cost, with this step's if its figure is an uncut one.
     fn cost(&self, uncut: Option<u64>) -> Cost {
-        let Some(trend) = self.trend.filter(|_| self.same_script) else { return Cost::default() };
+        let Some(trend) = self.trend.filter(|_| self.same_script) else {
+            return Cost::default();
+        };
         let with_step = |processed: u64| {
             let add = |sum: u32, amount: u64| sum.checked_add(amount.try_into().ok()?);
             Some(Cost {
-                tokens: add(trend.cost.tokens, processed.saturating_sub(trend.expected).min(self.bytes))?,
+                tokens: add(
+                    trend.cost.tokens,
+                    processed.saturating_sub(trend.expected).min(self.bytes),
+                )?,
                 bytes: add(trend.cost.bytes, self.bytes)?,
                 weight: add(trend.cost.weight, self.weight)?,
             })
         };
-        uncut.filter(|_| trend.was_clear && self.is_plain).and_then(with_step).unwrap_or(trend.cost)
+        uncut
+            .filter(|_| trend.was_clear && self.is_plain)
+            .and_then(with_step)
+            .unwrap_or(trend.cost)
     }
 }

@@ -19,9 +19,15 @@ fn hashes<'t>(blocks: impl Iterator<Item = &'t [u8]>) -> impl Iterator<Item = u3
 impl SystemDigest {
     pub fn of(text: &str) -> Self {
         let bytes = text.as_bytes();
-        let (head, tail) =
-            (hashes(bytes.chunks_exact(BLOCK)).collect(), hashes(bytes.rchunks_exact(BLOCK)).collect());
-        Self { length: text.len(), head, tail }
+        let (head, tail) = (
+            hashes(bytes.chunks_exact(BLOCK)).collect(),
+            hashes(bytes.rchunks_exact(BLOCK)).collect(),
+        );
+        Self {
+            length: text.len(),
+            head,
+            tail,
+        }
     }
 
     pub fn weight(&self) -> usize {
@@ -32,9 +38,15 @@ impl SystemDigest {
     pub fn compare<'t>(&self, new: &'t str) -> (usize, &'t str) {
         let bytes = new.as_bytes();
         let shared = |old: &[u32], new: &mut dyn Iterator<Item = u32>| {
-            BLOCK * old.iter().zip(new).take_while(|(old, new)| *old == new).count()
+            BLOCK
+                * old
+                    .iter()
+                    .zip(new)
+                    .take_while(|(old, new)| *old == new)
+                    .count()
         };
-        let head = new.floor_char_boundary(shared(&self.head, &mut hashes(bytes.chunks_exact(BLOCK))));
+        let head =
+            new.floor_char_boundary(shared(&self.head, &mut hashes(bytes.chunks_exact(BLOCK))));
         let tail = shared(&self.tail, &mut hashes(bytes.rchunks_exact(BLOCK)))
             .min(self.length.min(new.len()) - head);
         let end = new.ceil_char_boundary(new.len() - tail);
@@ -49,5 +61,8 @@ fn a_clock_in_the_middle_costs_only_the_middle() {
     let (removed, added) = SystemDigest::of(&text("9:59")).compare(&new);
     assert!(added.contains("10:00 on Monday") && added.len() < 15 + 2 * (BLOCK + 2));
     assert_eq!(removed + 11, added.len());
-    assert_eq!(SystemDigest::of(&"a".repeat(640)).compare(&"a".repeat(320)), (320, ""));
+    assert_eq!(
+        SystemDigest::of(&"a".repeat(640)).compare(&"a".repeat(320)),
+        (320, "")
+    );
 }

@@ -16,7 +16,9 @@ impl TokenizerFloor {
     /// Reads a `tokenizer.json`.
     pub fn from_file(path: impl AsRef<std::path::Path>) -> Result<Self, BoxError> {
         let path = path.as_ref();
-        let tokenizer = std::fs::read(path).map_err(BoxError::from).and_then(|json| Self::from_json(&json));
+        let tokenizer = std::fs::read(path)
+            .map_err(BoxError::from)
+            .and_then(|json| Self::from_json(&json));
         tokenizer.map_err(|error| format!("{}: {error}", path.display()).into())
     }
 }
@@ -24,7 +26,10 @@ impl TokenizerFloor {
 impl Floor for TokenizerFloor {
     fn floor(&self, text: &str) -> u64 {
         // Templates trim a message, its ends can merge with theirs, and servers' tokenizers differ in details.
-        let tokens = self.0.encode_fast(text.trim(), false).map_or(0, |encoding| encoding.len() as u64);
+        let tokens = self
+            .0
+            .encode_fast(text.trim(), false)
+            .map_or(0, |encoding| encoding.len() as u64);
         (tokens - tokens / 50).saturating_sub(2)
     }
 }

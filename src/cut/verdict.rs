@@ -129,7 +129,10 @@ impl Verdict {
 
     /// Whether the history should be shortened: the prompt was cut, probably cut, or refused as too long.
     pub fn is_too_long(&self) -> bool {
-        matches!(self.outcome, Outcome::Cut(_) | Outcome::Suspected(_) | Outcome::Overflow)
+        matches!(
+            self.outcome,
+            Outcome::Cut(_) | Outcome::Suspected(_) | Outcome::Overflow
+        )
     }
 
     /// The verdict as one line of JSON: `verdict` and `reason` from the outcome, the other fields as above,
@@ -157,10 +160,13 @@ impl fmt::Display for Verdict {
         let (processed, held) = (self.processed.unwrap_or(0), self.held);
         match self.outcome {
             Outcome::Clear => return f.write_str("no sign of a cut"),
-            Outcome::Unknown(doubt) => return write!(f, "no telling whether the prompt was cut ({doubt})"),
-            Outcome::Cut(_) => {
-                write!(f, "the server cut the prompt: it processed {processed} tokens of at least {held}")?
+            Outcome::Unknown(doubt) => {
+                return write!(f, "no telling whether the prompt was cut ({doubt})");
             }
+            Outcome::Cut(_) => write!(
+                f,
+                "the server cut the prompt: it processed {processed} tokens of at least {held}"
+            )?,
             Outcome::Suspected(evidence) => {
                 write!(
                     f,
@@ -193,7 +199,8 @@ impl CutError {
 
     /// Finds a `CutError` in `error` or among its sources, where clients such as reqwest put it.
     pub fn find<'e>(error: &'e (dyn std::error::Error + 'static)) -> Option<&'e Self> {
-        std::iter::successors(Some(error), |error| error.source()).find_map(|error| error.downcast_ref())
+        std::iter::successors(Some(error), |error| error.source())
+            .find_map(|error| error.downcast_ref())
     }
 }
 

@@ -40,7 +40,11 @@ impl JsonError {
             (_, Some('\u{1}'..='\u{1f}')) => "a line break or other control character",
             _ => "an unexpected character",
         };
-        Self { line: before.matches('\n').count() + 1, column: last_line.chars().count() + 1, cause }
+        Self {
+            line: before.matches('\n').count() + 1,
+            column: last_line.chars().count() + 1,
+            cause,
+        }
     }
 
     /// The line, counted from 1.
@@ -61,7 +65,11 @@ impl JsonError {
 
 impl fmt::Display for JsonError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "not JSON at line {}, column {}: {}", self.line, self.column, self.cause)
+        write!(
+            f,
+            "not JSON at line {}, column {}: {}",
+            self.line, self.column, self.cause
+        )
     }
 }
 

@@ -38,7 +38,11 @@ pub(super) fn document(
 
 pub(super) fn end(tokens: &mut Tokens, text: &str) -> Result<(), Fault> {
     let (at, _) = tokens.next();
-    if at == text.len() { Ok(()) } else { Err(Fault::Syntax(at)) }
+    if at == text.len() {
+        Ok(())
+    } else {
+        Err(Fault::Syntax(at))
+    }
 }
 
 /// Reads the value that starts with the token `first`, and returns its end.
@@ -69,7 +73,11 @@ pub(super) fn value(
             out.close(token.0 + 1, nest.depth);
             token.0 + 1
         } else {
-            let end = if byte == b'"' { expect(tokens, b'"')? } else { word(tokens.text, at)? };
+            let end = if byte == b'"' {
+                expect(tokens, b'"')?
+            } else {
+                word(tokens.text, at)?
+            };
             out.leaf(at, end, nest.depth);
             end
         };
@@ -110,7 +118,11 @@ pub(super) fn key(tokens: &mut Tokens, (at, byte): (usize, u8)) -> Result<usize,
 #[inline(always)]
 fn expect(tokens: &mut Tokens, wanted: u8) -> Result<usize, Fault> {
     let (at, byte) = tokens.next();
-    if byte == wanted { Ok(at + 1) } else { Err(Fault::Syntax(at)) }
+    if byte == wanted {
+        Ok(at + 1)
+    } else {
+        Err(Fault::Syntax(at))
+    }
 }
 
 /// Reads a number, `true`, `false` or `null`.
@@ -128,12 +140,20 @@ pub(super) fn word(text: &[u8], start: usize) -> Result<usize, Fault> {
 
 fn number(text: &[u8], start: usize) -> Result<usize, Fault> {
     let byte = |at: usize| text.get(at).copied().unwrap_or(0);
-    let digits = |from: usize| match text[from..].iter().take_while(|b| b.is_ascii_digit()).count() {
+    let digits = |from: usize| match text[from..]
+        .iter()
+        .take_while(|b| b.is_ascii_digit())
+        .count()
+    {
         0 => Err(Fault::Syntax(from)),
         count => Ok(from + count),
     };
     let mut at = start + usize::from(byte(start) == b'-');
-    at = if byte(at) == b'0' { at + 1 } else { digits(at)? };
+    at = if byte(at) == b'0' {
+        at + 1
+    } else {
+        digits(at)?
+    };
     if byte(at) == b'.' {
         at = digits(at + 1)?;
     }

@@ -28,9 +28,15 @@ impl<'a> Literal<'a> {
     pub fn find_escaped(self, words: &[&str]) -> Option<usize> {
         #[cold]
         fn find(literal: Literal, words: &[&str]) -> Option<usize> {
-            literal.decode().and_then(|text| words.iter().position(|word| *word == text))
+            literal
+                .decode()
+                .and_then(|text| words.iter().position(|word| *word == text))
         }
-        if self.has_escapes() { find(self, words) } else { None }
+        if self.has_escapes() {
+            find(self, words)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
@@ -42,13 +48,21 @@ impl<'a> Literal<'a> {
         };
         // Most are keys and names, for which calling `memchr` costs more than looking at both ends.
         let raw = self.0.as_bytes();
-        match (raw.first_chunk().zip(raw.last_chunk()), raw.first_chunk().zip(raw.last_chunk())) {
+        match (
+            raw.first_chunk().zip(raw.last_chunk()),
+            raw.first_chunk().zip(raw.last_chunk()),
+        ) {
             _ if raw.len() > 16 => memchr::memchr(b'\\', raw).is_some(),
-            (Some((head, tail)), _) => has(u64::from_le_bytes(*head)) | has(u64::from_le_bytes(*tail)),
-            (_, Some((head, tail))) => {
-                has(u64::from(u32::from_le_bytes(*head)) << 32 | u64::from(u32::from_le_bytes(*tail)))
+            (Some((head, tail)), _) => {
+                has(u64::from_le_bytes(*head)) | has(u64::from_le_bytes(*tail))
             }
-            _ => raw.iter().fold(false, |found, &byte| found | (byte == b'\\')),
+            (_, Some((head, tail))) => {
+                has(u64::from(u32::from_le_bytes(*head)) << 32
+                    | u64::from(u32::from_le_bytes(*tail)))
+            }
+            _ => raw
+                .iter()
+                .fold(false, |found, &byte| found | (byte == b'\\')),
         }
     }
 
@@ -76,9 +90,9 @@ impl<'a> Literal<'a> {
 }
 
 pub(crate) fn hex4(text: &[u8]) -> Option<u32> {
-    text.first_chunk::<4>()?
-        .iter()
-        .try_fold(0, |code, &digit| Some(code * 16 + char::from(digit).to_digit(16)?))
+    text.first_chunk::<4>()?.iter().try_fold(0, |code, &digit| {
+        Some(code * 16 + char::from(digit).to_digit(16)?)
+    })
 }
 
 /// The character of the `\uXXXX` or surrogate pair that `text` starts with, and the bytes that it takes.
@@ -87,7 +101,10 @@ pub(crate) fn unicode_escape(text: &[u8]) -> Option<(char, usize)> {
     match unit(0)? {
         high @ 0xd800..0xdc00 => {
             let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
-            Some((char::from_u32(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00))?, 12))
+            Some((
+                char::from_u32(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00))?,
+                12,
+            ))
         }
         code => Some((char::from_u32(code)?, 6)),
     }
@@ -115,7 +132,9 @@ fn unescape_blocks<S: Simd>(simd: S, raw: &[u8], out: &mut [u8]) -> (usize, bool
         let rare = escaped & !(backslashes | block.any_of([b'n', b't', b'"']));
         let usual = (rare.trailing_zeros() as usize).min(raw.len() - at);
         let keep = first(usual) & !(backslashes & !escaped);
-        length += block.unescape_whitespace(escaped).write(keep, &mut out[length..]);
+        length += block
+            .unescape_whitespace(escaped)
+            .write(keep, &mut out[length..]);
         if rare == 0 {
             at += WIDTH;
             continue;

@@ -22,7 +22,8 @@ impl Spelling {
             non_ascii: raw.is_ascii() && !text.is_ascii(),
             markup: has_markup(text) && !has_markup(raw),
             slashes: slashes.peek().is_some()
-                && slashes.all(|at| raw[..at].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1),
+                && slashes
+                    .all(|at| raw[..at].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1),
         }
     }
 
@@ -40,7 +41,8 @@ impl Spelling {
     #[inline(always)]
     fn escaped<S: Simd>(self, block: Block<S>) -> (u64, u64) {
         let when = |on: bool, mask: u64| if on { mask } else { 0 };
-        let short = block.any_of([b'"', b'\\', b'\n', b'\t', b'\r']) | when(self.slashes, block.is(b'/'));
+        let short =
+            block.any_of([b'"', b'\\', b'\n', b'\t', b'\r']) | when(self.slashes, block.is(b'/'));
         let long = block.within(0, 0x1f)
             | when(self.markup, block.any_of([b'<', b'>', b'&']))
             | when(self.non_ascii, block.within(0xc0, 0xff));
@@ -68,8 +70,12 @@ impl Spelling {
             for place in positions(short | long).map(|bit| at + bit) {
                 // A copy of a fixed size needs no call, and what it writes too much is overwritten.
                 match bytes[copied..].first_chunk::<32>() {
-                    Some(run) if place - copied <= 32 => out[length..length + 32].copy_from_slice(run),
-                    _ => out[length..length + place - copied].copy_from_slice(&bytes[copied..place]),
+                    Some(run) if place - copied <= 32 => {
+                        out[length..length + 32].copy_from_slice(run)
+                    }
+                    _ => {
+                        out[length..length + place - copied].copy_from_slice(&bytes[copied..place])
+                    }
                 }
                 length += place - copied;
                 copied = place + 1;
@@ -104,7 +110,11 @@ const LETTERS: [u8; 256] = {
 };
 
 fn write_units(character: char, out: &mut [u8]) -> usize {
-    for (unit, out) in character.encode_utf16(&mut [0; 2]).iter().zip(out.chunks_exact_mut(6)) {
+    for (unit, out) in character
+        .encode_utf16(&mut [0; 2])
+        .iter()
+        .zip(out.chunks_exact_mut(6))
+    {
         let digit = |shift: u16| b"0123456789abcdef"[usize::from((unit >> shift) & 15)];
         out.copy_from_slice(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]);
     }

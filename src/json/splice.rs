@@ -15,7 +15,10 @@ pub(crate) struct Splice<'a> {
 
 impl<'a> Splice<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, edits: Vec::new() }
+        Self {
+            text,
+            edits: Vec::new(),
+        }
     }
 
     /// Replaces `part`, a slice of the text. An empty slice marks a place to insert at.
@@ -26,7 +29,11 @@ impl<'a> Splice<'a> {
 
     /// The length that the text will have.
     pub fn len(&self) -> usize {
-        self.edits.iter().fold(self.text.len(), |length, (span, with)| length + with.len() - span.len())
+        self.edits
+            .iter()
+            .fold(self.text.len(), |length, (span, with)| {
+                length + with.len() - span.len()
+            })
     }
 
     pub fn is_unchanged(&self) -> bool {

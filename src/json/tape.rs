@@ -30,7 +30,11 @@ impl Tape {
     pub fn parse<'t, 'a>(&'t mut self, text: &'a str) -> Result<Value<'t, 'a>, Reason> {
         self.clear();
         grammar::document(Level::new(), text, usize::MAX, self).map_err(|_| Reason::NotJson)?;
-        if self.too_deep { Err(Reason::TooDeep) } else { self.root(text) }
+        if self.too_deep {
+            Err(Reason::TooDeep)
+        } else {
+            self.root(text)
+        }
     }
 
     fn clear(&mut self) {
@@ -39,7 +43,15 @@ impl Tape {
     }
 
     fn root<'t, 'a>(&'t self, text: &'a str) -> Result<Value<'t, 'a>, Reason> {
-        if self.too_large { Err(Reason::TooLarge) } else { Ok(Value { text, nodes: &self.nodes, index: 0 }) }
+        if self.too_large {
+            Err(Reason::TooLarge)
+        } else {
+            Ok(Value {
+                text,
+                nodes: &self.nodes,
+                index: 0,
+            })
+        }
     }
 
     #[inline(always)]
@@ -55,7 +67,11 @@ impl Recorder for Tape {
     fn open(&mut self, at: usize, depth: usize) {
         if self.has_room(depth) {
             let outer = std::mem::replace(&mut self.open, self.nodes.len() as u32);
-            self.nodes.push(Node { start: at as u32, end: 0, next: outer });
+            self.nodes.push(Node {
+                start: at as u32,
+                end: 0,
+                next: outer,
+            });
         }
     }
 
@@ -73,7 +89,11 @@ impl Recorder for Tape {
     fn leaf(&mut self, start: usize, end: usize, depth: usize) {
         if self.has_room(depth) {
             let next = self.nodes.len() as u32 + 1;
-            self.nodes.push(Node { start: start as u32, end: end as u32, next });
+            self.nodes.push(Node {
+                start: start as u32,
+                end: end as u32,
+                next,
+            });
         }
     }
 }
@@ -96,7 +116,9 @@ pub(crate) fn read_fields<'a>(
     }
     separated(&mut tokens, b'}', |tokens, first| {
         let end = grammar::key(tokens, first)?;
-        let key = Literal(&text[first.0 + 1..end - 1]).decode().unwrap_or_default();
+        let key = Literal(&text[first.0 + 1..end - 1])
+            .decode()
+            .unwrap_or_default();
         match tokens.next() {
             (_, b'[') => separated(tokens, b']', |tokens, first| item(tokens, first, &key)),
             first => item(tokens, first, &key),
@@ -160,18 +182,28 @@ impl<'t, 'a> Value<'t, 'a> {
 
     /// The ids of this value and of all that it holds.
     pub fn ids(self) -> std::ops::Range<usize> {
-        self.index..self.nodes.get(self.index).map_or(self.index, |node| node.next as usize)
+        self.index
+            ..self
+                .nodes
+                .get(self.index)
+                .map_or(self.index, |node| node.next as usize)
     }
 
     /// The value's text; empty if it is missing.
     #[inline]
     pub fn raw(self) -> &'a str {
-        self.nodes.get(self.index).map_or("", |node| &self.text[node.start as usize..node.end as usize])
+        self.nodes.get(self.index).map_or("", |node| {
+            &self.text[node.start as usize..node.end as usize]
+        })
     }
 
     #[inline]
     pub fn kind(self) -> Kind {
-        match self.nodes.get(self.index).map(|node| self.text.as_bytes()[node.start as usize]) {
+        match self
+            .nodes
+            .get(self.index)
+            .map(|node| self.text.as_bytes()[node.start as usize])
+        {
             None => Kind::Missing,
             Some(b'"') => Kind::String,
             Some(b'{') => Kind::Object,
@@ -227,7 +259,10 @@ impl<'t, 'a> Value<'t, 'a> {
         let mut found = [self.missing(); N];
         for (key, value) in self.members() {
             // An escaped key is rare, and so is decoded out of line.
-            let slot = words.iter().position(|word| key.0 == *word).or_else(|| key.find_escaped(&words));
+            let slot = words
+                .iter()
+                .position(|word| key.0 == *word)
+                .or_else(|| key.find_escaped(&words));
             if let Some(slot) = slot {
                 found[slot] = value;
             }
@@ -237,13 +272,16 @@ impl<'t, 'a> Value<'t, 'a> {
 
     #[inline]
     pub fn members(self) -> impl Iterator<Item = (Literal<'a>, Self)> + Clone {
-        self.children(Kind::Object, 1).map(|value| (value.key(), value))
+        self.children(Kind::Object, 1)
+            .map(|value| (value.key(), value))
     }
 
     /// The key of a value that is an object's member.
     #[inline]
     pub fn key(self) -> Literal<'a> {
-        self.at(self.index.wrapping_sub(1)).literal().unwrap_or_default()
+        self.at(self.index.wrapping_sub(1))
+            .literal()
+            .unwrap_or_default()
     }
 
     #[inline]
@@ -258,12 +296,17 @@ impl<'t, 'a> Value<'t, 'a> {
 
     /// The elements of an array, or else the value alone.
     pub fn one_or_many(self) -> impl Iterator<Item = Self> {
-        self.elements().chain((self.is_set() && self.kind() != Kind::Array).then_some(self))
+        self.elements()
+            .chain((self.is_set() && self.kind() != Kind::Array).then_some(self))
     }
 
     #[inline]
     fn children(self, kind: Kind, keys: usize) -> impl Iterator<Item = Self> + Clone {
-        let (mut next, end) = if self.kind() == kind { (self.index + 1, self.ids().end) } else { (0, 0) };
+        let (mut next, end) = if self.kind() == kind {
+            (self.index + 1, self.ids().end)
+        } else {
+            (0, 0)
+        };
         std::iter::from_fn(move || {
             (next < end).then(|| {
                 let child = self.at(next + keys);

@@ -66,9 +66,13 @@ fn scalar_tokens(text: &str) -> Vec<usize> {
     for (at, (byte, escaped, inside)) in scalar_states(text).enumerate() {
         let is_mark = (byte == b'"' && !escaped) || b"{}[],:".contains(&byte);
         let is_word = !inside && !is_mark && !b" \t\r\n".contains(&byte);
-        let sound_escape =
-            b"\"\\/bfnrt".contains(&byte) || (byte == b'u' && hex4(&text.as_bytes()[at + 1..]).is_some());
-        if if inside { byte < 0x20 || (escaped && !sound_escape) } else { is_mark || (is_word && !in_word) } {
+        let sound_escape = b"\"\\/bfnrt".contains(&byte)
+            || (byte == b'u' && hex4(&text.as_bytes()[at + 1..]).is_some());
+        if if inside {
+            byte < 0x20 || (escaped && !sound_escape)
+        } else {
+            is_mark || (is_word && !in_word)
+        } {
             found.push(at);
         }
         in_word = is_word;
@@ -81,8 +85,9 @@ fn tokens_match_the_scalar_version() {
     for text in samples(JSON_PIECES) {
         for level in back_ends() {
             let mut tokens = tokens::Tokens::new(level, text.as_bytes());
-            let found: Vec<_> =
-                std::iter::repeat_with(|| tokens.next().0).take_while(|&at| at < text.len()).collect();
+            let found: Vec<_> = std::iter::repeat_with(|| tokens.next().0)
+                .take_while(|&at| at < text.len())
+                .collect();
             assert_eq!(found, scalar_tokens(&text), "{level:?} {text:?}");
         }
     }
@@ -107,17 +112,27 @@ fn nearly_json(rng: &mut fastrand::Rng, depth: u32, out: &mut String) {
         out.push_str(&[" ", "\r\n\t"][rng.usize(..2)].repeat([0, 0, 0, 1, 3, 70][rng.usize(..6)]));
     };
     let string = |rng: &mut fastrand::Rng| {
-        format!("\"{}\"", LITERAL_PIECES[rng.usize(..LITERAL_PIECES.len())].repeat(rng.usize(..40)))
+        format!(
+            "\"{}\"",
+            LITERAL_PIECES[rng.usize(..LITERAL_PIECES.len())].repeat(rng.usize(..40))
+        )
     };
     let is_object = rng.bool();
     put(rng, if is_object { "{" } else { "[" }, out);
     for index in 0..rng.usize(..4) {
-        let (key, value) = (string(rng), [&string(rng), "-1.5e3", "null"][rng.usize(..3)].to_owned());
+        let (key, value) = (
+            string(rng),
+            [&string(rng), "-1.5e3", "null"][rng.usize(..3)].to_owned(),
+        );
         [(index > 0, ","), (is_object, &key), (is_object, ":")]
             .iter()
             .filter(|(on, _)| *on)
             .for_each(|(_, token)| put(rng, token, out));
-        if depth > 0 && rng.bool() { nearly_json(rng, depth - 1, out) } else { put(rng, &value, out) }
+        if depth > 0 && rng.bool() {
+            nearly_json(rng, depth - 1, out)
+        } else {
+            put(rng, &value, out)
+        }
     }
     put(rng, if is_object { "}" } else { "]" }, out);
 }
@@ -132,14 +147,23 @@ fn checking_and_stripping_match_the_grammar_and_the_scalar_version() {
     // Every sequence of up to five tokens, in an array and in an object.
     const TOKENS: [&str; 9] = ["", "{", "}", "[", "]", ",", ":", "\"a\"", "1 "];
     let sequences = (0..9usize.pow(5)).flat_map(|number| {
-        let tokens: String = (0..5).map(|place| TOKENS[number / 9usize.pow(place) % 9]).collect();
-        [format!("[{tokens}]"), format!("{{\"k\":{tokens}}}"), format!("{{{tokens}")]
+        let tokens: String = (0..5)
+            .map(|place| TOKENS[number / 9usize.pow(place) % 9])
+            .collect();
+        [
+            format!("[{tokens}]"),
+            format!("{{\"k\":{tokens}}}"),
+            format!("{{{tokens}"),
+        ]
     });
     let deep = [512, 513].map(|depth| "[".repeat(depth) + &"]".repeat(depth));
     let (levels, mut well_formed) = (back_ends(), 0);
     for text in documents.chain(sequences).chain(deep) {
         let is_json = text.trim_start().starts_with(['{', '[']) && validate(&text, 512).is_ok();
-        let kept: Vec<u8> = scalar_states(&text).filter(|s| s.2 || s.0 > b' ').map(|s| s.0).collect();
+        let kept: Vec<u8> = scalar_states(&text)
+            .filter(|s| s.2 || s.0 > b' ')
+            .map(|s| s.0)
+            .collect();
         let expected = is_json.then(|| String::from_utf8(kept).ok().filter(|kept| *kept != text));
         for &level in &levels {
             assert_eq!(
@@ -158,9 +182,17 @@ fn unescaping_and_quoting_match_serde() {
     for raw in samples(LITERAL_PIECES) {
         let text: String = serde_json::from_str(&format!("\"{raw}\"")).unwrap();
         for level in back_ends() {
-            assert_eq!(literal::unescape(level, &raw), (text.clone(), true), "{level:?}");
+            assert_eq!(
+                literal::unescape(level, &raw),
+                (text.clone(), true),
+                "{level:?}"
+            );
             let escaped = Spelling::default().escape_with(level, &text);
-            assert_eq!(format!("\"{escaped}\""), serde_json::to_string(&text).unwrap(), "{level:?}");
+            assert_eq!(
+                format!("\"{escaped}\""),
+                serde_json::to_string(&text).unwrap(),
+                "{level:?}"
+            );
         }
         let respelled = quote(&text, Spelling::of(Literal(&raw), &text));
         assert_eq!(serde_json::from_str::<String>(&respelled).unwrap(), text);
@@ -170,20 +202,28 @@ fn unescaping_and_quoting_match_serde() {
 #[test]
 fn a_lone_surrogate_is_not_text() {
     assert!(Literal(r"a\ud83d b").decode().is_none());
-    assert_eq!(Literal(r"a\ud83d\n\ude00").decode_lossy(), "a\u{fffd}\n\u{fffd}");
+    assert_eq!(
+        Literal(r"a\ud83d\n\ude00").decode_lossy(),
+        "a\u{fffd}\n\u{fffd}"
+    );
 }
 
 #[test]
 fn needless_escapes_keep_their_spelling() {
     let raw = r"caf\u00e9 \u003cb\u003e a\/b \ud83d\ude00";
     let text = Literal(raw).decode().unwrap();
-    assert_eq!(quote(&text, Spelling::of(Literal(raw), &text)), format!("\"{raw}\""));
+    assert_eq!(
+        quote(&text, Spelling::of(Literal(raw), &text)),
+        format!("\"{raw}\"")
+    );
 }
 
 #[test]
 fn keys_are_found_under_escapes_and_the_last_one_wins() {
     let mut tape = Tape::default();
-    let root = tape.parse(r#"{"role":1,"r\u006fle":[2,{"a":3}],"roles":4}"#).unwrap();
+    let root = tape
+        .parse(r#"{"role":1,"r\u006fle":[2,{"a":3}],"roles":4}"#)
+        .unwrap();
     assert_eq!(root.get("role").raw(), r#"[2,{"a":3}]"#);
     assert_eq!(root.get("none").get("deeper").kind(), Kind::Missing);
 }
@@ -193,12 +233,21 @@ fn errors_name_the_place_and_the_cause() {
     for (text, message) in [
         ("{\n  \"é\": 1,\n}", "line 3, column 1: a trailing comma"),
         ("[1, 2", "line 1, column 6: the text ends too early"),
-        ("{\"p\": \"C:\\dir\"}", "line 1, column 11: an invalid escape"),
+        (
+            "{\"p\": \"C:\\dir\"}",
+            "line 1, column 11: an invalid escape",
+        ),
         ("// note\n{}", "line 1, column 1: a comment"),
-        ("```json\n{}", "line 1, column 1: a backtick (is this a Markdown fence?)"),
+        (
+            "```json\n{}",
+            "line 1, column 1: a backtick (is this a Markdown fence?)",
+        ),
         ("[-Infinity]", "line 1, column 3: NaN or Infinity"),
         ("", "line 1, column 1: the text is empty"),
     ] {
-        assert_eq!(JsonError::check(text).unwrap_err().to_string(), format!("not JSON at {message}"));
+        assert_eq!(
+            JsonError::check(text).unwrap_err().to_string(),
+            format!("not JSON at {message}")
+        );
     }
 }

@@ -32,7 +32,15 @@ impl<'a> Tokens<'a> {
     #[inline]
     pub fn new(level: Level, text: &'a [u8]) -> Self {
         let text = &text[..text.len().min(u32::MAX as usize - 2 * WIDTH)];
-        Self { text, level, scan: Scan::default(), found: [0; CAPACITY], taken: 0, count: 0, batch: 8 }
+        Self {
+            text,
+            level,
+            scan: Scan::default(),
+            found: [0; CAPACITY],
+            taken: 0,
+            count: 0,
+            batch: 8,
+        }
     }
 
     /// The next token's position and first byte; at the end, the text's length and zero.
@@ -48,8 +56,7 @@ impl<'a> Tokens<'a> {
 
     #[inline(never)]
     fn refill(&mut self) {
-        self.count =
-            dispatch!(self.level, simd => scan(simd, self.text, &mut self.scan, self.batch, &mut self.found));
+        self.count = dispatch!(self.level, simd => scan(simd, self.text, &mut self.scan, self.batch, &mut self.found));
         self.taken = 0;
         self.batch = (self.batch * 4).min(CAPACITY - WIDTH);
         if self.count == 0 {
@@ -59,7 +66,13 @@ impl<'a> Tokens<'a> {
 }
 
 #[inline(always)]
-fn scan<S: Simd>(simd: S, text: &[u8], saved: &mut Scan, batch: usize, found: &mut [u32; CAPACITY]) -> usize {
+fn scan<S: Simd>(
+    simd: S,
+    text: &[u8],
+    saved: &mut Scan,
+    batch: usize,
+    found: &mut [u32; CAPACITY],
+) -> usize {
     let (mut state, mut count) = (*saved, 0);
     while count < batch && state.at < text.len() {
         let mut tokens = block_tokens(Block::load(simd, text, state.at, b' '), text, &mut state);
@@ -98,7 +111,8 @@ impl Quotes {
         text: &[u8],
         at: usize,
     ) -> (u64, u64) {
-        let (backslashes, quotes, mut forbidden) = (block.is(b'\\'), block.is(b'"'), block.within(0, 0x1f));
+        let (backslashes, quotes, mut forbidden) =
+            (block.is(b'\\'), block.is(b'"'), block.within(0, 0x1f));
         if FEW_ESCAPES && self.escapes.are_absent(backslashes) {
             return (quotes, forbidden);
         }

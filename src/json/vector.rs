@@ -56,21 +56,35 @@ impl<S: Simd> Block<S> {
     /// The bytes from `low` to `high`, both included.
     #[inline(always)]
     pub fn within(self, low: u8, high: u8) -> u64 {
-        (self.bytes - self.splat(low)).simd_le(self.splat(high - low)).to_bitmask()
+        (self.bytes - self.splat(low))
+            .simd_le(self.splat(high - low))
+            .to_bitmask()
     }
 
     /// Sets bit 5 of each byte, which makes letters lower case and brackets braces.
     #[inline(always)]
     pub fn folded(self) -> Self {
-        Self { bytes: self.bytes | self.splat(0x20), ..self }
+        Self {
+            bytes: self.bytes | self.splat(0x20),
+            ..self
+        }
     }
 
     /// Turns each escaped `n` and `t` into the byte that it stands for.
     #[inline(always)]
     pub fn unescape_whitespace(self, escaped: u64) -> Self {
-        let plain = self.bytes.simd_eq(self.splat(b'n')).select(self.splat(b'\n'), self.bytes);
-        let plain = self.bytes.simd_eq(self.splat(b't')).select(self.splat(b'\t'), plain);
-        Self { bytes: mask8x64::from_bitmask(self.simd, escaped).select(plain, self.bytes), ..self }
+        let plain = self
+            .bytes
+            .simd_eq(self.splat(b'n'))
+            .select(self.splat(b'\n'), self.bytes);
+        let plain = self
+            .bytes
+            .simd_eq(self.splat(b't'))
+            .select(self.splat(b'\t'), plain);
+        Self {
+            bytes: mask8x64::from_bitmask(self.simd, escaped).select(plain, self.bytes),
+            ..self
+        }
     }
 
     /// Writes the bytes of `keep` to the front of `out`, which must have room for a whole block.
@@ -89,7 +103,10 @@ impl<S: Simd> Block<S> {
             orders[group] = PACKING[group % 2][usize::from(groups[group])];
         }
         let order: u8x64<S> = u64x8::from_slice(self.simd, &orders).bitcast();
-        let packed: [u8; WIDTH] = self.simd.swizzle_dyn_within_blocks_u8x64(self.bytes, order).into();
+        let packed: [u8; WIDTH] = self
+            .simd
+            .swizzle_dyn_within_blocks_u8x64(self.bytes, order)
+            .into();
         let mut length = 0;
         for group in 0..8 {
             out[length..length + 8].copy_from_slice(&packed[8 * group..8 * group + 8]);
@@ -117,7 +134,11 @@ static PACKING: [[u64; 256]; 2] = {
 /// The first `count` bytes of a block.
 #[inline(always)]
 pub(crate) fn first(count: usize) -> u64 {
-    if count >= WIDTH { u64::MAX } else { (1 << count) - 1 }
+    if count >= WIDTH {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 /// Moves a mask on by one byte, across blocks: tells for each byte whether the one before it was set.
@@ -158,7 +179,8 @@ impl Escapes {
         let run_starts = free & !(free << 1);
         // Adding its first bit clears a run. Within a run, every other backslash escapes the next byte.
         let even_runs = free & !free.wrapping_add(run_starts & EVEN);
-        self.0.next((even_runs & EVEN) | (free & !even_runs & !EVEN))
+        self.0
+            .next((even_runs & EVEN) | (free & !even_runs & !EVEN))
     }
 }
 

@@ -30,8 +30,10 @@ pub(crate) fn check_and_strip(text: &str) -> Option<Checked> {
 /// A well-formed value without whitespace outside its strings, or `None` if it has none.
 pub(crate) fn strip_whitespace(json: &str) -> Option<String> {
     let value = json.trim_matches(is_space);
-    check_and_strip(json)
-        .map_or_else(|| (value.len() < json.len()).then(|| value.to_owned()), |checked| checked.stripped)
+    check_and_strip(json).map_or_else(
+        || (value.len() < json.len()).then(|| value.to_owned()),
+        |checked| checked.stripped,
+    )
 }
 
 #[allow(unsafe_code)]
@@ -44,9 +46,15 @@ pub(super) fn check_with(level: Level, text: &str) -> Option<Checked> {
     debug_assert!(str::from_utf8(&stripped).is_ok());
     // SAFETY: these are the bytes of a `str` without some ASCII ones. Checking them again costs a twentieth.
     let stripped = unsafe { String::from_utf8_unchecked(stripped) };
-    let stripped =
-        if stripped.is_empty() { (json.len() < text.len()).then(|| json.to_owned()) } else { Some(stripped) };
-    Some(Checked { stripped, has_rare_escapes })
+    let stripped = if stripped.is_empty() {
+        (json.len() < text.len()).then(|| json.to_owned())
+    } else {
+        Some(stripped)
+    };
+    Some(Checked {
+        stripped,
+        has_rare_escapes,
+    })
 }
 
 /// The output is empty if there is nothing to take out.
@@ -63,7 +71,10 @@ fn strip<S: Simd>(simd: S, json: &[u8]) -> Option<(Vec<u8>, bool)> {
         } else {
             let inside = lexer.strings.next(quotes);
             spaces = block.any_of([b' ', b'\t', b'\n', b'\r']) & !inside;
-            let (opens, closes) = (block.folded().is(b'{') & !inside, block.folded().is(b'}') & !inside);
+            let (opens, closes) = (
+                block.folded().is(b'{') & !inside,
+                block.folded().is(b'}') & !inside,
+            );
             let (commas, colons) = (block.is(b',') & !inside, block.is(b':') & !inside);
             let words = !(inside | quotes | spaces | opens | closes | commas | colons);
             let word_starts = words & !order.words.next(words);
@@ -126,7 +137,10 @@ struct Order {
 impl Order {
     fn new() -> Self {
         // The text starts with a value, as if after a comma.
-        Self { separators: NextToken(1), ..Self::default() }
+        Self {
+            separators: NextToken(1),
+            ..Self::default()
+        }
     }
 }
 
@@ -138,7 +152,10 @@ struct Brackets {
 
 impl Brackets {
     fn new() -> Self {
-        Self { depth: 0, open: [0; MAX_RESULT_DEPTH + 1] }
+        Self {
+            depth: 0,
+            open: [0; MAX_RESULT_DEPTH + 1],
+        }
     }
 
     #[inline(always)]

@@ -25,7 +25,13 @@ pub(super) struct Buffering<B> {
 
 impl<B: Body> Buffering<B> {
     pub fn new(body: Pin<Box<B>>, limit: usize) -> Self {
-        Self { body: Some(body), limit, only: Bytes::new(), joined: Vec::new(), trailers: None }
+        Self {
+            body: Some(body),
+            limit,
+            only: Bytes::new(),
+            joined: Vec::new(),
+            trailers: None,
+        }
     }
 
     /// At most `to_come` bytes follow this chunk.
@@ -37,9 +43,11 @@ impl<B: Body> Buffering<B> {
         }
         if needed > self.joined.capacity() {
             // Room follows what has come, not what a client announces.
-            self.joined.reserve_exact(needed + to_come.min(needed.max(64 << 10)) - self.joined.len());
+            self.joined
+                .reserve_exact(needed + to_come.min(needed.max(64 << 10)) - self.joined.len());
         }
-        self.joined.extend_from_slice(&std::mem::take(&mut self.only));
+        self.joined
+            .extend_from_slice(&std::mem::take(&mut self.only));
         self.joined.extend_from_slice(&chunk);
     }
 
@@ -64,13 +72,21 @@ impl<B: Body> Future for Buffering<B> {
                 Some(Err(error)) => return Poll::Ready(Buffered::Failed(error)),
                 Some(Ok(frame)) => into_bytes_frame(frame),
             };
-            let left = body.size_hint().upper().and_then(|left| left.try_into().ok()).unwrap_or(usize::MAX);
+            let left = body
+                .size_hint()
+                .upper()
+                .and_then(|left| left.try_into().ok())
+                .unwrap_or(usize::MAX);
             match frame.into_data() {
-                Err(frame) => {
-                    this.trailers.get_or_insert_default().extend(frame.into_trailers().unwrap_or_default())
-                }
+                Err(frame) => this
+                    .trailers
+                    .get_or_insert_default()
+                    .extend(frame.into_trailers().unwrap_or_default()),
                 Ok(chunk) => {
-                    match this.limit.checked_sub(this.only.len() + this.joined.len() + chunk.len()) {
+                    match this
+                        .limit
+                        .checked_sub(this.only.len() + this.joined.len() + chunk.len())
+                    {
                         Some(room) => this.push(chunk, left.min(room)),
                         None => {
                             let read = [this.take(), chunk];

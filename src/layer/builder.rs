@@ -1,4 +1,6 @@
-use super::{CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer};
+use super::{
+    CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
+};
 use tower::ServiceBuilder;
 use tower::layer::util::Stack;
 

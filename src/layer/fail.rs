@@ -91,7 +91,10 @@ pin_project! {
 
 impl<F, B> FailOnCutFuture<F, B> {
     pub(super) fn new(call: F) -> Self {
-        Self { call, holding: None }
+        Self {
+            call,
+            holding: None,
+        }
     }
 }
 
@@ -107,7 +110,14 @@ where
         let this = self.project();
         let respond = |parts: Parts, inner| {
             let handle = parts.extensions.get().cloned();
-            Poll::Ready(Ok(Response::from_parts(parts, FailOnCutBody { inner, handle, failed: false })))
+            Poll::Ready(Ok(Response::from_parts(
+                parts,
+                FailOnCutBody {
+                    inner,
+                    handle,
+                    failed: false,
+                },
+            )))
         };
         if this.holding.is_none() {
             let (parts, body) = ready!(this.call.poll(cx)).map_err(Into::into)?.into_parts();
@@ -117,13 +127,17 @@ where
             }
             *this.holding = Some((parts, Buffering::new(Box::pin(body), MAX_HELD_BYTES)));
         }
-        let Some((_, buffering)) = this.holding else { return Poll::Pending };
+        let Some((_, buffering)) = this.holding else {
+            return Poll::Pending;
+        };
         let body = match ready!(Pin::new(buffering).poll(cx)) {
             Buffered::Whole(bytes, trailers) => RequestBody::whole(bytes, trailers),
             Buffered::TooLarge(body) => body,
             Buffered::Failed(error) => return Poll::Ready(Err(error.into())),
         };
-        let Some((parts, _)) = this.holding.take() else { return Poll::Pending };
+        let Some((parts, _)) = this.holding.take() else {
+            return Poll::Pending;
+        };
         cut_error(parts.extensions.get())?;
         respond(parts, body)
     }

@@ -33,16 +33,24 @@ impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body> ResponseFuture<S, B> 
             std::mem::replace(inner, fresh)
         };
         match prepare(pipeline, request) {
-            ControlFlow::Continue(reader) => {
-                Self { reading: Some((Box::new(reader), take_ready())), call: None, exchange: None }
-            }
+            ControlFlow::Continue(reader) => Self {
+                reading: Some((Box::new(reader), take_ready())),
+                call: None,
+                exchange: None,
+            },
             ControlFlow::Break((None, exchange)) => {
                 drop(take_ready());
-                Self { reading: None, call: None, exchange: Some(exchange) }
+                Self {
+                    reading: None,
+                    call: None,
+                    exchange: Some(exchange),
+                }
             }
-            ControlFlow::Break((Some(request), exchange)) => {
-                Self { reading: None, call: Some(inner.call(request)), exchange: Some(exchange) }
-            }
+            ControlFlow::Break((Some(request), exchange)) => Self {
+                reading: None,
+                call: Some(inner.call(request)),
+                exchange: Some(exchange),
+            },
         }
     }
 }
@@ -66,9 +74,13 @@ where
             Some(call) => Some(ready!(call.poll(cx))),
             None => None,
         };
-        let Some(exchange) = this.exchange.take() else { return Poll::Pending };
+        let Some(exchange) = this.exchange.take() else {
+            return Poll::Pending;
+        };
         Poll::Ready(match outcome {
-            Some(outcome) => outcome.map(|response| exchange.finish(response.map(ResponseBody::new))),
+            Some(outcome) => {
+                outcome.map(|response| exchange.finish(response.map(ResponseBody::new)))
+            }
             None => Ok(refusal(exchange)),
         })
     }

@@ -23,7 +23,10 @@ struct Shared {
 
 impl VerdictHandle {
     pub(super) fn new() -> Self {
-        Self { shared: Arc::default(), is_stream: false }
+        Self {
+            shared: Arc::default(),
+            is_stream: false,
+        }
     }
 
     /// The verdict, if it has come.
@@ -33,8 +36,13 @@ impl VerdictHandle {
 
     pub(super) fn resolve(&self, verdict: Verdict) {
         self.shared.verdict.get_or_init(|| verdict);
-        let waiting =
-            std::mem::take(&mut *self.shared.waiting.lock().unwrap_or_else(PoisonError::into_inner));
+        let waiting = std::mem::take(
+            &mut *self
+                .shared
+                .waiting
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         waiting.into_iter().for_each(Waker::wake);
     }
 }
@@ -44,7 +52,11 @@ impl Future for VerdictHandle {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Verdict> {
         // Looking under the lock means that `resolve` can't slip in between the look and the waker.
-        let mut waiting = self.shared.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = self
+            .shared
+            .waiting
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if let Some(verdict) = self.get() {
             return Poll::Ready(verdict.clone());
         }

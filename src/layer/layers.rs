@@ -152,7 +152,10 @@ macro_rules! detects {
 }
 
 fn rewriting(settings: Settings, work: Work) -> Jobs {
-    Jobs { rewriting: Some((Rewriter::new(settings), work)), ..Jobs::default() }
+    Jobs {
+        rewriting: Some((Rewriter::new(settings), work)),
+        ..Jobs::default()
+    }
 }
 
 layer! {

@@ -50,7 +50,12 @@ macro_rules! middleware {
     )*};
 }
 
-middleware!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer, DetectCutLayer);
+middleware!(
+    PromptPressLayer,
+    MinifySchemasLayer,
+    CompactResultsLayer,
+    DetectCutLayer
+);
 
 #[async_trait::async_trait]
 impl Middleware for FailOnCutLayer {
@@ -62,10 +67,12 @@ impl Middleware for FailOnCutLayer {
     ) -> Result<Response> {
         let response = response_to_http(next.run(request, extensions).await?);
         let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
-        checked.map(response_from_http).map_err(|error| match error.downcast::<reqwest::Error>() {
-            Ok(error) => (*error).into(),
-            Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),
-        })
+        checked
+            .map(response_from_http)
+            .map_err(|error| match error.downcast::<reqwest::Error>() {
+                Ok(error) => (*error).into(),
+                Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),
+            })
     }
 }
 

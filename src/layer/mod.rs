@@ -68,8 +68,8 @@ pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};
 pub use future::ResponseFuture;
 pub use handle::VerdictHandle;
 pub use layers::{
-    CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas, MinifySchemasLayer,
-    PromptPress, PromptPressLayer,
+    CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas,
+    MinifySchemasLayer, PromptPress, PromptPressLayer,
 };
 pub use request_body::RequestBody;
 pub use response_body::ResponseBody;

@@ -36,8 +36,13 @@ impl Exchange {
             crate::telemetry::report(report);
             pipeline.on_report.iter().for_each(|hook| hook(report));
         }
-        let watcher = decision.watch.map(|watch| Watcher::new(watch, pipeline.on_verdict.clone()));
-        Self { report: decision.report, watcher }
+        let watcher = decision
+            .watch
+            .map(|watch| Watcher::new(watch, pipeline.on_verdict.clone()));
+        Self {
+            report: decision.report,
+            watcher,
+        }
     }
 
     pub fn finish<B: http_body::Body>(
@@ -46,7 +51,11 @@ impl Exchange {
     ) -> Response<ResponseBody<B>> {
         let (mut parts, mut body) = response.into_parts();
         if let Some(mut watcher) = self.watcher {
-            if parts.extensions.get::<Report>().is_some_and(|inner| inner.changed) {
+            if parts
+                .extensions
+                .get::<Report>()
+                .is_some_and(|inner| inner.changed)
+            {
                 watcher.give_up(Doubt::RewrittenInside);
             }
             watcher.respond(&mut parts);
@@ -64,5 +73,7 @@ impl Exchange {
 
 /// Headers as the core takes them.
 pub(super) fn pairs(headers: &http::HeaderMap) -> impl Iterator<Item = (&str, &[u8])> {
-    headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))
+    headers
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_bytes()))
 }

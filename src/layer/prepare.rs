@@ -30,11 +30,19 @@ pub(super) fn prepare<B: Body>(
         &parts.uri.to_string(),
         pairs(&parts.headers),
     );
-    let (body, head) = (Box::pin(body), Head { parts, plan, pipeline: Arc::clone(pipeline) });
+    let (body, head) = (
+        Box::pin(body),
+        Head {
+            parts,
+            plan,
+            pipeline: Arc::clone(pipeline),
+        },
+    );
     match head.plan.body_limit() {
-        Ok(limit) if body.size_hint().lower() <= limit as u64 => {
-            ControlFlow::Continue(Reader { head: Some(head), buffering: Buffering::new(body, limit) })
-        }
+        Ok(limit) if body.size_hint().lower() <= limit as u64 => ControlFlow::Continue(Reader {
+            head: Some(head),
+            buffering: Buffering::new(body, limit),
+        }),
         _ => ControlFlow::Break(head.skip(Reason::TooLarge, RequestBody::unread(body))),
     }
 }
@@ -42,7 +50,9 @@ pub(super) fn prepare<B: Body>(
 pub(super) fn refusal<B: Body>(exchange: Exchange) -> Response<ResponseBody<B>> {
     let mut response = Response::new(ResponseBody::own(Bytes::from_static(REFUSAL.as_bytes())));
     *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     exchange.finish(response)
 }
 
@@ -88,7 +98,9 @@ impl<B: Body> Future for Reader<B> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let buffered = ready!(Pin::new(&mut self.buffering).poll(cx));
-        let Some(head) = self.head.take() else { return Poll::Pending };
+        let Some(head) = self.head.take() else {
+            return Poll::Pending;
+        };
         Poll::Ready(match buffered {
             Buffered::Whole(body, trailers) => head.send(body, trailers),
             Buffered::TooLarge(body) => head.skip(Reason::TooLarge, body),

@@ -25,11 +25,21 @@ pub(super) enum Content<B: Body> {
 
 impl<B: Body> RequestBody<B> {
     pub(super) fn whole(body: Bytes, trailers: Option<HeaderMap>) -> Self {
-        Self { error: None, chunks: [body, Bytes::new()], rest: None, trailers }
+        Self {
+            error: None,
+            chunks: [body, Bytes::new()],
+            rest: None,
+            trailers,
+        }
     }
 
     pub(super) fn resumed(chunks: [Bytes; 2], rest: Option<Pin<Box<B>>>) -> Self {
-        Self { error: None, chunks, rest, trailers: None }
+        Self {
+            error: None,
+            chunks,
+            rest,
+            trailers: None,
+        }
     }
 
     pub(super) fn unread(body: Pin<Box<B>>) -> Self {
@@ -37,13 +47,19 @@ impl<B: Body> RequestBody<B> {
     }
 
     pub(super) fn failed(error: B::Error) -> Self {
-        Self { error: Some(Box::new(error)), ..Self::default() }
+        Self {
+            error: Some(Box::new(error)),
+            ..Self::default()
+        }
     }
 
     /// A copy, if the body is wholly in memory. A retry policy inside the layer needs this.
     pub fn try_clone(&self) -> Option<Self> {
-        let copy =
-            || Self { chunks: self.chunks.clone(), trailers: self.trailers.clone(), ..Self::default() };
+        let copy = || Self {
+            chunks: self.chunks.clone(),
+            trailers: self.trailers.clone(),
+            ..Self::default()
+        };
         (self.error.is_none() && self.rest.is_none()).then(copy)
     }
 
@@ -57,10 +73,17 @@ impl<B: Body> RequestBody<B> {
         B: Unpin,
     {
         match self {
-            Self { error: None, trailers: None, rest: None, chunks: [body, _] } => Content::Whole(body),
-            Self { rest: Some(body), ref chunks, .. } if chunks.iter().all(Bytes::is_empty) => {
-                Content::Unread(*Pin::into_inner(body))
-            }
+            Self {
+                error: None,
+                trailers: None,
+                rest: None,
+                chunks: [body, _],
+            } => Content::Whole(body),
+            Self {
+                rest: Some(body),
+                ref chunks,
+                ..
+            } if chunks.iter().all(Bytes::is_empty) => Content::Unread(*Pin::into_inner(body)),
             mixed => Content::Mixed(mixed),
         }
     }
@@ -95,7 +118,11 @@ impl<B: Body> Body for RequestBody<B> {
         }
         match &mut this.rest {
             Some(rest) => rest.as_mut().poll_frame(cx).map_ok(into_bytes_frame),
-            None => Poll::Ready(this.trailers.take().map(|trailers| Ok(Frame::trailers(trailers)))),
+            None => Poll::Ready(
+                this.trailers
+                    .take()
+                    .map(|trailers| Ok(Frame::trailers(trailers))),
+            ),
         }
     }
 
@@ -107,7 +134,10 @@ impl<B: Body> Body for RequestBody<B> {
     }
 
     fn size_hint(&self) -> SizeHint {
-        let rest = self.rest.as_ref().map_or(SizeHint::with_exact(0), |rest| rest.size_hint());
+        let rest = self
+            .rest
+            .as_ref()
+            .map_or(SizeHint::with_exact(0), |rest| rest.size_hint());
         let mut hint = SizeHint::new();
         hint.set_lower(rest.lower().saturating_add(self.buffered() as u64));
         // An exact size would make HTTP/1 drop the trailers, or send a failed body as an empty one.
@@ -120,6 +150,8 @@ impl<B: Body> Body for RequestBody<B> {
 
 impl<B: Body> fmt::Debug for RequestBody<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RequestBody").field("buffered", &self.buffered()).finish_non_exhaustive()
+        f.debug_struct("RequestBody")
+            .field("buffered", &self.buffered())
+            .finish_non_exhaustive()
     }
 }

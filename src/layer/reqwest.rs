@@ -68,7 +68,11 @@ pub struct ToReqwest<S>(S);
 
 impl<S, R> Service<reqwest::Request> for FromReqwest<S>
 where
-    S: Service<http::Request<reqwest::Body>, Response = http::Response<R>, Error: From<reqwest::Error>>,
+    S: Service<
+            http::Request<reqwest::Body>,
+            Response = http::Response<R>,
+            Error: From<reqwest::Error>,
+        >,
     R: Body<Data = Bytes, Error: Into<BoxError>> + Send + Sync + 'static,
 {
     type Response = reqwest::Response;
@@ -80,7 +84,10 @@ where
     }
 
     fn call(&mut self, request: reqwest::Request) -> Self::Future {
-        ConvertFuture::new(request.try_into().map(|request| self.0.call(request)), response_from_http)
+        ConvertFuture::new(
+            request.try_into().map(|request| self.0.call(request)),
+            response_from_http,
+        )
     }
 }
 
@@ -98,7 +105,10 @@ where
     }
 
     fn call(&mut self, request: http::Request<B>) -> Self::Future {
-        ConvertFuture::new(request_from_http(request).map(|request| self.0.call(request)), response_to_http)
+        ConvertFuture::new(
+            request_from_http(request).map(|request| self.0.call(request)),
+            response_to_http,
+        )
     }
 }
 
@@ -141,7 +151,12 @@ pub(super) fn response_to_http(response: reqwest::Response) -> http::Response<re
 /// reqwest's own conversion loses the URL, unless it stands in an extension that only its builder can make.
 pub(super) fn with_url<R>(mut response: http::Response<R>, url: reqwest::Url) -> http::Response<R> {
     let mut carrier = http::Response::builder().url(url);
-    response.extensions_mut().extend(carrier.extensions_mut().map(std::mem::take).unwrap_or_default());
+    response.extensions_mut().extend(
+        carrier
+            .extensions_mut()
+            .map(std::mem::take)
+            .unwrap_or_default(),
+    );
     response
 }
 
@@ -165,20 +180,33 @@ pin_project! {
 impl<F, T, U> ConvertFuture<F, T, U> {
     fn new(call: reqwest::Result<F>, convert: fn(T) -> U) -> Self {
         match call {
-            Ok(call) => Self { call: Some(call), error: None, convert },
-            Err(error) => Self { call: None, error: Some(error), convert },
+            Ok(call) => Self {
+                call: Some(call),
+                error: None,
+                convert,
+            },
+            Err(error) => Self {
+                call: None,
+                error: Some(error),
+                convert,
+            },
         }
     }
 }
 
-impl<F: Future<Output = Result<T, E>>, T, U, E: From<reqwest::Error>> Future for ConvertFuture<F, T, U> {
+impl<F: Future<Output = Result<T, E>>, T, U, E: From<reqwest::Error>> Future
+    for ConvertFuture<F, T, U>
+{
     type Output = Result<U, E>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         match this.call.as_pin_mut() {
             Some(call) => call.poll(cx).map_ok(*this.convert),
-            None => this.error.take().map_or(Poll::Pending, |error| Poll::Ready(Err(error.into()))),
+            None => this
+                .error
+                .take()
+                .map_or(Poll::Pending, |error| Poll::Ready(Err(error.into()))),
         }
     }
 }

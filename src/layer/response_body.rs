@@ -22,11 +22,21 @@ pin_project! {
 
 impl<B: Body> ResponseBody<B> {
     pub(super) fn new(inner: B) -> Self {
-        Self { inner: Some(inner), last: Bytes::new(), trailers: None, watcher: None }
+        Self {
+            inner: Some(inner),
+            last: Bytes::new(),
+            trailers: None,
+            watcher: None,
+        }
     }
 
     pub(super) fn own(message: Bytes) -> Self {
-        Self { inner: None, last: message, trailers: None, watcher: None }
+        Self {
+            inner: None,
+            last: message,
+            trailers: None,
+            watcher: None,
+        }
     }
 
     pub(super) fn watched(self, mut watcher: Box<Watcher>) -> Self {
@@ -34,7 +44,10 @@ impl<B: Body> ResponseBody<B> {
         if self.is_end_stream() {
             watcher.finish();
         }
-        Self { watcher: Some(watcher), ..self }
+        Self {
+            watcher: Some(watcher),
+            ..self
+        }
     }
 }
 
@@ -49,8 +62,12 @@ impl<B: Body> Body for ResponseBody<B> {
         let mut this = self.project();
         while let Some(mut inner) = this.inner.as_mut().as_pin_mut() {
             let frame = ready!(inner.as_mut().poll_frame(cx).map_ok(into_bytes_frame));
-            let Some(watcher) = this.watcher else { return Poll::Ready(frame) };
-            let frame = frame.transpose().inspect_err(|_| watcher.give_up(Doubt::BrokenStream))?;
+            let Some(watcher) = this.watcher else {
+                return Poll::Ready(frame);
+            };
+            let frame = frame
+                .transpose()
+                .inspect_err(|_| watcher.give_up(Doubt::BrokenStream))?;
             // The reader need not poll again once the body says that it has ended.
             let ends = !frame.as_ref().is_some_and(Frame::is_data) || inner.is_end_stream();
             let mut chunk = Bytes::new();
@@ -71,13 +88,21 @@ impl<B: Body> Body for ResponseBody<B> {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.as_ref().map_or(self.last.is_empty() && self.trailers.is_none(), Body::is_end_stream)
+        self.inner.as_ref().map_or(
+            self.last.is_empty() && self.trailers.is_none(),
+            Body::is_end_stream,
+        )
     }
 
     fn size_hint(&self) -> SizeHint {
         match &self.inner {
             None => SizeHint::with_exact(self.last.len() as u64),
-            Some(_) if self.watcher.as_ref().is_some_and(|watcher| watcher.changes_response()) => {
+            Some(_)
+                if self
+                    .watcher
+                    .as_ref()
+                    .is_some_and(|watcher| watcher.changes_response()) =>
+            {
                 SizeHint::new()
             }
             Some(inner) => inner.size_hint(),

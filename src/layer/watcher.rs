@@ -15,11 +15,16 @@ pub(super) struct Watcher {
 
 impl Watcher {
     pub fn new(watch: Watch, hook: Option<Hook<Verdict>>) -> Box<Self> {
-        Box::new(Self { watch, hook, handle: VerdictHandle::new() })
+        Box::new(Self {
+            watch,
+            hook,
+            handle: VerdictHandle::new(),
+        })
     }
 
     pub fn respond(&mut self, response: &mut http::response::Parts) {
-        self.watch.respond(response.status.as_u16(), pairs(&response.headers));
+        self.watch
+            .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
         if self.changes_response() {
             response.headers.remove(http::header::CONTENT_LENGTH);
@@ -54,7 +59,9 @@ impl Watcher {
     }
 
     fn publish(&mut self) {
-        let (Some(verdict), None) = (self.watch.verdict(), self.handle.get()) else { return };
+        let (Some(verdict), None) = (self.watch.verdict(), self.handle.get()) else {
+            return;
+        };
         telemetry::verdict(verdict);
         // Taken, so that a hook that panics is not called again as the body is dropped.
         if let Some(hook) = self.hook.take() {

@@ -16,12 +16,17 @@ pub(crate) enum Access {
 }
 
 /// The arguments are JSON or free text. They are not asked for if the name settles it.
-pub(crate) fn access<'a>(name: &str, arguments: impl FnOnce() -> Cow<'a, str>, tape: &mut Tape) -> Access {
+pub(crate) fn access<'a>(
+    name: &str,
+    arguments: impl FnOnce() -> Cow<'a, str>,
+    tape: &mut Tape,
+) -> Access {
     // An MCP server's name stands before the tool's own.
     let name = name.rsplit("__").next().unwrap_or(name);
     let lower = name.to_ascii_lowercase();
-    let words: Vec<&str> =
-        identifier_words(name).map(|word| &lower[offset_in(name, word)..][..word.len()]).collect();
+    let words: Vec<&str> = identifier_words(name)
+        .map(|word| &lower[offset_in(name, word)..][..word.len()])
+        .collect();
     let has = |test: fn(&str) -> bool| words.iter().any(|word| test(word));
     let searches = has(is_search_word) && !has(is_verb);
     let about_files = has(is_file_word);
@@ -35,7 +40,10 @@ pub(crate) fn access<'a>(name: &str, arguments: impl FnOnce() -> Cow<'a, str>, t
     } else {
         Access::None
     };
-    let judge = Judge { searches, runs_commands: has(is_shell_word) };
+    let judge = Judge {
+        searches,
+        runs_commands: has(is_shell_word),
+    };
     let arguments = arguments();
     by_name.max(match tape.parse(&arguments) {
         Ok(value) => judge.value(value, Field::Other),
@@ -44,8 +52,10 @@ pub(crate) fn access<'a>(name: &str, arguments: impl FnOnce() -> Cow<'a, str>, t
 }
 
 fn is_file_word(word: &str) -> bool {
-    matches!(word, "fs" | "editor" | "diff" | "diffs" | "cat" | "notebook" | "blob" | "blame" | "multiedit")
-        || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
+    matches!(
+        word,
+        "fs" | "editor" | "diff" | "diffs" | "cat" | "notebook" | "blob" | "blame" | "multiedit"
+    ) || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
 }
 
 fn is_verb(word: &str) -> bool {
@@ -107,13 +117,25 @@ fn is_text_word(word: &str) -> bool {
 }
 
 fn is_search_word(word: &str) -> bool {
-    matches!(word, "grep" | "rg" | "ripgrep" | "glob" | "search" | "find" | "list" | "ls")
+    matches!(
+        word,
+        "grep" | "rg" | "ripgrep" | "glob" | "search" | "find" | "list" | "ls"
+    )
 }
 
 fn is_shell_word(word: &str) -> bool {
     matches!(
         word,
-        "bash" | "sh" | "zsh" | "shell" | "terminal" | "powershell" | "pwsh" | "cmd" | "command" | "exec"
+        "bash"
+            | "sh"
+            | "zsh"
+            | "shell"
+            | "terminal"
+            | "powershell"
+            | "pwsh"
+            | "cmd"
+            | "command"
+            | "exec"
     )
 }
 
@@ -129,10 +151,17 @@ enum Field {
 
 impl Field {
     fn of(key: &str) -> Self {
-        let last = identifier_words(key).last().unwrap_or_default().to_ascii_lowercase();
+        let last = identifier_words(key)
+            .last()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         match &*last {
-            "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths" => Self::Path,
-            "command" | "commands" | "cmd" | "cmdline" | "script" | "argv" | "keystrokes" => Self::Command,
+            "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths" => {
+                Self::Path
+            }
+            "command" | "commands" | "cmd" | "cmdline" | "script" | "argv" | "keystrokes" => {
+                Self::Command
+            }
             "cwd" | "workdir" | "description" | "explanation" | "justification" => Self::Context,
             _ if identifier_words(key).any(|word| word.eq_ignore_ascii_case("file")) => Self::Path,
             _ => Self::Other,
@@ -149,23 +178,36 @@ impl Judge {
     fn value(&self, value: Value, field: Field) -> Access {
         let is_words = |list: Value| list.elements().all(|word| word.kind() == Kind::String);
         match value.kind() {
-            Kind::Object => most(value.members().map(|(key, member)| self.value(member, Field::of(key.0)))),
+            Kind::Object => most(
+                value
+                    .members()
+                    .map(|(key, member)| self.value(member, Field::of(key.0))),
+            ),
             Kind::Array if field == Field::Command && is_words(value) => {
-                let words: Vec<_> =
-                    value.elements().filter_map(Value::literal).map(|w| w.decode_lossy()).collect();
-                let by_entry =
-                    words.iter().filter(|word| word.contains(' ')).map(|line| shell::command_access(line));
+                let words: Vec<_> = value
+                    .elements()
+                    .filter_map(Value::literal)
+                    .map(|w| w.decode_lossy())
+                    .collect();
+                let by_entry = words
+                    .iter()
+                    .filter(|word| word.contains(' '))
+                    .map(|line| shell::command_access(line));
                 most(by_entry).max(shell::command_access(&words.join(" ")))
             }
             Kind::Array => most(value.elements().map(|element| self.value(element, field))),
-            _ => value.literal().map_or(Access::None, |text| self.text(&text.decode_lossy(), field)),
+            _ => value
+                .literal()
+                .map_or(Access::None, |text| self.text(&text.decode_lossy(), field)),
         }
     }
 
     fn text(&self, text: &str, field: Field) -> Access {
         match field {
             _ if text.is_empty() => Access::None,
-            Field::Path if self.searches && shell::file_name(text) != FileName::Named => Access::Search,
+            Field::Path if self.searches && shell::file_name(text) != FileName::Named => {
+                Access::Search
+            }
             Field::Path => Access::File,
             Field::Command => shell::command_access(text),
             Field::Context if self.runs_commands => Access::None,

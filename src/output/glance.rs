@@ -24,7 +24,10 @@ fn glance(level: Level, raw: &[u8]) -> bool {
 /// Whether the `\u` escape with these digits stands for something that a rule looks at.
 #[inline(always)]
 fn hides_something(digits: &[u8]) -> bool {
-    matches!(hex4(digits), Some(0x09 | 0x0a | 0x0d | 0x20 | 0x22 | 0x5b | 0x5c | 0x75 | 0x7b | 0xfeff))
+    matches!(
+        hex4(digits),
+        Some(0x09 | 0x0a | 0x0d | 0x20 | 0x22 | 0x5b | 0x5c | 0x75 | 0x7b | 0xfeff)
+    )
 }
 
 #[inline(always)]
@@ -88,8 +91,11 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
         for bit in positions(letter_u & (escaped | after_own)) {
             let digits = &raw[at + bit + 1..];
             let own_escape = after_own & (1 << bit) != 0;
-            if if own_escape { hex4(digits).is_none_or(|code| code > 0xa0) } else { hides_something(digits) }
-            {
+            if if own_escape {
+                hex4(digits).is_none_or(|code| code > 0xa0)
+            } else {
+                hides_something(digits)
+            } {
                 return true;
             }
         }
@@ -103,15 +109,37 @@ mod tests {
     use crate::json::vector::{back_ends, samples};
     use crate::rules::{Rule, Rules};
 
-    const RULES: Rules =
-        Rules::of(&[Rule::JsonWhitespace, Rule::TrailingBlanks, Rule::JsonInText, Rule::UnicodeEscapes]);
+    const RULES: Rules = Rules::of(&[
+        Rule::JsonWhitespace,
+        Rule::TrailingBlanks,
+        Rule::JsonInText,
+        Rule::UnicodeEscapes,
+    ]);
     const TEXT: &[&str] = &[
-        "a", "a", "word", "word", "t", "n", " b", " c", "d\\n", "e\\n", "\\tf", "\\\\", "\\u003c", "é",
-        "g\\r\\n",
+        "a", "a", "word", "word", "t", "n", " b", " c", "d\\n", "e\\n", "\\tf", "\\\\", "\\u003c",
+        "é", "g\\r\\n",
     ];
-    const RARE: &[&str] = &[" \\n", "\\t\\r", "\\u0020\\n", "\\n [1, 2]\\n", "\\n\\u007b }\\n", " \\u000a"];
-    const STRING: &[&str] =
-        &["a", "u", "n", " ", ", ", "\\\\\\\"", "\\\\\\\\", "\\\\n", "\\\\u003c", "\\u00e9", "words"];
+    const RARE: &[&str] = &[
+        " \\n",
+        "\\t\\r",
+        "\\u0020\\n",
+        "\\n [1, 2]\\n",
+        "\\n\\u007b }\\n",
+        " \\u000a",
+    ];
+    const STRING: &[&str] = &[
+        "a",
+        "u",
+        "n",
+        " ",
+        ", ",
+        "\\\\\\\"",
+        "\\\\\\\\",
+        "\\\\n",
+        "\\\\u003c",
+        "\\u00e9",
+        "words",
+    ];
 
     /// Checks each back end against the rules themselves, and returns whether the glance said "no".
     fn cleared(raw: &str) -> bool {
@@ -119,7 +147,12 @@ mod tests {
         let changes = crate::output::compact(&mut text, RULES, None, None).unwrap();
         let said = glance(Level::fallback(), raw.as_bytes());
         assert!(said || !changes, "{raw}");
-        assert!(back_ends().into_iter().all(|level| glance(level, raw.as_bytes()) == said), "{raw}");
+        assert!(
+            back_ends()
+                .into_iter()
+                .all(|level| glance(level, raw.as_bytes()) == said),
+            "{raw}"
+        );
         !said
     }
 

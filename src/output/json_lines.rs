@@ -60,5 +60,8 @@ fn next_line(text: &str) -> &str {
 }
 
 fn ends_line(rest: &str) -> bool {
-    matches!(rest.trim_start_matches([' ', '\t', '\r']).as_bytes(), [] | [b'\n', ..])
+    matches!(
+        rest.trim_start_matches([' ', '\t', '\r']).as_bytes(),
+        [] | [b'\n', ..]
+    )
 }

@@ -11,7 +11,11 @@ use std::borrow::Cow;
 /// Applies the rules, and tells whether the text changed. On an error it has not.
 ///
 /// Each step replaces the text, so that no more than two copies of it are alive.
-pub(super) fn remove_noise(text: &mut Cow<str>, rules: Rules, guarded: bool) -> Result<bool, Reason> {
+pub(super) fn remove_noise(
+    text: &mut Cow<str>,
+    rules: Rules,
+    guarded: bool,
+) -> Result<bool, Reason> {
     let length = text.len();
     if let Some(checked) = json::check_and_strip(text) {
         tidy_json(text, checked, rules.has(Rule::JsonWhitespace), rules);
@@ -23,7 +27,12 @@ pub(super) fn remove_noise(text: &mut Cow<str>, rules: Rules, guarded: bool) -> 
     // This search also tells a text that is too deep from one that is not JSON.
     let tidy = rewrite_json_spans(text, |span| {
         let mut tidy = Cow::Borrowed(span);
-        tidy_json(&mut tidy, json::check_and_strip(span)?, rules.has(Rule::JsonInText), rules);
+        tidy_json(
+            &mut tidy,
+            json::check_and_strip(span)?,
+            rules.has(Rule::JsonInText),
+            rules,
+        );
         (tidy.len() < span.len()).then(|| tidy.into_owned())
     })?;
     replace(text, tidy);
@@ -77,8 +86,11 @@ fn strip_trailing_blanks(text: &str) -> Option<String> {
     }
     let (mut out, mut copied) = (String::new(), 0);
     for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]) {
-        let blanks =
-            text.as_bytes()[..end].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let blanks = text.as_bytes()[..end]
+            .iter()
+            .rev()
+            .take_while(|byte| matches!(byte, b' ' | b'\t'))
+            .count();
         if blanks > 0 {
             if copied == 0 {
                 out.reserve_exact(text.len());

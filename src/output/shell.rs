@@ -16,12 +16,23 @@ pub(super) enum FileName {
 }
 
 pub(super) fn file_name(word: &str) -> FileName {
-    if !word.bytes().any(|byte| matches!(byte, b'.' | b'/' | b'\\' | b':' | b'#' | b'!' | b'?')) {
-        return if is_well_known(word) { FileName::Named } else { FileName::No };
+    if !word
+        .bytes()
+        .any(|byte| matches!(byte, b'.' | b'/' | b'\\' | b':' | b'#' | b'!' | b'?'))
+    {
+        return if is_well_known(word) {
+            FileName::Named
+        } else {
+            FileName::No
+        };
     }
     let word = word.trim_end_matches(['.', ':', '!', '?']);
     if word.as_bytes().windows(3).any(|three| three == b"://") {
-        return if word.starts_with("file://") { FileName::Named } else { FileName::No };
+        return if word.starts_with("file://") {
+            FileName::Named
+        } else {
+            FileName::No
+        };
     }
     if word.starts_with("/dev/") {
         return FileName::No;
@@ -29,9 +40,13 @@ pub(super) fn file_name(word: &str) -> FileName {
     let has_folder = word.contains(['/', '\\']);
     let base = word.rsplit(['/', '\\']).next().unwrap_or(word);
     // A line number may follow the name, and a revision may stand before it.
-    let is_named = base.split([':', '#']).any(|part| is_well_known(part) || has_extension(part, has_folder));
-    let is_rooted =
-        matches!(word.as_bytes(), [b'/' | b'~' | b'$' | b'%' | b'.', _, ..] | [_, b':', b'\\' | b'/', ..]);
+    let is_named = base
+        .split([':', '#'])
+        .any(|part| is_well_known(part) || has_extension(part, has_folder));
+    let is_rooted = matches!(
+        word.as_bytes(),
+        [b'/' | b'~' | b'$' | b'%' | b'.', _, ..] | [_, b':', b'\\' | b'/', ..]
+    );
     match (is_named, has_folder) {
         (true, _) if word.contains('*') => FileName::Pattern,
         (true, _) => FileName::Named,
@@ -53,10 +68,15 @@ fn is_well_known(name: &str) -> bool {
 }
 
 fn has_extension(name: &str, has_folder: bool) -> bool {
-    let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
     let is_address = !has_folder
         && (stem.contains('@') && !stem.starts_with('@')
-            || matches!(extension, "com" | "org" | "net" | "io" | "edu" | "gov" | "ai"));
+            || matches!(
+                extension,
+                "com" | "org" | "net" | "io" | "edu" | "gov" | "ai"
+            ));
     let is_abbreviation = matches!(name, "e.g" | "i.e" | "U.S" | "a.m" | "p.m");
     (1..=16).contains(&extension.len())
         && extension.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -69,7 +89,21 @@ fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
     let separates = |c| {
         matches!(
             c,
-            '\0'..=' ' | '"' | '\'' | '`' | '(' | ')' | '[' | ']' | '{' | '}' | '<' | '>' | ',' | '=' | ';'
+            '\0'..=' '
+                | '"'
+                | '\''
+                | '`'
+                | '('
+                | ')'
+                | '['
+                | ']'
+                | '{'
+                | '}'
+                | '<'
+                | '>'
+                | ','
+                | '='
+                | ';'
         )
     };
     text.split(separates).filter(|word| !word.is_empty())
@@ -78,8 +112,10 @@ fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
 /// For an argument that is not known to be a command.
 pub(super) fn prose_access(text: &str) -> Access {
     let mut start = words(text);
-    let is_command =
-        start.next().is_some_and(|word| is_plain_reader(word) || word == "git") && start.next().is_some();
+    let is_command = start
+        .next()
+        .is_some_and(|word| is_plain_reader(word) || word == "git")
+        && start.next().is_some();
     let names_file = || {
         words(text).any(|word| match file_name(word) {
             FileName::Named | FileName::Pattern => true,
@@ -112,8 +148,14 @@ pub(super) fn command_access(line: &str) -> Access {
 
 fn simple_command(command: &str, piped: bool) -> Access {
     let mut words = words(command).skip_while(|word| is_prefix(word));
-    let Some(first) = words.next() else { return Access::None };
-    let program = first.rsplit(['/', '\\']).next().unwrap_or(first).to_ascii_lowercase();
+    let Some(first) = words.next() else {
+        return Access::None;
+    };
+    let program = first
+        .rsplit(['/', '\\'])
+        .next()
+        .unwrap_or(first)
+        .to_ascii_lowercase();
     let program = program.strip_suffix(".exe").unwrap_or(&program);
     let names = |kinds: &[FileName]| words.clone().any(|word| kinds.contains(&file_name(word)));
     let has = |wanted: &[&str]| words.clone().any(|word| wanted.contains(&word));
@@ -124,21 +166,26 @@ fn simple_command(command: &str, piped: bool) -> Access {
     let reads = match program {
         _ if redirected => true,
         "xargs" | "parallel" => true,
-        "cd" | "pushd" | "mkdir" | "set-location" | "ls" | "dir" | "tree" | "find" | "fd" | "du" | "df"
-        | "which" => has(&["-exec", "-execdir", "-x", "--exec"]) || nested_reader(),
+        "cd" | "pushd" | "mkdir" | "set-location" | "ls" | "dir" | "tree" | "find" | "fd"
+        | "du" | "df" | "which" => has(&["-exec", "-execdir", "-x", "--exec"]) || nested_reader(),
         // After a pipe, a filter's words are patterns, unless one is plainly a path.
         _ if piped && (is_reader(program) || is_searcher(program)) => {
-            words
-                .clone()
-                .any(|word| word.contains('/') && !word.contains('\\') && file_name(word) == FileName::Named)
-                || (matches!(program, "cat" | "diff" | "paste") && names(&[FileName::Named]))
+            words.clone().any(|word| {
+                word.contains('/') && !word.contains('\\') && file_name(word) == FileName::Named
+            }) || (matches!(program, "cat" | "diff" | "paste") && names(&[FileName::Named]))
         }
         _ if is_searcher(program) => {
-            let is_recursive =
-                |word: &str| word.starts_with('-') && word.contains(['r', 'R']) && !word.starts_with("--");
-            let many_files =
-                !program.ends_with("grep") || words.clone().any(is_recursive) || names(&[FileName::Pattern]);
-            return if many_files && !names(&[FileName::Named]) { Access::Search } else { Access::File };
+            let is_recursive = |word: &str| {
+                word.starts_with('-') && word.contains(['r', 'R']) && !word.starts_with("--")
+            };
+            let many_files = !program.ends_with("grep")
+                || words.clone().any(is_recursive)
+                || names(&[FileName::Pattern]);
+            return if many_files && !names(&[FileName::Named]) {
+                Access::Search
+            } else {
+                Access::File
+            };
         }
         "git" | "hg" | "svn" | "jj" if has(&["grep"]) => return Access::Search,
         "git" | "hg" | "svn" | "jj" => {
@@ -160,7 +207,9 @@ fn simple_command(command: &str, piped: bool) -> Access {
         _ if is_remote_client(program) => {
             has(&["diff"])
                 || nested_reader()
-                || words.clone().any(|w| !w.starts_with('.') && file_name(w) == FileName::Named)
+                || words
+                    .clone()
+                    .any(|w| !w.starts_with('.') && file_name(w) == FileName::Named)
         }
         _ => {
             nested_reader()
@@ -200,7 +249,18 @@ fn is_prefix(word: &str) -> bool {
 fn is_plain_reader(word: &str) -> bool {
     matches!(
         word,
-        "cat" | "sed" | "awk" | "grep" | "egrep" | "rg" | "bat" | "nl" | "tac" | "zcat" | "head" | "tail"
+        "cat"
+            | "sed"
+            | "awk"
+            | "grep"
+            | "egrep"
+            | "rg"
+            | "bat"
+            | "nl"
+            | "tac"
+            | "zcat"
+            | "head"
+            | "tail"
     ) || word.eq_ignore_ascii_case("get-content")
 }
 
@@ -239,7 +299,10 @@ fn is_reader(program: &str) -> bool {
 }
 
 fn is_searcher(program: &str) -> bool {
-    matches!(program, "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" | "findstr" | "select-string" | "sls")
+    matches!(
+        program,
+        "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" | "findstr" | "select-string" | "sls"
+    )
 }
 
 fn is_remote_client(program: &str) -> bool {

@@ -45,28 +45,41 @@ impl<'a> Calls<'a> {
 
     /// The nearest earlier call with this id. Without ids, the next unanswered call of this name.
     pub fn answer(&mut self, id: Option<Literal<'a>>, name: Option<Literal<'a>>) -> Option<usize> {
-        let by_id = id.and_then(|id| self.with_id(id)).filter(|&index| index >= self.first_known);
-        let position = self.unanswered.iter().take(NEARBY).position(|&index| match by_id {
-            Some(found) => index == found,
-            None => {
-                let call = &self.all[index];
-                (id.is_none() || call.id.is_none_or(|id| id.0.is_empty()))
-                    && name.is_none_or(|name| {
-                        name.0.len() <= MAX_NAME_BYTES && name.decode_lossy() == call.name.decode_lossy()
-                    })
-            }
-        });
-        position.and_then(|position| self.unanswered.remove(position)).or(by_id)
+        let by_id = id
+            .and_then(|id| self.with_id(id))
+            .filter(|&index| index >= self.first_known);
+        let position = self
+            .unanswered
+            .iter()
+            .take(NEARBY)
+            .position(|&index| match by_id {
+                Some(found) => index == found,
+                None => {
+                    let call = &self.all[index];
+                    (id.is_none() || call.id.is_none_or(|id| id.0.is_empty()))
+                        && name.is_none_or(|name| {
+                            name.0.len() <= MAX_NAME_BYTES
+                                && name.decode_lossy() == call.name.decode_lossy()
+                        })
+                }
+            });
+        position
+            .and_then(|position| self.unanswered.remove(position))
+            .or(by_id)
     }
 
     fn with_id(&mut self, id: Literal<'a>) -> Option<usize> {
         let id = id.decode_lossy();
-        let has_id = |call: &Call| call.id.is_some_and(|own| own.0 == id || own.decode_lossy() == id);
+        let has_id = |call: &Call| {
+            call.id
+                .is_some_and(|own| own.0 == id || own.decode_lossy() == id)
+        };
         if let Some(back) = self.all.iter().rev().take(NEARBY).position(has_id) {
             return Some(self.all.len() - 1 - back);
         }
         let fresh = self.all.iter().enumerate().skip(self.indexed);
-        self.by_id.extend(fresh.filter_map(|(index, call)| Some((call.id?.decode_lossy(), index))));
+        self.by_id
+            .extend(fresh.filter_map(|(index, call)| Some((call.id?.decode_lossy(), index))));
         self.indexed = self.all.len();
         self.by_id.get(&id).copied()
     }

@@ -26,20 +26,38 @@ impl Texts {
         Ok(texts)
     }
 
-    fn add(&mut self, format: Format, body: &str, with_rest: bool, is_outer: bool) -> Result<(), Reason> {
+    fn add(
+        &mut self,
+        format: Format,
+        body: &str,
+        with_rest: bool,
+        is_outer: bool,
+    ) -> Result<(), Reason> {
         let reading = Reading::of(format, body, &mut Report::default())?;
-        self.schemas.extend(reading.tools.iter().map(|tool| (tool.name.decode_lossy().into(), render(tool))));
+        self.schemas.extend(
+            reading
+                .tools
+                .iter()
+                .map(|tool| (tool.name.decode_lossy().into(), render(tool))),
+        );
         self.results.extend(reading.texts.iter().map(|result| {
-            let name = result.call.map_or(result.name, |call| reading.calls.all[call as usize].name);
-            (name.decode_lossy().into(), result.text.decode_lossy().into())
+            let name = result
+                .call
+                .map_or(result.name, |call| reading.calls.all[call as usize].name);
+            (
+                name.decode_lossy().into(),
+                result.text.decode_lossy().into(),
+            )
         }));
         if with_rest {
             wire::read(format, body, &mut |event| match event {
-                Event::System(text) | Event::Text(text) => self.rest.push(text.decode_lossy().into()),
+                Event::System(text) | Event::Text(text) => {
+                    self.rest.push(text.decode_lossy().into())
+                }
                 Event::Reasoning(raw) => self.rest.push(Literal::unquote(raw).into()),
-                Event::Call(call) => self
-                    .rest
-                    .extend([call.name.decode_lossy(), Literal::unquote(call.arguments)].map(Into::into)),
+                Event::Call(call) => self.rest.extend(
+                    [call.name.decode_lossy(), Literal::unquote(call.arguments)].map(Into::into),
+                ),
                 _ => {}
             })?;
         }
@@ -55,7 +73,13 @@ impl Texts {
 fn render(tool: &Tool) -> String {
     let text = |literal: Literal| json::quote(&literal.decode_lossy(), Spelling::default());
     let (name, description) = (text(tool.name), text(tool.description.unwrap_or_default()));
-    let schema = if tool.schema.is_empty() { "{}" } else { tool.schema };
-    crate::compact(&format!(r#"{{"name":{name},"description":{description},"parameters":{schema}}}"#))
-        .into_owned()
+    let schema = if tool.schema.is_empty() {
+        "{}"
+    } else {
+        tool.schema
+    };
+    crate::compact(&format!(
+        r#"{{"name":{name},"description":{description},"parameters":{schema}}}"#
+    ))
+    .into_owned()
 }

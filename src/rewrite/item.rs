@@ -82,8 +82,10 @@ impl Rewriter {
     pub fn compact<'a>(&self, text: &'a str, call: ToolCall<'_>) -> Compacted<'a> {
         let mut text = Cow::Borrowed(text);
         let access = || output::access(call.name, || call.arguments.into(), &mut Tape::default());
-        let passed_over =
-            self.guard(call.name, access).and_then(|guard| self.compact_text(&mut text, guard, None)).err();
+        let passed_over = self
+            .guard(call.name, access)
+            .and_then(|guard| self.compact_text(&mut text, guard, None))
+            .err();
         Compacted { text, passed_over }
     }
 
@@ -100,8 +102,18 @@ impl Rewriter {
         schema: &'a str,
     ) -> Result<Minified<'a>, JsonError> {
         JsonError::check(schema)?;
-        let mut tool = Minified { description: description.into(), schema: schema.into(), passed_over: None };
-        match self.tool_changes(name, description, schema, Dialect::default(), &mut Tape::default()) {
+        let mut tool = Minified {
+            description: description.into(),
+            schema: schema.into(),
+            passed_over: None,
+        };
+        match self.tool_changes(
+            name,
+            description,
+            schema,
+            Dialect::default(),
+            &mut Tape::default(),
+        ) {
             Ok(changes) => {
                 tool.description = changes.description.map_or(tool.description, Cow::Owned);
                 tool.schema = changes.schema.map_or(tool.schema, Cow::Owned);
@@ -134,7 +146,13 @@ impl Rewriter {
         let max_description_chars = self.settings.description_cap();
         schema::minify(
             schema,
-            Context { rules: self.rules, max_description_chars, dialect, name, description },
+            Context {
+                rules: self.rules,
+                max_description_chars,
+                dialect,
+                name,
+                description,
+            },
             tape,
         )
     }
@@ -167,7 +185,9 @@ impl Rewriter {
 
 impl fmt::Debug for ToolCall<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ToolCall").field("name", &self.name).finish_non_exhaustive()
+        f.debug_struct("ToolCall")
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }
 
@@ -183,6 +203,9 @@ impl fmt::Debug for Compacted<'_> {
 impl fmt::Debug for Minified<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bytes = self.description.len() + self.schema.len();
-        f.debug_struct("Minified").field("bytes", &bytes).field("passed_over", &self.passed_over).finish()
+        f.debug_struct("Minified")
+            .field("bytes", &bytes)
+            .field("passed_over", &self.passed_over)
+            .finish()
     }
 }

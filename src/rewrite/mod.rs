@@ -33,7 +33,11 @@ impl Rewriter {
     /// rewriter changes nothing.
     pub fn new(settings: impl Into<Settings>) -> Self {
         let settings = settings.into();
-        Self { rules: settings.rules(), settings: Arc::new(settings), disabled: settings::is_switched_off() }
+        Self {
+            rules: settings.rules(),
+            settings: Arc::new(settings),
+            disabled: settings::is_switched_off(),
+        }
     }
 
     /// The settings that it was built with.

@@ -37,23 +37,35 @@ impl<'a> Reading<'a> {
             Event::Model(model) => report.model = Some(wire::model_name(model)),
             Event::Feature(Feature::Window(_)) => {}
             Event::Feature(Feature::Compaction | Feature::HeldMessage) => {
-                _ = reading.texts_in_full_view.get_or_insert(reading.texts.len())
+                _ = reading
+                    .texts_in_full_view
+                    .get_or_insert(reading.texts.len())
             }
             Event::Feature(feature) if !reading.has(feature) => reading.features.push(feature),
-            Event::Tool(_) if reading.tools.len() == MAX_TOOLS => report.pass_over(Reason::TooMany, 1),
+            Event::Tool(_) if reading.tools.len() == MAX_TOOLS => {
+                report.pass_over(Reason::TooMany, 1)
+            }
             Event::Tool(tool) => reading.tools.push(tool),
             Event::Message { .. } => reading.calls.end_turn(),
             Event::Call(call) => reading.calls.push(call),
             Event::Result { id, name } => {
                 call = reading.calls.answer(id, name).map(|index| index as u32);
-                own_name = name.filter(|name| name.0.len() <= MAX_NAME_BYTES).unwrap_or_default();
+                own_name = name
+                    .filter(|name| name.0.len() <= MAX_NAME_BYTES)
+                    .unwrap_or_default();
             }
-            Event::ResultText(text) => reading.texts.push(ResultText { text, call, name: own_name }),
+            Event::ResultText(text) => reading.texts.push(ResultText {
+                text,
+                call,
+                name: own_name,
+            }),
             Event::Nested(request) => reading.nested.push(request),
             Event::Unread(reason) => {
                 if reason == Reason::TooLarge {
                     reading.calls.forget();
-                    reading.texts_in_full_view.get_or_insert(reading.texts.len());
+                    reading
+                        .texts_in_full_view
+                        .get_or_insert(reading.texts.len());
                 }
                 report.pass_over(reason, 1);
             }

@@ -81,15 +81,26 @@ impl Tally {
 
 impl Report {
     pub(crate) fn new(route: Option<&Route>) -> Self {
-        Self { format: route.map(Route::format), model: route.and_then(Route::model), ..Self::default() }
+        Self {
+            format: route.map(Route::format),
+            model: route.and_then(Route::model),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn skipped(route: Option<&Route>, reason: Reason) -> Self {
-        Self { skipped: Some(reason), ..Self::new(route) }
+        Self {
+            skipped: Some(reason),
+            ..Self::new(route)
+        }
     }
 
     pub(super) fn pass_over(&mut self, reason: Reason, items: usize) {
-        match self.passed_over.iter_mut().find(|(known, _)| *known == reason) {
+        match self
+            .passed_over
+            .iter_mut()
+            .find(|(known, _)| *known == reason)
+        {
             Some((_, count)) => *count += items,
             None => self.passed_over.push((reason, items)),
         }
@@ -102,16 +113,23 @@ impl Report {
             return;
         }
         self.changed |= later.changed;
-        self.bytes_after = (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
+        self.bytes_after =
+            (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
         self.schemas.then(later.schemas);
         self.results.then(later.results);
-        later.passed_over.into_iter().for_each(|(reason, items)| self.pass_over(reason, items));
+        later
+            .passed_over
+            .into_iter()
+            .for_each(|(reason, items)| self.pass_over(reason, items));
     }
 
     /// The report as one line of JSON, with the field names above. `passed_over` is an object.
     pub fn to_json(&self) -> String {
-        let passed_over: serde_json::Map<_, _> =
-            self.passed_over.iter().map(|(reason, count)| (reason.to_string(), json!(count))).collect();
+        let passed_over: serde_json::Map<_, _> = self
+            .passed_over
+            .iter()
+            .map(|(reason, count)| (reason.to_string(), json!(count)))
+            .collect();
         json!({
             "format": self.format.map(Format::name),
             "model": self.model,

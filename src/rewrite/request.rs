@@ -23,7 +23,9 @@ pub struct Rewritten<'a> {
 
 impl fmt::Debug for Rewritten<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rewritten").field("report", &self.report).finish_non_exhaustive()
+        f.debug_struct("Rewritten")
+            .field("report", &self.report)
+            .finish_non_exhaustive()
     }
 }
 
@@ -36,7 +38,11 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    pub const ALL: Self = Self { schemas: true, results: true, dry_run: false };
+    pub const ALL: Self = Self {
+        schemas: true,
+        results: true,
+        dry_run: false,
+    };
 }
 
 impl Rewriter {
@@ -69,18 +75,36 @@ impl Rewriter {
             && !self.disabled
     }
 
-    pub(crate) fn rewrite_part<'a>(&self, route: &Route, body: &'a [u8], work: Work) -> Rewritten<'a> {
+    pub(crate) fn rewrite_part<'a>(
+        &self,
+        route: &Route,
+        body: &'a [u8],
+        work: Work,
+    ) -> Rewritten<'a> {
         let mut report = Report::new(Some(route));
         report.dry_run = work.dry_run || self.settings.dry_run;
         (report.bytes_before, report.bytes_after) = (body.len(), body.len());
         let blank = report.clone();
         match self.splice(route, body, work, &mut report) {
-            Err(reason) => Rewritten { body: body.into(), report: Report { skipped: Some(reason), ..blank } },
+            Err(reason) => Rewritten {
+                body: body.into(),
+                report: Report {
+                    skipped: Some(reason),
+                    ..blank
+                },
+            },
             Ok(splice) => {
                 report.bytes_after = splice.len();
-                let new = if report.dry_run { None } else { splice.finish() };
+                let new = if report.dry_run {
+                    None
+                } else {
+                    splice.finish()
+                };
                 report.changed = new.is_some();
-                Rewritten { body: new.map_or(body.into(), |new| new.into_bytes().into()), report }
+                Rewritten {
+                    body: new.map_or(body.into(), |new| new.into_bytes().into()),
+                    report,
+                }
             }
         }
     }
@@ -145,17 +169,23 @@ impl<'a> Job<'_, 'a> {
                 tool.dialect.strict = Strict::Yes;
             }
             let before = tool.schema.len() + tool.description.map_or(0, |text| text.0.len());
-            let after = self.tool(tool).unwrap_or_else(|reason| self.pass_over(reason));
+            let after = self
+                .tool(tool)
+                .unwrap_or_else(|reason| self.pass_over(reason));
             self.report.schemas.add(before, after);
         }
         let refers = self.rewriter.rules.has_any(output::REFERENCE_RULES);
-        self.sources =
-            refers.then(|| Sources::of(reading, self.format, self.rewriter.settings.server)).flatten();
+        self.sources = refers
+            .then(|| Sources::of(reading, self.format, self.rewriter.settings.server))
+            .flatten();
         self.judged = vec![None; reading.calls.all.len()];
         for (index, result) in reading.texts.iter().enumerate().filter(|_| work.results) {
-            self.sources.take_if(|_| reading.texts_in_full_view == Some(index));
+            self.sources
+                .take_if(|_| reading.texts_in_full_view == Some(index));
             let call = result.call.map(|index| &reading.calls.all[index as usize]);
-            let after = self.result(result, call).unwrap_or_else(|reason| self.pass_over(reason));
+            let after = self
+                .result(result, call)
+                .unwrap_or_else(|reason| self.pass_over(reason));
             self.report.results.add(result.text.0.len(), after);
         }
         Ok(())
@@ -171,10 +201,16 @@ impl<'a> Job<'_, 'a> {
         let literal = tool.description.unwrap_or_default();
         let description = literal.decode().ok_or(Reason::Malformed)?;
         let name = tool.name.decode_lossy();
-        let changes =
-            self.rewriter.tool_changes(&name, &description, tool.schema, tool.dialect, &mut self.tape)?;
-        let description =
-            changes.description.map(|new| self.put(literal, Spelling::of(literal, &description), &new));
+        let changes = self.rewriter.tool_changes(
+            &name,
+            &description,
+            tool.schema,
+            tool.dialect,
+            &mut self.tape,
+        )?;
+        let description = changes
+            .description
+            .map(|new| self.put(literal, Spelling::of(literal, &description), &new));
         let schema = changes.schema.map(|new| {
             let length = new.len();
             self.splice.replace(tool.schema, new);
@@ -185,7 +221,11 @@ impl<'a> Job<'_, 'a> {
     }
 
     /// Returns the new size, if the text changed.
-    fn result(&mut self, result: &ResultText<'a>, call: Option<&Call>) -> Result<Option<usize>, Reason> {
+    fn result(
+        &mut self,
+        result: &ResultText<'a>,
+        call: Option<&Call>,
+    ) -> Result<Option<usize>, Reason> {
         let rewriter = self.rewriter;
         let is_dense = rewriter.rules.has_any(output::DENSE_RULES);
         if !is_dense && !output::may_have_noise(result.text) {
@@ -203,12 +243,17 @@ impl<'a> Job<'_, 'a> {
             _ => {}
         }
         let Some(mut text) = result.text.decode() else {
-            self.sources.iter_mut().for_each(|sources| sources.add(result, &name, "".into()));
+            self.sources
+                .iter_mut()
+                .for_each(|sources| sources.add(result, &name, "".into()));
             return Err(Reason::Malformed);
         };
         let spelling = Spelling::of(result.text, &text);
-        let changed =
-            rewriter.compact_text(&mut text, guard, self.sources.as_ref().map(|sources| &sources.earlier));
+        let changed = rewriter.compact_text(
+            &mut text,
+            guard,
+            self.sources.as_ref().map(|sources| &sources.earlier),
+        );
         let size = (changed == Ok(true)).then(|| self.put(result.text, spelling, &text));
         if let Some(sources) = &mut self.sources {
             sources.add(result, &name, text);
@@ -217,9 +262,12 @@ impl<'a> Job<'_, 'a> {
     }
 
     fn access(&mut self, name: &str, call: Option<(u32, &Call)>) -> Access {
-        let mut judge = |arguments| output::access(name, || Literal::unquote(arguments), &mut self.tape);
+        let mut judge =
+            |arguments| output::access(name, || Literal::unquote(arguments), &mut self.tape);
         match call {
-            Some((index, call)) => *self.judged[index as usize].get_or_insert_with(|| judge(call.arguments)),
+            Some((index, call)) => {
+                *self.judged[index as usize].get_or_insert_with(|| judge(call.arguments))
+            }
             None => judge(""),
         }
     }

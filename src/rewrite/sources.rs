@@ -17,7 +17,11 @@ impl<'a> Sources<'a> {
     /// `None` if the model may not see all of the history. A reference could then point to nothing, and its
     /// count of calls would be off.
     pub fn of(reading: &Reading<'a>, format: Format, server: Server) -> Option<Self> {
-        let hides = [Feature::Unbounded, Feature::ClearsResults, Feature::ServerState];
+        let hides = [
+            Feature::Unbounded,
+            Feature::ClearsResults,
+            Feature::ServerState,
+        ];
         if format == Format::Ollama
             || server == Server::Ollama
             || hides.into_iter().any(|feature| reading.has(feature))
@@ -30,14 +34,24 @@ impl<'a> Sources<'a> {
             *count += usize::from(!call.by_code);
             (*count, 0)
         });
-        Some(Self { earlier: Earlier::default(), calls: calls.collect() })
+        Some(Self {
+            earlier: Earlier::default(),
+            calls: calls.collect(),
+        })
     }
 
     /// Remembers a text as it is sent.
     pub fn add(&mut self, result: &ResultText, tool: &str, text: Cow<'a, str>) {
         if let Some((call, parts)) = result.call.map(|index| &mut self.calls[index as usize]) {
             *parts += 1;
-            self.earlier.add(Source { tool, call: *call, part: *parts }, text);
+            self.earlier.add(
+                Source {
+                    tool,
+                    call: *call,
+                    part: *parts,
+                },
+                text,
+            );
         }
     }
 }

@@ -8,8 +8,14 @@ use crate::rules::Rule;
 pub(super) fn tidy(schema: &Schema, context: &Context, edits: &mut Edits) {
     let on = |rule| context.rules.has(rule);
     for &node in &schema.nodes {
-        let [comment, dialect, examples, title, kind, description] =
-            node.value.fields(["$comment", "$schema", "examples", "title", "type", "description"]);
+        let [comment, dialect, examples, title, kind, description] = node.value.fields([
+            "$comment",
+            "$schema",
+            "examples",
+            "title",
+            "type",
+            "description",
+        ]);
         if on(Rule::Comments) && comment.kind() == Kind::String {
             edits.drop(comment);
         }
@@ -20,7 +26,8 @@ pub(super) fn tidy(schema: &Schema, context: &Context, edits: &mut Edits) {
             edits.drop(examples);
         }
         if let Some(text) = title.string()
-            && (on(Rule::AllTitles) || (on(Rule::RepeatedTitles) && repeats_name(&text, node, context)))
+            && (on(Rule::AllTitles)
+                || (on(Rule::RepeatedTitles) && repeats_name(&text, node, context)))
         {
             edits.drop(title);
         }
@@ -46,13 +53,17 @@ fn repeats_name(title: &str, node: Node, context: &Context) -> bool {
 
 fn tidy_description(description: Value, node: Node, context: &Context, edits: &mut Edits) {
     let on = |rule| context.rules.has(rule);
-    let Some(text) = description.string() else { return };
+    let Some(text) = description.string() else {
+        return;
+    };
     if (on(Rule::BlankDescriptions) && text.chars().all(is_space))
         || (on(Rule::RootDescription)
             && node.place == Place::Root
             && prose::contains(context.description, &text))
         || (on(Rule::RestatedNames)
-            && node.property.is_some_and(|name| prose::restates(&text, &name.decode_lossy())))
+            && node
+                .property
+                .is_some_and(|name| prose::restates(&text, &name.decode_lossy())))
     {
         edits.drop(description);
     } else if let Some(tidy) = prose::tidy(&text, context.rules) {

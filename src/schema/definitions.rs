@@ -17,18 +17,33 @@ pub(super) fn prune(schema: &Schema, context: &Context, edits: &mut Edits) {
     if !references.complete {
         return;
     }
-    let maps: HashMap<usize, Value> = schema.definition_maps().map(|map| (map.id(), map)).collect();
+    let maps: HashMap<usize, Value> = schema
+        .definition_maps()
+        .map(|map| (map.id(), map))
+        .collect();
     let mut made_in: HashMap<usize, Vec<&[usize]>> = HashMap::new();
     for reference in &references.all {
-        made_in.entry(reference.owner).or_default().push(&reference.path);
+        made_in
+            .entry(reference.owner)
+            .or_default()
+            .push(&reference.path);
     }
-    let (mut reached, mut whole_maps, mut pending) = (HashSet::new(), HashSet::new(), vec![schema.root.id()]);
+    let (mut reached, mut whole_maps, mut pending) =
+        (HashSet::new(), HashSet::new(), vec![schema.root.id()]);
     while let Some(owner) = pending.pop() {
         for path in made_in.remove(&owner).unwrap_or_default() {
             // A pointer to a map itself reaches all that is in it.
-            let map = path.last().and_then(|id| maps.get(id)).filter(|map| whole_maps.insert(map.id()));
+            let map = path
+                .last()
+                .and_then(|id| maps.get(id))
+                .filter(|map| whole_maps.insert(map.id()));
             let entries = map.into_iter().flat_map(|map| map.values().map(Value::id));
-            pending.extend(path.iter().copied().chain(entries).filter(|&id| reached.insert(id)));
+            pending.extend(
+                path.iter()
+                    .copied()
+                    .chain(entries)
+                    .filter(|&id| reached.insert(id)),
+            );
         }
     }
     for map in schema.definition_maps() {
@@ -41,15 +56,18 @@ fn drop_entries(map: Value, goes: impl Fn(Value) -> bool, edits: &mut Edits) {
     if map.values().next().is_some() && map.values().all(&goes) {
         edits.drop(map);
     } else {
-        map.values().filter(|&entry| goes(entry)).for_each(|entry| edits.drop(entry));
+        map.values()
+            .filter(|&entry| goes(entry))
+            .for_each(|entry| edits.drop(entry));
     }
 }
 
 /// Writes a definition that is used once in the place of its reference.
 pub(super) fn inline(schema: &Schema, context: &Context, edits: &mut Edits) {
     // Strict modes limit how deeply objects nest.
-    let is_taken =
-        !context.dialect.openapi && context.dialect.strict != Strict::Yes && !decides_mode(schema, context);
+    let is_taken = !context.dialect.openapi
+        && context.dialect.strict != Strict::Yes
+        && !decides_mode(schema, context);
     if !context.rules.has(Rule::SingleUseDefinitions)
         || !is_taken
         || schema.definition_maps().next().is_none()
@@ -64,15 +82,21 @@ pub(super) fn inline(schema: &Schema, context: &Context, edits: &mut Edits) {
         .flat_map(|reference| &reference.path)
         .for_each(|id| *uses.entry(*id).or_default() += 1);
     let maps: HashSet<usize> = schema.definition_maps().map(Value::id).collect();
-    let points_at_map =
-        references.all.iter().any(|reference| reference.path.last().is_some_and(|id| maps.contains(id)));
+    let points_at_map = references
+        .all
+        .iter()
+        .any(|reference| reference.path.last().is_some_and(|id| maps.contains(id)));
     if !references.complete || points_at_map {
         return;
     }
     let moves = references.all.iter().filter_map(|reference| {
-        let &[_, target] = &reference.path[..] else { return None };
-        let definition =
-            schema.node(target).filter(|node| node.place == Place::Definition && uses[&target] == 1)?.value;
+        let &[_, target] = &reference.path[..] else {
+            return None;
+        };
+        let definition = schema
+            .node(target)
+            .filter(|node| node.place == Place::Definition && uses[&target] == 1)?
+            .value;
         let site = schema
             .node(reference.holder.id())
             .filter(|node| reference.is_ref && node.place != Place::Root)?
@@ -85,15 +109,26 @@ pub(super) fn inline(schema: &Schema, context: &Context, edits: &mut Edits) {
     });
     let moves: Vec<_> = moves.collect();
     // A reference inside a definition that may move waits for the next round. So a cycle never moves.
-    let moving: BTreeMap<usize, usize> =
-        moves.iter().map(|(_, definition)| (definition.id(), definition.ids().end)).collect();
+    let moving: BTreeMap<usize, usize> = moves
+        .iter()
+        .map(|(_, definition)| (definition.id(), definition.ids().end))
+        .collect();
     let mut moved = HashSet::new();
     for (site, definition) in moves {
-        if moving.range(..=site.id()).next_back().is_none_or(|(_, end)| site.id() >= *end) {
+        if moving
+            .range(..=site.id())
+            .next_back()
+            .is_none_or(|(_, end)| site.id() >= *end)
+        {
             let raw = definition.raw();
-            edits.replace_member(site.get("$ref"), raw[1..raw.len() - 1].trim_ascii().to_owned());
+            edits.replace_member(
+                site.get("$ref"),
+                raw[1..raw.len() - 1].trim_ascii().to_owned(),
+            );
             moved.insert(definition.id());
         }
     }
-    schema.definition_maps().for_each(|map| drop_entries(map, |entry| moved.contains(&entry.id()), edits));
+    schema
+        .definition_maps()
+        .for_each(|map| drop_entries(map, |entry| moved.contains(&entry.id()), edits));
 }

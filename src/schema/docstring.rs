@@ -25,7 +25,8 @@ pub(super) fn indentation(line: &str) -> &str {
 
 pub(super) fn is_fence(line: &str) -> bool {
     let line = line.trim_start_matches(BLANKS);
-    (line.starts_with("```") && !line.trim_start_matches('`').contains('`')) || line.starts_with("~~~")
+    (line.starts_with("```") && !line.trim_start_matches('`').contains('`'))
+        || line.starts_with("~~~")
 }
 
 fn dedent_once(text: &str) -> String {
@@ -38,7 +39,11 @@ fn dedent_once(text: &str) -> String {
             continue;
         }
         fenced ^= is_fence(line);
-        out.push_str(if fenced { line } else { line.trim_end_matches(is_space) });
+        out.push_str(if fenced {
+            line
+        } else {
+            line.trim_end_matches(is_space)
+        });
         out.push('\n');
         blank_before = blank;
     }
@@ -49,10 +54,18 @@ fn dedent_once(text: &str) -> String {
 /// The indentation that the lines share. A docstring's first line follows its quotes, and so may lack it.
 fn margin(text: &str) -> &str {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-    let indentations = rest.split('\n').filter(|line| !line.chars().all(is_space)).map(indentation);
-    let Some(shared) = indentations.reduce(common_start) else { return indentation(first) };
+    let indentations = rest
+        .split('\n')
+        .filter(|line| !line.chars().all(is_space))
+        .map(indentation);
+    let Some(shared) = indentations.reduce(common_start) else {
+        return indentation(first);
+    };
     // The closing quotes stand at the margin.
-    let closing = rest.rsplit('\n').next().filter(|last| !last.is_empty() && indentation(last) == *last);
+    let closing = rest
+        .rsplit('\n')
+        .next()
+        .filter(|last| !last.is_empty() && indentation(last) == *last);
     if first.chars().all(is_space) {
         shared
     } else if !indentation(first).is_empty() {

@@ -55,7 +55,11 @@ impl Edits {
         let (mut read, mut opening, mut wrote_one) = (0, None, false);
         for child in value.values() {
             let start = offset_in(raw, child.raw());
-            let head = if value.kind() == Kind::Object { offset_in(raw, child.key().0) - 1 } else { start };
+            let head = if value.kind() == Kind::Object {
+                offset_in(raw, child.key().0) - 1
+            } else {
+                start
+            };
             // The first child that stays follows the bracket, not a comma.
             let gap = &raw[read..head];
             let first_gap = *opening.get_or_insert(gap);
@@ -63,7 +67,11 @@ impl Edits {
             if matches!(self.0.get(&child.id()), Some(Edit::Drop)) {
                 continue;
             }
-            out.push_str(if std::mem::replace(&mut wrote_one, true) { gap } else { first_gap });
+            out.push_str(if std::mem::replace(&mut wrote_one, true) {
+                gap
+            } else {
+                first_gap
+            });
             if let Some(Edit::Members(members)) = self.0.get(&child.id()) {
                 out.push_str(members);
             } else {

@@ -8,7 +8,11 @@ use std::collections::HashSet;
 
 pub(super) fn shorten_descriptions(schema: &Schema, context: &Context, edits: &mut Edits) {
     if context.rules.has(Rule::DescriptionCap) {
-        for description in schema.nodes.iter().map(|node| node.value.get("description")) {
+        for description in schema
+            .nodes
+            .iter()
+            .map(|node| node.value.get("description"))
+        {
             if let Some(text) = description.string()
                 && let Some(capped) = cap(&text, context.max_description_chars)
             {
@@ -32,7 +36,11 @@ pub(super) fn shorten_descriptions(schema: &Schema, context: &Context, edits: &m
 pub(super) fn cap(text: &str, most: usize) -> Option<String> {
     let (end, next) = text.char_indices().nth(most)?;
     let head = &text[..end];
-    let whole_words = if is_space(next) { head } else { &head[..head.rfind(is_space).unwrap_or(0)] };
+    let whole_words = if is_space(next) {
+        head
+    } else {
+        &head[..head.rfind(is_space).unwrap_or(0)]
+    };
     let kept = whole_words.trim_end_matches(is_space);
     Some(format!("{}…", if kept.is_empty() { head } else { kept }))
 }

@@ -46,7 +46,12 @@ type Family = fn(&Schema, &Context, &mut Edits);
 /// In each round, the first stage that finds something to do is applied. The families of one stage never edit
 /// the same value.
 const STAGES: &[&[Family]] = &[
-    &[annotations::tidy, definitions::prune, dialect::drop_if_needless, structure::drop_defaults],
+    &[
+        annotations::tidy,
+        definitions::prune,
+        dialect::drop_if_needless,
+        structure::drop_defaults,
+    ],
     &[structure::merge_nullable],
     &[definitions::inline],
 ];
@@ -58,10 +63,16 @@ pub(crate) fn minify(schema: &str, context: Context, tape: &mut Tape) -> Result<
     }
     let schema = if schema.is_empty() { "true" } else { schema };
     let original = context.description;
-    let mut changes = Changes { description: prose::tidy(original, context.rules), schema: None };
+    let mut changes = Changes {
+        description: prose::tidy(original, context.rules),
+        schema: None,
+    };
     for _ in 0..MAX_ROUNDS {
         let description = changes.description.as_deref().unwrap_or(original);
-        let now = Context { description, ..context };
+        let now = Context {
+            description,
+            ..context
+        };
         let root = tape.parse(changes.schema.as_deref().unwrap_or(schema))?;
         if !matches!(root.kind(), Kind::Object | Kind::Bool) {
             return Err(Reason::Malformed);
@@ -92,6 +103,8 @@ pub(crate) fn minify(schema: &str, context: Context, tape: &mut Tape) -> Result<
 
 fn run(stage: &[Family], schema: &Schema, context: &Context) -> Option<String> {
     let mut edits = Edits::default();
-    stage.iter().for_each(|family| family(schema, context, &mut edits));
+    stage
+        .iter()
+        .for_each(|family| family(schema, context, &mut edits));
     edits.apply(schema.root)
 }

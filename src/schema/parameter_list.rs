@@ -9,19 +9,35 @@ use std::collections::HashMap;
 
 /// The shorter description, or `None` if no entry goes.
 pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
-    let is_heading =
-        |line: &str| matches!(line.trim_ascii(), "Args:" | "Arguments:" | "Parameters:" | "Params:");
+    let is_heading = |line: &str| {
+        matches!(
+            line.trim_ascii(),
+            "Args:" | "Arguments:" | "Parameters:" | "Params:"
+        )
+    };
     let mut unfenced = description.split('\n').take_while(|line| !is_fence(line));
     let heading = unfenced.position(is_heading)?;
     let lines: Vec<&str> = description.split('\n').collect();
-    let mut properties: HashMap<_, _> =
-        schema.get("properties").members().map(|(key, value)| (key.decode_lossy(), value)).collect();
+    let mut properties: HashMap<_, _> = schema
+        .get("properties")
+        .members()
+        .map(|(key, value)| (key.decode_lossy(), value))
+        .collect();
 
-    let width = |line: &str| if line.trim_ascii().is_empty() { 0 } else { indentation(line).len() + 1 };
+    let width = |line: &str| {
+        if line.trim_ascii().is_empty() {
+            0
+        } else {
+            indentation(line).len() + 1
+        }
+    };
     let entry_width = width(lines.get(heading + 1)?);
     let (mut kept, mut at) = (lines[..=heading].to_vec(), heading + 1);
     while entry_width > 0 && lines.get(at).is_some_and(|line| width(line) == entry_width) {
-        let length = 1 + lines[at + 1..].iter().take_while(|line| width(line) > entry_width).count();
+        let length = 1 + lines[at + 1..]
+            .iter()
+            .take_while(|line| width(line) > entry_width)
+            .count();
         if !is_repeated(&lines[at..at + length].join(" "), &mut properties) {
             kept.extend(&lines[at..at + length]);
         }
@@ -31,8 +47,11 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
         return None;
     }
     // What follows a blank line may still belong to the list.
-    let list_goes_on =
-        lines[at..].iter().map(|line| width(line)).find(|&width| width > 0) > Some(width(lines[heading]));
+    let list_goes_on = lines[at..]
+        .iter()
+        .map(|line| width(line))
+        .find(|&width| width > 0)
+        > Some(width(lines[heading]));
     if kept.len() == heading + 1 && !list_goes_on {
         kept.pop();
     }
@@ -42,16 +61,22 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
 
 /// Whether `name (type): text` says only what the property does. Each property answers for one entry.
 fn is_repeated(entry: &str, properties: &mut HashMap<Cow<str>, Value>) -> bool {
-    let Some((head, text)) = entry.trim_ascii().trim_start_matches(['-', '*', ' ']).split_once(':') else {
+    let Some((head, text)) = entry
+        .trim_ascii()
+        .trim_start_matches(['-', '*', ' '])
+        .split_once(':')
+    else {
         return false;
     };
     let (name, note) = head.split_once('(').unwrap_or((head, ""));
     let name = name.trim_matches([' ', '`']);
-    let Some(property) = properties.remove(name) else { return false };
+    let Some(property) = properties.remove(name) else {
+        return false;
+    };
     let only_types = identifier_words(note).all(|word| {
         let types = [
-            "str", "string", "int", "integer", "float", "number", "bool", "boolean", "list", "dict",
-            "optional", "required",
+            "str", "string", "int", "integer", "float", "number", "bool", "boolean", "list",
+            "dict", "optional", "required",
         ];
         types.iter().any(|known| word.eq_ignore_ascii_case(known))
     });

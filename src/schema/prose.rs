@@ -8,8 +8,15 @@ use crate::rules::{Rule, Rules};
 /// The description in its final layout, or `None` if it has that already.
 pub(super) fn tidy(text: &str, rules: Rules) -> Option<String> {
     let step = |text: &str| {
-        let dedented = rules.has(Rule::DocstringIndentation).then(|| docstring::dedent(text)).flatten();
-        dedented.or_else(|| rules.has(Rule::DescriptionSpacing).then(|| spacing::collapse(text))?)
+        let dedented = rules
+            .has(Rule::DocstringIndentation)
+            .then(|| docstring::dedent(text))
+            .flatten();
+        dedented.or_else(|| {
+            rules
+                .has(Rule::DescriptionSpacing)
+                .then(|| spacing::collapse(text))?
+        })
     };
     let mut tidy = step(text)?;
     for _ in 0..MAX_ROUNDS {
@@ -23,7 +30,10 @@ pub(super) fn tidy(text: &str, rules: Rules) -> Option<String> {
 
 /// The text without case, spacing and punctuation.
 pub(super) fn letters(text: &str) -> String {
-    text.chars().filter(|&c| !is_separator(c)).map(fold).collect()
+    text.chars()
+        .filter(|&c| !is_separator(c))
+        .map(fold)
+        .collect()
 }
 
 /// Whether `whole` contains `part`, ignoring case, spacing and punctuation. "valid" does not contain "id".
@@ -31,7 +41,8 @@ pub(super) fn contains(whole: &str, part: &str) -> bool {
     let part = letters(part);
     let (mut joined, mut edges, mut in_word) = (String::new(), Vec::new(), false);
     for character in whole.chars() {
-        let continues = std::mem::replace(&mut in_word, character.is_ascii_alphanumeric()) && in_word;
+        let continues =
+            std::mem::replace(&mut in_word, character.is_ascii_alphanumeric()) && in_word;
         if !is_separator(character) {
             if !continues {
                 edges.push(joined.len());
@@ -40,12 +51,17 @@ pub(super) fn contains(whole: &str, part: &str) -> bool {
         }
     }
     let is_edge = |at: usize| at == joined.len() || edges.binary_search(&at).is_ok();
-    !part.is_empty() && joined.match_indices(&part).any(|(at, _)| is_edge(at) && is_edge(at + part.len()))
+    !part.is_empty()
+        && joined
+            .match_indices(&part)
+            .any(|(at, _)| is_edge(at) && is_edge(at + part.len()))
 }
 
 /// Like [`contains`], but `whole` must also have each of `part`'s signs, such as `%` or `<`.
 pub(super) fn says_the_same(whole: &str, part: &str) -> bool {
-    "#$%&*+-/<=>@[\\]^{|}~".chars().all(|sign| !part.contains(sign) || whole.contains(sign))
+    "#$%&*+-/<=>@[\\]^{|}~"
+        .chars()
+        .all(|sign| !part.contains(sign) || whole.contains(sign))
         && contains(whole, part)
 }
 
@@ -53,14 +69,21 @@ pub(super) fn says_the_same(whole: &str, part: &str) -> bool {
 pub(super) fn restates(description: &str, name: &str) -> bool {
     const LONGEST: usize = 256;
     let description = description.trim_ascii().trim_end_matches('.');
-    let is_plain = description.chars().all(|c| !is_separator(c) || matches!(c, ' ' | '_' | '-'));
+    let is_plain = description
+        .chars()
+        .all(|c| !is_separator(c) || matches!(c, ' ' | '_' | '-'));
     if !is_plain || description.len().max(name.len()) > LONGEST {
         return false;
     }
     // A capital "A" that does not open the sentence is a name, as in "Plan A".
     let description = description.strip_prefix("A ").unwrap_or(description);
     let mut words = identifier_words(description)
-        .filter(|word| !matches!(*word, "The" | "the" | "An" | "an" | "a" | "of" | "parameter" | "argument"))
+        .filter(|word| {
+            !matches!(
+                *word,
+                "The" | "the" | "An" | "an" | "a" | "of" | "parameter" | "argument"
+            )
+        })
         .peekable();
     words.peek().is_some()
         && words.all(|word| identifier_words(name).any(|own| letters(own) == letters(word)))

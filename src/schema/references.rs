@@ -26,7 +26,8 @@ impl<'t, 'a> References<'t, 'a> {
     pub fn find(schema: &Schema<'t, 'a>) -> Self {
         let moves_base = schema.nodes.iter().any(|node| {
             let [id, old_id, dynamic, recursive] =
-                node.value.fields(["$id", "id", "$dynamicRef", "$recursiveRef"]);
+                node.value
+                    .fields(["$id", "id", "$dynamicRef", "$recursiveRef"]);
             dynamic.exists()
                 || recursive.exists()
                 || (node.place != Place::Root && id.or(old_id).kind() == Kind::String)
@@ -34,7 +35,10 @@ impl<'t, 'a> References<'t, 'a> {
         let mut search = Search {
             schema,
             members: HashMap::new(),
-            found: Self { all: Vec::new(), complete: !moves_base },
+            found: Self {
+                all: Vec::new(),
+                complete: !moves_base,
+            },
         };
         search.scan(schema.root, schema.root.id());
         search.found
@@ -52,8 +56,10 @@ impl<'t, 'a> Search<'_, 't, 'a> {
     fn scan(&mut self, holder: Value<'t, 'a>, owner: usize) {
         for value in holder.values() {
             let Some(literal) = value.literal() else {
-                let is_definition =
-                    self.schema.node(value.id()).is_some_and(|node| node.place == Place::Definition);
+                let is_definition = self
+                    .schema
+                    .node(value.id())
+                    .is_some_and(|node| node.place == Place::Definition);
                 self.scan(value, if is_definition { value.id() } else { owner });
                 continue;
             };
@@ -62,7 +68,12 @@ impl<'t, 'a> Search<'_, 't, 'a> {
                 continue;
             }
             match self.resolve(&literal.decode_lossy()) {
-                Some(path) => self.found.all.push(Reference { holder, is_ref, owner, path }),
+                Some(path) => self.found.all.push(Reference {
+                    holder,
+                    is_ref,
+                    owner,
+                    path,
+                }),
                 None => self.found.complete &= !is_ref,
             }
         }
@@ -76,9 +87,14 @@ impl<'t, 'a> Search<'_, 't, 'a> {
         let mut at = self.schema.root;
         let steps = pointer.strip_prefix('/')?.split('/').map(|step| {
             let children = self.members.entry(at.id()).or_insert_with(|| {
-                let elements =
-                    at.elements().enumerate().map(|(index, value)| (index.to_string().into(), value));
-                at.members().map(|(key, value)| (key.decode_lossy(), value)).chain(elements).collect()
+                let elements = at
+                    .elements()
+                    .enumerate()
+                    .map(|(index, value)| (index.to_string().into(), value));
+                at.members()
+                    .map(|(key, value)| (key.decode_lossy(), value))
+                    .chain(elements)
+                    .collect()
             });
             at = *children.get(&*step.replace("~1", "/").replace("~0", "~"))?;
             Some(at.id())

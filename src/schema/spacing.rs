@@ -33,7 +33,10 @@ pub(super) fn collapse(text: &str) -> Option<String> {
         } else {
             levels.truncate(levels.partition_point(|&level| level < width));
             levels.push(width);
-            out.extend(std::iter::repeat_n(' ', (levels.len() - usize::from(levels[0] == 0)).min(width)));
+            out.extend(std::iter::repeat_n(
+                ' ',
+                (levels.len() - usize::from(levels[0] == 0)).min(width),
+            ));
             push_words(words, &mut out);
             code_under = heads_code(words).then_some(width);
         }
@@ -48,7 +51,9 @@ fn heads_code(line: &str) -> bool {
     let line = line.trim_ascii_end().to_ascii_lowercase();
     line.ends_with(['{', '[', '('])
         || (line.ends_with(':')
-            && ["example", "e.g.", "usage", "format"].iter().any(|word| line.contains(word)))
+            && ["example", "e.g.", "usage", "format"]
+                .iter()
+                .any(|word| line.contains(word)))
 }
 
 /// Spaces after an open backtick or quotation mark may be part of a literal.
@@ -58,8 +63,8 @@ fn push_words(line: &str, out: &mut String) {
         if character != ' ' || previous != ' ' || open.is_some() {
             out.push(character);
         }
-        let opens =
-            matches!(character, '`' | '"') || (character == '\'' && !previous.is_ascii_alphanumeric());
+        let opens = matches!(character, '`' | '"')
+            || (character == '\'' && !previous.is_ascii_alphanumeric());
         open = match open {
             None => opens.then_some(character),
             Some(mark) => (mark != character || previous == mark).then_some(mark),

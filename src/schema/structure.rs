@@ -9,15 +9,20 @@ use std::collections::HashSet;
 
 /// Whether the server may choose strict mode by looking at this schema. Then no keyword may come or go.
 pub(super) fn decides_mode(schema: &Schema, context: &Context) -> bool {
-    context.dialect.strict == Strict::IfPossible && schema.root.get("additionalProperties").raw() == "false"
+    context.dialect.strict == Strict::IfPossible
+        && schema.root.get("additionalProperties").raw() == "false"
 }
 
 /// The ids of the values that pointers pass or end at. `None` if there are pointers that we can't follow.
 fn pointed_at(schema: &Schema) -> Option<HashSet<usize>> {
     let references = schema.references();
-    references
-        .complete
-        .then(|| references.all.iter().flat_map(|reference| reference.path.iter().copied()).collect())
+    references.complete.then(|| {
+        references
+            .all
+            .iter()
+            .flat_map(|reference| reference.path.iter().copied())
+            .collect()
+    })
 }
 
 /// Drops the keywords that state what holds anyway.
@@ -31,7 +36,8 @@ pub(super) fn drop_defaults(schema: &Schema, context: &Context, edits: &mut Edit
         if nulls && default.kind() == Kind::Null {
             edits.drop(default);
         }
-        open_objects.extend(Some(additional).filter(|additional| open && additional.raw() == "true"));
+        open_objects
+            .extend(Some(additional).filter(|additional| open && additional.raw() == "true"));
     }
     // `additionalProperties: true` marks properties as evaluated, which `unevaluatedProperties` sees.
     if !open_objects.is_empty()
@@ -47,20 +53,31 @@ pub(super) fn drop_defaults(schema: &Schema, context: &Context, edits: &mut Edit
 
 /// Writes `anyOf` of one type and null as a list of types.
 pub(super) fn merge_nullable(schema: &Schema, context: &Context, edits: &mut Edits) {
-    if !context.rules.has(Rule::NullableTypes) || context.dialect.openapi || decides_mode(schema, context) {
+    if !context.rules.has(Rule::NullableTypes)
+        || context.dialect.openapi
+        || decides_mode(schema, context)
+    {
         return;
     }
-    let candidates =
-        schema.nodes.iter().filter(|node| node.place != Place::Root).filter_map(|node| nullable(node.value));
+    let candidates = schema
+        .nodes
+        .iter()
+        .filter(|node| node.place != Place::Root)
+        .filter_map(|node| nullable(node.value));
     let mut candidates = candidates.peekable();
-    let Some(pointed_at) = candidates.peek().and_then(|_| pointed_at(schema)) else { return };
+    let Some(pointed_at) = candidates.peek().and_then(|_| pointed_at(schema)) else {
+        return;
+    };
     for (any_of, typed) in candidates.filter(|(any_of, _)| !pointed_at.contains(&any_of.id())) {
         // Null goes last, since some templates show only the first type.
         let member = |(key, value): (crate::json::Literal, Value)| match key.is("type") {
             true => format!("\"type\":[{},\"null\"]", value.raw()),
             false => format!("\"{}\":{}", key.0, value.raw()),
         };
-        edits.replace_member(any_of, typed.members().map(member).collect::<Vec<_>>().join(","));
+        edits.replace_member(
+            any_of,
+            typed.members().map(member).collect::<Vec<_>>().join(","),
+        );
     }
 }
 
@@ -68,11 +85,16 @@ pub(super) fn merge_nullable(schema: &Schema, context: &Context, edits: &mut Edi
 fn nullable<'t, 'a>(subschema: Value<'t, 'a>) -> Option<(Value<'t, 'a>, Value<'t, 'a>)> {
     let any_of = subschema.get("anyOf");
     let mut branches = any_of.elements();
-    let (Some(first), Some(second), None) = (branches.next(), branches.next(), branches.next()) else {
+    let (Some(first), Some(second), None) = (branches.next(), branches.next(), branches.next())
+    else {
         return None;
     };
     let is_null = |branch: Value| branch.get("type").is("null") && branch.members().count() == 1;
-    let typed = if is_null(second) { first } else { Some(second).filter(|_| is_null(first))? };
+    let typed = if is_null(second) {
+        first
+    } else {
+        Some(second).filter(|_| is_null(first))?
+    };
     let passes_null = |keyword: &str| {
         is_annotation(keyword)
             || matches!(
@@ -101,12 +123,15 @@ fn nullable<'t, 'a>(subschema: Value<'t, 'a>) -> Option<(Value<'t, 'a>, Value<'t
             )
     };
     let kind = typed.get("type");
-    let merges =
-        kind.kind() == Kind::String && !kind.is("null") && typed.members().all(|(key, _)| passes_null(key.0));
+    let merges = kind.kind() == Kind::String
+        && !kind.is("null")
+        && typed.members().all(|(key, _)| passes_null(key.0));
     (merges && can_hold(subschema, "anyOf", typed)).then_some((any_of, typed))
 }
 
 /// Whether `inner`'s keywords can stand in `outer` in place of `keyword`, and mean the same.
 pub(super) fn can_hold(outer: Value, keyword: &str, inner: Value) -> bool {
-    outer.members().all(|(key, _)| key.0 == keyword || (is_annotation(key.0) && !inner.get(key.0).exists()))
+    outer
+        .members()
+        .all(|(key, _)| key.0 == keyword || (is_annotation(key.0) && !inner.get(key.0).exists()))
 }

@@ -33,8 +33,20 @@ pub(super) struct Schema<'t, 'a> {
 
 impl<'t, 'a> Schema<'t, 'a> {
     pub fn read(root: Value<'t, 'a>) -> Result<Self, Reason> {
-        let mut schema = Self { root, nodes: Vec::new(), name_maps: Vec::new(), references: OnceCell::new() };
-        schema.walk(Node { value: root, place: Place::Root, property: None }, &mut Vec::new())?;
+        let mut schema = Self {
+            root,
+            nodes: Vec::new(),
+            name_maps: Vec::new(),
+            references: OnceCell::new(),
+        };
+        schema.walk(
+            Node {
+                value: root,
+                place: Place::Root,
+                property: None,
+            },
+            &mut Vec::new(),
+        )?;
         Ok(schema)
     }
 
@@ -43,14 +55,24 @@ impl<'t, 'a> Schema<'t, 'a> {
     }
 
     pub fn node(&self, id: usize) -> Option<Node<'t, 'a>> {
-        self.nodes.binary_search_by_key(&id, |node| node.value.id()).ok().map(|index| self.nodes[index])
+        self.nodes
+            .binary_search_by_key(&id, |node| node.value.id())
+            .ok()
+            .map(|index| self.nodes[index])
     }
 
     pub fn definition_maps(&self) -> impl Iterator<Item = Value<'t, 'a>> {
-        self.name_maps.iter().filter(|map| map.place == Place::Definition).map(|map| map.value)
+        self.name_maps
+            .iter()
+            .filter(|map| map.place == Place::Definition)
+            .map(|map| map.value)
     }
 
-    fn walk(&mut self, node: Node<'t, 'a>, keys: &mut Vec<std::borrow::Cow<'a, str>>) -> Result<(), Reason> {
+    fn walk(
+        &mut self,
+        node: Node<'t, 'a>,
+        keys: &mut Vec<std::borrow::Cow<'a, str>>,
+    ) -> Result<(), Reason> {
         let value = node.value;
         if value.kind() != Kind::Object {
             return Ok(());
@@ -63,8 +85,9 @@ impl<'t, 'a> Schema<'t, 'a> {
             return Err(Reason::Malformed);
         }
         self.nodes.push(node);
-        for (key, member) in
-            value.members().filter(|(_, member)| matches!(member.kind(), Kind::Object | Kind::Array))
+        for (key, member) in value
+            .members()
+            .filter(|(_, member)| matches!(member.kind(), Kind::Object | Kind::Array))
         {
             let entries = match &*key.decode_lossy() {
                 "properties" => Place::Property,
@@ -86,19 +109,39 @@ impl<'t, 'a> Schema<'t, 'a> {
                 | "then"
                 | "else"
                 | "contentSchema" => {
-                    let property = node.property.filter(|_| key.is("items") && member.kind() == Kind::Object);
+                    let property = node
+                        .property
+                        .filter(|_| key.is("items") && member.kind() == Kind::Object);
                     member.one_or_many().try_for_each(|value| {
-                        self.walk(Node { value, place: Place::Other, property }, keys)
+                        self.walk(
+                            Node {
+                                value,
+                                place: Place::Other,
+                                property,
+                            },
+                            keys,
+                        )
                     })?;
                     continue;
                 }
                 _ => continue,
             };
             if member.kind() == Kind::Object {
-                self.name_maps.push(Node { value: member, place: entries, property: None });
+                self.name_maps.push(Node {
+                    value: member,
+                    place: entries,
+                    property: None,
+                });
                 for (name, value) in member.members() {
                     let property = (entries == Place::Property).then_some(name);
-                    self.walk(Node { value, place: entries, property }, keys)?;
+                    self.walk(
+                        Node {
+                            value,
+                            place: entries,
+                            property,
+                        },
+                        keys,
+                    )?;
                 }
             }
         }

@@ -70,12 +70,18 @@ impl Settings {
 
     /// Another profile for schemas alone.
     pub fn schema_profile(self, profile: Profile) -> Self {
-        Self { schema_profile: Some(profile), ..self }
+        Self {
+            schema_profile: Some(profile),
+            ..self
+        }
     }
 
     /// Another profile for results alone.
     pub fn result_profile(self, profile: Profile) -> Self {
-        Self { result_profile: Some(profile), ..self }
+        Self {
+            result_profile: Some(profile),
+            ..self
+        }
     }
 
     /// Switches one rule on or off, whatever the profile says.
@@ -89,28 +95,43 @@ impl Settings {
 
     /// The least size, in UTF-8 bytes, of a result that is compacted: 0, or 256 under `classic`.
     pub fn min_result_bytes(self, bytes: usize) -> Self {
-        Self { min_result_bytes: Some(bytes), ..self }
+        Self {
+            min_result_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// The greatest size of a result that is compacted: 16 MiB, or 512 KiB under `classic`.
     pub fn max_result_bytes(self, bytes: usize) -> Self {
-        Self { max_result_bytes: Some(bytes), ..self }
+        Self {
+            max_result_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// Where [`Rule::DescriptionCap`] cuts: 300 characters.
     pub fn max_description_chars(self, characters: usize) -> Self {
-        Self { max_description_chars: Some(characters), ..self }
+        Self {
+            max_description_chars: Some(characters),
+            ..self
+        }
     }
 
     /// The greatest request body that is read: 128 MiB. It can be raised to 2 GiB.
     pub fn max_body_bytes(self, bytes: usize) -> Self {
-        Self { max_body_bytes: Some(bytes), ..self }
+        Self {
+            max_body_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// Refuses a body over the limit, with status 413, instead of sending it unchanged. Sent unchanged, it
     /// would have another prefix than the conversation's earlier requests.
     pub fn refuse_oversize(self, refuse: bool) -> Self {
-        Self { refuse_oversize: refuse, ..self }
+        Self {
+            refuse_oversize: refuse,
+            ..self
+        }
     }
 
     /// Leaves alone the schemas and results of the tools that match. `*` stands for any characters.
@@ -127,7 +148,10 @@ impl Settings {
 
     /// Compacts results whose call is not in the request, going by their content alone.
     pub fn compact_unknown_calls(self, compact: bool) -> Self {
-        Self { compact_unknown_calls: compact, ..self }
+        Self {
+            compact_unknown_calls: compact,
+            ..self
+        }
     }
 
     /// Names the format of the URL paths that match. `*` stands for any characters; of several patterns that
@@ -150,23 +174,35 @@ impl Settings {
     /// States the server's context window, in tokens. Verdicts carry it, and the figures that a cut to it
     /// leaves are then suspected. A request's own `num_ctx` goes before it.
     pub fn window(self, tokens: u64) -> Self {
-        Self { window: (tokens > 0).then_some(tokens), ..self }
+        Self {
+            window: (tokens > 0).then_some(tokens),
+            ..self
+        }
     }
 
     /// Asks an OpenAI-style stream for its usage when the client didn't, and takes that event out of the
     /// response again. Without usage there is no verdict. Mistral's API has no such field.
     pub fn ask_for_usage(self, ask: bool) -> Self {
-        Self { ask_for_usage: ask, ..self }
+        Self {
+            ask_for_usage: ask,
+            ..self
+        }
     }
 
     /// Sends `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long.
     pub fn prevent_cut(self, prevent: bool) -> Self {
-        Self { prevent_cut: prevent, ..self }
+        Self {
+            prevent_cut: prevent,
+            ..self
+        }
     }
 
     /// The memory that a detector may keep for anchors: 16 MiB.
     pub fn max_anchor_bytes(self, bytes: usize) -> Self {
-        Self { anchor_bytes: Some(bytes), ..self }
+        Self {
+            anchor_bytes: Some(bytes),
+            ..self
+        }
     }
 
     /// Tells from a request's method, URL (or path) and headers whether its body is worth reading.
@@ -177,16 +213,28 @@ impl Settings {
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) -> Result<Route, Reason> {
         let path = wire::path_of(url);
-        let matching = self.routes.iter().filter(|(pattern, _)| pattern::matches(pattern, path));
-        let named = matching.max_by_key(|(pattern, _)| (pattern.len(), pattern)).map(|(_, format)| *format);
+        let matching = self
+            .routes
+            .iter()
+            .filter(|(pattern, _)| pattern::matches(pattern, path));
+        let named = matching
+            .max_by_key(|(pattern, _)| (pattern.len(), pattern))
+            .map(|(_, format)| *format);
         let mut length = 0;
         let headers = headers.into_iter().inspect(|(name, value)| {
             if name.eq_ignore_ascii_case("content-length") {
-                length = str::from_utf8(value).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0u64);
+                length = str::from_utf8(value)
+                    .ok()
+                    .and_then(|text| text.trim().parse().ok())
+                    .unwrap_or(0u64);
             }
         });
         let route = Route::admit(method, url, headers, named)?;
-        if length > self.body_limit() as u64 { Err(Reason::TooLarge) } else { Ok(route) }
+        if length > self.body_limit() as u64 {
+            Err(Reason::TooLarge)
+        } else {
+            Ok(route)
+        }
     }
 
     /// The greatest body that is read, for a host that buffers bodies of unknown length.
@@ -201,17 +249,27 @@ impl Settings {
     }
 
     fn profile_for(&self, target: Target) -> Profile {
-        let own = if target == Target::Schemas { self.schema_profile } else { self.result_profile };
+        let own = if target == Target::Schemas {
+            self.schema_profile
+        } else {
+            self.result_profile
+        };
         own.unwrap_or(self.profile)
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        Rule::ALL.iter().fold(Rules::default(), |rules, &rule| rules.with(rule, self.has_rule(rule)))
+        Rule::ALL.iter().fold(Rules::default(), |rules, &rule| {
+            rules.with(rule, self.has_rule(rule))
+        })
     }
 
     pub(crate) fn check_result_size(&self, bytes: usize) -> Result<(), Reason> {
         let classic = self.profile_for(Target::Results) == Profile::Classic;
-        let (least, most) = if classic { (256, 512 << 10) } else { (0, 16 << 20) };
+        let (least, most) = if classic {
+            (256, 512 << 10)
+        } else {
+            (0, 16 << 20)
+        };
         if bytes < self.min_result_bytes.unwrap_or(least) {
             Err(Reason::TooSmall)
         } else if bytes > self.max_result_bytes.unwrap_or(most) {
@@ -226,11 +284,15 @@ impl Settings {
     }
 
     pub(crate) fn leaves(&self, tool: &str) -> bool {
-        self.leave_tools.iter().any(|pattern| pattern::matches(pattern, tool))
+        self.leave_tools
+            .iter()
+            .any(|pattern| pattern::matches(pattern, tool))
     }
 
     pub(crate) fn always_compacts(&self, tool: &str) -> bool {
-        self.compact_tools.iter().any(|pattern| pattern::matches(pattern, tool))
+        self.compact_tools
+            .iter()
+            .any(|pattern| pattern::matches(pattern, tool))
     }
 }
 

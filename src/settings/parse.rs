@@ -23,15 +23,33 @@ type Setter = fn(Settings, &Entry) -> Outcome;
 
 const KEYS: &[(&str, Setter)] = &[
     ("profile", |s, e| Ok(s.profile(e.one_of(Profile::ALL)?))),
-    ("schema_profile", |s, e| Ok(s.schema_profile(e.one_of(Profile::ALL)?))),
-    ("result_profile", |s, e| Ok(s.result_profile(e.one_of(Profile::ALL)?))),
-    ("rules", |s, e| e.members(s, |s, name, on| Ok(s.rule(choose("rule", name, Rule::ALL)?, on.flag()?)))),
+    ("schema_profile", |s, e| {
+        Ok(s.schema_profile(e.one_of(Profile::ALL)?))
+    }),
+    ("result_profile", |s, e| {
+        Ok(s.result_profile(e.one_of(Profile::ALL)?))
+    }),
+    ("rules", |s, e| {
+        e.members(s, |s, name, on| {
+            Ok(s.rule(choose("rule", name, Rule::ALL)?, on.flag()?))
+        })
+    }),
     ("limits", |s, e| e.section(s, LIMITS)),
-    ("leave_tools", |s, e| Ok(e.strings()?.into_iter().fold(s, Settings::leave_tool))),
-    ("compact_tools", |s, e| Ok(e.strings()?.into_iter().fold(s, Settings::compact_tool))),
-    ("compact_unknown_calls", |s, e| Ok(s.compact_unknown_calls(e.flag()?))),
+    ("leave_tools", |s, e| {
+        Ok(e.strings()?.into_iter().fold(s, Settings::leave_tool))
+    }),
+    ("compact_tools", |s, e| {
+        Ok(e.strings()?.into_iter().fold(s, Settings::compact_tool))
+    }),
+    ("compact_unknown_calls", |s, e| {
+        Ok(s.compact_unknown_calls(e.flag()?))
+    }),
     ("refuse_oversize", |s, e| Ok(s.refuse_oversize(e.flag()?))),
-    ("routes", |s, e| e.members(s, |s, path, format| Ok(s.route(path, format.one_of(Format::ALL)?)))),
+    ("routes", |s, e| {
+        e.members(s, |s, path, format| {
+            Ok(s.route(path, format.one_of(Format::ALL)?))
+        })
+    }),
     ("dry_run", |s, e| Ok(s.dry_run(e.flag()?))),
     ("server", |s, e| Ok(s.server(e.one_of(Server::ALL)?))),
     ("window", |s, e| Ok(s.window(e.number()?))),
@@ -40,11 +58,19 @@ const KEYS: &[(&str, Setter)] = &[
 ];
 
 const LIMITS: &[(&str, Setter)] = &[
-    ("min_result_bytes", |s, e| Ok(s.min_result_bytes(e.number()?))),
-    ("max_result_bytes", |s, e| Ok(s.max_result_bytes(e.number()?))),
-    ("max_description_chars", |s, e| Ok(s.max_description_chars(e.number()?))),
+    ("min_result_bytes", |s, e| {
+        Ok(s.min_result_bytes(e.number()?))
+    }),
+    ("max_result_bytes", |s, e| {
+        Ok(s.max_result_bytes(e.number()?))
+    }),
+    ("max_description_chars", |s, e| {
+        Ok(s.max_description_chars(e.number()?))
+    }),
     ("max_body_bytes", |s, e| Ok(s.max_body_bytes(e.number()?))),
-    ("max_anchor_bytes", |s, e| Ok(s.max_anchor_bytes(e.number()?))),
+    ("max_anchor_bytes", |s, e| {
+        Ok(s.max_anchor_bytes(e.number()?))
+    }),
 ];
 
 impl Settings {
@@ -56,7 +82,11 @@ impl Settings {
         let value = tape
             .parse(json)
             .map_err(|reason| SettingsError(format!("the settings can't be read: {reason}")))?;
-        Entry { path: String::new(), value }.section(Self::new(), KEYS)
+        Entry {
+            path: String::new(),
+            value,
+        }
+        .section(Self::new(), KEYS)
     }
 }
 
@@ -73,36 +103,63 @@ impl Entry<'_, '_> {
         })
     }
 
-    fn members(&self, settings: Settings, set: impl Fn(Settings, &str, &Entry) -> Outcome) -> Outcome {
+    fn members(
+        &self,
+        settings: Settings,
+        set: impl Fn(Settings, &str, &Entry) -> Outcome,
+    ) -> Outcome {
         if self.value.kind() != Kind::Object {
             return Err(self.wrong("an object"));
         }
-        self.value.members().try_fold(settings, |settings, (key, value)| {
-            let key = key.decode_lossy();
-            let path = if self.path.is_empty() { key.to_string() } else { format!("{}.{key}", self.path) };
-            set(settings, &key, &Entry { path, value })
-        })
+        self.value
+            .members()
+            .try_fold(settings, |settings, (key, value)| {
+                let key = key.decode_lossy();
+                let path = if self.path.is_empty() {
+                    key.to_string()
+                } else {
+                    format!("{}.{key}", self.path)
+                };
+                set(settings, &key, &Entry { path, value })
+            })
     }
 
     fn section(&self, settings: Settings, keys: &[(&str, Setter)]) -> Outcome {
-        self.members(settings, |settings, key, entry| match keys.iter().find(|(known, _)| *known == key) {
-            Some((_, set)) => set(settings, entry),
-            None => Err(unknown("key", &entry.path, keys.iter().map(|(known, _)| known))),
+        self.members(settings, |settings, key, entry| {
+            match keys.iter().find(|(known, _)| *known == key) {
+                Some((_, set)) => set(settings, entry),
+                None => Err(unknown(
+                    "key",
+                    &entry.path,
+                    keys.iter().map(|(known, _)| known),
+                )),
+            }
         })
     }
 
     fn flag(&self) -> Outcome<bool> {
-        self.value.raw().parse().map_err(|_| self.wrong("true or false"))
+        self.value
+            .raw()
+            .parse()
+            .map_err(|_| self.wrong("true or false"))
     }
 
     fn number<T: std::str::FromStr>(&self) -> Outcome<T> {
-        self.value.raw().parse().map_err(|_| self.wrong("a whole number that is not negative"))
+        self.value
+            .raw()
+            .parse()
+            .map_err(|_| self.wrong("a whole number that is not negative"))
     }
 
     fn strings(&self) -> Outcome<Vec<String>> {
-        let strings: Option<Vec<String>> =
-            self.value.elements().map(|value| value.string().map(Into::into)).collect();
-        strings.filter(|_| self.value.kind() == Kind::Array).ok_or_else(|| self.wrong("a list of strings"))
+        let strings: Option<Vec<String>> = self
+            .value
+            .elements()
+            .map(|value| value.string().map(Into::into))
+            .collect();
+        strings
+            .filter(|_| self.value.kind() == Kind::Array)
+            .ok_or_else(|| self.wrong("a list of strings"))
     }
 
     fn one_of<T: Copy + fmt::Display>(&self, all: &[T]) -> Outcome<T> {
@@ -115,10 +172,20 @@ impl Entry<'_, '_> {
 }
 
 fn choose<T: Copy + fmt::Display>(what: &str, name: &str, all: &[T]) -> Outcome<T> {
-    all.iter().copied().find(|known| known.to_string() == name).ok_or_else(|| unknown(what, name, all.iter()))
+    all.iter()
+        .copied()
+        .find(|known| known.to_string() == name)
+        .ok_or_else(|| unknown(what, name, all.iter()))
 }
 
-fn unknown(what: &str, name: &str, known: impl Iterator<Item = impl fmt::Display>) -> SettingsError {
+fn unknown(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = impl fmt::Display>,
+) -> SettingsError {
     let known: Vec<_> = known.map(|name| name.to_string()).collect();
-    SettingsError(format!("unknown {what} `{name}`; known are: {}", known.join(", ")))
+    SettingsError(format!(
+        "unknown {what} `{name}`; known are: {}",
+        known.join(", ")
+    ))
 }

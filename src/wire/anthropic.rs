@@ -9,7 +9,12 @@ pub(super) static API: Api = Api {
         "anthropic_version" => 4,
         "tools" => 4 * u8::from(value.get("input_schema").exists()),
         "messages" => {
-            4 * u8::from(value.get("content").elements().any(|block| block.get("tool_use_id").exists()))
+            4 * u8::from(
+                value
+                    .get("content")
+                    .elements()
+                    .any(|block| block.get("tool_use_id").exists()),
+            )
         }
         "requests" => 4 * u8::from(value.get("params").exists()),
         "system" => 3 * u8::from(value.get("type").exists()),
@@ -30,7 +35,11 @@ pub(super) static API: Api = Api {
         "top_p",
     ],
     usage: Usage {
-        parts: &[&["input_tokens"], &["cache_creation_input_tokens"], &["cache_read_input_tokens"]],
+        parts: &[
+            &["input_tokens"],
+            &["cache_creation_input_tokens"],
+            &["cache_read_input_tokens"],
+        ],
         needles: &["message_", "input_tokens", "\"error\""],
         last_events: &["message_stop"],
     },
@@ -42,8 +51,14 @@ fn route(path: &str) -> Option<Purpose> {
         Some(Purpose::Generate)
     } else if ends(&["/v1/messages/count_tokens", "/v1/messages/batches"]) {
         Some(Purpose::Prepare)
-    } else if path.contains("/publishers/anthropic/models/") && ends(&[":rawPredict", ":streamRawPredict"]) {
-        Some(if path.contains("/count-tokens:") { Purpose::Prepare } else { Purpose::Generate })
+    } else if path.contains("/publishers/anthropic/models/")
+        && ends(&[":rawPredict", ":streamRawPredict"])
+    {
+        Some(if path.contains("/count-tokens:") {
+            Purpose::Prepare
+        } else {
+            Purpose::Generate
+        })
     } else {
         (path.contains("/model/") && ends(&["/invoke", "/invoke-with-response-stream"]))
             .then_some(Purpose::GenerateShared)
@@ -69,7 +84,11 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "context_management" => value.get("edits").elements().for_each(|edit| {
             let kind = edit.get("type").string().unwrap_or_default();
             let clears = kind.starts_with("clear_tool_uses") || kind.starts_with("clear_thinking");
-            out.feature(if clears { Feature::ClearsResults } else { Feature::Unbounded });
+            out.feature(if clears {
+                Feature::ClearsResults
+            } else {
+                Feature::Unbounded
+            });
         }),
         "compaction" if value.is_set() => out.feature(Feature::Unbounded),
         "thread" if value.is_set() => out.feature(Feature::ServerState),
@@ -83,15 +102,27 @@ fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match kind.string().as_deref() {
         None | Some("custom") => out.tool(definition, schema, Dialect::flagged(strict, Strict::No)),
         Some(kind)
-            if ["bash_", "text_editor_", "computer_", "memory_"].iter().any(|k| kind.starts_with(k)) => {}
+            if ["bash_", "text_editor_", "computer_", "memory_"]
+                .iter()
+                .any(|k| kind.starts_with(k)) => {}
         Some(_) => out.feature(Feature::ServerTools),
     }
 }
 
 fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [role, content, clear_at] = message.fields(["role", "content", "clear_at"]);
-    let transient = clear_at.is_set() || content.elements().any(|block| block.get("clear_at").is_set());
-    out.message(if transient { Role::Other } else { Role::of(role) }, message);
+    let transient = clear_at.is_set()
+        || content
+            .elements()
+            .any(|block| block.get("clear_at").is_set());
+    out.message(
+        if transient {
+            Role::Other
+        } else {
+            Role::of(role)
+        },
+        message,
+    );
     if transient {
         out.feature(Feature::Transient);
     }
@@ -109,7 +140,9 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 out.result(id, name);
                 out.result_content(content, "text");
             }
-            "thinking" if block.get("signature").raw().len() <= 2 => out.reasoning(block.get("thinking")),
+            "thinking" if block.get("signature").raw().len() <= 2 => {
+                out.reasoning(block.get("thinking"))
+            }
             "thinking" | "redacted_thinking" => out.emit(Event::Sealed),
             other => {
                 match other {

@@ -4,7 +4,10 @@ use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
 use crate::json::Value;
 
 pub(super) static API: Api = Api {
-    route: |path| path.ends_with("/chat/completions").then_some(Purpose::Generate),
+    route: |path| {
+        path.ends_with("/chat/completions")
+            .then_some(Purpose::Generate)
+    },
     sign: |key, value| match key {
         "messages" | "functions" => 2,
         "tools" => 2 * u8::from(value.get("function").exists()),
@@ -38,7 +41,11 @@ pub(super) static API: Api = Api {
         "usage",
         "user",
     ],
-    usage: Usage { parts: &[&["prompt_tokens"]], needles: &["prompt_tokens", "\"error\""], last_events: &[] },
+    usage: Usage {
+        parts: &[&["prompt_tokens"]],
+        needles: &["prompt_tokens", "\"error\""],
+        last_events: &[],
+    },
 };
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
@@ -53,14 +60,20 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         }
         "plugins" if value.get("enabled").raw() != "false" => {
             let compresses = value.get("id").is("context-compression");
-            out.feature(if compresses { Feature::Unbounded } else { Feature::ServerTools });
+            out.feature(if compresses {
+                Feature::Unbounded
+            } else {
+                Feature::ServerTools
+            });
         }
         "web_search_options" | "search_parameters" | "data_sources" if value.is_set() => {
             out.feature(Feature::ServerTools);
         }
         // These models search by themselves.
         "model"
-            if [":online", "search", "sonar", "compound"].iter().any(|word| value.raw().contains(word)) =>
+            if [":online", "search", "sonar", "compound"]
+                .iter()
+                .any(|word| value.raw().contains(word)) =>
         {
             out.feature(Feature::ServerTools);
         }
@@ -93,13 +106,18 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
             "name" | "tool_name" => name = value.or(name),
             _ if matches!(value.raw(), "null" | "[]") => {}
             "tool_calls" => value.elements().for_each(|call| {
-                let [id, function, custom, caller] = call.fields(["id", "function", "custom", "caller"]);
-                let [name, arguments, input] = function.or(custom).fields(["name", "arguments", "input"]);
+                let [id, function, custom, caller] =
+                    call.fields(["id", "function", "custom", "caller"]);
+                let [name, arguments, input] =
+                    function.or(custom).fields(["name", "arguments", "input"]);
                 out.call(id, name, arguments.or(input), caller);
             }),
-            "function_call" => {
-                out.call(value.missing(), value.get("name"), value.get("arguments"), value.missing())
-            }
+            "function_call" => out.call(
+                value.missing(),
+                value.get("name"),
+                value.get("arguments"),
+                value.missing(),
+            ),
             "reasoning" | "reasoning_content" | "thinking" | "tool_plan" => out.reasoning(value),
             "reasoning_details" | "thinking_blocks" => out.emit(Event::Sealed),
             "images" | "audio" => out.emit(Event::Media),
@@ -111,7 +129,9 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
         out.result_content(content, "text");
     } else {
         out.aside(name);
-        content.one_or_many().for_each(|part| content_part(part, out));
+        content
+            .one_or_many()
+            .for_each(|part| content_part(part, out));
     }
 }
 

@@ -5,7 +5,9 @@ use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit_once('/')? {
-        (model, "converse" | "converse-stream") if model.contains("/model/") => Some(Purpose::Generate),
+        (model, "converse" | "converse-stream") if model.contains("/model/") => {
+            Some(Purpose::Generate)
+        }
         (model, "count-tokens") if model.contains("/model/") => Some(Purpose::Prepare),
         _ => None,
     },
@@ -14,7 +16,12 @@ pub(super) static API: Api = Api {
         "toolConfig" => 4 * u8::from(value.get("tools").exists()),
         "input" => 4 * u8::from(value.get("converse").exists()),
         "messages" => {
-            4 * u8::from(value.get("content").elements().any(|block| block.get("toolResult").exists()))
+            4 * u8::from(
+                value
+                    .get("content")
+                    .elements()
+                    .any(|block| block.get("toolResult").exists()),
+            )
         }
         _ => 0,
     },
@@ -29,7 +36,11 @@ pub(super) static API: Api = Api {
         "serviceTier",
     ],
     usage: Usage {
-        parts: &[&["inputTokens"], &["cacheReadInputTokens"], &["cacheWriteInputTokens"]],
+        parts: &[
+            &["inputTokens"],
+            &["cacheReadInputTokens"],
+            &["cacheWriteInputTokens"],
+        ],
         needles: &["inputTokens", "InputTokens"],
         last_events: &[],
     },
@@ -43,7 +54,11 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             let [definition, system_tool] = tool.fields(["toolSpec", "systemTool"]);
             if definition.is_set() {
                 let [schema, strict] = definition.fields(["inputSchema", "strict"]);
-                out.tool(definition, schema.get("json"), Dialect::flagged(strict, Strict::No));
+                out.tool(
+                    definition,
+                    schema.get("json"),
+                    Dialect::flagged(strict, Strict::No),
+                );
             } else if system_tool.is_set() {
                 out.feature(Feature::ServerTools);
             }
@@ -63,18 +78,25 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [role, content] = message.fields(["role", "content"]);
     out.message(Role::of(role), message);
     for block in content.elements() {
-        let [text, call, result, reasoning, cache_point] =
-            block.fields(["text", "toolUse", "toolResult", "reasoningContent", "cachePoint"]);
+        let [text, call, result, reasoning, cache_point] = block.fields([
+            "text",
+            "toolUse",
+            "toolResult",
+            "reasoningContent",
+            "cachePoint",
+        ]);
         if call.is_set() {
             let [id, name, input, caller] = call.fields(["toolUseId", "name", "input", "caller"]);
             out.call(id, name, input, caller);
         } else if result.is_set() && !role.is("assistant") {
             let [id, name, content] = result.fields(["toolUseId", "name", "content"]);
             out.result(id, name);
-            content.elements().for_each(|block| match block.fields(["json", "text"]) {
-                [json, _] if json.is_set() => out.aside(json),
-                [_, text] => out.result_text(text),
-            });
+            content
+                .elements()
+                .for_each(|block| match block.fields(["json", "text"]) {
+                    [json, _] if json.is_set() => out.aside(json),
+                    [_, text] => out.result_text(text),
+                });
         } else if reasoning.is_set() {
             out.emit(Event::Sealed);
         } else if !cache_point.is_set() {

@@ -63,7 +63,10 @@ impl Role {
             ("function", Self::Tool),
             ("model", Self::Assistant),
         ];
-        known.iter().find(|(word, _)| name.eq_ignore_ascii_case(word)).map_or(Self::Other, |(_, role)| *role)
+        known
+            .iter()
+            .find(|(word, _)| name.eq_ignore_ascii_case(word))
+            .map_or(Self::Other, |(_, role)| *role)
     }
 }
 
@@ -136,7 +139,10 @@ impl Dialect {
             "false" => Strict::No,
             _ => unless_set,
         };
-        Self { openapi: false, strict }
+        Self {
+            openapi: false,
+            strict,
+        }
     }
 }
 
@@ -157,7 +163,10 @@ impl<'e, 'a> Out<'e, 'a> {
     }
 
     pub fn message(&mut self, role: Role, message: Value<'_, 'a>) {
-        self.emit(Event::Message { role, raw: message.raw() });
+        self.emit(Event::Message {
+            role,
+            raw: message.raw(),
+        });
     }
 
     /// The string as text; anything else as media.
@@ -173,7 +182,13 @@ impl<'e, 'a> Out<'e, 'a> {
     pub fn system(&mut self, block: Value<'_, 'a>) {
         let text = block.get("text").or(block).literal();
         if block.is_set() {
-            self.emit(text.map_or(Event::Setting { key: "system", raw: block.raw() }, Event::System));
+            self.emit(text.map_or(
+                Event::Setting {
+                    key: "system",
+                    raw: block.raw(),
+                },
+                Event::System,
+            ));
         }
     }
 
@@ -189,15 +204,29 @@ impl<'e, 'a> Out<'e, 'a> {
         }
     }
 
-    pub fn call(&mut self, id: Value<'_, 'a>, name: Value<'_, 'a>, arguments: Value<'_, 'a>, caller: Value) {
+    pub fn call(
+        &mut self,
+        id: Value<'_, 'a>,
+        name: Value<'_, 'a>,
+        arguments: Value<'_, 'a>,
+        caller: Value,
+    ) {
         let by_code = caller.is_set() && !caller.get("type").is("direct");
         let name = name.literal().unwrap_or_default();
-        self.emit(Event::Call(Call { id: id.literal(), name, arguments: arguments.raw(), by_code }));
+        self.emit(Event::Call(Call {
+            id: id.literal(),
+            name,
+            arguments: arguments.raw(),
+            by_code,
+        }));
     }
 
     pub fn result(&mut self, id: Value<'_, 'a>, name: Value<'_, 'a>) {
         let given = |value: Value<'_, 'a>| value.literal().filter(|text| !text.0.is_empty());
-        self.emit(Event::Result { id: given(id), name: given(name) });
+        self.emit(Event::Result {
+            id: given(id),
+            name: given(name),
+        });
     }
 
     /// A result's content: a string, or blocks of which those of `text_type` hold text.
@@ -205,10 +234,14 @@ impl<'e, 'a> Out<'e, 'a> {
         match content.kind() {
             Kind::Missing | Kind::Null => {}
             Kind::String => self.result_text(content),
-            Kind::Array => content.elements().for_each(|block| match block.fields(["type", "text"]) {
-                [kind, text] if kind.is(text_type) => self.result_text(text),
-                _ => self.emit(Event::Media),
-            }),
+            Kind::Array => {
+                content
+                    .elements()
+                    .for_each(|block| match block.fields(["type", "text"]) {
+                        [kind, text] if kind.is(text_type) => self.result_text(text),
+                        _ => self.emit(Event::Media),
+                    })
+            }
             _ => self.emit(Event::Unread(Reason::Malformed)),
         }
     }
@@ -218,7 +251,12 @@ impl<'e, 'a> Out<'e, 'a> {
         let [name, description] = definition.fields(["name", "description"]);
         let schema = if schema.is_set() { schema.raw() } else { "" };
         self.emit(match name.literal() {
-            Some(name) => Event::Tool(Tool { name, description: description.literal(), schema, dialect }),
+            Some(name) => Event::Tool(Tool {
+                name,
+                description: description.literal(),
+                schema,
+                dialect,
+            }),
             None => Event::Unread(Reason::Malformed),
         });
     }

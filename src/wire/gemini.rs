@@ -10,7 +10,10 @@ pub(super) static API: Api = Api {
         _ => None,
     },
     sign: |key, _| {
-        4 * u8::from(matches!(key, "contents" | "generateContentRequest" | "generate_content_request"))
+        4 * u8::from(matches!(
+            key,
+            "contents" | "generateContentRequest" | "generate_content_request"
+        ))
     },
     read,
     harmless: &[
@@ -54,11 +57,21 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "contents" => content(value, out),
         "tools" => tools(value, out),
         "systemInstruction" | "system_instruction" => {
-            value.get("parts").or(value).one_or_many().for_each(|part| out.system(part));
+            value
+                .get("parts")
+                .or(value)
+                .one_or_many()
+                .for_each(|part| out.system(part));
         }
         "generationConfig" | "generation_config" => {
-            for (key, value) in value.members().filter(|(key, _)| !SAMPLING.contains(&key.0)) {
-                out.emit(Event::Setting { key: key.0, raw: value.raw() });
+            for (key, value) in value
+                .members()
+                .filter(|(key, _)| !SAMPLING.contains(&key.0))
+            {
+                out.emit(Event::Setting {
+                    key: key.0,
+                    raw: value.raw(),
+                });
             }
         }
         "cachedContent" | "cached_content" if value.is_set() => out.feature(Feature::ServerState),
@@ -76,16 +89,34 @@ fn tools<'a>(group: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             continue;
         }
         for declaration in declarations.one_or_many() {
-            let json_schema = either(declaration, "parametersJsonSchema", "parameters_json_schema");
-            let dialect = Dialect { openapi: !json_schema.is_set(), ..Dialect::default() };
-            out.tool(declaration, json_schema.or(declaration.get("parameters")), dialect);
+            let json_schema = either(
+                declaration,
+                "parametersJsonSchema",
+                "parameters_json_schema",
+            );
+            let dialect = Dialect {
+                openapi: !json_schema.is_set(),
+                ..Dialect::default()
+            };
+            out.tool(
+                declaration,
+                json_schema.or(declaration.get("parameters")),
+                dialect,
+            );
         }
     }
 }
 
 fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [role, parts] = content.fields(["role", "parts"]);
-    out.message(if role.is("model") { Role::Assistant } else { Role::User }, content);
+    out.message(
+        if role.is("model") {
+            Role::Assistant
+        } else {
+            Role::User
+        },
+        content,
+    );
     for part in parts.one_or_many() {
         let signed = either(part, "thoughtSignature", "thought_signature").is_set();
         if signed {
@@ -118,10 +149,15 @@ fn leaves<'a>(value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match value.kind() {
         Kind::String => out.result_text(value),
         Kind::Array => value.elements().for_each(|element| leaves(element, out)),
-        Kind::Object => value.members().filter(|(key, _)| !key.is("$ref")).for_each(|(key, member)| {
-            out.emit(Event::Aside(key.0));
-            leaves(member, out);
-        }),
+        Kind::Object => {
+            value
+                .members()
+                .filter(|(key, _)| !key.is("$ref"))
+                .for_each(|(key, member)| {
+                    out.emit(Event::Aside(key.0));
+                    leaves(member, out);
+                })
+        }
         _ => out.aside(value),
     }
 }

@@ -88,7 +88,10 @@ pub(crate) fn read<'a>(
         Err(reason) => out.emit(Event::Unread(reason)),
         Ok(value) => {
             match api.harmless.iter().find(|harmless| **harmless == key) {
-                None => out.emit(Event::Setting { key, raw: value.raw() }),
+                None => out.emit(Event::Setting {
+                    key,
+                    raw: value.raw(),
+                }),
                 Some(&known) if known != last_key => {
                     // Servers read one of two fields of the same name, and we can't know which.
                     if seen.contains(&known) {
@@ -137,8 +140,16 @@ pub(crate) fn model_name(model: json::Literal) -> String {
 #[test]
 fn no_event_with_a_figure_or_an_end_is_taken_for_ordinary() {
     for usage in Format::ALL.iter().map(|format| &format.api().usage) {
-        for word in usage.parts.iter().filter_map(|path| path.last()).chain(usage.last_events) {
-            assert!(usage.needles.iter().any(|needle| word.contains(needle)), "{word}");
+        for word in usage
+            .parts
+            .iter()
+            .filter_map(|path| path.last())
+            .chain(usage.last_events)
+        {
+            assert!(
+                usage.needles.iter().any(|needle| word.contains(needle)),
+                "{word}"
+            );
         }
     }
 }

@@ -5,14 +5,17 @@ use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
     route: |path| {
-        (path.ends_with("/api/chat") || path.ends_with("/api/generate")).then_some(Purpose::Generate)
+        (path.ends_with("/api/chat") || path.ends_with("/api/generate"))
+            .then_some(Purpose::Generate)
     },
     sign: |key, value| match key {
         "options" | "keep_alive" | "think" => 3,
         "messages" => {
-            let object_arguments = |call: Value| call.get("function").get("arguments").kind() == Kind::Object;
+            let object_arguments =
+                |call: Value| call.get("function").get("arguments").kind() == Kind::Object;
             3 * u8::from(
-                value.get("tool_name").exists() || value.get("tool_calls").elements().any(object_arguments),
+                value.get("tool_name").exists()
+                    || value.get("tool_calls").elements().any(object_arguments),
             )
         }
         "prompt" => 1,
@@ -45,7 +48,11 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             let role = value.get("role");
             // Ollama's templates know no such role, and skip the message.
             let ignored = role.is("developer") || role.is("model");
-            chat::message(if ignored { Role::Other } else { Role::of(role) }, value, out);
+            chat::message(
+                if ignored { Role::Other } else { Role::of(role) },
+                value,
+                out,
+            );
         }
         "tools" => chat::tool(value, out),
         "system" => out.system(value),

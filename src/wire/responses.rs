@@ -37,7 +37,11 @@ pub(super) static API: Api = Api {
     usage: Usage {
         parts: &[&["input_tokens"]],
         needles: &["input_tokens", "\"error\"", "complete", "failed"],
-        last_events: &["response.completed", "response.incomplete", "response.failed"],
+        last_events: &[
+            "response.completed",
+            "response.incomplete",
+            "response.failed",
+        ],
     },
 };
 
@@ -60,9 +64,14 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 }
 
 fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
-    let [kind, parameters, strict, tools] = definition.fields(["type", "parameters", "strict", "tools"]);
+    let [kind, parameters, strict, tools] =
+        definition.fields(["type", "parameters", "strict", "tools"]);
     match &*kind.string().unwrap_or_default() {
-        "function" => out.tool(definition, parameters, Dialect::flagged(strict, Strict::IfPossible)),
+        "function" => out.tool(
+            definition,
+            parameters,
+            Dialect::flagged(strict, Strict::IfPossible),
+        ),
         "namespace" => tools.elements().for_each(|inner| tool(inner, out)),
         "custom" | "local_shell" | "apply_patch" => {}
         _ => out.feature(Feature::ServerTools),
@@ -78,7 +87,11 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.message(Role::of(role), item);
             for part in content.one_or_many() {
                 let [kind, text] = part.fields(["type", "text"]);
-                out.text(if kind.is("input_text") || kind.is("output_text") { text } else { part });
+                out.text(if kind.is("input_text") || kind.is("output_text") {
+                    text
+                } else {
+                    part
+                });
             }
         }
         "function_call" | "custom_tool_call" => {
@@ -88,9 +101,18 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         }
         "shell_call" | "local_shell_call" | "apply_patch_call" => {
             out.message(Role::Assistant, item);
-            let name = Literal(if kind_name == "apply_patch_call" { "apply_patch" } else { "shell" });
+            let name = Literal(if kind_name == "apply_patch_call" {
+                "apply_patch"
+            } else {
+                "shell"
+            });
             let arguments = item.get("action").or(item.get("operation")).raw();
-            out.emit(Event::Call(Call { id: call_id.literal(), name, arguments, by_code: false }));
+            out.emit(Event::Call(Call {
+                id: call_id.literal(),
+                name,
+                arguments,
+                by_code: false,
+            }));
         }
         "function_call_output"
         | "custom_tool_call_output"
@@ -98,14 +120,24 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         | "apply_patch_call_output" => {
             out.message(Role::Tool, item);
             let named_by_id = kind_name == "local_shell_call_output";
-            out.result(if named_by_id { call_id.or(item.get("id")) } else { call_id }, name);
+            out.result(
+                if named_by_id {
+                    call_id.or(item.get("id"))
+                } else {
+                    call_id
+                },
+                name,
+            );
             out.result_content(output, "input_text");
         }
         "shell_call_output" => {
             // The server may shorten these texts, so they count for nothing.
             out.message(Role::Other, item);
             out.result(call_id, name);
-            for stream in output.elements().flat_map(|run| run.fields(["stdout", "stderr"])) {
+            for stream in output
+                .elements()
+                .flat_map(|run| run.fields(["stdout", "stderr"]))
+            {
                 out.result_text(stream);
             }
         }

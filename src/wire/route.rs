@@ -50,7 +50,10 @@ impl Route {
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
     #[must_use]
     pub fn scoped(self, scope: impl Into<String>) -> Self {
-        Self { scope: scope.into(), ..self }
+        Self {
+            scope: scope.into(),
+            ..self
+        }
     }
 
     /// The format of the request and its response.
@@ -78,9 +81,14 @@ impl Route {
         let known = |format: Format| (format.api().route)(path).map(|purpose| (format, purpose));
         let (format, purpose) = match named {
             Some(format) => known(format).unwrap_or((format, Purpose::Generate)),
-            None => Format::ALL.iter().find_map(|&format| known(format)).ok_or(Reason::UnknownRoute)?,
+            None => Format::ALL
+                .iter()
+                .find_map(|&format| known(format))
+                .ok_or(Reason::UnknownRoute)?,
         };
-        let mut signed = query.split('&').any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
+        let mut signed = query
+            .split('&')
+            .any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
         let mut host = std::borrow::Cow::Borrowed(host);
         for (name, value) in headers {
             let value = value.trim_ascii();
@@ -95,9 +103,17 @@ impl Route {
         }
         let streams = path.ends_with(":streamGenerateContent");
         // A streamed and a plain call to one model are one upstream.
-        let endings = [":generateContent", ":streamGenerateContent", ":rawPredict", ":streamRawPredict"];
+        let endings = [
+            ":generateContent",
+            ":streamGenerateContent",
+            ":rawPredict",
+            ":streamRawPredict",
+        ];
         let endings = endings.iter().chain(&["-with-response-stream", "-stream"]);
-        let path = endings.filter_map(|ending| path.strip_suffix(ending)).next().unwrap_or(path);
+        let path = endings
+            .filter_map(|ending| path.strip_suffix(ending))
+            .next()
+            .unwrap_or(path);
         Ok(Self {
             format,
             purpose,
@@ -111,7 +127,9 @@ impl Route {
     /// The model, for the APIs that name it in the URL.
     pub(crate) fn model(&self) -> Option<String> {
         let markers = ["/models/", "/model/", "/deployments/"];
-        let rest = markers.iter().find_map(|marker| Some(self.upstream.rsplit_once(marker)?.1))?;
+        let rest = markers
+            .iter()
+            .find_map(|marker| Some(self.upstream.rsplit_once(marker)?.1))?;
         let name = rest.split('/').next()?.trim_end_matches(":countTokens");
         Some(name.replace("%3A", ":").replace("%2F", "/"))
     }
@@ -137,7 +155,11 @@ fn split_url(url: &str) -> (&str, &str, &str) {
     match rest.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('/') => {
             let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-            (authority.rsplit('@').next().unwrap_or(authority), path, query)
+            (
+                authority.rsplit('@').next().unwrap_or(authority),
+                path,
+                query,
+            )
         }
         _ => ("", rest, query),
     }
@@ -153,12 +175,17 @@ fn covers_body(name: &str, value: &[u8]) -> bool {
         "signature-input",
         "x-amz-content-sha256",
     ];
-    DIGESTS.iter().any(|digest| name.eq_ignore_ascii_case(digest))
+    DIGESTS
+        .iter()
+        .any(|digest| name.eq_ignore_ascii_case(digest))
         || starts_with(name.as_bytes(), "x-amz-checksum-")
         || (name.eq_ignore_ascii_case("authorization")
-            && ["aws4-", "signature ", "hmac"].iter().any(|scheme| starts_with(value, scheme)))
+            && ["aws4-", "signature ", "hmac"]
+                .iter()
+                .any(|scheme| starts_with(value, scheme)))
 }
 
 fn starts_with(text: &[u8], start: &str) -> bool {
-    text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+    text.get(..start.len())
+        .is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
 }

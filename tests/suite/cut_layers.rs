@@ -21,7 +21,10 @@ fn prompt(count: usize) -> String {
 }
 
 fn post(url: &str, body: String) -> Request<AnyBody> {
-    Request::post(url).extension(RequestOptions::new().tag("t")).body(full(body)).unwrap()
+    Request::post(url)
+        .extension(RequestOptions::new().tag("t"))
+        .body(full(body))
+        .unwrap()
 }
 
 /// Sends its events, and then stays open.
@@ -33,14 +36,19 @@ async fn streaming<B>(_: Request<B>) -> Result<Response<AnyBody>, Infallible> {
 }
 
 fn handle<B>(response: &Response<B>) -> VerdictHandle {
-    response.extensions().get::<VerdictHandle>().unwrap().clone()
+    response
+        .extensions()
+        .get::<VerdictHandle>()
+        .unwrap()
+        .clone()
 }
 
 #[tokio::test]
 async fn the_verdict_comes_once_at_the_last_event_and_chunks_are_not_held() {
     let heard = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&heard);
-    let layer = DetectCutLayer::new().on_verdict(move |verdict| log.lock().unwrap().push(verdict.clone()));
+    let layer =
+        DetectCutLayer::new().on_verdict(move |verdict| log.lock().unwrap().push(verdict.clone()));
     let mut response = ServiceBuilder::new()
         .layer(layer)
         .service_fn(streaming)
@@ -49,30 +57,61 @@ async fn the_verdict_comes_once_at_the_last_event_and_chunks_are_not_held() {
         .unwrap();
     let (handle, waiting) = (handle(&response), tokio::spawn(handle(&response)));
 
-    assert_eq!(response.frame().await.unwrap().unwrap().into_data().unwrap(), TEXT);
+    assert_eq!(
+        response
+            .frame()
+            .await
+            .unwrap()
+            .unwrap()
+            .into_data()
+            .unwrap(),
+        TEXT
+    );
     tokio::task::yield_now().await;
     assert_eq!(handle.get(), None);
-    assert_eq!(response.frame().await.unwrap().unwrap().into_data().unwrap(), END);
+    assert_eq!(
+        response
+            .frame()
+            .await
+            .unwrap()
+            .unwrap()
+            .into_data()
+            .unwrap(),
+        END
+    );
     let verdict = waiting.await.unwrap();
     assert!(verdict.is_cut() && verdict.tag.as_deref() == Some("t"));
     drop(response);
-    assert_eq!((handle.get(), &*heard.lock().unwrap()), (Some(&verdict), &vec![verdict.clone()]));
+    assert_eq!(
+        (handle.get(), &*heard.lock().unwrap()),
+        (Some(&verdict), &vec![verdict.clone()])
+    );
 }
 
 #[tokio::test]
 async fn an_early_drop_gives_unknown_and_leaves_no_anchor() {
-    let service = ServiceBuilder::new().detect_cut().service_fn(|request: Request<_>| async move {
-        let chunk = if request.uri().query().is_some() {
-            "data: {\"usage\":{\"prompt_tokens\":5000}}\n\n"
-        } else {
-            END
-        };
-        Ok::<_, Infallible>(Response::new(stalling(vec![data(chunk)])))
-    });
-    for (url, outcome) in
-        [(&*format!("{CHAT}?first"), Outcome::Unknown(Doubt::Abandoned)), (CHAT, Outcome::Clear)]
-    {
-        let mut response = service.clone().oneshot(post(url, prompt(10))).await.unwrap();
+    let service = ServiceBuilder::new()
+        .detect_cut()
+        .service_fn(|request: Request<_>| async move {
+            let chunk = if request.uri().query().is_some() {
+                "data: {\"usage\":{\"prompt_tokens\":5000}}\n\n"
+            } else {
+                END
+            };
+            Ok::<_, Infallible>(Response::new(stalling(vec![data(chunk)])))
+        });
+    for (url, outcome) in [
+        (
+            &*format!("{CHAT}?first"),
+            Outcome::Unknown(Doubt::Abandoned),
+        ),
+        (CHAT, Outcome::Clear),
+    ] {
+        let mut response = service
+            .clone()
+            .oneshot(post(url, prompt(10)))
+            .await
+            .unwrap();
         let handle = handle(&response);
         response.frame().await;
         drop(response);
@@ -82,9 +121,15 @@ async fn an_early_drop_gives_unknown_and_leaves_no_anchor() {
 
 #[tokio::test]
 async fn a_rewriter_inside_the_detector_makes_the_verdict_unknown() {
-    let wrong = ServiceBuilder::new().detect_cut().compact_results().service_fn(streaming);
+    let wrong = ServiceBuilder::new()
+        .detect_cut()
+        .compact_results()
+        .service_fn(streaming);
     let response = wrong.oneshot(post(CHAT, noisy())).await.unwrap();
-    assert_eq!(handle(&response).await.outcome, Outcome::Unknown(Doubt::RewrittenInside));
+    assert_eq!(
+        handle(&response).await.outcome,
+        Outcome::Unknown(Doubt::RewrittenInside)
+    );
 
     let body = request(json!({}), &format!("{:#}", json!(vec![[1]; 100])));
     let mut response = ServiceBuilder::new()
@@ -112,29 +157,81 @@ async fn a_rewriter_inside_the_detector_makes_the_verdict_unknown() {
 async fn a_signed_request_is_judged_but_not_changed() {
     let server = Server::start(|_| Response::new(full(PLAIN))).await;
     let mut request = post(&server.at(CHAT), noisy());
-    request.headers_mut().insert("authorization", "AWS4-HMAC-SHA256 x".parse().unwrap());
-    let response = ServiceBuilder::new().promptpress().service(client()).oneshot(request).await.unwrap();
+    request
+        .headers_mut()
+        .insert("authorization", "AWS4-HMAC-SHA256 x".parse().unwrap());
+    let response = ServiceBuilder::new()
+        .promptpress()
+        .service(client())
+        .oneshot(request)
+        .await
+        .unwrap();
     let handle = handle(&response);
-    assert_eq!(response.into_body().collect().await.unwrap().to_bytes(), PLAIN);
-    assert_eq!((handle.await.outcome, server.last().body), (Outcome::Clear, noisy().into()));
+    assert_eq!(
+        response.into_body().collect().await.unwrap().to_bytes(),
+        PLAIN
+    );
+    assert_eq!(
+        (handle.await.outcome, server.last().body),
+        (Outcome::Clear, noisy().into())
+    );
 }
 
 #[tokio::test]
 async fn a_cut_can_fail_the_call_and_a_shorter_retry_passes() {
     let server = Server::start(|_| Response::new(full(PLAIN))).await;
-    let service = ServiceBuilder::new().fail_on_cut().promptpress().service(client());
-    let error = service.clone().oneshot(post(&server.at(CHAT), prompt(1000))).await.unwrap_err();
-    assert_eq!(error.downcast_ref::<CutError>().unwrap().verdict().processed, Some(100));
-    let response = service.oneshot(post(&server.at(CHAT), prompt(50))).await.unwrap();
-    assert_eq!(response.into_body().collect().await.unwrap().to_bytes(), PLAIN);
+    let service = ServiceBuilder::new()
+        .fail_on_cut()
+        .promptpress()
+        .service(client());
+    let error = service
+        .clone()
+        .oneshot(post(&server.at(CHAT), prompt(1000)))
+        .await
+        .unwrap_err();
+    assert_eq!(
+        error
+            .downcast_ref::<CutError>()
+            .unwrap()
+            .verdict()
+            .processed,
+        Some(100)
+    );
+    let response = service
+        .oneshot(post(&server.at(CHAT), prompt(50)))
+        .await
+        .unwrap();
+    assert_eq!(
+        response.into_body().collect().await.unwrap().to_bytes(),
+        PLAIN
+    );
 }
 
 #[tokio::test]
 async fn a_cut_stream_ends_with_the_error() {
-    let service = ServiceBuilder::new().fail_on_cut().detect_cut().service_fn(streaming);
+    let service = ServiceBuilder::new()
+        .fail_on_cut()
+        .detect_cut()
+        .service_fn(streaming);
     let mut response = service.oneshot(post(CHAT, prompt(1000))).await.unwrap();
-    assert_eq!(response.frame().await.unwrap().unwrap().into_data().unwrap(), TEXT);
-    assert!(response.frame().await.unwrap().unwrap_err().is::<CutError>());
+    assert_eq!(
+        response
+            .frame()
+            .await
+            .unwrap()
+            .unwrap()
+            .into_data()
+            .unwrap(),
+        TEXT
+    );
+    assert!(
+        response
+            .frame()
+            .await
+            .unwrap()
+            .unwrap_err()
+            .is::<CutError>()
+    );
     assert!(response.frame().await.is_none());
 }
 
@@ -146,11 +243,26 @@ async fn reqwest_users_find_the_error_too() {
     let client = reqwest_middleware::ClientBuilder::new(plain.clone())
         .with(promptpress::FailOnCutLayer::new())
         .with(DetectCutLayer::new());
-    let error = client.build().post(server.at(CHAT)).body(prompt(1000)).send().await.unwrap_err();
+    let error = client
+        .build()
+        .post(server.at(CHAT))
+        .body(prompt(1000))
+        .send()
+        .await
+        .unwrap_err();
     assert!(CutError::find(&error).is_some(), "{error:?}");
 
     let layers = promptpress::ReqwestLayer::new(ServiceBuilder::new().fail_on_cut().promptpress());
-    let request = plain.post(server.at(CHAT)).body(prompt(1000)).build().unwrap();
-    let error = ServiceBuilder::new().layer(layers).service(plain).oneshot(request).await.unwrap_err();
+    let request = plain
+        .post(server.at(CHAT))
+        .body(prompt(1000))
+        .build()
+        .unwrap();
+    let error = ServiceBuilder::new()
+        .layer(layers)
+        .service(plain)
+        .oneshot(request)
+        .await
+        .unwrap_err();
     assert!(CutError::find(&*error).is_some(), "{error:?}");
 }

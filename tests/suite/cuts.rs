@@ -48,7 +48,10 @@ const CHAT: Format = Format::OpenAiChat;
 fn own_text_proves_a_cut_beyond_the_slack() {
     let body = chat(&[says("system", &words(500)), says("user", &words(500))]);
     let verdict = |size| ask(&Detector::default(), CHAT, &body, size);
-    assert_eq!((verdict(867).outcome, verdict(867).held), (Outcome::Cut(Bound::OwnText), 900));
+    assert_eq!(
+        (verdict(867).outcome, verdict(867).held),
+        (Outcome::Cut(Bound::OwnText), 900)
+    );
     assert_eq!(verdict(868).outcome, Outcome::Clear);
 
     let own_floor = Detector::default().with_floor(|text: &str| text.len() as u64);
@@ -63,49 +66,98 @@ fn a_cut_request_still_anchors_and_a_shortened_one_passes() {
         let verdict = ask(&detector, CHAT, &chat(&messages), size);
         (verdict.outcome, verdict.held)
     };
-    assert_eq!([grow(1000), grow(900), grow(1100)], [(Outcome::Clear, 180), (CUT, 1090), (CUT, 1180)]);
-    assert_eq!(ask(&detector, CHAT, &chat(&messages[..2]), 1000).outcome, Outcome::Clear);
+    assert_eq!(
+        [grow(1000), grow(900), grow(1100)],
+        [(Outcome::Clear, 180), (CUT, 1090), (CUT, 1180)]
+    );
+    assert_eq!(
+        ask(&detector, CHAT, &chat(&messages[..2]), 1000).outcome,
+        Outcome::Clear
+    );
 }
 
 #[test]
 fn an_edit_costs_its_bytes_and_a_clock_the_middle() {
     let body = |clock: &str, last: &str| {
-        chat(&[says("system", &format!("{0}{clock}{0}", words(300))), says("user", "Hi"), says("user", last)])
+        chat(&[
+            says("system", &format!("{0}{clock}{0}", words(300))),
+            says("user", "Hi"),
+            says("user", last),
+        ])
     };
     let first = body("09:59", &"北".repeat(200));
-    assert_eq!(after(CHAT, &first, &body("09:59", "No"), 2400), Outcome::Clear);
+    assert_eq!(
+        after(CHAT, &first, &body("09:59", "No"), 2400),
+        Outcome::Clear
+    );
     assert_eq!(after(CHAT, &first, &body("09:59", "No"), 2300), CUT);
-    assert_eq!(after(CHAT, &first, &body("10:00", &"北".repeat(200)), 2990), Outcome::Clear);
-    assert_eq!(after(CHAT, &first, &body("10:00", &"北".repeat(200)), 2850), CUT);
+    assert_eq!(
+        after(CHAT, &first, &body("10:00", &"北".repeat(200)), 2990),
+        Outcome::Clear
+    );
+    assert_eq!(
+        after(CHAT, &first, &body("10:00", &"北".repeat(200)), 2850),
+        CUT
+    );
 }
 
 #[test]
 fn only_a_like_request_is_an_anchor() {
     let first = chat(&[says("user", "Hi")]);
-    assert_eq!(after(CHAT, &first, &with(first.clone(), "temperature", json!(0)), 50), CUT);
+    assert_eq!(
+        after(
+            CHAT,
+            &first,
+            &with(first.clone(), "temperature", json!(0)),
+            50
+        ),
+        CUT
+    );
     for (key, value) in [
         ("model", json!("other")),
         ("tools", json!([{}])),
         ("tool_choice", json!("none")),
         ("think", json!(false)),
     ] {
-        assert_eq!(after(CHAT, &first, &with(first.clone(), key, value), 50), Outcome::Clear, "{key}");
+        assert_eq!(
+            after(CHAT, &first, &with(first.clone(), key, value), 50),
+            Outcome::Clear,
+            "{key}"
+        );
     }
     assert_eq!(
-        after(CHAT, &first, &chat(&[says("system", "Be brief"), says("user", "Hi")]), 50),
+        after(
+            CHAT,
+            &first,
+            &chat(&[says("system", "Be brief"), says("user", "Hi")]),
+            50
+        ),
         Outcome::Clear
     );
-    let picture = json!({"role": "user", "content": [{"type": "image_url", "image_url": {"url": "u"}}]});
-    assert_eq!(after(CHAT, &chat(&[says("user", "Hi"), picture]), &first, 50), Outcome::Clear);
+    let picture =
+        json!({"role": "user", "content": [{"type": "image_url", "image_url": {"url": "u"}}]});
+    assert_eq!(
+        after(CHAT, &chat(&[says("user", "Hi"), picture]), &first, 50),
+        Outcome::Clear
+    );
 
     let detector = Detector::default();
     let at = |url| detector.settings().admit("POST", url, []).unwrap();
     let outcome = |route: Route, model, size| {
-        answer(&detector, &route, &first, json!({"model": model, "usage": {"prompt_tokens": size}})).outcome
+        answer(
+            &detector,
+            &route,
+            &first,
+            json!({"model": model, "usage": {"prompt_tokens": size}}),
+        )
+        .outcome
     };
     let url = "http://a.test/v1/chat/completions";
     outcome(at(url), "m", 3000);
-    assert_eq!(outcome(at("http://b.test/v1/chat/completions"), "m", 50), Outcome::Clear);
+    assert_eq!(
+        outcome(at("http://b.test/v1/chat/completions"), "m", 50),
+        Outcome::Clear
+    );
     assert_eq!(outcome(at(url).scoped("tenant"), "m", 50), Outcome::Clear);
     assert_eq!(outcome(at(url), "a fallback", 50), Outcome::Clear);
     assert_eq!(outcome(at(url), "m", 50), CUT);
@@ -115,33 +167,65 @@ fn only_a_like_request_is_an_anchor() {
 fn reasoning_may_be_dropped_at_a_new_user_turn() {
     let thought = words(400);
     for (thinking, opaque) in [
-        (json!({"role": "assistant", "content": "", "reasoning": thought}), false),
-        (says("assistant", &format!("<think>{thought}</think>Yes")), false),
-        (json!({"role": "assistant", "reasoning_details": [{"data": "x"}]}), true),
+        (
+            json!({"role": "assistant", "content": "", "reasoning": thought}),
+            false,
+        ),
+        (
+            says("assistant", &format!("<think>{thought}</think>Yes")),
+            false,
+        ),
+        (
+            json!({"role": "assistant", "reasoning_details": [{"data": "x"}]}),
+            true,
+        ),
     ] {
         let first = [says("user", "Hi"), thinking];
-        let grown = |more: &[Value], size| after(CHAT, &chat(&first), &chat(&[&first, more].concat()), size);
+        let grown = |more: &[Value], size| {
+            after(CHAT, &chat(&first), &chat(&[&first, more].concat()), size)
+        };
         assert_eq!(grown(&[says("user", "And?")], 1000), Outcome::Clear);
-        assert_eq!(grown(&[says("user", "And?")], 20), if opaque { Outcome::Clear } else { CUT });
+        assert_eq!(
+            grown(&[says("user", "And?")], 20),
+            if opaque { Outcome::Clear } else { CUT }
+        );
         assert_eq!(grown(&turn("c", "t", "{}", "ok"), 1000), CUT);
     }
 }
 
 #[test]
 fn what_the_server_hides_is_left_out_and_the_rest_is_judged() {
-    let outcome = |format, body: Value, size| ask(&Detector::default(), format, &body, size).outcome;
+    let outcome =
+        |format, body: Value, size| ask(&Detector::default(), format, &body, size).outcome;
     let result = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": words(2000)}]});
     let plain = chat(&[says("user", &words(200)), result]);
-    let edited =
-        with(plain.clone(), "context_management", json!({"edits": [{"type": "clear_tool_uses_20250919"}]}));
-    assert_eq!(outcome(Format::Anthropic, plain, 250), Outcome::Cut(Bound::OwnText));
-    assert_eq!(outcome(Format::Anthropic, edited.clone(), 250), Outcome::Clear);
-    assert_eq!(outcome(Format::Anthropic, edited, 50), Outcome::Cut(Bound::OwnText));
+    let edited = with(
+        plain.clone(),
+        "context_management",
+        json!({"edits": [{"type": "clear_tool_uses_20250919"}]}),
+    );
+    assert_eq!(
+        outcome(Format::Anthropic, plain, 250),
+        Outcome::Cut(Bound::OwnText)
+    );
+    assert_eq!(
+        outcome(Format::Anthropic, edited.clone(), 250),
+        Outcome::Clear
+    );
+    assert_eq!(
+        outcome(Format::Anthropic, edited, 50),
+        Outcome::Cut(Bound::OwnText)
+    );
 
-    let compacted =
-        json!({"input": [says("user", &words(2000)), {"type": "compaction"}, says("user", &words(200))]});
-    assert_eq!(outcome(Format::OpenAiResponses, compacted.clone(), 250), Outcome::Clear);
-    assert_eq!(outcome(Format::OpenAiResponses, compacted, 50), Outcome::Cut(Bound::OwnText));
+    let compacted = json!({"input": [says("user", &words(2000)), {"type": "compaction"}, says("user", &words(200))]});
+    assert_eq!(
+        outcome(Format::OpenAiResponses, compacted.clone(), 250),
+        Outcome::Clear
+    );
+    assert_eq!(
+        outcome(Format::OpenAiResponses, compacted, 50),
+        Outcome::Cut(Bound::OwnText)
+    );
 
     let long = chat(&[says("user", &words(2000))]);
     for (format, key, value) in [
@@ -149,24 +233,43 @@ fn what_the_server_hides_is_left_out_and_the_rest_is_judged() {
         (CHAT, "truncate_prompt_tokens", json!(100)),
         (CHAT, "plugins", json!([{"id": "context-compression"}])),
     ] {
-        assert_eq!(outcome(format, with(long.clone(), key, value), 100), Outcome::Unknown(Doubt::NoBound));
+        assert_eq!(
+            outcome(format, with(long.clone(), key, value), 100),
+            Outcome::Unknown(Doubt::NoBound)
+        );
     }
 }
 
 #[test]
 fn sums_and_server_state_never_anchor() {
     let stateful = json!({"previous_response_id": "r", "input": "Hi"});
-    assert_eq!(after(Format::OpenAiResponses, &stateful, &stateful, 50), Outcome::Clear);
-    let searching =
-        with(chat(&[says("user", "Hi")]), "tools", json!([{"type": "web_search_20250305", "name": "w"}]));
-    assert_eq!(after(Format::Anthropic, &searching, &searching, 50), Outcome::Clear);
+    assert_eq!(
+        after(Format::OpenAiResponses, &stateful, &stateful, 50),
+        Outcome::Clear
+    );
+    let searching = with(
+        chat(&[says("user", "Hi")]),
+        "tools",
+        json!([{"type": "web_search_20250305", "name": "w"}]),
+    );
+    assert_eq!(
+        after(Format::Anthropic, &searching, &searching, 50),
+        Outcome::Clear
+    );
 
     let (detector, body) = (Detector::default(), chat(&[says("user", "Hi")]));
-    let summed = json!({"usage": {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}});
+    let summed =
+        json!({"usage": {"input_tokens": 3000, "server_tool_use": {"web_search_requests": 1}}});
     answer(&detector, &Route::new(Format::Anthropic), &body, summed);
-    assert_eq!(ask(&detector, Format::Anthropic, &body, 50).outcome, Outcome::Clear);
+    assert_eq!(
+        ask(&detector, Format::Anthropic, &body, 50).outcome,
+        Outcome::Clear
+    );
 
-    let counting = detector.settings().admit("POST", "/v1/messages/count_tokens", []).unwrap();
+    let counting = detector
+        .settings()
+        .admit("POST", "/v1/messages/count_tokens", [])
+        .unwrap();
     assert_eq!(
         answer(&detector, &counting, &body, json!({"input_tokens": 1})).outcome,
         Outcome::Unknown(Doubt::NotGeneration)
@@ -181,16 +284,38 @@ fn the_figures_that_ollamas_cut_leaves_are_suspected() {
         (verdict.outcome == Outcome::Suspected(Evidence::WindowFigure)).then_some(verdict.window)
     };
     for size in [4096, 4095, 2050, 2051] {
-        assert_eq!(told(Settings::new(), Format::Ollama, &long, size), Some(Some(4096)));
-        assert_eq!(told(Settings::new().server(Server::Ollama), CHAT, &long, size), Some(Some(4096)));
+        assert_eq!(
+            told(Settings::new(), Format::Ollama, &long, size),
+            Some(Some(4096))
+        );
+        assert_eq!(
+            told(Settings::new().server(Server::Ollama), CHAT, &long, size),
+            Some(Some(4096))
+        );
         assert_eq!(told(Settings::new(), CHAT, &long, size), None);
-        assert_eq!(told(Settings::new().window(8192), Format::Ollama, &long, size), None);
+        assert_eq!(
+            told(Settings::new().window(8192), Format::Ollama, &long, size),
+            None
+        );
     }
     assert_eq!(
-        told(Settings::new(), Format::Ollama, &with(long, "options", json!({"num_ctx": 3000})), 3000),
+        told(
+            Settings::new(),
+            Format::Ollama,
+            &with(long, "options", json!({"num_ctx": 3000})),
+            3000
+        ),
         Some(Some(3000))
     );
-    assert_eq!(told(Settings::new(), Format::Ollama, &chat(&[says("user", &words(1000))]), 2050), None);
+    assert_eq!(
+        told(
+            Settings::new(),
+            Format::Ollama,
+            &chat(&[says("user", &words(1000))]),
+            2050
+        ),
+        None
+    );
 }
 
 #[test]
@@ -205,7 +330,10 @@ fn growth_far_under_the_conversations_own_is_suspected_unless_the_text_changed_i
         ask(&detector, Format::Ollama, &chat(&messages), size).outcome
     };
     let russian = "поезд уходит в полдень ".repeat(25);
-    assert_eq!(last(&russian, 1350), Outcome::Suspected(Evidence::UnderPrediction));
+    assert_eq!(
+        last(&russian, 1350),
+        Outcome::Suspected(Evidence::UnderPrediction)
+    );
     assert_eq!(last(&russian, 1550), Outcome::Clear);
     assert_eq!(last(&words(600), 1810), Outcome::Clear);
     assert_eq!(last(&"火车中午离开车站".repeat(50), 1400), Outcome::Clear);
@@ -221,11 +349,19 @@ fn many_conversations_at_once_raise_no_alarm_even_in_a_small_store() {
                 // A turn, a regeneration or an edit further back.
                 sizes.truncate(sizes.len() - rng.usize(..sizes.len().min(3)));
                 sizes.extend((0..rng.usize(..4)).map(|_| 10 * rng.usize(1..4)));
-                let messages: Vec<_> = sizes.iter().map(|&size| says("user", &words(size))).collect();
+                let messages: Vec<_> = sizes
+                    .iter()
+                    .map(|&size| says("user", &words(size)))
+                    .collect();
                 let tokens = 500 + sizes.iter().map(|size| size + 5).sum::<usize>();
-                assert_eq!(ask(&detector, CHAT, &chat(&messages), tokens as u64).outcome, Outcome::Clear);
+                assert_eq!(
+                    ask(&detector, CHAT, &chat(&messages), tokens as u64).outcome,
+                    Outcome::Clear
+                );
             }
         };
-        std::thread::scope(|scope| (0..4).for_each(|seed| drop(scope.spawn(move || converse(seed)))));
+        std::thread::scope(|scope| {
+            (0..4).for_each(|seed| drop(scope.spawn(move || converse(seed))))
+        });
     }
 }

@@ -6,7 +6,9 @@ use promptpress::{Format, Profile, Rewriter, Rule, Server, Settings, ToolCall};
 use serde_json::{Value, json};
 
 pub fn only(rules: &[Rule]) -> Settings {
-    Rule::ALL.iter().fold(Settings::new(), |settings, rule| settings.rule(*rule, rules.contains(rule)))
+    Rule::ALL.iter().fold(Settings::new(), |settings, rule| {
+        settings.rule(*rule, rules.contains(rule))
+    })
 }
 
 fn conversation(calls: &[(&str, &str)]) -> Value {
@@ -24,11 +26,16 @@ pub fn sent_results(settings: impl Into<Settings>, calls: &[(&str, &str)]) -> Ve
 }
 
 fn compact(text: &str) -> String {
-    Rewriter::new(Profile::Dense).compact(text, ToolCall::new()).text.into_owned()
+    Rewriter::new(Profile::Dense)
+        .compact(text, ToolCall::new())
+        .text
+        .into_owned()
 }
 
 fn page() -> String {
-    (0..12).map(|line| format!("this is line number {line} of a page\n")).collect()
+    (0..12)
+        .map(|line| format!("this is line number {line} of a page\n"))
+        .collect()
 }
 
 #[test]
@@ -36,10 +43,16 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
     let page = page();
     let chat = conversation(&[("get", &page), ("get", &page)]);
     let refers = |format, settings: Settings, body: &Value| {
-        rewrite_as(format, settings.profile(Profile::Dense), &body.to_string()).1.changed
+        rewrite_as(format, settings.profile(Profile::Dense), &body.to_string())
+            .1
+            .changed
     };
     assert!(refers(Format::OpenAiChat, Settings::new(), &chat));
-    assert!(!refers(Format::OpenAiChat, Settings::new().server(Server::Ollama), &chat));
+    assert!(!refers(
+        Format::OpenAiChat,
+        Settings::new().server(Server::Ollama),
+        &chat
+    ));
     assert!(!refers(Format::Ollama, Settings::new(), &chat));
 
     let (call, output) = (
@@ -47,7 +60,11 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
         json!({"type": "function_call_output", "call_id": "c", "output": page}),
     );
     let input = json!([call, output, call, output]);
-    assert!(refers(Format::OpenAiResponses, Settings::new(), &json!({"input": input})));
+    assert!(refers(
+        Format::OpenAiResponses,
+        Settings::new(),
+        &json!({"input": input})
+    ));
     // What comes later never changes what came before.
     let held = json!({"type": "item_reference", "id": "i"});
     assert!(refers(
@@ -61,12 +78,15 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
         json!({"input": input, "previous_response_id": "r"}),
         json!({"input": [call, output, {"type": "compaction"}, call, output]}),
     ] {
-        assert!(!refers(Format::OpenAiResponses, Settings::new(), &body), "{body}");
+        assert!(
+            !refers(Format::OpenAiResponses, Settings::new(), &body),
+            "{body}"
+        );
     }
 
-    let call = json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "get"}]});
-    let output =
-        json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": page}]});
+    let call =
+        json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "get"}]});
+    let output = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": page}]});
     let mut body = json!({"messages": [call, output, call, output]});
     assert!(refers(Format::Anthropic, Settings::new(), &body));
     body["context_management"] = json!({"edits": [{"type": "clear_tool_uses_20250919"}]});
@@ -76,26 +96,47 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
 #[test]
 fn file_text_keeps_its_bytes_unless_the_whole_result_repeats() {
     let (file, edited) = (page(), page() + "more \n");
-    let sent =
-        sent_results(Profile::Dense, &[("get", "x"), ("read", &file), ("read", &edited), ("read", &file)]);
+    let sent = sent_results(
+        Profile::Dense,
+        &[
+            ("get", "x"),
+            ("read", &file),
+            ("read", &edited),
+            ("read", &file),
+        ],
+    );
     assert_eq!(
         sent[1..],
-        [&*file, &edited, "[same as the result of read call 1: this is line number 0 of…]"]
+        [
+            &*file,
+            &edited,
+            "[same as the result of read call 1: this is line number 0 of…]"
+        ]
     );
 
     let envelope = |text: &str| json!({"content": [{"type": "text", "text": text}]}).to_string();
     let view = "     1\tlet a = 1;  \n     2\t\n     3\t\u{1b}[0m\n".repeat(4);
     assert_eq!(compact(&envelope(&view)), view);
-    assert_eq!(compact(&json!({"out": view}).to_string()), format!("{{\"out\":\"(text below)\"}}\n{view}"));
+    assert_eq!(
+        compact(&json!({"out": view}).to_string()),
+        format!("{{\"out\":\"(text below)\"}}\n{view}")
+    );
     // The file itself may be such JSON.
-    assert_eq!(sent_results(Profile::Dense, &[("read", &envelope("a "))]), [envelope("a ")]);
+    assert_eq!(
+        sent_results(Profile::Dense, &[("read", &envelope("a "))]),
+        [envelope("a ")]
+    );
 }
 
 #[test]
 fn a_search_loses_only_the_paths_that_its_lines_share() {
-    let found: String = (1..6).map(|line| format!("packages/agent/src/main.rs:{line}0: x \n")).collect();
+    let found: String = (1..6)
+        .map(|line| format!("packages/agent/src/main.rs:{line}0: x \n"))
+        .collect();
     let by = |command| {
-        Rewriter::new(Profile::Dense).compact(&found, ToolCall::new().name("bash").arguments(command)).text
+        Rewriter::new(Profile::Dense)
+            .compact(&found, ToolCall::new().name("bash").arguments(command))
+            .text
     };
     assert_eq!(
         by("grep -rn x packages"),
@@ -111,7 +152,10 @@ fn a_tools_own_text_that_looks_like_our_notation_is_left_as_it_is() {
         json!({"mine": {"$columns": 1}, "records": records}).to_string(),
         json!({"$json": 1, "held": json!(vec!["a"; 20]).to_string()}).to_string(),
         json!({"a": "(text below)", "b": page()}).to_string(),
-        format!("a\n[the line above, 3 more times]\n{}", "one more of the same line\n".repeat(9)),
+        format!(
+            "a\n[the line above, 3 more times]\n{}",
+            "one more of the same line\n".repeat(9)
+        ),
     ] {
         assert_eq!(compact(&text), text);
     }
@@ -125,7 +169,8 @@ fn an_envelope_that_adds_something_stays() {
         json!({"content": [block], "structuredContent": {"a": 1}}).to_string(),
         json!({"content": [block, block]}).to_string(),
         json!({"content": [{"type": "text", "text": " "}]}).to_string(),
-        "meta=None content=[TextContent(type='text', text='Hi', annotations=None)] isError=True".to_owned(),
+        "meta=None content=[TextContent(type='text', text='Hi', annotations=None)] isError=True"
+            .to_owned(),
         "meta=None content=[TextContent(type='text', text='cut sho".to_owned(),
     ] {
         assert_eq!(compact(&envelope), envelope);
@@ -141,12 +186,22 @@ fn schema_rules_apply_only_where_the_dialect_takes_the_result() {
     });
     let kept = |format, body: Value| {
         let sent = rewrite_as(format, Profile::Dense, &body.to_string()).0;
-        ["anyOf", "$ref", "default", "Properties\":true"].map(|keyword| u8::from(sent.contains(keyword)))
+        ["anyOf", "$ref", "default", "Properties\":true"]
+            .map(|keyword| u8::from(sent.contains(keyword)))
     };
     let responses = |strict: Value| json!({"tools": [{"type": "function", "name": "t", "strict": strict, "parameters": schema}]});
-    assert_eq!(kept(Format::OpenAiResponses, responses(json!(false))), [0, 0, 0, 0]);
-    assert_eq!(kept(Format::OpenAiResponses, responses(json!(true))), [0, 1, 0, 1]);
-    assert_eq!(kept(Format::OpenAiResponses, responses(json!(null))), [1, 1, 1, 1]);
+    assert_eq!(
+        kept(Format::OpenAiResponses, responses(json!(false))),
+        [0, 0, 0, 0]
+    );
+    assert_eq!(
+        kept(Format::OpenAiResponses, responses(json!(true))),
+        [0, 1, 0, 1]
+    );
+    assert_eq!(
+        kept(Format::OpenAiResponses, responses(json!(null))),
+        [1, 1, 1, 1]
+    );
     assert_eq!(
         kept(
             Format::Cohere,
@@ -154,9 +209,13 @@ fn schema_rules_apply_only_where_the_dialect_takes_the_result() {
         ),
         [0, 1, 0, 1]
     );
-    let gemini = |key: &str| json!({"tools": [{"functionDeclarations": [{"name": "t", key: schema}]}]});
+    let gemini =
+        |key: &str| json!({"tools": [{"functionDeclarations": [{"name": "t", key: schema}]}]});
     assert_eq!(kept(Format::Gemini, gemini("parameters")), [1, 1, 0, 0]);
-    assert_eq!(kept(Format::Gemini, gemini("parametersJsonSchema")), [0, 0, 0, 0]);
+    assert_eq!(
+        kept(Format::Gemini, gemini("parametersJsonSchema")),
+        [0, 0, 0, 0]
+    );
 }
 
 #[test]
@@ -184,7 +243,10 @@ fn schema_rules_keep_what_a_schema_accepts_and_says() {
 #[test]
 fn a_reference_bomb_is_not_expanded() {
     let level = |n: usize| {
-        format!(r##""d{n}":{{"allOf":[{{"$ref":"#/$defs/d{0}"}},{{"$ref":"#/$defs/d{0}"}}]}}"##, n + 1)
+        format!(
+            r##""d{n}":{{"allOf":[{{"$ref":"#/$defs/d{0}"}},{{"$ref":"#/$defs/d{0}"}}]}}"##,
+            n + 1
+        )
     };
     let bomb = format!(
         r##"{{"$ref":"#/$defs/d0","$defs":{{{},"d5000":{{}}}}}}"##,

@@ -6,15 +6,27 @@ use serde_json::json;
 
 /// In `template`, `%R` and `%S` are a result and a schema that must shrink; `%r` and `%s` ones that must stay.
 fn check(path: &str, template: &str) {
-    let (pretty, commented) = (json!(PRETTY).to_string(), r#"{"$comment":"c","type":"object"}"#);
+    let (pretty, commented) = (
+        json!(PRETTY).to_string(),
+        r#"{"$comment":"c","type":"object"}"#,
+    );
     let template = template.replace("%r", &pretty).replace("%s", commented);
     let before = template.replace("%R", &pretty).replace("%S", commented);
-    let after = template.replace("%R", &json!(TIGHT).to_string()).replace("%S", r#"{"type":"object"}"#);
+    let after = template
+        .replace("%R", &json!(TIGHT).to_string())
+        .replace("%S", r#"{"type":"object"}"#);
     let rewriter = Rewriter::default();
     let route = rewriter.settings().admit("POST", path, []).unwrap();
-    assert_eq!(str::from_utf8(&rewriter.rewrite(&route, before.as_bytes()).body).unwrap(), after);
+    assert_eq!(
+        str::from_utf8(&rewriter.rewrite(&route, before.as_bytes()).body).unwrap(),
+        after
+    );
     if before != after {
-        assert_eq!(Route::guess(before.as_bytes()).unwrap().format(), route.format(), "{template}");
+        assert_eq!(
+            Route::guess(before.as_bytes()).unwrap().format(),
+            route.format(),
+            "{template}"
+        );
     }
 }
 
@@ -52,7 +64,10 @@ fn anthropic() {
         "/v1/messages/batches",
         &format!(r#"{{"requests":[{{"params":{{{body}}}}},{{"params":{{{body}}}}}]}}"#),
     );
-    check("/model/m/invoke", &format!(r#"{{{body},"anthropic_version":"v"}}"#));
+    check(
+        "/model/m/invoke",
+        &format!(r#"{{{body},"anthropic_version":"v"}}"#),
+    );
     let kept = body.replace("%R", "%r").replace("%S", "%s");
     check("/model/m/invoke", &format!("{{{kept}}}"));
     check(
@@ -70,7 +85,10 @@ fn gemini() {
         {"function_response":{"name":"run","response":{"a":[{"b":%R}],"$ref":%r}}},
         {"functionResponse":{"name":"never_called","response":{"output":%r}}}]}]}"#;
     check("/v1beta/models/g:generateContent", body);
-    check("/v1beta/models/g:countTokens", &format!(r#"{{"generateContentRequest":{body}}}"#));
+    check(
+        "/v1beta/models/g:countTokens",
+        &format!(r#"{{"generateContentRequest":{body}}}"#),
+    );
 }
 
 #[test]
@@ -81,17 +99,34 @@ fn ollama_pairs_by_name_or_position() {
         r#"{"role":"TOOL","content":%r},{"role":"tool","content":%R},{"role":"tool","content":%r}"#,
         r#"{"role":"tool","tool_name":"a","content":%R},{"role":"tool","content":%r}"#,
     ] {
-        check("/api/chat", &format!(r#"{{"messages":[{calls},{results}]}}"#));
+        check(
+            "/api/chat",
+            &format!(r#"{{"messages":[{calls},{results}]}}"#),
+        );
     }
 }
 
 #[test]
 fn a_call_far_back_is_found() {
     let (calls, results): (Vec<_>, Vec<_>) = (0..100)
-        .map(|n| turn(&format!("c{n}"), if n % 2 == 0 { "read" } else { "get" }, "{}", PRETTY).into())
+        .map(|n| {
+            turn(
+                &format!("c{n}"),
+                if n % 2 == 0 { "read" } else { "get" },
+                "{}",
+                PRETTY,
+            )
+            .into()
+        })
         .unzip();
-    let (_, report) = rewrite(Settings::new(), &json!({"messages": ([calls, results].concat())}).to_string());
-    assert_eq!((report.results.changed, report.passed_over), (50, vec![(Reason::FileCall, 50)]));
+    let (_, report) = rewrite(
+        Settings::new(),
+        &json!({"messages": ([calls, results].concat())}).to_string(),
+    );
+    assert_eq!(
+        (report.results.changed, report.passed_over),
+        (50, vec![(Reason::FileCall, 50)])
+    );
 }
 
 #[test]
@@ -109,33 +144,66 @@ fn one_bad_item_does_not_stop_the_others() {
         .replace("\"DEEP\"", &deep("{\"not\":", "}"))
         .replace("\"TWICE\"", r#"{"title":"b","title":"a"}"#)
         .replace("SURROGATE", "\\ud83d");
-    let (out, report) = rewrite(Settings::new(), &body.replace("\"GOOD\"", r#"{"$comment":"c"}"#));
-    assert!(
-        out == body.replace("\"GOOD\"", "{}").replace(&json!(PRETTY).to_string(), &json!(TIGHT).to_string())
+    let (out, report) = rewrite(
+        Settings::new(),
+        &body.replace("\"GOOD\"", r#"{"$comment":"c"}"#),
     );
-    assert_eq!(report.passed_over, [(Reason::TooDeep, 2), (Reason::Malformed, 3)]);
+    assert!(
+        out == body
+            .replace("\"GOOD\"", "{}")
+            .replace(&json!(PRETTY).to_string(), &json!(TIGHT).to_string())
+    );
+    assert_eq!(
+        report.passed_over,
+        [(Reason::TooDeep, 2), (Reason::Malformed, 3)]
+    );
 }
 
 #[test]
 fn routes_are_told_by_the_end_of_the_path_or_by_the_settings() {
     let settings = Settings::new().route("/llm/*", Format::Anthropic);
-    let admit = |url| settings.admit("POST", url, []).map(|route| (route.format(), route.sealed()));
-    assert_eq!(admit("https://u:p@h.test/llm/x?next=/api/chat"), Ok((Format::Anthropic, None)));
+    let admit = |url| {
+        settings
+            .admit("POST", url, [])
+            .map(|route| (route.format(), route.sealed()))
+    };
+    assert_eq!(
+        admit("https://u:p@h.test/llm/x?next=/api/chat"),
+        Ok((Format::Anthropic, None))
+    );
     assert_eq!(admit("/gw/api/chat/"), Ok((Format::Ollama, None)));
     assert_eq!(
         admit("/model/m/converse?X-Amz-Signature=1"),
         Ok((Format::BedrockConverse, Some(Reason::Signed)))
     );
-    for url in ["/v1/responses/r1/cancel", "/v1/threads/t/messages", "/x?to=/v1/chat/completions", ""] {
+    for url in [
+        "/v1/responses/r1/cancel",
+        "/v1/threads/t/messages",
+        "/x?to=/v1/chat/completions",
+        "",
+    ] {
         assert_eq!(admit(url), Err(Reason::UnknownRoute), "{url}");
     }
-    let route = settings.admit("POST", "/v1beta/models/g-2:streamGenerateContent?key=k", []).unwrap();
-    assert_eq!(Rewriter::default().rewrite(&route, b"{}").report.model.as_deref(), Some("g-2"));
+    let route = settings
+        .admit("POST", "/v1beta/models/g-2:streamGenerateContent?key=k", [])
+        .unwrap();
+    assert_eq!(
+        Rewriter::default()
+            .rewrite(&route, b"{}")
+            .report
+            .model
+            .as_deref(),
+        Some("g-2")
+    );
 }
 
 #[test]
 fn a_call_with_an_endless_name_is_unknown() {
-    let messages = [turn("c", "get", "{}", "a"), turn("c", &"x".repeat(5000), "{}", PRETTY)].concat();
+    let messages = [
+        turn("c", "get", "{}", "a"),
+        turn("c", &"x".repeat(5000), "{}", PRETTY),
+    ]
+    .concat();
     let (_, report) = rewrite(Settings::new(), &json!({"messages": messages}).to_string());
     assert_eq!(report.passed_over, [(Reason::UnknownCall, 1)]);
 }

@@ -15,22 +15,44 @@ fn scalar(rng: &mut Rng) -> Value {
         2 => json!(rng.i32(-5..500)),
         _ => json!(pick(
             rng,
-            &["", "a b", "é 北 😀", "\"q\" \\", "x \n y", "\u{200b}", "[ 1 ]", "a longer piece of text"]
+            &[
+                "",
+                "a b",
+                "é 北 😀",
+                "\"q\" \\",
+                "x \n y",
+                "\u{200b}",
+                "[ 1 ]",
+                "a longer piece of text"
+            ]
         )),
     }
 }
 
 pub fn value(rng: &mut Rng, depth: u32) -> Value {
-    const KEYS: [&str; 6] = ["id", "customer_name", "shipping address", "é", "", "unit_price"];
+    const KEYS: [&str; 6] = [
+        "id",
+        "customer_name",
+        "shipping address",
+        "é",
+        "",
+        "unit_price",
+    ];
     let record = |rng: &mut Rng, id: usize, nested: bool| {
         let field = |rng: &mut Rng, key: &str| match key {
             "id" => json!(format!("k{id}")),
-            "é" if nested => json!({"first_part": scalar(rng), "second_part": value(rng, depth - 1)}),
+            "é" if nested => {
+                json!({"first_part": scalar(rng), "second_part": value(rng, depth - 1)})
+            }
             "" => json!("the same"),
             _ => value(rng, depth.min(2) - 1),
         };
         let keys: Vec<_> = KEYS.iter().filter(|_| rng.u8(..30) > 0).collect();
-        Value::Object(keys.into_iter().map(|key| (key.to_string(), field(rng, key))).collect())
+        Value::Object(
+            keys.into_iter()
+                .map(|key| (key.to_string(), field(rng, key)))
+                .collect(),
+        )
     };
     let (count, nested) = (rng.usize(..6), rng.bool());
     match rng.u8(..if depth == 0 { 1 } else { 7 }) {
@@ -38,7 +60,9 @@ pub fn value(rng: &mut Rng, depth: u32) -> Value {
         3 => (0..count).map(|_| value(rng, depth - 1)).collect(),
         4 => (0..count).map(|id| record(rng, id, nested)).collect(),
         5 => Value::Object(
-            (0..count).map(|id| (format!("k{}", id + count % 2), record(rng, id, nested))).collect(),
+            (0..count)
+                .map(|id| (format!("k{}", id + count % 2), record(rng, id, nested)))
+                .collect(),
         ),
         _ => record(rng, 0, nested),
     }
@@ -50,7 +74,9 @@ pub fn json_text(rng: &mut Rng) -> String {
     match rng.u8(..3) {
         0 => value.to_string(),
         1 => format!("{value:#}"),
-        _ => format!("{value:#}\n").replace('é', "\\u00e9").replace('\n', "\r\n\t"),
+        _ => format!("{value:#}\n")
+            .replace('é', "\\u00e9")
+            .replace('\n', "\r\n\t"),
     }
 }
 
@@ -85,7 +111,13 @@ pub fn text(rng: &mut Rng) -> String {
         "the same long line again\n",
     ];
     (0..rng.usize(..25))
-        .map(|_| if rng.u8(..15) == 0 { json_text(rng) } else { pick(rng, PIECES).to_owned() })
+        .map(|_| {
+            if rng.u8(..15) == 0 {
+                json_text(rng)
+            } else {
+                pick(rng, PIECES).to_owned()
+            }
+        })
         .collect()
 }
 
@@ -109,7 +141,12 @@ pub fn schema(rng: &mut Rng, depth: u32) -> Value {
     let map = |rng: &mut Rng| {
         Value::Object(
             (0..rng.usize(..4))
-                .map(|_| (pick(rng, &["a", "b", "title"]).to_owned(), self::schema(rng, depth - 1)))
+                .map(|_| {
+                    (
+                        pick(rng, &["a", "b", "title"]).to_owned(),
+                        self::schema(rng, depth - 1),
+                    )
+                })
                 .collect(),
         )
     };
@@ -117,17 +154,34 @@ pub fn schema(rng: &mut Rng, depth: u32) -> Value {
         let (key, value) = match rng.u8(..if depth == 0 { 8 } else { 13 }) {
             0 => (
                 "type",
-                pick(rng, &[json!("string"), json!(["object"]), json!(["string", "null"])].each_ref())
-                    .clone(),
+                pick(
+                    rng,
+                    &[
+                        json!("string"),
+                        json!(["object"]),
+                        json!(["string", "null"]),
+                    ]
+                    .each_ref(),
+                )
+                .clone(),
             ),
             1 => ("title", json!(pick(rng, &["A", "Other", "tArguments"]))),
             2 => ("description", json!(text(rng))),
             3 => ("$comment", json!(pick(rng, &["note", "#/$defs/a"]))),
-            4 => ("$ref", json!(pick(rng, &["#", "#/$defs/a", "#/$defs/a", "#/$defs/b", "#/properties/a"]))),
+            4 => (
+                "$ref",
+                json!(pick(
+                    rng,
+                    &["#", "#/$defs/a", "#/$defs/a", "#/$defs/b", "#/properties/a"]
+                )),
+            ),
             5 => ("$schema", json!("http://json-schema.org/draft-07/schema#")),
             6 => ("default", scalar(rng)),
             7 => ("additionalProperties", json!(rng.bool())),
-            8 => ("anyOf", json!([self::schema(rng, depth - 1), {"type": "null"}])),
+            8 => (
+                "anyOf",
+                json!([self::schema(rng, depth - 1), {"type": "null"}]),
+            ),
             9 | 10 => ("$defs", map(rng)),
             _ => ("properties", map(rng)),
         };
@@ -163,7 +217,10 @@ pub fn damage(rng: &mut Rng, text: &str) -> String {
             _ => {
                 characters[at] = pick(
                     rng,
-                    &['"', '\\', ',', ':', '[', '}', '0', '-', '.', 'e', 'u', ' ', '\n', '\0', '\u{c}'],
+                    &[
+                        '"', '\\', ',', ':', '[', '}', '0', '-', '.', 'e', 'u', ' ', '\n', '\0',
+                        '\u{c}',
+                    ],
                 )
             }
         }

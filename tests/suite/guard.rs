@@ -5,7 +5,10 @@ use promptpress::{Reason, Rewriter, Settings, ToolCall};
 use serde_json::json;
 
 fn is_left(tool: &str, arguments: &str) -> bool {
-    Rewriter::default().compact(PRETTY, ToolCall::new().name(tool).arguments(arguments)).text == PRETTY
+    Rewriter::default()
+        .compact(PRETTY, ToolCall::new().name(tool).arguments(arguments))
+        .text
+        == PRETTY
 }
 
 fn command(line: &str) -> String {
@@ -110,21 +113,52 @@ fn diffs_and_numbered_views_are_told_by_content() {
         "7 | a \n8 | \n",
     ] {
         let compacted = Rewriter::default().compact(text, ToolCall::new());
-        assert_eq!((&*compacted.text, compacted.passed_over), (text, Some(Reason::FileText)));
+        assert_eq!(
+            (&*compacted.text, compacted.passed_over),
+            (text, Some(Reason::FileText))
+        );
     }
-    assert_eq!(promptpress::compact("1. first \n2. second \n--- \n"), "1. first\n2. second\n---\n");
+    assert_eq!(
+        promptpress::compact("1. first \n2. second \n--- \n"),
+        "1. first\n2. second\n---\n"
+    );
 }
 
 #[test]
 fn the_settings_can_overrule_the_guard() {
     let read = json!({"messages": turn("c", "read_file", "{}", PRETTY)}).to_string();
-    assert_eq!(rewrite(Settings::new(), &read).1.passed_over, [(Reason::FileCall, 1)]);
-    assert_eq!(rewrite(Settings::new().compact_tool("read_*"), &read).1.results.changed, 1);
+    assert_eq!(
+        rewrite(Settings::new(), &read).1.passed_over,
+        [(Reason::FileCall, 1)]
+    );
+    assert_eq!(
+        rewrite(Settings::new().compact_tool("read_*"), &read)
+            .1
+            .results
+            .changed,
+        1
+    );
 
-    let orphan = json!({"messages": [{"role": "tool", "tool_call_id": "c", "content": PRETTY}]}).to_string();
-    assert_eq!(rewrite(Settings::new(), &orphan).1.passed_over, [(Reason::UnknownCall, 1)]);
-    assert_eq!(rewrite(Settings::new().compact_unknown_calls(true), &orphan).1.results.changed, 1);
+    let orphan =
+        json!({"messages": [{"role": "tool", "tool_call_id": "c", "content": PRETTY}]}).to_string();
+    assert_eq!(
+        rewrite(Settings::new(), &orphan).1.passed_over,
+        [(Reason::UnknownCall, 1)]
+    );
+    assert_eq!(
+        rewrite(Settings::new().compact_unknown_calls(true), &orphan)
+            .1
+            .results
+            .changed,
+        1
+    );
 
-    let (body, report) = rewrite(Settings::new().leave_tool("get_*").compact_tool("*"), &noisy());
-    assert_eq!((body, report.passed_over), (noisy(), vec![(Reason::Excluded, 2)]));
+    let (body, report) = rewrite(
+        Settings::new().leave_tool("get_*").compact_tool("*"),
+        &noisy(),
+    );
+    assert_eq!(
+        (body, report.passed_over),
+        (noisy(), vec![(Reason::Excluded, 2)])
+    );
 }

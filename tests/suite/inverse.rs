@@ -30,7 +30,10 @@ fn round_trips<T: PartialEq + std::fmt::Debug>(
 fn map_values(value: &Value, each: fn(&Value) -> Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(each).collect(),
-        Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), each(value))).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, value)| (key.clone(), each(value)))
+            .collect(),
         other => other.clone(),
     }
 }
@@ -38,16 +41,20 @@ fn map_values(value: &Value, each: fn(&Value) -> Value) -> Value {
 fn fields(columns: &Value, row: &Value) -> Map<String, Value> {
     let (columns, row) = (columns.as_array().unwrap(), row.as_array().unwrap());
     assert_eq!(columns.len(), row.len());
-    let field =
-        |(column, cell): (&Value, &Value)| match column.as_object().and_then(|nested| nested.iter().next()) {
-            Some((key, inner)) => (key.clone(), fields(inner, cell).into()),
-            None => (column.as_str().unwrap().to_owned(), untabulate(cell)),
-        };
+    let field = |(column, cell): (&Value, &Value)| match column
+        .as_object()
+        .and_then(|nested| nested.iter().next())
+    {
+        Some((key, inner)) => (key.clone(), fields(inner, cell).into()),
+        None => (column.as_str().unwrap().to_owned(), untabulate(cell)),
+    };
     columns.iter().zip(row).map(field).collect()
 }
 
 fn untabulate(value: &Value) -> Value {
-    let Some(columns) = value.get("$columns") else { return map_values(value, untabulate) };
+    let Some(columns) = value.get("$columns") else {
+        return map_values(value, untabulate);
+    };
     let record = |row: &Value| {
         if row.is_object() {
             return untabulate(row);
@@ -60,7 +67,10 @@ fn untabulate(value: &Value) -> Value {
         fields(columns, row).into_iter().chain(shared).collect()
     };
     match (&value["$rows"], value["$key"].as_str()) {
-        (Value::Object(rows), _) => rows.iter().map(|(key, row)| (key.clone(), record(row))).collect(),
+        (Value::Object(rows), _) => rows
+            .iter()
+            .map(|(key, row)| (key.clone(), record(row)))
+            .collect(),
         (rows, None) => rows.as_array().unwrap().iter().map(record).collect(),
         (rows, Some(key)) => rows
             .as_array()
@@ -84,24 +94,31 @@ fn tables() {
 #[test]
 fn nested_json() {
     fn requote(value: &Value) -> Value {
-        value
-            .get("$json")
-            .map_or_else(|| map_values(value, requote), |inner| requote(inner).to_string().into())
+        value.get("$json").map_or_else(
+            || map_values(value, requote),
+            |inner| requote(inner).to_string().into(),
+        )
     }
-    let holding =
-        |rng: &mut Rng, inner: Value| json!({"a": generate::value(rng, 1), "b": json!([inner]).to_string()});
+    let holding = |rng: &mut Rng, inner: Value| json!({"a": generate::value(rng, 1), "b": json!([inner]).to_string()});
     let input = |rng: &mut Rng| {
-        (0..rng.usize(1..6)).fold(generate::value(rng, 2), |inner, _| holding(rng, inner)).to_string()
+        (0..rng.usize(1..6))
+            .fold(generate::value(rng, 2), |inner, _| holding(rng, inner))
+            .to_string()
     };
     round_trips(Rule::NestedJson, input, |text| requote(&parse(text)));
 }
 
 #[test]
 fn lifted_text() {
-    let input = |rng: &mut Rng| json!({"a": [generate::text(rng)], "b": generate::result(rng)}).to_string();
-    round_trips(Rule::LiftedText, input, |text| match text.split_once('\n') {
-        Some((wrapper, below)) => wrapper.replacen("\"(text below)\"", &json!(below).to_string(), 1),
-        None => text.to_owned(),
+    let input =
+        |rng: &mut Rng| json!({"a": [generate::text(rng)], "b": generate::result(rng)}).to_string();
+    round_trips(Rule::LiftedText, input, |text| {
+        match text.split_once('\n') {
+            Some((wrapper, below)) => {
+                wrapper.replacen("\"(text below)\"", &json!(below).to_string(), 1)
+            }
+            None => text.to_owned(),
+        }
     });
 }
 
@@ -137,7 +154,14 @@ fn log(rng: &mut Rng) -> String {
                 "C:\\Users\\someone\\",
             ],
         );
-        let names = ["a.rs:1: let x = 1;", "a.rs:20:", "b]", "", "waiting for the server", "\r"];
+        let names = [
+            "a.rs:1: let x = 1;",
+            "a.rs:20:",
+            "b]",
+            "",
+            "waiting for the server",
+            "\r",
+        ];
         (0..rng.usize(1..7))
             .map(|_| format!("{folder}{}\n", pick(rng, &names)).repeat(pick(rng, &[1, 1, 1, 9])))
             .collect::<String>()
@@ -150,20 +174,44 @@ fn expand(text: &str, earlier: &[String]) -> String {
     let number = |text: &str| text.parse::<usize>().unwrap();
     let (mut lines, mut out) = (text.split('\n'), Vec::<String>::new());
     while let Some(line) = lines.next() {
-        let note = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')).unwrap_or_default();
+        let note = line
+            .strip_prefix('[')
+            .and_then(|line| line.strip_suffix(']'))
+            .unwrap_or_default();
         if let Some(rest) = note.strip_prefix("same as the result of get call ") {
-            out.push(expand(&earlier[number(rest.split(':').next().unwrap()) - 1], &[]));
-        } else if let Some((count, rest)) = note.split_once(" lines as in the result of get call ") {
-            let (call, from) = rest.split(':').next().unwrap().split_once(", from line ").unwrap();
-            let passage: Vec<_> =
-                earlier[number(call) - 1].split('\n').skip(number(from) - 1).take(number(count)).collect();
+            out.push(expand(
+                &earlier[number(rest.split(':').next().unwrap()) - 1],
+                &[],
+            ));
+        } else if let Some((count, rest)) = note.split_once(" lines as in the result of get call ")
+        {
+            let (call, from) = rest
+                .split(':')
+                .next()
+                .unwrap()
+                .split_once(", from line ")
+                .unwrap();
+            let passage: Vec<_> = earlier[number(call) - 1]
+                .split('\n')
+                .skip(number(from) - 1)
+                .take(number(count))
+                .collect();
             out.push(expand(&passage.join("\n"), &[]));
         } else if let Some(rest) = note.strip_prefix("the line above, ") {
-            out.extend(vec![out[out.len() - 1].clone(); number(rest.strip_suffix(" more times").unwrap())]);
-        } else if let Some((count, prefix)) =
-            note.strip_prefix("the next ").and_then(|rest| rest.split_once(" lines start with "))
+            out.extend(vec![
+                out[out.len() - 1].clone();
+                number(rest.strip_suffix(" more times").unwrap())
+            ]);
+        } else if let Some((count, prefix)) = note
+            .strip_prefix("the next ")
+            .and_then(|rest| rest.split_once(" lines start with "))
         {
-            out.extend(lines.by_ref().take(number(count)).map(|line| format!("{prefix}{line}")));
+            out.extend(
+                lines
+                    .by_ref()
+                    .take(number(count))
+                    .map(|line| format!("{prefix}{line}")),
+            );
         } else {
             out.push(line.to_owned());
         }
@@ -179,12 +227,22 @@ fn repeated_lines_and_path_prefixes() {
 
 #[test]
 fn references_alone_and_among_the_other_notes() {
-    let rules = [Rule::RepeatedResults, Rule::RepeatedPassages, Rule::RepeatedLines, Rule::PathPrefixes];
+    let rules = [
+        Rule::RepeatedResults,
+        Rule::RepeatedPassages,
+        Rule::RepeatedLines,
+        Rule::PathPrefixes,
+    ];
     let mut seen = [0; 2];
     for (index, mut rng) in seeds(1500).enumerate() {
         let pieces = [log(&mut rng), log(&mut rng), generate::result(&mut rng)];
-        let results: Vec<String> =
-            (0..6).map(|_| (0..rng.usize(1..3)).map(|_| &*pieces[rng.usize(..3)]).collect()).collect();
+        let results: Vec<String> = (0..6)
+            .map(|_| {
+                (0..rng.usize(1..3))
+                    .map(|_| &*pieces[rng.usize(..3)])
+                    .collect()
+            })
+            .collect();
         let calls: Vec<_> = results.iter().map(|result| ("get", &**result)).collect();
         let sent = sent_results(only([&rules[..1], &rules[1..2], &rules][index % 3]), &calls);
         for (at, result) in results.iter().enumerate() {

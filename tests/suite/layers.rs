@@ -6,7 +6,9 @@ use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use promptpress::layer::RequestBody;
-use promptpress::{Profile, PromptPressLayer, Reason, Report, RequestOptions, Rewriter, ServiceBuilderExt};
+use promptpress::{
+    Profile, PromptPressLayer, Reason, Report, RequestOptions, Rewriter, ServiceBuilderExt,
+};
 use serde_json::json;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
@@ -18,7 +20,10 @@ async fn echo<B>(request: Request<B>) -> Result<Response<B>, Infallible> {
 }
 
 fn post(options: RequestOptions) -> Request<Full<Bytes>> {
-    Request::post(CHAT).extension(options).body(noisy().into()).unwrap()
+    Request::post(CHAT)
+        .extension(options)
+        .body(noisy().into())
+        .unwrap()
 }
 
 async fn outcome<S, B>(service: S, options: RequestOptions) -> (Bytes, Report)
@@ -27,7 +32,10 @@ where
     B: http_body::Body<Error: std::fmt::Debug>,
 {
     let (mut parts, body) = service.oneshot(post(options)).await.unwrap().into_parts();
-    (body.collect().await.unwrap().to_bytes(), parts.extensions.remove().unwrap())
+    (
+        body.collect().await.unwrap().to_bytes(),
+        parts.extensions.remove().unwrap(),
+    )
 }
 
 #[tokio::test]
@@ -36,51 +44,103 @@ async fn the_layers_work_alone_and_in_any_order() {
     let (body, _) = outcome(new().minify_schemas().service_fn(echo), none()).await;
     assert_eq!(body, request(json!({"type": "object"}), PRETTY));
     let (body, _) = outcome(new().compact_results().service_fn(echo), none()).await;
-    assert_eq!(body, request(json!({"$comment": "c", "type": "object"}), TIGHT));
+    assert_eq!(
+        body,
+        request(json!({"$comment": "c", "type": "object"}), TIGHT)
+    );
 
     let combined = outcome(new().promptpress().service_fn(echo), none()).await;
     assert_eq!(combined.0, clean());
-    assert_eq!((combined.1.schemas.saved(), combined.1.results.saved()), (15, 7));
-    assert_eq!(outcome(new().minify_schemas().compact_results().service_fn(echo), none()).await, combined);
-    assert_eq!(outcome(new().compact_results().minify_schemas().service_fn(echo), none()).await, combined);
+    assert_eq!(
+        (combined.1.schemas.saved(), combined.1.results.saved()),
+        (15, 7)
+    );
+    assert_eq!(
+        outcome(
+            new().minify_schemas().compact_results().service_fn(echo),
+            none()
+        )
+        .await,
+        combined
+    );
+    assert_eq!(
+        outcome(
+            new().compact_results().minify_schemas().service_fn(echo),
+            none()
+        )
+        .await,
+        combined
+    );
 }
 
 #[tokio::test]
 async fn options_steer_one_request_and_the_hook_hears_of_it() {
     let heard = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&heard);
-    let layer = PromptPressLayer::new().on_report(move |report| log.lock().unwrap().push(report.clone()));
+    let layer =
+        PromptPressLayer::new().on_report(move |report| log.lock().unwrap().push(report.clone()));
     let service = ServiceBuilder::new().layer(layer).service_fn(echo);
 
     let (body, report) = outcome(service.clone(), RequestOptions::new().dry_run().tag("job")).await;
-    assert_eq!((body, report.changed, report.bytes_after), (noisy().into(), false, clean().len()));
-    assert_eq!((report.tag.as_deref(), report.model.as_deref()), (Some("job"), Some("m")));
+    assert_eq!(
+        (body, report.changed, report.bytes_after),
+        (noisy().into(), false, clean().len())
+    );
+    assert_eq!(
+        (report.tag.as_deref(), report.model.as_deref()),
+        (Some("job"), Some("m"))
+    );
     assert_eq!(*heard.lock().unwrap(), [report]);
 
     let (body, report) = outcome(service.clone(), RequestOptions::new().bypass()).await;
-    assert_eq!((body, report.skipped), (noisy().into(), Some(Reason::Bypassed)));
+    assert_eq!(
+        (body, report.skipped),
+        (noisy().into(), Some(Reason::Bypassed))
+    );
 
-    let (_, report) = outcome(service, RequestOptions::new().rewriter(Rewriter::new(Profile::Classic))).await;
+    let (_, report) = outcome(
+        service,
+        RequestOptions::new().rewriter(Rewriter::new(Profile::Classic)),
+    )
+    .await;
     assert_eq!(report.passed_over, [(Reason::TooSmall, 1)]);
 }
 
 #[tokio::test]
 async fn other_methods_and_routes_are_never_buffered() {
-    for (request, reason) in
-        [(Request::put(CHAT), Reason::NotPost), (Request::post("/v1/files"), Reason::UnknownRoute)]
-    {
+    for (request, reason) in [
+        (Request::put(CHAT), Reason::NotPost),
+        (Request::post("/v1/files"), Reason::UnknownRoute),
+    ] {
         let service = ServiceBuilder::new().promptpress().service_fn(echo);
-        let mut response =
-            service.oneshot(request.body(stalling(vec![data("first")])).unwrap()).await.unwrap();
-        assert_eq!(response.extensions().get::<Report>().unwrap().skipped, Some(reason));
-        assert_eq!(response.frame().await.unwrap().unwrap().into_data().unwrap(), "first");
+        let mut response = service
+            .oneshot(request.body(stalling(vec![data("first")])).unwrap())
+            .await
+            .unwrap();
+        assert_eq!(
+            response.extensions().get::<Report>().unwrap().skipped,
+            Some(reason)
+        );
+        assert_eq!(
+            response
+                .frame()
+                .await
+                .unwrap()
+                .unwrap()
+                .into_data()
+                .unwrap(),
+            "first"
+        );
     }
 }
 
 #[tokio::test]
 async fn the_instance_that_was_ready_is_called() {
     // A concurrency limit panics if it is called without its permit.
-    let mut service = ServiceBuilder::new().promptpress().concurrency_limit(1).service_fn(echo);
+    let mut service = ServiceBuilder::new()
+        .promptpress()
+        .concurrency_limit(1)
+        .service_fn(echo);
     let first = ServiceExt::<Request<Full<Bytes>>>::ready(&mut service)
         .await
         .unwrap()
@@ -93,9 +153,14 @@ async fn the_instance_that_was_ready_is_called() {
 
 #[tokio::test]
 async fn a_timeout_covers_the_reading_of_the_body() {
-    let service = ServiceBuilder::new().timeout(Duration::from_millis(10)).promptpress().service_fn(echo);
-    let error =
-        service.oneshot(Request::post(CHAT).body(stalling(vec![data("{")])).unwrap()).await.unwrap_err();
+    let service = ServiceBuilder::new()
+        .timeout(Duration::from_millis(10))
+        .promptpress()
+        .service_fn(echo);
+    let error = service
+        .oneshot(Request::post(CHAT).body(stalling(vec![data("{")])).unwrap())
+        .await
+        .unwrap_err();
     assert!(error.is::<tower::timeout::error::Elapsed>());
 }
 
@@ -115,7 +180,9 @@ impl<B, T, E> tower::retry::Policy<Request<B>, T, E> for OnceMore<B> {
     }
 
     fn clone_request(&mut self, request: &Request<B>) -> Option<Request<B>> {
-        Request::post(request.uri()).body(self.1(request.body())?).ok()
+        Request::post(request.uri())
+            .body(self.1(request.body())?)
+            .ok()
     }
 }
 
@@ -129,11 +196,28 @@ async fn a_retry_sends_the_same_bytes_from_either_side_and_the_error_is_kept() {
         sent.lock().unwrap().push(body);
         Err::<Response<Full<Bytes>>, _>(Refused)
     });
-    let outside =
-        ServiceBuilder::new().retry(OnceMore(true, |body: &Full<Bytes>| Some(body.clone()))).promptpress();
-    assert_eq!(outside.service(refuse).oneshot(post(RequestOptions::new())).await.unwrap_err(), Refused);
+    let outside = ServiceBuilder::new()
+        .retry(OnceMore(true, |body: &Full<Bytes>| Some(body.clone())))
+        .promptpress();
+    assert_eq!(
+        outside
+            .service(refuse)
+            .oneshot(post(RequestOptions::new()))
+            .await
+            .unwrap_err(),
+        Refused
+    );
 
-    let inside = ServiceBuilder::new().promptpress().retry(OnceMore(true, RequestBody::try_clone));
-    assert_eq!(inside.service(refuse).oneshot(post(RequestOptions::new())).await.unwrap_err(), Refused);
+    let inside = ServiceBuilder::new()
+        .promptpress()
+        .retry(OnceMore(true, RequestBody::try_clone));
+    assert_eq!(
+        inside
+            .service(refuse)
+            .oneshot(post(RequestOptions::new()))
+            .await
+            .unwrap_err(),
+        Refused
+    );
     assert_eq!(*sent.lock().unwrap(), vec![clean(); 4]);
 }

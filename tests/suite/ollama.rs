@@ -24,21 +24,31 @@ async fn ask(
     texts: &[String],
 ) -> (Verdict, &'static str) {
     let roles = ["user", "assistant"].into_iter().cycle();
-    let messages: Vec<Value> =
-        texts.iter().zip(roles).map(|(text, role)| json!({"role": role, "content": text})).collect();
+    let messages: Vec<Value> = texts
+        .iter()
+        .zip(roles)
+        .map(|(text, role)| json!({"role": role, "content": text}))
+        .collect();
     let body = json!({"model": "smol", "messages": messages, "stream": stream, "max_tokens": 1, "options": {"num_predict": 1}});
     let log = || std::fs::read_to_string(variable("LOG")).unwrap();
     let logged = log().len();
 
-    let request = Request::post(variable("URL") + path).body(full(body.to_string())).unwrap();
+    let request = Request::post(variable("URL") + path)
+        .body(full(body.to_string()))
+        .unwrap();
     let response = layer.layer(client()).oneshot(request).await.unwrap();
-    let handle = response.extensions().get::<VerdictHandle>().cloned().unwrap();
+    let handle = response
+        .extensions()
+        .get::<VerdictHandle>()
+        .cloned()
+        .unwrap();
     let answer = response.into_body().collect().await.unwrap().to_bytes();
     assert!(!String::from_utf8_lossy(&answer).contains(r#""choices":[]"#));
 
     let log = log().split_off(logged);
-    let cut =
-        ["prompt", "messages"].into_iter().find(|kind| log.contains(&format!("truncating input {kind}")));
+    let cut = ["prompt", "messages"]
+        .into_iter()
+        .find(|kind| log.contains(&format!("truncating input {kind}")));
     (handle.await, cut.unwrap_or("none"))
 }
 
@@ -50,13 +60,24 @@ async fn cuts_are_told_on_a_real_ollama() {
     let outgrown = [words(25), words(25), words(20)];
     let too_long = [words(100)];
 
-    for (path, stream) in [("/api/chat", true), ("/api/chat", false), (CHAT, true), (CHAT, false)] {
+    for (path, stream) in [
+        ("/api/chat", true),
+        ("/api/chat", false),
+        (CHAT, true),
+        (CHAT, false),
+    ] {
         let layer = PromptPressLayer::with_settings(Settings::new().ask_for_usage(true));
-        for (texts, truth, told) in
-            [(&fits[..], "none", "clear"), (&outgrown, "messages", "cut"), (&too_long, "prompt", "cut")]
-        {
+        for (texts, truth, told) in [
+            (&fits[..], "none", "clear"),
+            (&outgrown, "messages", "cut"),
+            (&too_long, "prompt", "cut"),
+        ] {
             let (verdict, logged) = ask(&layer, path, stream, texts).await;
-            assert_eq!((logged, verdict.outcome.name()), (truth, told), "{path} {stream} {verdict:?}");
+            assert_eq!(
+                (logged, verdict.outcome.name()),
+                (truth, told),
+                "{path} {stream} {verdict:?}"
+            );
         }
     }
 
@@ -70,11 +91,19 @@ async fn cuts_are_told_on_a_real_ollama() {
     {
         // The built-in floor is too low to prove this one.
         let chinese = ["火车中午离开车站。".repeat(50)];
-        assert!(!ask(&PromptPressLayer::new(), CHAT, false, &chinese).await.0.is_cut());
+        assert!(
+            !ask(&PromptPressLayer::new(), CHAT, false, &chinese)
+                .await
+                .0
+                .is_cut()
+        );
         let floor = promptpress::cut::TokenizerFloor::from_file(variable("TOKENIZER")).unwrap();
         let layer = PromptPressLayer::new().floor(floor);
         let (verdict, logged) = ask(&layer, CHAT, false, &chinese).await;
         assert_eq!((logged, verdict.is_cut()), ("prompt", true));
-        assert_eq!(ask(&layer, CHAT, false, &fits).await.0.outcome, Outcome::Clear);
+        assert_eq!(
+            ask(&layer, CHAT, false, &fits).await.0.outcome,
+            Outcome::Clear
+        );
     }
 }

@@ -17,16 +17,25 @@ fn settings(rng: &mut Rng) -> Settings {
         return start;
     }
     let lossy = [Rule::DescriptionCap, Rule::SiblingDescriptions];
-    Rule::ALL.iter().fold(start, |settings, &rule| settings.rule(rule, rng.bool() && !lossy.contains(&rule)))
+    Rule::ALL.iter().fold(start, |settings, &rule| {
+        settings.rule(rule, rng.bool() && !lossy.contains(&rule))
+    })
 }
 
 #[test]
 fn rewriting_the_output_changes_nothing() {
     let mut changed = 0;
     for mut rng in seeds(2500) {
-        let (settings, body) = (settings(&mut rng), generate::conversation(&mut rng).to_string());
+        let (settings, body) = (
+            settings(&mut rng),
+            generate::conversation(&mut rng).to_string(),
+        );
         let (once, report) = rewrite(settings.clone(), &body);
-        assert_eq!(rewrite(settings.clone(), &once).0, once, "{settings:?}\n{body}");
+        assert_eq!(
+            rewrite(settings.clone(), &once).0,
+            once,
+            "{settings:?}\n{body}"
+        );
         assert_eq!(report.bytes_after, once.len());
         changed += usize::from(report.changed);
     }
@@ -40,7 +49,10 @@ fn a_prefix_never_changes_as_the_conversation_grows() {
         let mut whole = parse(&rewrite(settings.clone(), &body.to_string()).0);
         while body["messages"].as_array_mut().unwrap().pop().is_some() {
             whole["messages"].as_array_mut().unwrap().pop();
-            assert_eq!(rewrite(settings.clone(), &body.to_string()).0, whole.to_string());
+            assert_eq!(
+                rewrite(settings.clone(), &body.to_string()).0,
+                whole.to_string()
+            );
         }
     }
 }
@@ -58,7 +70,10 @@ fn only_tools_and_results_change() {
     };
     for mut rng in seeds(500) {
         let body = generate::conversation(&mut rng);
-        assert_eq!(rest(parse(&rewrite(settings(&mut rng), &body.to_string()).0)), rest(body));
+        assert_eq!(
+            rest(parse(&rewrite(settings(&mut rng), &body.to_string()).0)),
+            rest(body)
+        );
     }
 }
 
@@ -71,7 +86,9 @@ fn serde_json_agrees_on_what_is_well_formed() {
         let theirs = serde_json::from_str::<Value>(&text);
         // Unlike the grammar, serde_json refuses numbers that it can't hold and lone surrogates.
         if theirs.as_ref().is_err_and(|error| {
-            ["range", "surrogate", "hex"].iter().any(|word| error.to_string().contains(word))
+            ["range", "surrogate", "hex"]
+                .iter()
+                .any(|word| error.to_string().contains(word))
         }) {
             continue;
         }
@@ -89,7 +106,11 @@ fn a_result_in_a_request_and_alone_come_out_the_same() {
     for mut rng in seeds(5000) {
         let result = generate::result(&mut rng);
         let body = parse(&rewrite(Profile::Safe, &request(Value::Null, &result)).0);
-        assert_eq!(body["messages"][1]["content"], *promptpress::compact(&result), "{result:?}");
+        assert_eq!(
+            body["messages"][1]["content"],
+            *promptpress::compact(&result),
+            "{result:?}"
+        );
     }
 }
 
@@ -99,9 +120,17 @@ fn a_damaged_body_is_rewritten_or_goes_on_unchanged() {
         let body = generate::conversation(&mut rng).to_string();
         let body = generate::damage(&mut rng, &body);
         let (out, report) = rewrite(settings(&mut rng), &body);
-        assert_eq!(report.skipped.is_none(), JsonError::check(&body).is_ok(), "{body}");
+        assert_eq!(
+            report.skipped.is_none(),
+            JsonError::check(&body).is_ok(),
+            "{body}"
+        );
         assert!(
-            if report.skipped.is_some() { out == body } else { JsonError::check(&out).is_ok() },
+            if report.skipped.is_some() {
+                out == body
+            } else {
+                JsonError::check(&out).is_ok()
+            },
             "{body}"
         );
     }

@@ -23,8 +23,9 @@ impl Received {
     /// All headers but `Host`, sorted.
     pub fn header_lines(&self) -> Vec<String> {
         let others = self.headers.iter().filter(|(name, _)| *name != "host");
-        let mut lines: Vec<_> =
-            others.map(|(name, value)| format!("{name}: {}", value.to_str().unwrap())).collect();
+        let mut lines: Vec<_> = others
+            .map(|(name, value)| format!("{name}: {}", value.to_str().unwrap()))
+            .collect();
         lines.sort();
         lines
     }
@@ -41,10 +42,14 @@ impl Server {
     }
 
     /// Only requests that arrive whole are recorded and answered.
-    pub async fn start(answer: impl Fn(&Received) -> Response<AnyBody> + Send + Sync + 'static) -> Self {
+    pub async fn start(
+        answer: impl Fn(&Received) -> Response<AnyBody> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let server =
-            Self { url: format!("http://{}", listener.local_addr().unwrap()), received: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            received: Arc::default(),
+        };
         let (log, answer) = (Arc::clone(&server.received), Arc::new(answer));
         let service = service_fn(move |request: Request<Incoming>| {
             let (log, answer) = (Arc::clone(&log), Arc::clone(&answer));
@@ -65,7 +70,9 @@ impl Server {
         });
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()));
+                tokio::spawn(
+                    http1::Builder::new().serve_connection(TokioIo::new(stream), service.clone()),
+                );
             }
         });
         server
@@ -85,7 +92,9 @@ impl Server {
 }
 
 pub fn full(body: impl Into<Bytes>) -> AnyBody {
-    Full::new(body.into()).map_err(|never| match never {}).boxed()
+    Full::new(body.into())
+        .map_err(|never| match never {})
+        .boxed()
 }
 
 pub fn data(chunk: &str) -> std::io::Result<Frame<Bytes>> {
@@ -100,11 +109,16 @@ pub fn frames(frames: Vec<std::io::Result<Frame<Bytes>>>) -> AnyBody {
 /// A body that stays open after these frames.
 pub fn stalling(frames: Vec<std::io::Result<Frame<Bytes>>>) -> AnyBody {
     use futures_util::stream;
-    StreamBody::new(futures_util::StreamExt::chain(stream::iter(frames), stream::pending())).boxed()
+    StreamBody::new(futures_util::StreamExt::chain(
+        stream::iter(frames),
+        stream::pending(),
+    ))
+    .boxed()
 }
 
 /// hyper-util's client, for whatever body the layers pass inward.
-pub fn client<B>() -> hyper_util::client::legacy::Client<hyper_util::client::legacy::connect::HttpConnector, B>
+pub fn client<B>()
+-> hyper_util::client::legacy::Client<hyper_util::client::legacy::connect::HttpConnector, B>
 where
     B: http_body::Body<Data: Send> + Send,
 {

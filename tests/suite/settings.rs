@@ -31,14 +31,29 @@ fn json_and_the_builder_agree() {
 #[test]
 fn an_error_names_what_is_wrong() {
     for (json, start) in [
-        (r#"{"profil": "safe"}"#, "unknown key `profil`; known are: profile,"),
+        (
+            r#"{"profil": "safe"}"#,
+            "unknown key `profil`; known are: profile,",
+        ),
         (r#"{"limits": {"max": 1}}"#, "unknown key `limits.max`"),
         (r#"{"rules": {"shout": true}}"#, "unknown rule `shout`"),
         (r#"{"profile": "safer"}"#, "unknown `profile` value `safer`"),
-        (r#"{"rules": {"examples": "yes"}}"#, "`rules.examples` must be true or false"),
-        (r#"{"limits": {"max_body_bytes": -1}}"#, "`limits.max_body_bytes` must be a whole number"),
-        (r#"{"leave_tools": "a"}"#, "`leave_tools` must be a list of strings"),
-        (r#"{"dry_run": true,}"#, "not JSON at line 1, column 18: a trailing comma"),
+        (
+            r#"{"rules": {"examples": "yes"}}"#,
+            "`rules.examples` must be true or false",
+        ),
+        (
+            r#"{"limits": {"max_body_bytes": -1}}"#,
+            "`limits.max_body_bytes` must be a whole number",
+        ),
+        (
+            r#"{"leave_tools": "a"}"#,
+            "`leave_tools` must be a list of strings",
+        ),
+        (
+            r#"{"dry_run": true,}"#,
+            "not JSON at line 1, column 18: a trailing comma",
+        ),
         ("[]", "the settings must be an object"),
     ] {
         let message = Settings::from_json(json).unwrap_err().to_string();
@@ -53,19 +68,37 @@ fn each_profile_has_its_own_size_limits() {
             .compact(&"a".repeat(bytes), ToolCall::new())
             .passed_over
     };
-    assert_eq!([255, 256].map(|bytes| passed_over(Profile::Classic, bytes)), [Some(Reason::TooSmall), None]);
+    assert_eq!(
+        [255, 256].map(|bytes| passed_over(Profile::Classic, bytes)),
+        [Some(Reason::TooSmall), None]
+    );
     for (profile, most) in [(Profile::Classic, 512 << 10), (Profile::Safe, 16 << 20)] {
-        assert_eq!([most, most + 1].map(|bytes| passed_over(profile, bytes)), [None, Some(Reason::TooLarge)]);
+        assert_eq!(
+            [most, most + 1].map(|bytes| passed_over(profile, bytes)),
+            [None, Some(Reason::TooLarge)]
+        );
     }
 }
 
 #[test]
 fn rules_switch_one_by_one() {
-    let without =
-        |rule, text| Rewriter::new(Settings::new().rule(rule, false)).compact(text, ToolCall::new()).text;
-    assert_eq!(without(Rule::JsonWhitespace, r#"[ "\u00e9" ]"#), r#"[ "é" ]"#);
-    assert_eq!(without(Rule::UnicodeEscapes, r#"[ "\u00e9" ]"#), r#"["\u00e9"]"#);
+    let without = |rule, text| {
+        Rewriter::new(Settings::new().rule(rule, false))
+            .compact(text, ToolCall::new())
+            .text
+    };
+    assert_eq!(
+        without(Rule::JsonWhitespace, r#"[ "\u00e9" ]"#),
+        r#"[ "é" ]"#
+    );
+    assert_eq!(
+        without(Rule::UnicodeEscapes, r#"[ "\u00e9" ]"#),
+        r#"["\u00e9"]"#
+    );
     assert_eq!(without(Rule::JsonInText, "a \n[ 1 ]"), "a\n[ 1 ]");
     assert_eq!(without(Rule::TrailingBlanks, "a \n[ 1 ]"), "a \n[1]");
-    assert_eq!(without(Rule::FileGuard, "@@ -1 +1 @@\n \n"), "@@ -1 +1 @@\n\n");
+    assert_eq!(
+        without(Rule::FileGuard, "@@ -1 +1 @@\n \n"),
+        "@@ -1 +1 @@\n\n"
+    );
 }

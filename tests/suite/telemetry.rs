@@ -17,12 +17,18 @@ fn body() -> String {
 
 /// One request that is rewritten and cut, and one that is passed over. Returns their `Debug` output.
 fn exchanges() -> String {
-    let service = ServiceBuilder::new().promptpress().service_fn(|request: Request<_>| async move {
-        let debug = format!("{:?}", request.body());
-        Ok::<_, std::convert::Infallible>(
-            Response::builder().extension(debug).body(full(r#"{"usage":{"prompt_tokens":9}}"#)).unwrap(),
-        )
-    });
+    let service =
+        ServiceBuilder::new()
+            .promptpress()
+            .service_fn(|request: Request<_>| async move {
+                let debug = format!("{:?}", request.body());
+                Ok::<_, std::convert::Infallible>(
+                    Response::builder()
+                        .extension(debug)
+                        .body(full(r#"{"usage":{"prompt_tokens":9}}"#))
+                        .unwrap(),
+                )
+            });
     let exchange = |url| {
         let options = RequestOptions::new().scope("SECRET");
         let request = Request::post(url)
@@ -48,16 +54,30 @@ fn exchanges() -> String {
 #[test]
 fn debug_output_holds_no_text_credentials_or_queries() {
     let (rewriter, body) = (Rewriter::default(), body());
-    let route = rewriter.settings().admit("POST", URL, []).unwrap().scoped("SECRET");
-    let (call, shape) = (ToolCall::new().arguments("SECRET"), Shape::read(&route, body.as_bytes()).unwrap());
+    let route = rewriter
+        .settings()
+        .admit("POST", URL, [])
+        .unwrap()
+        .scoped("SECRET");
+    let (call, shape) = (
+        ToolCall::new().arguments("SECRET"),
+        Shape::read(&route, body.as_bytes()).unwrap(),
+    );
     let all = format!(
         "{} {:?}",
         exchanges(),
         (
-            (&route, rewriter.rewrite(&route, body.as_bytes()), call, rewriter.compact("SECRET", call)),
+            (
+                &route,
+                rewriter.rewrite(&route, body.as_bytes()),
+                call,
+                rewriter.compact("SECRET", call)
+            ),
             (
                 rewriter.minify_schema("\"SECRET\""),
-                rewriter.minify_schema("SECRET").map_err(|error| error.to_string())
+                rewriter
+                    .minify_schema("SECRET")
+                    .map_err(|error| error.to_string())
             ),
             (
                 &shape,
@@ -75,9 +95,15 @@ fn events_hold_figures_and_advice_only() {
     let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("events.log");
     let file = std::sync::Arc::new(std::fs::File::create(&path).unwrap());
     // With a single subscriber, tracing lets the thread that first meets an event decide for all others.
-    let _second = tracing::Dispatch::new(tracing_subscriber::fmt().with_writer(std::io::sink).finish());
-    let subscriber =
-        tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(file).finish();
+    let _second = tracing::Dispatch::new(
+        tracing_subscriber::fmt()
+            .with_writer(std::io::sink)
+            .finish(),
+    );
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(tracing::Level::TRACE)
+        .with_writer(file)
+        .finish();
     tracing::subscriber::with_default(subscriber, exchanges);
     let log = std::fs::read_to_string(path).unwrap();
     for part in [
@@ -107,7 +133,9 @@ fn counters_have_fixed_labels() {
         fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
         fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
         fn register_counter(&self, key: &Key, _: &Metadata) -> Counter {
-            let name = key.labels().fold(key.name().to_owned(), |name, label| name + " " + label.value());
+            let name = key.labels().fold(key.name().to_owned(), |name, label| {
+                name + " " + label.value()
+            });
             Counter::from_arc(self.0.lock().unwrap().entry(name).or_default().clone())
         }
         fn register_gauge(&self, _: &Key, _: &Metadata) -> Gauge {

@@ -18,15 +18,29 @@ fn read(format: Format, status: u16, response: impl AsRef<[u8]>) -> Verdict {
 }
 
 pub fn sse(events: &[&str]) -> Vec<u8> {
-    events.iter().flat_map(|event| format!(": ping\nevent: e\ndata: {event}\n\n").into_bytes()).collect()
+    events
+        .iter()
+        .flat_map(|event| format!(": ping\nevent: e\ndata: {event}\n\n").into_bytes())
+        .collect()
 }
 
 fn frame(header: &str, value: &str, payload: &str) -> Vec<u8> {
-    let headers =
-        [&[header.len() as u8], header.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat();
-    let lengths =
-        [16 + headers.len() + payload.len(), headers.len(), 0].map(|length| (length as u32).to_be_bytes());
-    [lengths.as_flattened(), &headers, payload.as_bytes(), b"{crc"].concat()
+    let headers = [
+        &[header.len() as u8],
+        header.as_bytes(),
+        &[7, 0, value.len() as u8],
+        value.as_bytes(),
+    ]
+    .concat();
+    let lengths = [16 + headers.len() + payload.len(), headers.len(), 0]
+        .map(|length| (length as u32).to_be_bytes());
+    [
+        lengths.as_flattened(),
+        &headers,
+        payload.as_bytes(),
+        b"{crc",
+    ]
+    .concat()
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -37,20 +51,26 @@ pub fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 /// Responses that each state 700 tokens, among figures that must not be taken for it.
 fn responses() -> Vec<(Format, Vec<u8>)> {
-    let decoy = r#"{"choices":[{"delta":{"content":"\\\"usage\":{\"prompt_tokens\":1}}"}}],"usage":null}"#;
+    let decoy =
+        r#"{"choices":[{"delta":{"content":"\\\"usage\":{\"prompt_tokens\":1}}"}}],"usage":null}"#;
     let anthropic = [
         r#"{"type":"message_start","message":{"type":"message","usage":{"input_tokens":9999,"cache_read_input_tokens":600}}}"#,
         r#"{"type":"message_delta","usage":{"input_tokens":70,"cache_creation_input_tokens":30,"cache_read_input_tokens":null}}"#,
         r#"{"type":"message_stop"}"#,
     ];
     let invoke = anthropic.map(|event| {
-        frame(":event-type", "chunk", &format!(r#"{{"bytes":"{}","p":"x"}}"#, BASE64_STANDARD.encode(event)))
+        frame(
+            ":event-type",
+            "chunk",
+            &format!(r#"{{"bytes":"{}","p":"x"}}"#, BASE64_STANDARD.encode(event)),
+        )
     });
     let gemini = [
         r#"{"candidates":[{"content":{}}],"usageMetadata":{"promptTokenCount":5}}"#,
         r#"{"candidates":[{"content":{},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":700}}"#,
     ];
-    let converse = r#"{"usage":{"inputTokens":100,"cacheReadInputTokens":400,"cacheWriteInputTokens":200}}"#;
+    let converse =
+        r#"{"usage":{"inputTokens":100,"cacheReadInputTokens":400,"cacheWriteInputTokens":200}}"#;
     vec![
         (Format::OpenAiChat, "\u{feff} {\n \"usage\" : {\"prompt_tokens\": 700},\n \"x\": [{\"usage\": {\"prompt_tokens\": 1}}]\n}".into()),
         (Format::OpenAiChat, sse(&[decoy, r#"{"choices":[],"usage":{"prompt_tokens":700}}"#, "[DONE]"])),
@@ -75,7 +95,9 @@ fn every_format_is_read_however_it_is_split_and_by_its_last_event() {
             let halves = (0..response.len()).map(|at| vec![&response[..at], &response[at..]]);
             for chunks in halves.chain([response.chunks(1).collect()]) {
                 let mut watch = watch(format, 200, encoding);
-                chunks.iter().for_each(|chunk| assert_eq!(*watch.feed(chunk), **chunk));
+                chunks
+                    .iter()
+                    .for_each(|chunk| assert_eq!(*watch.feed(chunk), **chunk));
                 let processed = watch.verdict().and_then(|verdict| verdict.processed);
                 assert_eq!(
                     processed,
@@ -93,23 +115,59 @@ fn every_format_is_read_however_it_is_split_and_by_its_last_event() {
 fn what_states_no_size_is_unknown() {
     let opening = r#"{"type":"message_start","message":{"usage":{"input_tokens":89}}}"#;
     for (format, status, response, doubt) in [
-        (Format::OpenAiChat, 200, sse(&["{}", "[DONE]"]), Doubt::NoUsage),
-        (Format::OpenAiChat, 200, br#"{"usage":{"prompt_tokens":0}}"#.into(), Doubt::NoUsage),
-        (Format::OpenAiChat, 200, br#"{"usage":{"prompt_tokens":9}"#.into(), Doubt::BrokenStream),
-        (Format::OpenAiChat, 429, b"too many tokens: slow down".into(), Doubt::ServerError),
+        (
+            Format::OpenAiChat,
+            200,
+            sse(&["{}", "[DONE]"]),
+            Doubt::NoUsage,
+        ),
+        (
+            Format::OpenAiChat,
+            200,
+            br#"{"usage":{"prompt_tokens":0}}"#.into(),
+            Doubt::NoUsage,
+        ),
+        (
+            Format::OpenAiChat,
+            200,
+            br#"{"usage":{"prompt_tokens":9}"#.into(),
+            Doubt::BrokenStream,
+        ),
+        (
+            Format::OpenAiChat,
+            429,
+            b"too many tokens: slow down".into(),
+            Doubt::ServerError,
+        ),
         (Format::Anthropic, 200, sse(&[opening]), Doubt::BrokenStream),
-        (Format::Anthropic, 200, sse(&[opening, r#"{"type":"error","error":{}}"#]), Doubt::ServerError),
+        (
+            Format::Anthropic,
+            200,
+            sse(&[opening, r#"{"type":"error","error":{}}"#]),
+            Doubt::ServerError,
+        ),
         (
             Format::Ollama,
             200,
             b"{\"done\":false}\n{\"error\":\"out of memory\"}\n".into(),
             Doubt::ServerError,
         ),
-        (Format::BedrockConverse, 200, vec![0; 40], Doubt::BrokenStream),
+        (
+            Format::BedrockConverse,
+            200,
+            vec![0; 40],
+            Doubt::BrokenStream,
+        ),
     ] {
-        assert_eq!(read(format, status, response).outcome, Outcome::Unknown(doubt));
+        assert_eq!(
+            read(format, status, response).outcome,
+            Outcome::Unknown(doubt)
+        );
     }
-    assert_eq!(watch(Format::Ollama, 200, "br").finish().outcome, Outcome::Unknown(Doubt::UnreadResponse));
+    assert_eq!(
+        watch(Format::Ollama, 200, "br").finish().outcome,
+        Outcome::Unknown(Doubt::UnreadResponse)
+    );
 }
 
 #[test]
@@ -126,9 +184,15 @@ fn an_overflow_carries_the_sizes_that_it_states() {
             (Outcome::Overflow, Some(9000), Some(8192))
         );
     }
-    let exception =
-        frame(":message-type", "exception", r#"{"message":"Input is too long for requested model."}"#);
-    assert_eq!(read(Format::BedrockConverse, 200, exception).outcome, Outcome::Overflow);
+    let exception = frame(
+        ":message-type",
+        "exception",
+        r#"{"message":"Input is too long for requested model."}"#,
+    );
+    assert_eq!(
+        read(Format::BedrockConverse, 200, exception).outcome,
+        Outcome::Overflow
+    );
 }
 
 #[test]
@@ -147,20 +211,43 @@ fn usage_is_asked_for_and_taken_out_again() {
         r#","stream_options":{}"#,
         r#","stream_options":{"include_usage":false}"#,
     ] {
-        assert_eq!(sent(Format::OpenAiChat, &format!(r#"{{"stream":true{options}}}"#)).unwrap(), asking);
+        assert_eq!(
+            sent(
+                Format::OpenAiChat,
+                &format!(r#"{{"stream":true{options}}}"#)
+            )
+            .unwrap(),
+            asking
+        );
     }
-    assert_eq!([asking, "{}"].map(|body| sent(Format::OpenAiChat, body)), [None, None]);
-    assert_eq!(sent(Format::Ollama, "{\"a\": 1\n}\n").unwrap(), "{\"a\": 1,\"truncate\":false\n}\n");
+    assert_eq!(
+        [asking, "{}"].map(|body| sent(Format::OpenAiChat, body)),
+        [None, None]
+    );
+    assert_eq!(
+        sent(Format::Ollama, "{\"a\": 1\n}\n").unwrap(),
+        "{\"a\": 1,\"truncate\":false\n}\n"
+    );
     assert_eq!(sent(Format::Ollama, r#"{"truncate":true}"#), None);
 
-    let (text, done) = ("data: {\"choices\":[{}],\"usage\":null}\n\n", "data: [DONE]");
-    let response = format!("{text}data: {{\"choices\":[],\"usage\":{{\"prompt_tokens\":7}}}}\n\n{done}");
+    let (text, done) = (
+        "data: {\"choices\":[{}],\"usage\":null}\n\n",
+        "data: [DONE]",
+    );
+    let response =
+        format!("{text}data: {{\"choices\":[],\"usage\":{{\"prompt_tokens\":7}}}}\n\n{done}");
     for size in 1..response.len() {
         let mut watch = detector.begin(&Route::new(Format::OpenAiChat), br#"{"stream":true}"#);
         watch.respond(200, [("content-type", &b"text/event-stream"[..])]);
-        let mut passed: Vec<u8> =
-            response.as_bytes().chunks(size).flat_map(|chunk| watch.feed(chunk).into_owned()).collect();
+        let mut passed: Vec<u8> = response
+            .as_bytes()
+            .chunks(size)
+            .flat_map(|chunk| watch.feed(chunk).into_owned())
+            .collect();
         passed.extend(watch.flush());
-        assert_eq!((passed, watch.finish().processed), ([text, done].concat().into(), Some(7)));
+        assert_eq!(
+            (passed, watch.finish().processed),
+            ([text, done].concat().into(), Some(7))
+        );
     }
 }

@@ -30,12 +30,21 @@ fn output(vector: &Value, settings: Settings) -> String {
     let input = field("input");
     match field("op") {
         "compact" => {
-            let call = ToolCall::new().name(field("tool")).arguments(field("arguments"));
+            let call = ToolCall::new()
+                .name(field("tool"))
+                .arguments(field("arguments"));
             rewriter.compact(input, call).text.into_owned()
         }
         "minify" => {
-            let tool = rewriter.minify_tool(field("tool"), field("description"), input).unwrap();
-            assert_eq!(tool.description, field("output_description"), "{}", field("name"));
+            let tool = rewriter
+                .minify_tool(field("tool"), field("description"), input)
+                .unwrap();
+            assert_eq!(
+                tool.description,
+                field("output_description"),
+                "{}",
+                field("name")
+            );
             tool.schema.into_owned()
         }
         "rewrite" => match rewriter.settings().admit("POST", field("path"), []) {
@@ -55,7 +64,11 @@ fn every_vector_gives_its_output() {
     assert!(vectors.len() > 300, "{}", vectors.len());
     for vector in &vectors {
         let name = field(vector, "name");
-        assert_eq!(output(vector, settings(vector)), field(vector, "output"), "{name}");
+        assert_eq!(
+            output(vector, settings(vector)),
+            field(vector, "output"),
+            "{name}"
+        );
     }
 }
 
@@ -66,12 +79,18 @@ fn each_rule_has_a_vector_on_each_format_that_fails_without_it() {
     for &rule in Rule::ALL {
         for format in Format::ALL {
             let name = format!("{rule} on {format}");
-            let vector = vectors.iter().find(|vector| vector["name"] == *name).expect(&name);
+            let vector = vectors
+                .iter()
+                .find(|vector| vector["name"] == *name)
+                .expect(&name);
             if output(vector, settings(vector).rule(rule, false)) == field(vector, "output") {
                 without_effect.push(name);
             }
         }
     }
     // Ollama drops old messages, so it gets no references.
-    assert_eq!(without_effect, ["repeated_results on ollama", "repeated_passages on ollama"]);
+    assert_eq!(
+        without_effect,
+        ["repeated_results on ollama", "repeated_passages on ollama"]
+    );
 }

@@ -25,20 +25,35 @@ fn rewrite_and_judge(rewriter: &Rewriter, detector: &Detector, body: &str) {
 }
 
 fn round_trip(body: &str) {
-    black_box(serde_json::to_vec(&serde_json::from_slice::<Value>(body.as_bytes()).unwrap()).unwrap());
+    black_box(
+        serde_json::to_vec(&serde_json::from_slice::<Value>(body.as_bytes()).unwrap()).unwrap(),
+    );
 }
 
 fn requests(bodies: &[String]) {
-    let (safe, detector, route) = (Rewriter::default(), Detector::default(), Route::new(Format::OpenAiChat));
+    let (safe, detector, route) = (
+        Rewriter::default(),
+        Detector::default(),
+        Route::new(Format::OpenAiChat),
+    );
     let dense = Rewriter::new(promptpress::Profile::Dense);
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
     let rewrite = |rewriter: &Rewriter, body: &str| {
-        assert!(black_box(rewriter.rewrite(&route, body.as_bytes())).report.skipped.is_none())
+        assert!(
+            black_box(rewriter.rewrite(&route, body.as_bytes()))
+                .report
+                .skipped
+                .is_none()
+        )
     };
     let llmtrim = |body: &str| {
         black_box(
-            llmtrim_core::compress_with_config(body, Some(llmtrim_core::ir::ProviderKind::OpenAi), &preset)
-                .unwrap(),
+            llmtrim_core::compress_with_config(
+                body,
+                Some(llmtrim_core::ir::ProviderKind::OpenAi),
+                &preset,
+            )
+            .unwrap(),
         );
     };
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
@@ -47,11 +62,15 @@ fn requests(bodies: &[String]) {
     let [rewrite, all, dense, serde, llmtrim] = race(
         bodies.iter().map(String::len).sum(),
         [
-            ("promptpress safe", &mut || each(&|body| rewrite(&safe, body))),
+            ("promptpress safe", &mut || {
+                each(&|body| rewrite(&safe, body))
+            }),
             ("promptpress safe and cut detection", &mut || {
                 each(&|body| rewrite_and_judge(&safe, &detector, body))
             }),
-            ("promptpress dense", &mut || each(&|body| rewrite(&dense, body))),
+            ("promptpress dense", &mut || {
+                each(&|body| rewrite(&dense, body))
+            }),
             ("serde_json Value round trip", &mut || each(&round_trip)),
             ("llmtrim-core safe", &mut || each(&llmtrim)),
         ],
@@ -65,16 +84,22 @@ fn requests(bodies: &[String]) {
 fn compaction(json: &str) {
     const PADDING: usize = 64;
     let indented = format!("{:#}", serde_json::from_str::<Value>(json).unwrap());
-    let (padded, mut out) =
-        ([indented.as_bytes(), &[0; PADDING]].concat(), vec![0; indented.len() + PADDING]);
+    let (padded, mut out) = (
+        [indented.as_bytes(), &[0; PADDING]].concat(),
+        vec![0; indented.len() + PADDING],
+    );
     // SAFETY: both buffers have the padding that simdjson asks for.
-    let theirs =
-        |out: &mut [u8]| unsafe { parse_and_minify(padded.as_ptr(), indented.len(), out.as_mut_ptr()) };
+    let theirs = |out: &mut [u8]| unsafe {
+        parse_and_minify(padded.as_ptr(), indented.len(), out.as_mut_ptr())
+    };
     let rewriter = Rewriter::default();
     // simdjson checks UTF-8, so we do too, with the check that the C API uses.
     let ours = || {
         rewriter
-            .compact(simdutf8::basic::from_utf8(black_box(indented.as_bytes())).unwrap(), ToolCall::new())
+            .compact(
+                simdutf8::basic::from_utf8(black_box(indented.as_bytes())).unwrap(),
+                ToolCall::new(),
+            )
             .text
     };
     let length = theirs(&mut out);
@@ -85,25 +110,38 @@ fn compaction(json: &str) {
         indented.len(),
         [
             ("promptpress compact", &mut || drop(black_box(ours()))),
-            ("simdjson parse and minify", &mut || assert_eq!(theirs(&mut out), length)),
+            ("simdjson parse and minify", &mut || {
+                assert_eq!(theirs(&mut out), length)
+            }),
         ],
     );
     println!("ratio compact-vs-simdjson {:.2}", ours / theirs);
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let corpus = std::env::args().nth(1).ok_or("usage: promptpress-peers CORPUS_DIR")?;
-    let (conversations, tools) =
-        (Path::new(&corpus).join("conversations"), Path::new(&corpus).join("tools/github.json"));
-    let entries =
-        conversations.read_dir().map_err(|error| format!("{}: {error}", conversations.display()))?;
+    let corpus = std::env::args()
+        .nth(1)
+        .ok_or("usage: promptpress-peers CORPUS_DIR")?;
+    let (conversations, tools) = (
+        Path::new(&corpus).join("conversations"),
+        Path::new(&corpus).join("tools/github.json"),
+    );
+    let entries = conversations
+        .read_dir()
+        .map_err(|error| format!("{}: {error}", conversations.display()))?;
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
     paths.sort();
-    let bodies = paths.iter().map(std::fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+    let bodies = paths
+        .iter()
+        .map(std::fs::read_to_string)
+        .collect::<Result<Vec<_>, _>>()?;
 
     requests(&bodies);
-    compaction(&std::fs::read_to_string(&tools).map_err(|error| format!("{}: {error}", tools.display()))?);
+    compaction(
+        &std::fs::read_to_string(&tools)
+            .map_err(|error| format!("{}: {error}", tools.display()))?,
+    );
     scaling::sizes();
     scaling::threads(&bodies);
     latency::over_loopback(&bodies)

@@ -5,9 +5,18 @@ use promptpress::{Rewriter, cut::Detector};
 use serde_json::json;
 
 fn body(results: usize, records: usize) -> String {
-    let result = format!("{:#}", json!(vec![json!({"id": 1234, "state": "shipped on time"}); records]));
+    let result = format!(
+        "{:#}",
+        json!(vec![
+            json!({"id": 1234, "state": "shipped on time"});
+            records
+        ])
+    );
     let call = json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get", "arguments": "{}"}}]});
-    let turn = format!("{call},{}", json!({"role": "tool", "tool_call_id": "c", "content": result}));
+    let turn = format!(
+        "{call},{}",
+        json!({"role": "tool", "tool_call_id": "c", "content": result})
+    );
     format!(r#"{{"messages":[{}]}}"#, vec![turn; results].join(","))
 }
 
@@ -16,20 +25,32 @@ pub fn sizes() {
     let detector = Detector::default();
     println!("\nsafe and cut detection, when every result changes");
     for bytes in [80_000, 2_000_000, 30_000_000] {
-        for (kind, body) in
-            [("many small messages", body(bytes / 212, 1)), ("one message", body(1, bytes / 67))]
-        {
+        for (kind, body) in [
+            ("many small messages", body(bytes / 212, 1)),
+            ("one message", body(1, bytes / 67)),
+        ] {
             let name = format!("{} KB, {kind}", body.len() / 1000);
-            race(body.len(), [(&name, &mut || rewrite_and_judge(&rewriter, &detector, &body))]);
+            race(
+                body.len(),
+                [(&name, &mut || {
+                    rewrite_and_judge(&rewriter, &detector, &body)
+                })],
+            );
         }
     }
 }
 
 pub fn threads(bodies: &[String]) {
     let (rewriter, detector) = (Rewriter::default(), Detector::default());
-    let most = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+    let most = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(8);
     let work = |passes| {
-        (0..passes).for_each(|_| bodies.iter().for_each(|body| rewrite_and_judge(&rewriter, &detector, body)))
+        (0..passes).for_each(|_| {
+            bodies
+                .iter()
+                .for_each(|body| rewrite_and_judge(&rewriter, &detector, body))
+        })
     };
     println!("\nthreads that share a rewriter and a detector");
     race(

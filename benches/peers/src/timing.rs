@@ -4,7 +4,10 @@ const ROUNDS: usize = 7;
 const TURN: Duration = Duration::from_millis(60);
 
 /// Prints and returns each contender's median speed in MB/s. They take turns, so that noise hits them alike.
-pub fn race<const N: usize>(bytes: usize, mut contenders: [(&str, &mut dyn FnMut()); N]) -> [f64; N] {
+pub fn race<const N: usize>(
+    bytes: usize,
+    mut contenders: [(&str, &mut dyn FnMut()); N],
+) -> [f64; N] {
     contenders.iter_mut().for_each(|(_, warm_up)| warm_up());
     let mut speeds = [[0.0; ROUNDS]; N];
     for round in 0..ROUNDS {

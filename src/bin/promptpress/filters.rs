@@ -14,10 +14,20 @@ pub struct Compact {
     #[arg(default_value = "-")]
     file: PathBuf,
     /// The name of the tool that gave the result
-    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "NAME",
+        default_value = "",
+        hide_default_value = true
+    )]
     tool: String,
     /// The arguments of its call, as JSON or free text
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true
+    )]
     arguments: String,
     #[command(flatten)]
     rewriting: Rewriting,
@@ -27,8 +37,13 @@ impl Compact {
     pub fn run(self) -> Result<()> {
         let rewriter = Rewriter::new(self.rewriting.settings()?);
         let bytes = input::read_bytes(&self.file)?;
-        let Ok(text) = str::from_utf8(&bytes) else { return write(&bytes, Some("not UTF-8")) };
-        let compacted = rewriter.compact(text, ToolCall::new().name(&self.tool).arguments(&self.arguments));
+        let Ok(text) = str::from_utf8(&bytes) else {
+            return write(&bytes, Some("not UTF-8"));
+        };
+        let compacted = rewriter.compact(
+            text,
+            ToolCall::new().name(&self.tool).arguments(&self.arguments),
+        );
         write(compacted.text.as_bytes(), compacted.passed_over)
     }
 }
@@ -46,7 +61,9 @@ impl Minify {
     pub fn run(self) -> Result<()> {
         let rewriter = Rewriter::new(self.rewriting.settings()?);
         let schema = input::read_text(&self.file)?;
-        let minified = rewriter.minify_schema(&schema).with_context(|| input::name(&self.file))?;
+        let minified = rewriter
+            .minify_schema(&schema)
+            .with_context(|| input::name(&self.file))?;
         write(minified.schema.as_bytes(), minified.passed_over)
     }
 }
@@ -90,22 +107,41 @@ impl Rewrite {
             writeln!(std::io::stderr(), "{}", rewritten.report.to_json())?;
         } else {
             // The guard's work is no news; a limit is.
-            let is_news = |reason| !matches!(reason, Reason::FileCall | Reason::FileText | Reason::TooSmall);
-            for (reason, items) in rewritten.report.passed_over.iter().filter(|(reason, _)| is_news(*reason))
+            let is_news = |reason| {
+                !matches!(
+                    reason,
+                    Reason::FileCall | Reason::FileText | Reason::TooSmall
+                )
+            };
+            for (reason, items) in rewritten
+                .report
+                .passed_over
+                .iter()
+                .filter(|(reason, _)| is_news(*reason))
             {
                 say(format_args!("items passed over: {items} ({reason})"));
             }
         }
         match rewritten.report.skipped {
             Some(reason) => write(&bytes, Some(explain(reason, &text))),
-            None => write(if rewritten.report.dry_run { &bytes } else { &rewritten.body }, None::<Reason>),
+            None => write(
+                if rewritten.report.dry_run {
+                    &bytes
+                } else {
+                    &rewritten.body
+                },
+                None::<Reason>,
+            ),
         }
     }
 }
 
 /// Why a body was passed over, with the place if it is not JSON.
 pub fn explain(reason: Reason, body: &str) -> String {
-    match (reason, (reason == Reason::NotJson).then(|| JsonError::check(body))) {
+    match (
+        reason,
+        (reason == Reason::NotJson).then(|| JsonError::check(body)),
+    ) {
         (_, Some(Err(error))) => format!("{reason} ({error})"),
         (_, Some(Ok(()))) => format!("{reason} (a request body must be a JSON object)"),
         (Reason::UnknownRoute, _) => format!("{reason} (this is no request of a known API)"),

@@ -11,7 +11,11 @@ pub fn is_standard_input(path: &Path) -> bool {
 }
 
 pub fn name(path: &Path) -> String {
-    if is_standard_input(path) { "standard input".to_owned() } else { path.display().to_string() }
+    if is_standard_input(path) {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -29,15 +33,21 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let bytes = &bytes[mark..];
-    encoding.decode_without_bom_handling_and_without_replacement(bytes).ok_or_else(|| {
-        if encoding != UTF_8 {
-            return anyhow!("not valid {}; save the file as UTF-8", encoding.name());
-        }
-        let line = bytes[..Encoding::utf8_valid_up_to(bytes)].split(|&byte| byte == b'\n').count();
-        anyhow!("line {line} is not UTF-8; save the file as UTF-8")
-    })
+    encoding
+        .decode_without_bom_handling_and_without_replacement(bytes)
+        .ok_or_else(|| {
+            if encoding != UTF_8 {
+                return anyhow!("not valid {}; save the file as UTF-8", encoding.name());
+            }
+            let line = bytes[..Encoding::utf8_valid_up_to(bytes)]
+                .split(|&byte| byte == b'\n')
+                .count();
+            anyhow!("line {line} is not UTF-8; save the file as UTF-8")
+        })
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(decode(&read_bytes(path)?).with_context(|| name(path))?.into_owned())
+    Ok(decode(&read_bytes(path)?)
+        .with_context(|| name(path))?
+        .into_owned())
 }

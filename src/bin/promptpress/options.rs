@@ -12,8 +12,12 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     all: &'static [T],
     name: fn(T) -> &'static str,
 ) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(all.iter().map(|&value| name(value)))
-        .try_map(move |given| all.iter().copied().find(|&value| name(value) == given).context("unknown name"))
+    PossibleValuesParser::new(all.iter().map(|&value| name(value))).try_map(move |given| {
+        all.iter()
+            .copied()
+            .find(|&value| name(value) == given)
+            .context("unknown name")
+    })
 }
 
 #[derive(Args)]
@@ -25,7 +29,9 @@ pub struct Config {
 
 impl Config {
     pub fn settings(&self) -> Result<Settings> {
-        let Some(path) = &self.config else { return Ok(Settings::new()) };
+        let Some(path) = &self.config else {
+            return Ok(Settings::new());
+        };
         Settings::from_json(&input::read_text(path)?).with_context(|| input::name(path))
     }
 }
@@ -41,7 +47,10 @@ pub struct Rewriting {
 
 impl Rewriting {
     pub fn settings(&self) -> Result<Settings> {
-        Ok(self.profile.into_iter().fold(self.config.settings()?, Settings::profile))
+        Ok(self
+            .profile
+            .into_iter()
+            .fold(self.config.settings()?, Settings::profile))
     }
 }
 
@@ -66,7 +75,8 @@ impl Detecting {
             None => Ok(detector),
             #[cfg(feature = "tokenizer")]
             Some(path) => Ok(detector.with_floor(
-                promptpress::cut::TokenizerFloor::from_file(path).map_err(anyhow::Error::from_boxed)?,
+                promptpress::cut::TokenizerFloor::from_file(path)
+                    .map_err(anyhow::Error::from_boxed)?,
             )),
             #[cfg(not(feature = "tokenizer"))]
             Some(_) => anyhow::bail!("--tokenizer needs a build with `--features cli,tokenizer`"),

@@ -46,15 +46,21 @@ impl Replay {
 
 fn judge(detector: &Detector, record: &Record) -> Result<String> {
     let exchange: Value = serde_json::from_str(&record.json)?;
-    let text =
-        |key: &str| exchange[key].as_str().with_context(|| format!("an exchange needs `{key}`, as a string"));
+    let text = |key: &str| {
+        exchange[key]
+            .as_str()
+            .with_context(|| format!("an exchange needs `{key}`, as a string"))
+    };
     let (path, request) = (text("path")?, text("request")?);
     let status = exchange["status"]
         .as_f64()
         .map(|status| status as u16)
         .context("an exchange needs `status`, as a number")?;
     let response = match text("response_base64") {
-        Ok(encoded) => BASE64_STANDARD.decode(encoded).ok().context("`response_base64` is not base64")?,
+        Ok(encoded) => BASE64_STANDARD
+            .decode(encoded)
+            .ok()
+            .context("`response_base64` is not base64")?,
         Err(_) => text("response")?.into(),
     };
     let route = match detector.settings().admit("POST", path, []) {
@@ -66,7 +72,12 @@ fn judge(detector: &Detector, record: &Record) -> Result<String> {
     };
     let mut watch = detector.begin(&route, request.as_bytes());
     // A recording keeps no `Content-Encoding`.
-    watch.respond(status, response.starts_with(b"\x1f\x8b").then_some(("content-encoding", &b"gzip"[..])));
+    watch.respond(
+        status,
+        response
+            .starts_with(b"\x1f\x8b")
+            .then_some(("content-encoding", &b"gzip"[..])),
+    );
     watch.feed(&response);
     Ok(watch.finish().to_json())
 }

@@ -34,7 +34,12 @@ enum Event {
 
 impl EventStream {
     /// Reads some of `bytes`, and returns the rest.
-    pub fn feed<'b>(&mut self, bytes: &'b [u8], skimmer: &mut Skimmer, figures: &mut Figures) -> &'b [u8] {
+    pub fn feed<'b>(
+        &mut self,
+        bytes: &'b [u8],
+        skimmer: &mut Skimmer,
+        figures: &mut Figures,
+    ) -> &'b [u8] {
         if self.left == 0 {
             return self.read_head(bytes, figures);
         }
@@ -43,14 +48,19 @@ impl EventStream {
         self.left -= taken.len();
         match self.event {
             Event::Ordinary => {}
-            Event::Exception => {
-                self.head.extend(payload.iter().take(MAX_HEADERS.saturating_sub(self.head.len())))
-            }
-            Event::Metadata => {
-                skimmer.feed(payload).into_iter().for_each(|(digest, _)| figures.take(digest, true))
-            }
+            Event::Exception => self.head.extend(
+                payload
+                    .iter()
+                    .take(MAX_HEADERS.saturating_sub(self.head.len())),
+            ),
+            Event::Metadata => skimmer
+                .feed(payload)
+                .into_iter()
+                .for_each(|(digest, _)| figures.take(digest, true)),
             Event::Chunk => {
-                skimmer.feed(payload).and_then(|(digest, _)| self.unwrap_chunk(digest, figures));
+                skimmer
+                    .feed(payload)
+                    .and_then(|(digest, _)| self.unwrap_chunk(digest, figures));
             }
         }
         if self.left == 0 {
@@ -65,8 +75,11 @@ impl EventStream {
 
     fn lengths(&self) -> Option<(usize, usize)> {
         let prelude = self.head.first_chunk::<PRELUDE>()?;
-        let number =
-            |at: usize| prelude[at..at + 4].iter().fold(0, |number, &byte| (number << 8) | usize::from(byte));
+        let number = |at: usize| {
+            prelude[at..at + 4]
+                .iter()
+                .fold(0, |number, &byte| (number << 8) | usize::from(byte))
+        };
         Some((number(0), PRELUDE.saturating_add(number(4))))
     }
 
@@ -86,8 +99,13 @@ impl EventStream {
                     (b":message-type\x07\0\x09exception", Event::Exception),
                     (b":message-type\x07\0\x05error", Event::Exception),
                 ];
-                let found = headers.iter().find(|(header, _)| memmem::find(&self.head, header).is_some());
-                (self.event, self.left) = (found.map_or(Event::Ordinary, |(_, event)| *event), total - head);
+                let found = headers
+                    .iter()
+                    .find(|(header, _)| memmem::find(&self.head, header).is_some());
+                (self.event, self.left) = (
+                    found.map_or(Event::Ordinary, |(_, event)| *event),
+                    total - head,
+                );
             }
             _ => {}
         }
@@ -96,7 +114,11 @@ impl EventStream {
 
     fn unwrap_chunk(&mut self, digest: &[u8], figures: &mut Figures) -> Option<()> {
         let (tape, event, skimmer) = &mut self.inner;
-        let encoded = tape.parse(str::from_utf8(digest).ok()?).ok()?.get("bytes").string()?;
+        let encoded = tape
+            .parse(str::from_utf8(digest).ok()?)
+            .ok()?
+            .get("bytes")
+            .string()?;
         event.clear();
         BASE64_STANDARD.decode_vec(&*encoded, event).ok()?;
         skimmer.reset();

@@ -16,13 +16,22 @@ pub(super) struct Figures {
 
 impl Figures {
     pub fn new(format: Format) -> Self {
-        Self { format, tape: Tape::default(), parts: [None; 3], usage: Usage::default(), ending: None }
+        Self {
+            format,
+            tape: Tape::default(),
+            parts: [None; 3],
+            usage: Usage::default(),
+            ending: None,
+        }
     }
 
     /// Takes an event's digest. `is_last` if the framing knows that no other follows.
     pub fn take(&mut self, digest: &[u8], is_last: bool) {
         let mut tape = std::mem::take(&mut self.tape);
-        match str::from_utf8(digest).ok().and_then(|digest| tape.parse(digest).ok()) {
+        match str::from_utf8(digest)
+            .ok()
+            .and_then(|digest| tape.parse(digest).ok())
+        {
             Some(event) => self.event(event, is_last),
             None if is_last => self.ending = Some(Ending::Unknown(Doubt::BrokenStream)),
             None => {}
@@ -45,7 +54,11 @@ impl Figures {
             self.ending = Some(overflow::classify(event.raw()));
             return;
         }
-        let mut usage = if self.format == Format::Ollama { event } else { usage.or(metadata) };
+        let mut usage = if self.format == Format::Ollama {
+            event
+        } else {
+            usage.or(metadata)
+        };
         let passes = usage.get("iterations").elements();
         let searches = usage
             .get("server_tool_use")
@@ -82,16 +95,25 @@ impl Figures {
     }
 
     fn note_server(&mut self, event: Value) {
-        let [id, fingerprint, model, version, provider] =
-            event.fields(["id", "system_fingerprint", "model", "modelVersion", "provider"]);
+        let [id, fingerprint, model, version, provider] = event.fields([
+            "id",
+            "system_fingerprint",
+            "model",
+            "modelVersion",
+            "provider",
+        ]);
         if model.or(version).is_set() {
-            self.usage.served = hash(hash(0, model.or(version).raw().as_bytes()), provider.raw().as_bytes());
+            self.usage.served = hash(
+                hash(0, model.or(version).raw().as_bytes()),
+                provider.raw().as_bytes(),
+            );
         }
         // Ollama's Anthropic and Responses routes have no fingerprint, but ids of their own kind.
         let id = id.literal().unwrap_or_default().0;
         let made_of = |prefix, lengths: std::ops::Range<usize>, digit: fn(&u8) -> bool| {
-            id.strip_prefix(prefix)
-                .is_some_and(|rest: &str| lengths.contains(&rest.len()) && rest.as_bytes().iter().all(digit))
+            id.strip_prefix(prefix).is_some_and(|rest: &str| {
+                lengths.contains(&rest.len()) && rest.as_bytes().iter().all(digit)
+            })
         };
         self.usage.is_ollama |= fingerprint.is("fp_ollama")
             || made_of("msg_", 24..25, u8::is_ascii_hexdigit)
@@ -100,17 +122,27 @@ impl Figures {
 
     pub fn usage(&self) -> Option<Usage> {
         let processed = self.parts.iter().flatten().sum();
-        (processed > 0).then_some(Usage { processed, ..self.usage })
+        (processed > 0).then_some(Usage {
+            processed,
+            ..self.usage
+        })
     }
 
     /// The protocol's last event has come.
     pub fn conclude(&mut self) {
-        self.ending =
-            self.ending.or(Some(self.usage().map_or(Ending::Unknown(Doubt::NoUsage), Ending::Usage)));
+        self.ending = self.ending.or(Some(
+            self.usage()
+                .map_or(Ending::Unknown(Doubt::NoUsage), Ending::Usage),
+        ));
     }
 }
 
 /// Cohere writes its counts as floats.
 fn number(value: Value) -> Option<u64> {
-    value.raw().parse::<f64>().ok().filter(|number| (0.0..1e12).contains(number)).map(|number| number as u64)
+    value
+        .raw()
+        .parse::<f64>()
+        .ok()
+        .filter(|number| (0.0..1e12).contains(number))
+        .map(|number| number as u64)
 }

@@ -61,7 +61,8 @@ fn is_usage_alone(line: &[u8]) -> bool {
         .and_then(|data| str::from_utf8(data).ok());
     data.is_some_and(|data| {
         Tape::default().parse(data).is_ok_and(|event| {
-            event.get("usage").kind() == Kind::Object && event.get("choices").elements().next().is_none()
+            event.get("usage").kind() == Kind::Object
+                && event.get("choices").elements().next().is_none()
         })
     })
 }

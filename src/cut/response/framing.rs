@@ -39,7 +39,11 @@ enum Line {
 
 impl Framing {
     pub(super) fn new(format: Format) -> Self {
-        Self { kind: Kind::Unseen, skimmer: Skimmer::default(), figures: Figures::new(format) }
+        Self {
+            kind: Kind::Unseen,
+            skimmer: Skimmer::default(),
+            figures: Figures::new(format),
+        }
     }
 
     pub(super) fn set_status(&mut self, status: u16) {
@@ -56,13 +60,16 @@ impl Framing {
 
     /// The ending of a response that has no more bytes.
     pub(super) fn end(&self) -> Ending {
-        self.ending().unwrap_or_else(|| match (&self.kind, self.figures.usage()) {
-            (Kind::Refusal(text), _) => overflow::classify(&String::from_utf8_lossy(text)),
-            // Some servers leave out `[DONE]`, and this format's usage comes last.
-            (Kind::Sse(_), Some(usage)) if self.figures.format == Format::OpenAiChat => Ending::Usage(usage),
-            (Kind::Unseen, _) => Ending::Unknown(Doubt::NoUsage),
-            _ => Ending::Unknown(Doubt::BrokenStream),
-        })
+        self.ending()
+            .unwrap_or_else(|| match (&self.kind, self.figures.usage()) {
+                (Kind::Refusal(text), _) => overflow::classify(&String::from_utf8_lossy(text)),
+                // Some servers leave out `[DONE]`, and this format's usage comes last.
+                (Kind::Sse(_), Some(usage)) if self.figures.format == Format::OpenAiChat => {
+                    Ending::Usage(usage)
+                }
+                (Kind::Unseen, _) => Ending::Unknown(Doubt::NoUsage),
+                _ => Ending::Unknown(Doubt::BrokenStream),
+            })
     }
 
     pub(super) fn feed(&mut self, mut bytes: &[u8]) {
@@ -150,9 +157,14 @@ impl Framing {
             }
             (_, b'\n') => (Line::Start(0), &bytes[1..]),
             (_, b'\r') => (line, &bytes[1..]),
-            (Line::Start(matched), byte) if byte == b"data:"[matched] => {
-                (if matched == 4 { Line::Data } else { Line::Start(matched + 1) }, &bytes[1..])
-            }
+            (Line::Start(matched), byte) if byte == b"data:"[matched] => (
+                if matched == 4 {
+                    Line::Data
+                } else {
+                    Line::Start(matched + 1)
+                },
+                &bytes[1..],
+            ),
             (Line::Start(_) | Line::Other, _) => (Line::Other, &bytes[line_end()..]),
             (Line::Data, b' ') if self.skimmer.is_idle() => (line, &bytes[1..]),
             (Line::Data, byte) if self.skimmer.is_idle() && byte != b'{' => {

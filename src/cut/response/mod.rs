@@ -22,7 +22,10 @@ const MAX_INFLATED_BYTES: usize = 64 << 20;
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     Usage(Usage),
-    Overflow { prompt: Option<u64>, window: Option<u64> },
+    Overflow {
+        prompt: Option<u64>,
+        window: Option<u64>,
+    },
     Unknown(Doubt),
 }
 
@@ -74,8 +77,12 @@ impl Reader {
                 framing.set_status(status);
                 match encoding {
                     "" => Self::Plain(framing),
-                    "gzip" | "x-gzip" => Self::Gzip(Box::new(GzDecoder::new(Inflated { framing, bytes: 0 }))),
-                    "deflate" => Self::Zlib(Box::new(ZlibDecoder::new(Inflated { framing, bytes: 0 }))),
+                    "gzip" | "x-gzip" => {
+                        Self::Gzip(Box::new(GzDecoder::new(Inflated { framing, bytes: 0 })))
+                    }
+                    "deflate" => {
+                        Self::Zlib(Box::new(ZlibDecoder::new(Inflated { framing, bytes: 0 })))
+                    }
                     _ => Self::Unreadable,
                 }
             }
@@ -113,6 +120,7 @@ impl Reader {
     }
 
     pub fn end(&self) -> Ending {
-        self.framing().map_or(Ending::Unknown(Doubt::UnreadResponse), Framing::end)
+        self.framing()
+            .map_or(Ending::Unknown(Doubt::UnreadResponse), Framing::end)
     }
 }

@@ -52,8 +52,18 @@ pub(super) fn classify(error: &str) -> Ending {
     }
     let number_after = |leads: &[&str]| {
         leads.iter().find_map(|lead| {
-            error.split_once(lead)?.1.trim_start().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+            error
+                .split_once(lead)?
+                .1
+                .trim_start()
+                .split(|c: char| !c.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()
         })
     };
-    Ending::Overflow { prompt: number_after(BEFORE_PROMPT), window: number_after(BEFORE_WINDOW) }
+    Ending::Overflow {
+        prompt: number_after(BEFORE_PROMPT),
+        window: number_after(BEFORE_WINDOW),
+    }
 }

@@ -45,7 +45,13 @@ impl Skimmer {
 
     /// Forgets an unfinished event.
     pub fn reset(&mut self) {
-        (self.depth, self.watched, self.in_string, self.escaped, self.copying) = (0, 0, false, false, None);
+        (
+            self.depth,
+            self.watched,
+            self.in_string,
+            self.escaped,
+            self.copying,
+        ) = (0, 0, false, false, None);
     }
 
     /// Reads up to the end of an event, if `bytes` has one, and returns the digest and the rest. What stands
@@ -86,7 +92,8 @@ impl Skimmer {
         if self.copying.is_some() {
             self.copy(piece);
         } else if self.in_string && self.depth == self.watched {
-            self.key.extend_from_slice(&piece[..piece.len().min(MAX_KEY - self.key.len())]);
+            self.key
+                .extend_from_slice(&piece[..piece.len().min(MAX_KEY - self.key.len())]);
         }
         Some(rest)
     }
@@ -126,7 +133,9 @@ impl Skimmer {
         if self.digest.len() < MAX_DIGEST {
             self.copying = Some(self.digest.len());
             let opening: &[u8] = if self.digest.len() > 1 { b",\"" } else { b"\"" };
-            [opening, &self.key, b"\":"].iter().for_each(|part| self.digest.extend_from_slice(part));
+            [opening, &self.key, b"\":"]
+                .iter()
+                .for_each(|part| self.digest.extend_from_slice(part));
         }
     }
 

@@ -78,7 +78,9 @@ impl Shape {
     }
 
     pub(super) fn floor_of(&self, text: &str) -> u64 {
-        self.custom_floor.as_ref().map_or_else(|| floor::floor(text), |custom| custom.floor(text))
+        self.custom_floor
+            .as_ref()
+            .map_or_else(|| floor::floor(text), |custom| custom.floor(text))
     }
 }
 

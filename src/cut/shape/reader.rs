@@ -20,9 +20,16 @@ pub(super) fn read(
     body: &[u8],
     custom_floor: Option<Arc<dyn Floor>>,
 ) -> Result<Shape, Reason> {
-    let mut reader = Reader { custom_floor, model: route.model(), ..Reader::default() };
-    wire::read(route.format(), wire::text(body)?, &mut |event| reader.take(event))?;
-    if route.purpose == Purpose::GenerateShared && !reader.features.contains(&Feature::VendorNamed) {
+    let mut reader = Reader {
+        custom_floor,
+        model: route.model(),
+        ..Reader::default()
+    };
+    wire::read(route.format(), wire::text(body)?, &mut |event| {
+        reader.take(event)
+    })?;
+    if route.purpose == Purpose::GenerateShared && !reader.features.contains(&Feature::VendorNamed)
+    {
         return Err(Reason::UnknownRoute);
     }
     Ok(reader.finish(route))
@@ -76,19 +83,24 @@ impl Reader {
             }
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
             Event::Feature(Feature::Compaction) => self.forget_messages(),
-            Event::Feature(feature) if !self.features.contains(&feature) => self.features.push(feature),
+            Event::Feature(feature) if !self.features.contains(&feature) => {
+                self.features.push(feature)
+            }
             Event::Feature(_) => {}
             Event::Tool(_) => self.has_tools = true,
             Event::System(text) => self.add_system(text),
             Event::Message { role, raw } => self.begin_message(role, raw),
-            Event::Text(text) if self.message.is_some_and(|message| message.opens) => self.add_system(text),
+            Event::Text(text) if self.message.is_some_and(|message| message.opens) => {
+                self.add_system(text)
+            }
             Event::Media if self.message.is_some_and(|message| message.opens) => {
                 self.take(Event::Feature(Feature::ServerState))
             }
             Event::Text(text) => self.add_text(text, role),
             Event::Reasoning(raw) => self.add_reasoning(raw.len()),
             Event::Sealed => {
-                (self.total.sealed, self.total.opaque) = (self.total.sealed + 1, self.total.opaque + 1)
+                (self.total.sealed, self.total.opaque) =
+                    (self.total.sealed + 1, self.total.opaque + 1)
             }
             Event::Media => self.total.opaque += 1,
             // What was not read is in no hash, so two requests that differ in it would seem the same.
@@ -96,10 +108,15 @@ impl Reader {
             Event::Aside(raw) => self.total.bytes += raw.len() as u64,
             Event::Call(call) => {
                 self.total.bytes += FRAME
-                    + (call.id.unwrap_or_default().0.len() + call.name.0.len() + call.arguments.len()) as u64;
+                    + (call.id.unwrap_or_default().0.len()
+                        + call.name.0.len()
+                        + call.arguments.len()) as u64;
                 self.code_calls |= call.by_code;
-                let arguments =
-                    if call.by_code { Measure::default() } else { measure_arguments(call.arguments) };
+                let arguments = if call.by_code {
+                    Measure::default()
+                } else {
+                    measure_arguments(call.arguments)
+                };
                 self.total.weight += arguments.weight();
                 if let Some(message) = &mut self.message {
                     message.call_floor += arguments.floor_of_words();
@@ -107,9 +124,11 @@ impl Reader {
                 }
             }
             Event::Result { id, name } => {
-                self.total.bytes +=
-                    FRAME + (id.unwrap_or_default().0.len() + name.unwrap_or_default().0.len()) as u64;
-                self.message.iter_mut().for_each(|message| message.has_results = true);
+                self.total.bytes += FRAME
+                    + (id.unwrap_or_default().0.len() + name.unwrap_or_default().0.len()) as u64;
+                self.message
+                    .iter_mut()
+                    .for_each(|message| message.has_results = true);
             }
             Event::ResultText(text) => {
                 let floor = self.measure_literal(text, role != Role::Other && !self.code_calls);
@@ -150,14 +169,24 @@ impl Reader {
     }
 
     fn end_message(&mut self) {
-        let Some(message) = self.message.take().filter(|message| !message.opens) else { return };
+        let Some(message) = self.message.take().filter(|message| !message.opens) else {
+            return;
+        };
         // Many templates render either an assistant's text or its calls.
         self.total.floor += match message {
-            Message { has_calls: false, .. } => message.text_floor,
-            Message { has_text: false, .. } => message.call_floor,
+            Message {
+                has_calls: false, ..
+            } => message.text_floor,
+            Message {
+                has_text: false, ..
+            } => message.call_floor,
             _ => message.text_floor.min(message.call_floor),
         };
-        self.tool_floor += if message.has_calls && !message.has_text { message.call_floor } else { 0 };
+        self.tool_floor += if message.has_calls && !message.has_text {
+            message.call_floor
+        } else {
+            0
+        };
         let is_turn = match message.role {
             Role::User => message.has_text || !message.has_results,
             Role::Assistant => message.has_text && !message.has_calls,
@@ -173,9 +202,15 @@ impl Reader {
     fn forget_messages(&mut self) {
         self.settings = self.settings.wrapping_add(1);
         self.prefixes.clear();
-        self.total = Prefix { hash: self.total.hash, messages: self.total.messages, ..Prefix::default() };
+        self.total = Prefix {
+            hash: self.total.hash,
+            messages: self.total.messages,
+            ..Prefix::default()
+        };
         self.tool_floor = 0;
-        self.message.iter_mut().for_each(|message| message.text_floor = 0);
+        self.message
+            .iter_mut()
+            .for_each(|message| message.text_floor = 0);
     }
 
     fn add_text(&mut self, text: Literal, role: Role) {
@@ -209,7 +244,10 @@ impl Reader {
 
     fn measure(&mut self, text: &str, is_shown: bool) -> u64 {
         let built_in = self.add_measure(floor::measure(text), text, is_shown);
-        self.custom_floor.as_ref().filter(|_| is_shown).map_or(built_in, |custom| custom.floor(text))
+        self.custom_floor
+            .as_ref()
+            .filter(|_| is_shown)
+            .map_or(built_in, |custom| custom.floor(text))
     }
 
     fn add_measure(&mut self, measure: Measure, text: &str, is_shown: bool) -> u64 {
@@ -220,7 +258,8 @@ impl Reader {
         self.total.weight += measure.weight();
         if 2 * measure.wide > measure.bytes {
             let script = script(text);
-            self.total.script_changes += u32::from(std::mem::replace(&mut self.script, script) != script);
+            self.total.script_changes +=
+                u32::from(std::mem::replace(&mut self.script, script) != script);
             self.total.wide += measure.wide;
         }
         measure.floor()
@@ -235,10 +274,14 @@ impl Reader {
         // These families' templates show the tools beside the user's message only, while that is the last.
         let hides_tools = self.has_tools
             && ends_with_result
-            && ["llama3", "mistral", "mixtral"].iter().any(|family| model.contains(family));
+            && ["llama3", "mistral", "mixtral"]
+                .iter()
+                .any(|family| model.contains(family));
         let model_key = [&route.upstream, &route.scope, model]
             .iter()
-            .fold(route.format() as u64, |key, part| hash(key, part.as_bytes()));
+            .fold(route.format() as u64, |key, part| {
+                hash(key, part.as_bytes())
+            });
         let no_anchor = [
             Feature::ServerState,
             Feature::HeldMessage,
@@ -256,7 +299,12 @@ impl Reader {
             ),
             system_hash: hash(model_key, self.system.as_bytes()),
             other_bytes: self.other_bytes + self.system.len() as u64,
-            own_floor: self.total.floor - if has(Feature::ClearsResults) { self.tool_floor } else { 0 },
+            own_floor: self.total.floor
+                - if has(Feature::ClearsResults) {
+                    self.tool_floor
+                } else {
+                    0
+                },
             window: self.window,
             is_bounded: !has(Feature::Unbounded),
             anchors: !no_anchor.into_iter().any(has),

@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 pub(super) fn may_hold_reasoning(text: Literal) -> bool {
     static THINK: LazyLock<[Finder; 2]> = LazyLock::new(|| ["think", "THINK"].map(Finder::new));
 
-    THINK.iter().any(|finder| finder.find(text.0.as_bytes()).is_some())
+    THINK
+        .iter()
+        .any(|finder| finder.find(text.0.as_bytes()).is_some())
 }
 
 /// Servers parse a call's arguments and write them out in their own way, so only their words are sure.
@@ -17,12 +19,17 @@ pub(super) fn measure_arguments(raw: &str) -> Measure {
     let text = Literal::unquote(raw);
     // Seeing through the escapes of a whole JSON text does so for each string in it. In free text, it can only
     // lose a word.
-    floor::measure_literal(Literal(&text)).unwrap_or_else(|| floor::measure(&Literal(&text).decode_lossy()))
+    floor::measure_literal(Literal(&text))
+        .unwrap_or_else(|| floor::measure(&Literal(&text).decode_lossy()))
 }
 
 /// The length of the `<think>` part that an assistant's text starts with, which servers take out.
 pub(super) fn inline_reasoning(text: &str) -> usize {
-    let tags = [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")];
+    let tags = [
+        ("<think>", "</think>"),
+        ("<thinking>", "</thinking>"),
+        ("[THINK]", "[/THINK]"),
+    ];
     let end = |(open, close): (&str, &str)| {
         let find = |tag: &str| memchr::memmem::find_iter(text.as_bytes(), tag).last();
         match (find(open), find(close)) {
@@ -41,8 +48,12 @@ pub(super) fn script(text: &str) -> u32 {
         0xac00..0xd7b0 => 0xac00 >> 7,
         code => code >> 7,
     };
-    let mut sample: Vec<u32> =
-        text.chars().filter(|character| !character.is_ascii()).take(33).map(block).collect();
+    let mut sample: Vec<u32> = text
+        .chars()
+        .filter(|character| !character.is_ascii())
+        .take(33)
+        .map(block)
+        .collect();
     sample.sort_unstable();
     sample.get(sample.len() / 2).copied().unwrap_or(0)
 }

@@ -8,7 +8,9 @@ pub(super) fn strip(text: &str) -> Option<String> {
     let mut out = pieces.next()?.to_owned();
     let mut just_coloured = false;
     for piece in pieces {
-        let after_colour = piece.trim_start_matches(|c| matches!(c, '0'..='9' | ';' | ':')).strip_prefix('m');
+        let after_colour = piece
+            .trim_start_matches(|c| matches!(c, '0'..='9' | ';' | ':'))
+            .strip_prefix('m');
         // GNU tools follow each colour with "erase to the end of the line".
         match after_colour.or(piece.strip_prefix('K').filter(|_| just_coloured)) {
             Some(rest) => out.push_str(rest),

@@ -43,15 +43,20 @@ pub(crate) struct Earlier<'a> {
 
 impl<'a> Earlier<'a> {
     pub fn add(&mut self, source: Source, text: Cow<'a, str>) {
-        let is_nameable = (1..=128).contains(&source.tool.len()) && !source.tool.contains(|c| c <= ' ');
+        let is_nameable =
+            (1..=128).contains(&source.tool.len()) && !source.tool.contains(|c| c <= ' ');
         if text.len() < LEAST_BYTES || !is_nameable {
             return;
         }
         // No text that is looked up holds a reference, so one that does is never found.
-        self.whole.entry(rapidhash_v3(text.as_bytes())).or_insert(self.texts.len());
+        self.whole
+            .entry(rapidhash_v3(text.as_bytes()))
+            .or_insert(self.texts.len());
         let lines = lines::split(&text).unwrap_or_default();
-        for (index, window) in
-            lines.windows(LEAST_LINES).enumerate().take(MOST_PASSAGES - self.passages.len())
+        for (index, window) in lines
+            .windows(LEAST_LINES)
+            .enumerate()
+            .take(MOST_PASSAGES - self.passages.len())
         {
             let place = Place {
                 text: self.texts.len() as u32,
@@ -60,8 +65,15 @@ impl<'a> Earlier<'a> {
             };
             self.passages.entry(hash(window)).or_insert([place; 2])[1] = place;
         }
-        let part = if source.part > 1 { format!(", part {}", source.part) } else { String::new() };
-        self.texts.push((format!("the result of {} call {}{part}", source.tool, source.call), text));
+        let part = if source.part > 1 {
+            format!(", part {}", source.part)
+        } else {
+            String::new()
+        };
+        self.texts.push((
+            format!("the result of {} call {}{part}", source.tool, source.call),
+            text,
+        ));
     }
 
     /// A reference, if an earlier result has this very text.
@@ -70,13 +82,17 @@ impl<'a> Earlier<'a> {
             .texts
             .get(*self.whole.get(&rapidhash_v3(text.as_bytes()))?)
             .filter(|(_, earlier)| earlier == text)?;
-        Some(format!("[same as {name}: {}]", opening(text))).filter(|note| text.len() > GAIN * note.len())
+        Some(format!("[same as {name}: {}]", opening(text)))
+            .filter(|note| text.len() > GAIN * note.len())
     }
 
     /// The text with references in place of the passages that stand in earlier results.
     pub(super) fn refer(&self, text: &str) -> Option<String> {
         lines::rewrite(text, |rest| {
-            self.same_lines(rest).map_or((lines::group(rest), None), |(count, note)| (count, Some(note)))
+            self.same_lines(rest)
+                .map_or((lines::group(rest), None), |(count, note)| {
+                    (count, Some(note))
+                })
         })
     }
 
@@ -84,10 +100,16 @@ impl<'a> Earlier<'a> {
     ///
     /// `lines` holds no reference, so a passage that matches is there in full.
     fn same_lines(&self, lines: &[&str]) -> Option<(usize, String)> {
-        let window = lines.get(..LEAST_LINES).filter(|window| !window[0].trim_ascii().is_empty())?;
+        let window = lines
+            .get(..LEAST_LINES)
+            .filter(|window| !window[0].trim_ascii().is_empty())?;
         let length = |place: &Place| {
             let theirs = self.texts[place.text as usize].1[place.offset as usize..].split('\n');
-            let same = lines.iter().zip(theirs).take_while(|(ours, theirs)| *ours == theirs).count();
+            let same = lines
+                .iter()
+                .zip(theirs)
+                .take_while(|(ours, theirs)| *ours == theirs)
+                .count();
             // A note stays with its lines.
             let ends = std::iter::successors(Some(0), |&end| {
                 (end < same).then(|| end + lines::group(&lines[end..]))
@@ -106,16 +128,26 @@ impl<'a> Earlier<'a> {
             return None;
         }
         let name = &self.texts[place.text as usize].0;
-        let note = format!("[{count} lines as in {name}, from line {}: {}]", place.line, opening(lines[0]));
+        let note = format!(
+            "[{count} lines as in {name}, from line {}: {}]",
+            place.line,
+            opening(lines[0])
+        );
         (bytes > GAIN * note.len()).then_some((count, note))
     }
 }
 
 fn hash(lines: &[&str]) -> u64 {
-    lines.iter().fold(0, |sum: u64, line| sum.rotate_left(17) ^ rapidhash_v3(line.as_bytes()))
+    lines.iter().fold(0, |sum: u64, line| {
+        sum.rotate_left(17) ^ rapidhash_v3(line.as_bytes())
+    })
 }
 
 fn opening(text: &str) -> String {
-    let first = text.trim_ascii_start().chars().take_while(|&c| c >= ' ' || c == '\t').take(QUOTED_CHARS);
+    let first = text
+        .trim_ascii_start()
+        .chars()
+        .take_while(|&c| c >= ' ' || c == '\t')
+        .take(QUOTED_CHARS);
     first.chain(['…']).collect()
 }

@@ -15,9 +15,15 @@ pub(super) fn open(result: &str, tape: &mut Tape) -> Option<String> {
 }
 
 fn text_of(result: Value) -> Option<String> {
-    let content = if result.kind() == Kind::Array { result } else { result.get("content") };
+    let content = if result.kind() == Kind::Array {
+        result
+    } else {
+        result.get("content")
+    };
     let mut blocks = content.elements();
-    let (Some(block), None) = (blocks.next(), blocks.next()) else { return None };
+    let (Some(block), None) = (blocks.next(), blocks.next()) else {
+        return None;
+    };
     let text = block.get("text").string()?;
     let block_is_bare = block.get("type").is("text")
         && block.members().all(|(key, value)| match key.0 {
@@ -39,7 +45,8 @@ fn text_of(result: Value) -> Option<String> {
 /// Whether structured content is the text's value, alone or under `result`, where servers put what is no object.
 fn repeats(structured: Value, text: &str) -> bool {
     let tight = |json: &str| strip_whitespace(json).unwrap_or_else(|| json.to_owned());
-    let is_text =
-        |value: Value| value.string().is_some_and(|own| own == text) || tight(value.raw()) == tight(text);
+    let is_text = |value: Value| {
+        value.string().is_some_and(|own| own == text) || tight(value.raw()) == tight(text)
+    };
     is_text(structured) || (structured.members().count() == 1 && is_text(structured.get("result")))
 }

@@ -14,14 +14,18 @@ pub(super) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
     }
     let (mut best, mut most, mut is_ambiguous): (Option<Value>, _, _) = (None, 0, false);
     visit(tape.parse(result).ok()?, &mut |value| {
-        let escapes = value.literal().map_or(0, |text| memchr::memchr_iter(b'\\', text.0.as_bytes()).count());
+        let escapes = value.literal().map_or(0, |text| {
+            memchr::memchr_iter(b'\\', text.0.as_bytes()).count()
+        });
         if escapes > most {
             (best, most) = (Some(value), escapes);
         }
         is_ambiguous |= value.is(PLACEHOLDER);
     });
     let string = best.filter(|_| !is_ambiguous)?;
-    let text = string.string().filter(|text| text.lines().nth(LEAST_LINES - 1).is_some())?;
+    let text = string
+        .string()
+        .filter(|text| text.lines().nth(LEAST_LINES - 1).is_some())?;
     let mut wrapper = Splice::new(result);
     wrapper.replace(string.literal()?.0, PLACEHOLDER.to_owned());
     Some(wrapper.finish()? + "\n" + &text)

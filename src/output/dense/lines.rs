@@ -9,27 +9,37 @@ pub(super) const GAIN: usize = 2;
 const MOST_LINES: usize = 1 << 18;
 
 pub(super) fn split(text: &str) -> Option<Vec<&str>> {
-    (memchr::memchr_iter(b'\n', text.as_bytes()).count() < MOST_LINES).then(|| text.split('\n').collect())
+    (memchr::memchr_iter(b'\n', text.as_bytes()).count() < MOST_LINES)
+        .then(|| text.split('\n').collect())
 }
 
 pub(super) fn has_notation(text: &str) -> bool {
     let bytes = text.as_bytes();
-    memchr::memchr_iter(b'[', bytes).filter(|&at| at == 0 || bytes[at - 1] == b'\n').any(|at| {
-        let note = &text[at + 1..];
-        let after_count = |lead| {
-            note.strip_prefix(lead).map(|rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
-        };
-        note.starts_with("same as the result of ")
-            || note.starts_with("the line above, ")
-            || after_count("").is_some_and(|rest| rest.starts_with(" lines as in the result of "))
-            || after_count("the next ").is_some_and(|rest| rest.starts_with(" lines start with "))
-    })
+    memchr::memchr_iter(b'[', bytes)
+        .filter(|&at| at == 0 || bytes[at - 1] == b'\n')
+        .any(|at| {
+            let note = &text[at + 1..];
+            let after_count = |lead| {
+                note.strip_prefix(lead)
+                    .map(|rest: &str| rest.trim_start_matches(|c: char| c.is_ascii_digit()))
+            };
+            note.starts_with("same as the result of ")
+                || note.starts_with("the line above, ")
+                || after_count("")
+                    .is_some_and(|rest| rest.starts_with(" lines as in the result of "))
+                || after_count("the next ")
+                    .is_some_and(|rest| rest.starts_with(" lines start with "))
+        })
 }
 
 /// How many of the first lines belong together: a note with the lines that it speaks of, or else one.
 pub(super) fn group(lines: &[&str]) -> usize {
     let counted = |line: &str| {
-        line.strip_prefix("[the next ")?.split_once(" lines start with ")?.0.parse::<usize>().ok()
+        line.strip_prefix("[the next ")?
+            .split_once(" lines start with ")?
+            .0
+            .parse::<usize>()
+            .ok()
     };
     match (lines.first().and_then(|line| counted(line)), lines.get(1)) {
         (Some(count), _) => count.saturating_add(1).min(lines.len()),
@@ -59,7 +69,10 @@ pub(super) fn rewrite(
 }
 
 pub(super) fn shorten(text: &str, rules: Rules) -> Option<String> {
-    let (runs, prefixes) = (rules.has(Rule::RepeatedLines), rules.has(Rule::PathPrefixes));
+    let (runs, prefixes) = (
+        rules.has(Rule::RepeatedLines),
+        rules.has(Rule::PathPrefixes),
+    );
     (runs || prefixes).then_some(())?;
     rewrite(text, |rest| {
         let (count, run) = if runs { repeats(rest) } else { (1, None) };
@@ -85,7 +98,9 @@ fn path_start(line: &str) -> &str {
         .take(LONGEST)
         .position(|byte| matches!(byte, 0..=b' ' | b':' | b'"' | b'(' | b'[' | b'{' | b'<'));
     let word = &line[..line.floor_char_boundary(word.unwrap_or(LONGEST))];
-    let Some(slash) = word.rfind(['/', '\\']) else { return "" };
+    let Some(slash) = word.rfind(['/', '\\']) else {
+        return "";
+    };
     let is_match = matches!(line.as_bytes()[word.len()..], [b':', b'0'..=b'9', ..]);
     &line[..if is_match { word.len() + 1 } else { slash + 1 }]
 }
@@ -98,8 +113,12 @@ fn paths(lines: &[&str]) -> Option<(usize, String)> {
     const PATIENCE: usize = 16;
     let (mut prefix, mut best) = (path_start(lines[0]), (0, 0, ""));
     for (count, line) in (1..).zip(lines) {
-        while prefix.len() >= LEAST_PREFIX && !(line.starts_with(prefix) && line.len() > prefix.len()) {
-            prefix = &prefix[..prefix[..prefix.len() - 1].rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
+        while prefix.len() >= LEAST_PREFIX
+            && !(line.starts_with(prefix) && line.len() > prefix.len())
+        {
+            prefix = &prefix[..prefix[..prefix.len() - 1]
+                .rfind(['/', '\\'])
+                .map_or(0, |slash| slash + 1)];
         }
         if prefix.len() < LEAST_PREFIX || count > best.1 + PATIENCE {
             break;
@@ -111,6 +130,11 @@ fn paths(lines: &[&str]) -> Option<(usize, String)> {
     let (saving, count, prefix) = best;
     (saving > GAIN * NOTE).then(|| {
         let note = format!("[the next {count} lines start with {prefix}]");
-        (count, lines[..count].iter().fold(note, |out, line| out + "\n" + &line[prefix.len()..]))
+        (
+            count,
+            lines[..count]
+                .iter()
+                .fold(note, |out, line| out + "\n" + &line[prefix.len()..]),
+        )
     })
 }

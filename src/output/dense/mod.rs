@@ -22,11 +22,18 @@ use crate::reason::Reason;
 use crate::rules::{Rule, Rules};
 use std::borrow::Cow;
 
-pub(crate) const REFERENCE_RULES: Rules = Rules::of(&[Rule::RepeatedResults, Rule::RepeatedPassages]);
-const LINE_RULES: Rules = Rules::of(&[Rule::RepeatedLines, Rule::PathPrefixes]).and(REFERENCE_RULES);
-pub(crate) const RULES: Rules =
-    Rules::of(&[Rule::Envelopes, Rule::TerminalColour, Rule::NestedJson, Rule::Tables, Rule::LiftedText])
-        .and(LINE_RULES);
+pub(crate) const REFERENCE_RULES: Rules =
+    Rules::of(&[Rule::RepeatedResults, Rule::RepeatedPassages]);
+const LINE_RULES: Rules =
+    Rules::of(&[Rule::RepeatedLines, Rule::PathPrefixes]).and(REFERENCE_RULES);
+pub(crate) const RULES: Rules = Rules::of(&[
+    Rule::Envelopes,
+    Rule::TerminalColour,
+    Rule::NestedJson,
+    Rule::Tables,
+    Rule::LiftedText,
+])
+.and(LINE_RULES);
 
 /// The shorter text, or `None` if nothing changes. `earlier` is what references may point to.
 pub(super) fn compact(
@@ -47,7 +54,11 @@ pub(super) fn compact(
             (_, Some(Access::Search)) => (rules.only(Rule::PathPrefixes), None),
             _ => (Rules::default(), None),
         };
-        let whole = |text: &str| earlier.filter(|_| rules.has(Rule::RepeatedResults))?.same_result(text);
+        let whole = |text: &str| {
+            earlier
+                .filter(|_| rules.has(Rule::RepeatedResults))?
+                .same_result(text)
+        };
         // References come last, since the earlier results were sent with their own notes.
         let shorter = whole(&text).or_else(|| {
             let noted = lines::shorten(&text, line_rules);
@@ -96,13 +107,16 @@ fn settle(text: &mut Cow<str>, rules: Rules, guarded: bool) -> Result<Option<Rea
 /// What the first rule that finds something to do makes of the text.
 fn step(text: &str, rules: Rules, tape: &mut Tape) -> Option<String> {
     let shorter = |old: &str, new: Option<String>| new.filter(|new| new.len() < old.len());
-    let attempt =
-        |rule, apply: &mut dyn FnMut() -> Option<String>| shorter(text, rules.has(rule).then(apply)?);
+    let attempt = |rule, apply: &mut dyn FnMut() -> Option<String>| {
+        shorter(text, rules.has(rule).then(apply)?)
+    };
     let in_json = |json: &str, tape: &mut Tape| {
         let value = tape.parse(json).ok()?;
-        let attempt =
-            |rule, apply: fn(Value) -> Option<String>| shorter(json, rules.has(rule).then(|| apply(value))?);
-        attempt(Rule::NestedJson, nested::unquote).or_else(|| attempt(Rule::Tables, table::tabulate))
+        let attempt = |rule, apply: fn(Value) -> Option<String>| {
+            shorter(json, rules.has(rule).then(|| apply(value))?)
+        };
+        attempt(Rule::NestedJson, nested::unquote)
+            .or_else(|| attempt(Rule::Tables, table::tabulate))
     };
     attempt(Rule::Envelopes, &mut || envelope::open(text, tape))
         .or_else(|| attempt(Rule::TerminalColour, &mut || colour::strip(text)))
@@ -119,6 +133,8 @@ fn visit<'t, 'a>(value: Value<'t, 'a>, each: &mut impl FnMut(Value<'t, 'a>)) {
 /// Whether any object in the value has this key.
 fn has_key(value: Value, key: &str) -> bool {
     let mut found = false;
-    visit(value, &mut |inner| found |= inner.kind() == Kind::Object && inner.get(key).exists());
+    visit(value, &mut |inner| {
+        found |= inner.kind() == Kind::Object && inner.get(key).exists()
+    });
     found
 }

@@ -22,12 +22,22 @@ fn unquote_within(value: Value, levels: usize) -> Option<String> {
 }
 
 fn held_json(string: Value, levels: usize) -> Option<String> {
-    let start = string.literal()?.0.trim_start_matches(' ').trim_start_matches("\\n");
+    let start = string
+        .literal()?
+        .0
+        .trim_start_matches(' ')
+        .trim_start_matches("\\n");
     let text = (levels > 0 && start.starts_with(['{', '['])).then(|| string.string())??;
     let stripped = check_and_strip(&text)?.stripped;
     let json = stripped.as_deref().unwrap_or(&text);
     let mut tape = Tape::default();
-    let inner = tape.parse(json).ok().filter(|&inner| !has_key(inner, KEY))?;
-    let unquoted = format!("{{\"{KEY}\":{}}}", unquote_within(inner, levels - 1).as_deref().unwrap_or(json));
+    let inner = tape
+        .parse(json)
+        .ok()
+        .filter(|&inner| !has_key(inner, KEY))?;
+    let unquoted = format!(
+        "{{\"{KEY}\":{}}}",
+        unquote_within(inner, levels - 1).as_deref().unwrap_or(json)
+    );
     (unquoted.len() < string.raw().len()).then_some(unquoted)
 }

@@ -6,11 +6,20 @@ use crate::limits::MAX_ITEM_DEPTH;
 
 /// The output is still to be checked for being JSON.
 pub(super) fn to_json(printed: &str) -> Option<String> {
-    let starts = ["meta=", "content=[", "[TextContent(", "CallToolResult(", "{'"];
+    let starts = [
+        "meta=",
+        "content=[",
+        "[TextContent(",
+        "CallToolResult(",
+        "{'",
+    ];
     if !starts.iter().any(|start| printed.starts_with(start)) {
         return None;
     }
-    let mut reader = Reader { rest: printed, out: String::new() };
+    let mut reader = Reader {
+        rest: printed,
+        out: String::new(),
+    };
     if printed.starts_with(['m', 'c']) {
         reader.sequence(["{", "}"], " ", "", 0, Reader::field)?;
     } else {
@@ -26,11 +35,16 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn skip(&mut self, start: &str) -> bool {
-        self.rest.strip_prefix(start).inspect(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(start)
+            .inspect(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn word(&mut self) -> &'a str {
-        let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c));
+        let end = self
+            .rest
+            .find(|c: char| !c.is_ascii_alphanumeric() && !"_.+-".contains(c));
         let word;
         (word, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
         word
@@ -52,7 +66,9 @@ impl<'a> Reader<'a> {
                 "None" => "null",
                 "True" => "true",
                 "False" => "false",
-                number => Some(number).filter(|number| number.ends_with(|c: char| c.is_ascii_digit()))?,
+                number => {
+                    Some(number).filter(|number| number.ends_with(|c: char| c.is_ascii_digit()))?
+                }
             };
             self.out.push_str(word);
             Some(())
@@ -93,7 +109,11 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self) -> Option<()> {
-        let delimiter = *self.rest.as_bytes().first().filter(|first| matches!(first, b'\'' | b'"'))?;
+        let delimiter = *self
+            .rest
+            .as_bytes()
+            .first()
+            .filter(|first| matches!(first, b'\'' | b'"'))?;
         let (mut text, mut rest) = (String::new(), &self.rest[1..]);
         loop {
             let stop = memchr::memchr2(delimiter, b'\\', rest.as_bytes())?;

@@ -18,7 +18,10 @@ const TABLE_COST: usize = 32;
 const SHARED_COST: usize = 20;
 
 pub(super) fn tabulate(value: Value) -> Option<String> {
-    let mut writer = Writer { out: String::with_capacity(value.raw().len()), made_table: false };
+    let mut writer = Writer {
+        out: String::with_capacity(value.raw().len()),
+        made_table: false,
+    };
     writer.value(value);
     (writer.made_table && !has_key(value, "$columns")).then_some(writer.out)
 }
@@ -38,14 +41,30 @@ struct Column<'t, 'a> {
 impl<'t, 'a> Column<'t, 'a> {
     /// The columns of records that all have the same keys.
     fn all(records: &[Value<'t, 'a>]) -> Vec<Self> {
-        let empty = |key| Self { key, cells: Vec::with_capacity(records.len()), inner: Vec::new() };
-        let mut columns: Vec<_> = records.iter().take(1).flat_map(|first| keys(*first)).map(empty).collect();
+        let empty = |key| Self {
+            key,
+            cells: Vec::with_capacity(records.len()),
+            inner: Vec::new(),
+        };
+        let mut columns: Vec<_> = records
+            .iter()
+            .take(1)
+            .flat_map(|first| keys(*first))
+            .map(empty)
+            .collect();
         for record in records {
-            columns.iter_mut().zip(record.values()).for_each(|(column, cell)| column.cells.push(cell));
+            columns
+                .iter_mut()
+                .zip(record.values())
+                .for_each(|(column, cell)| column.cells.push(cell));
         }
         for column in &mut columns {
             let first = column.cells[0];
-            if column.cells.iter().all(|&cell| cell.kind() == Kind::Object && keys(cell).eq(keys(first))) {
+            if column
+                .cells
+                .iter()
+                .all(|&cell| cell.kind() == Kind::Object && keys(cell).eq(keys(first)))
+            {
                 column.inner = Self::all(&column.cells);
             }
         }
@@ -54,11 +73,14 @@ impl<'t, 'a> Column<'t, 'a> {
 
     /// The bytes of keys that the rows no longer repeat.
     fn saving(&self) -> usize {
-        (self.cells.len() - 1) * (self.key.len() + 3) + self.inner.iter().map(Self::saving).sum::<usize>()
+        (self.cells.len() - 1) * (self.key.len() + 3)
+            + self.inner.iter().map(Self::saving).sum::<usize>()
     }
 
     fn is_constant(&self) -> bool {
-        self.cells.iter().all(|cell| cell.raw() == self.cells[0].raw())
+        self.cells
+            .iter()
+            .all(|cell| cell.raw() == self.cells[0].raw())
     }
 }
 
@@ -74,20 +96,34 @@ impl<'t, 'a> Table<'t, 'a> {
     /// The table for an array's or object's values, if one pays.
     fn plan(container: Value<'t, 'a>) -> Option<Self> {
         let records = container.values();
-        if records.clone().nth(1).is_none() || records.clone().any(|record| record.kind() != Kind::Object) {
+        if records.clone().nth(1).is_none()
+            || records.clone().any(|record| record.kind() != Kind::Object)
+        {
             return None;
         }
         let rows = commonest(records.clone())?;
         let mut names = HashSet::new();
         // A repeated key would change its meaning when the fields are moved apart.
-        if !rows[0].members().all(|(key, _)| names.insert(key.decode_lossy())) {
+        if !rows[0]
+            .members()
+            .all(|(key, _)| names.insert(key.decode_lossy()))
+        {
             return None;
         }
-        let mut table = Self { columns: Column::all(&rows), rows, shared: Vec::new(), key: None };
+        let mut table = Self {
+            columns: Column::all(&rows),
+            rows,
+            shared: Vec::new(),
+            key: None,
+        };
         let mut saving = table.columns.iter().map(Column::saving).sum::<usize>();
         if table.rows.len() == records.count() {
             let repeats_keys = |column: &&Column| {
-                column.cells.iter().zip(&table.rows).all(|(cell, row)| cell.literal() == Some(row.key()))
+                column
+                    .cells
+                    .iter()
+                    .zip(&table.rows)
+                    .all(|(cell, row)| cell.literal() == Some(row.key()))
             };
             table.key = table
                 .columns
@@ -98,11 +134,13 @@ impl<'t, 'a> Table<'t, 'a> {
 
             let stays = |column: &Column| Some(column.key) == table.key || !column.is_constant();
             let constants = table.columns.iter().filter(|column| !stays(column));
-            let by_sharing: usize =
-                constants.map(|column| (table.rows.len() - 1) * (column.cells[0].raw().len() + 1)).sum();
+            let by_sharing: usize = constants
+                .map(|column| (table.rows.len() - 1) * (column.cells[0].raw().len() + 1))
+                .sum();
             if by_sharing > SHARED_COST && table.columns.iter().any(stays) {
-                (table.columns, table.shared) =
-                    std::mem::take(&mut table.columns).into_iter().partition(stays);
+                (table.columns, table.shared) = std::mem::take(&mut table.columns)
+                    .into_iter()
+                    .partition(stays);
                 saving += by_sharing - SHARED_COST;
             }
         }
@@ -111,13 +149,20 @@ impl<'t, 'a> Table<'t, 'a> {
 }
 
 /// The records with the commonest list of keys; of several such lists, the one that comes first.
-fn commonest<'t, 'a>(records: impl Iterator<Item = Value<'t, 'a>> + Clone) -> Option<Vec<Value<'t, 'a>>> {
+fn commonest<'t, 'a>(
+    records: impl Iterator<Item = Value<'t, 'a>> + Clone,
+) -> Option<Vec<Value<'t, 'a>>> {
     let first = records.clone().next()?;
     if records.clone().all(|record| keys(record).eq(keys(first))) {
         return Some(records.collect());
     }
     let mut groups: HashMap<Vec<&str>, Vec<Value>> = HashMap::new();
-    records.for_each(|record| groups.entry(keys(record).collect()).or_default().push(record));
+    records.for_each(|record| {
+        groups
+            .entry(keys(record).collect())
+            .or_default()
+            .push(record)
+    });
     groups
         .into_values()
         .max_by_key(|group| (group.len(), std::cmp::Reverse(group[0].id())))
@@ -157,12 +202,16 @@ impl Writer {
         keyed: bool,
         mut write: impl FnMut(&mut Self, Value<'t, 'a>),
     ) {
-        self.list(if keyed { ['{', '}'] } else { ['[', ']'] }, value.values(), |writer, inner| {
-            if keyed {
-                writer.key(inner.key().0);
-            }
-            write(writer, inner);
-        });
+        self.list(
+            if keyed { ['{', '}'] } else { ['[', ']'] },
+            value.values(),
+            |writer, inner| {
+                if keyed {
+                    writer.key(inner.key().0);
+                }
+                write(writer, inner);
+            },
+        );
     }
 
     fn value(&mut self, value: Value) {
@@ -198,7 +247,11 @@ impl Writer {
             container,
             container.kind() == Kind::Object && table.key.is_none(),
             |writer, record| {
-                if table.rows.get(next_row).is_some_and(|row| row.id() == record.id()) {
+                if table
+                    .rows
+                    .get(next_row)
+                    .is_some_and(|row| row.id() == record.id())
+                {
                     writer.row(&table.columns, next_row);
                     next_row += 1;
                 } else {

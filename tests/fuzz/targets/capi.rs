@@ -14,8 +14,18 @@ type Bytes = *const u8;
 unsafe extern "C" {
     fn promptpress_buffer_free(buffer: Buffer);
     fn promptpress_compact(text: Bytes, len: usize, out: *mut Buffer) -> i32;
-    fn promptpress_rewriter_new(json: Bytes, len: usize, out: *mut Handle, error: *mut Buffer) -> i32;
-    fn promptpress_detector_new(json: Bytes, len: usize, out: *mut Handle, error: *mut Buffer) -> i32;
+    fn promptpress_rewriter_new(
+        json: Bytes,
+        len: usize,
+        out: *mut Handle,
+        error: *mut Buffer,
+    ) -> i32;
+    fn promptpress_detector_new(
+        json: Bytes,
+        len: usize,
+        out: *mut Handle,
+        error: *mut Buffer,
+    ) -> i32;
     fn promptpress_rewriter_free(rewriter: Handle);
     fn promptpress_detector_free(detector: Handle);
     fn promptpress_rewriter_compact(
@@ -65,12 +75,27 @@ unsafe extern "C" {
     ) -> i32;
     fn promptpress_exchange_free(exchange: Handle);
     fn promptpress_exchange_admits(exchange: Handle, limit: *mut usize) -> bool;
-    fn promptpress_exchange_request(exchange: Handle, body: Bytes, len: usize, out: *mut Buffer) -> i32;
+    fn promptpress_exchange_request(
+        exchange: Handle,
+        body: Bytes,
+        len: usize,
+        out: *mut Buffer,
+    ) -> i32;
     fn promptpress_exchange_skip(exchange: Handle, read_failed: bool) -> i32;
     fn promptpress_exchange_report(exchange: Handle, out: *mut Buffer) -> i32;
     fn promptpress_exchange_state(exchange: Handle) -> u32;
-    fn promptpress_exchange_respond(exchange: Handle, status: u16, headers: Bytes, len: usize) -> i32;
-    fn promptpress_exchange_feed(exchange: Handle, chunk: Bytes, len: usize, out: *mut Buffer) -> i32;
+    fn promptpress_exchange_respond(
+        exchange: Handle,
+        status: u16,
+        headers: Bytes,
+        len: usize,
+    ) -> i32;
+    fn promptpress_exchange_feed(
+        exchange: Handle,
+        chunk: Bytes,
+        len: usize,
+        out: *mut Buffer,
+    ) -> i32;
     fn promptpress_exchange_end(exchange: Handle, how: u32, out: *mut Buffer) -> i32;
     fn promptpress_exchange_verdict(exchange: Handle, out: *mut Buffer) -> i32;
 }
@@ -89,10 +114,17 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         promptpress_rewriter_new(settings.as_ptr(), settings.len(), &mut rewriter, null_mut());
         promptpress_detector_new(settings.as_ptr(), settings.len(), &mut detector, null_mut());
         for (&choice, bytes) in pieces.filter_map(<[u8]>::split_first) {
-            let (at, len) = (if choice > 240 { null() } else { bytes.as_ptr() }, bytes.len());
+            let (at, len) = (
+                if choice > 240 { null() } else { bytes.as_ptr() },
+                bytes.len(),
+            );
             let mut buffers = [(); 3].map(|()| Buffer(null_mut(), 0));
             let [out, other, error] = buffers.each_mut().map(std::ptr::from_mut);
-            let out = if choice > 224 && choice < 240 { null_mut() } else { out };
+            let out = if choice > 224 && choice < 240 {
+                null_mut()
+            } else {
+                out
+            };
             let status = match choice % 13 {
                 0 => {
                     promptpress_exchange_free(exchange);
@@ -115,7 +147,12 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                     )
                 }
                 1 => promptpress_exchange_request(exchange, at, len, out),
-                2 => promptpress_exchange_respond(exchange, 200 + u16::from(choice / 100) * 100, at, len),
+                2 => promptpress_exchange_respond(
+                    exchange,
+                    200 + u16::from(choice / 100) * 100,
+                    at,
+                    len,
+                ),
                 3 => promptpress_exchange_feed(exchange, at, len, out),
                 4 => promptpress_exchange_end(exchange, u32::from(choice / 52), out),
                 5 => promptpress_exchange_verdict(exchange, out),
@@ -126,7 +163,16 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                         && promptpress_exchange_state(exchange) == 0,
                 ),
                 9 => promptpress_compact(at, len, out),
-                10 => promptpress_rewriter_compact(rewriter, at, len, url.as_ptr(), url.len(), at, len, out),
+                10 => promptpress_rewriter_compact(
+                    rewriter,
+                    at,
+                    len,
+                    url.as_ptr(),
+                    url.len(),
+                    at,
+                    len,
+                    out,
+                ),
                 11 => promptpress_rewriter_minify_schema(rewriter, at, len, out, error),
                 _ => promptpress_rewriter_minify_tool(
                     rewriter,
@@ -142,7 +188,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 ),
             };
             assert_ne!(status, INTERNAL);
-            buffers.into_iter().for_each(|buffer| promptpress_buffer_free(buffer));
+            buffers
+                .into_iter()
+                .for_each(|buffer| promptpress_buffer_free(buffer));
         }
         promptpress_rewriter_free(rewriter);
         promptpress_detector_free(detector);

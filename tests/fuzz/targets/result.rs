@@ -16,18 +16,31 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
         let rewriter = Rewriter::new(profile);
         let once = rewriter.compact(text, call).text;
         assert!(once == text || once.len() < text.len());
-        assert!(!once.trim_matches([' ', '\t', '\r', '\n']).is_empty() || once == text, "made blank");
+        assert!(
+            !once.trim_matches([' ', '\t', '\r', '\n']).is_empty() || once == text,
+            "made blank"
+        );
         assert_eq!(rewriter.compact(&once, call).text, once, "not idempotent");
         if let (Ok(value), true) = (&value, profile != Profile::Dense) {
-            assert_eq!(serde_json::from_str::<Value>(&once).ok().as_ref(), Some(value));
+            assert_eq!(
+                serde_json::from_str::<Value>(&once).ok().as_ref(),
+                Some(value)
+            );
         }
 
         let called = json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": tool, "arguments": arguments}}]});
         let body =
-            json!({"messages": [called, {"role": "tool", "tool_call_id": "c", "content": text}]}).to_string();
-        let sent: Value =
-            serde_json::from_slice(&rewriter.rewrite(&Route::new(Format::OpenAiChat), body.as_bytes()).body)
-                .unwrap();
-        assert_eq!(sent["messages"][1]["content"], *once, "differs in a request");
+            json!({"messages": [called, {"role": "tool", "tool_call_id": "c", "content": text}]})
+                .to_string();
+        let sent: Value = serde_json::from_slice(
+            &rewriter
+                .rewrite(&Route::new(Format::OpenAiChat), body.as_bytes())
+                .body,
+        )
+        .unwrap();
+        assert_eq!(
+            sent["messages"][1]["content"], *once,
+            "differs in a request"
+        );
     }
 });

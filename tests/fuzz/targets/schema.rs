@@ -11,7 +11,9 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
         let Ok(once) = rewriter.minify_tool("t", description, schema) else {
             return assert!(serde_json::from_str::<serde_json::Value>(schema).is_err());
         };
-        let twice = rewriter.minify_tool("t", &once.description, &once.schema).expect("the output is JSON");
+        let twice = rewriter
+            .minify_tool("t", &once.description, &once.schema)
+            .expect("the output is JSON");
         assert!(JsonError::check(&twice.schema).is_ok());
         if profile != Profile::Classic {
             assert_eq!(
@@ -19,10 +21,16 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
                 (&once.description, &once.schema),
                 "not idempotent"
             );
-            assert!(once.schema.len() <= schema.len() && once.description.len() <= description.len());
+            assert!(
+                once.schema.len() <= schema.len() && once.description.len() <= description.len()
+            );
         }
         if profile == Profile::Safe {
-            assert!(once.description.split_ascii_whitespace().eq(description.split_ascii_whitespace()));
+            assert!(
+                once.description
+                    .split_ascii_whitespace()
+                    .eq(description.split_ascii_whitespace())
+            );
         }
     }
 });

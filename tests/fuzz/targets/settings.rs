@@ -10,9 +10,14 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
     let settings = Settings::from_json(json);
     assert!(settings.is_err() || JsonError::check(json.trim_start_matches('\u{feff}')).is_ok());
     let rewriter = Rewriter::new(settings.unwrap_or_default());
-    if let Ok(route) = rewriter.settings().admit("POST", url, [(name, value.as_bytes())]) {
-        let rewritten =
-            rewriter.rewrite(&route, br#"{"tools":[{"name":"t","input_schema":{"$comment":""}}]}"#);
+    if let Ok(route) = rewriter
+        .settings()
+        .admit("POST", url, [(name, value.as_bytes())])
+    {
+        let rewritten = rewriter.rewrite(
+            &route,
+            br#"{"tools":[{"name":"t","input_schema":{"$comment":""}}]}"#,
+        );
         assert!(route.sealed().is_none() || !rewritten.report.changed);
     }
     rewriter.compact(value, ToolCall::new().name(name));

@@ -49,12 +49,21 @@ impl Forwarder {
             }
         };
         let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
-        let client = Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector);
-        Ok(Self { upstream, service: layer.layer(client), fail_on_cut })
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .build(connector);
+        Ok(Self {
+            upstream,
+            service: layer.layer(client),
+            fail_on_cut,
+        })
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Reply {
-        let (start, line) = (Instant::now(), format!("{} {}", request.method(), request.uri().path()));
+        let (start, line) = (
+            Instant::now(),
+            format!("{} {}", request.method(), request.uri().path()),
+        );
         let (reply, note) = match self.forward(request).await {
             Ok(reply) => {
                 let note = reply.extensions().get().map(summary).unwrap_or_default();
@@ -64,13 +73,18 @@ impl Forwarder {
                 let body = json!({"error": {"type": kind, "code": kind, "message": format!("promptpress: {message}")}});
                 let mut reply = boxed(Response::new(Full::from(body.to_string())));
                 *reply.status_mut() = status;
-                reply
-                    .headers_mut()
-                    .insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
+                reply.headers_mut().insert(
+                    header::CONTENT_TYPE,
+                    header::HeaderValue::from_static("application/json"),
+                );
                 (reply, message)
             }
         };
-        tracing::info!("{line} {} in {} ms: {note}", reply.status().as_u16(), start.elapsed().as_millis());
+        tracing::info!(
+            "{line} {} in {} ms: {note}",
+            reply.status().as_u16(),
+            start.elapsed().as_millis()
+        );
         reply
     }
 
@@ -87,9 +101,17 @@ impl Forwarder {
         request.headers_mut().remove(header::EXPECT);
 
         let outcome = if self.fail_on_cut {
-            FailOnCut::new(self.service.clone()).oneshot(request).await.map(boxed)
+            FailOnCut::new(self.service.clone())
+                .oneshot(request)
+                .await
+                .map(boxed)
         } else {
-            self.service.clone().oneshot(request).await.map(boxed).map_err(Into::into)
+            self.service
+                .clone()
+                .oneshot(request)
+                .await
+                .map(boxed)
+                .map_err(Into::into)
         };
         let mut reply = outcome.map_err(failure)?;
         end_hop(reply.headers_mut());
@@ -104,9 +126,15 @@ impl Forwarder {
     fn target(&self, request: &Request<Incoming>) -> Option<Uri> {
         let asked = request.uri().path_and_query()?.as_str();
         let mut parts = self.upstream.clone().into_parts();
-        parts.path_and_query =
-            Some([self.upstream.path().trim_end_matches('/'), asked].concat().parse().ok()?);
-        Uri::from_parts(parts).ok().filter(|_| asked.starts_with('/') && request.method() != Method::CONNECT)
+        parts.path_and_query = Some(
+            [self.upstream.path().trim_end_matches('/'), asked]
+                .concat()
+                .parse()
+                .ok()?,
+        );
+        Uri::from_parts(parts)
+            .ok()
+            .filter(|_| asked.starts_with('/') && request.method() != Method::CONNECT)
     }
 }
 
@@ -115,18 +143,39 @@ type Failure = (StatusCode, &'static str, String);
 
 fn failure(error: BoxError) -> Failure {
     if let Some(cut) = CutError::find(&*error) {
-        return (StatusCode::BAD_REQUEST, "context_length_exceeded", cut.to_string());
+        return (
+            StatusCode::BAD_REQUEST,
+            "context_length_exceeded",
+            cut.to_string(),
+        );
     }
-    let causes = || std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
-    let message = causes().map(ToString::to_string).collect::<Vec<_>>().join(": ");
+    let causes = || {
+        std::iter::successors(Some(&*error as &dyn std::error::Error), |error| {
+            error.source()
+        })
+    };
+    let message = causes()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ");
     if causes().any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_user)) {
-        (StatusCode::BAD_REQUEST, "invalid_request", format!("the request could not be read: {message}"))
+        (
+            StatusCode::BAD_REQUEST,
+            "invalid_request",
+            format!("the request could not be read: {message}"),
+        )
     } else {
-        (StatusCode::BAD_GATEWAY, "bad_gateway", format!("the upstream failed: {message}"))
+        (
+            StatusCode::BAD_GATEWAY,
+            "bad_gateway",
+            format!("the upstream failed: {message}"),
+        )
     }
 }
 
-fn boxed<B: Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static>(response: Response<B>) -> Reply {
+fn boxed<B: Body<Data = Bytes, Error: Into<BoxError>> + Send + 'static>(
+    response: Response<B>,
+) -> Reply {
     response.map(|body| body.map_err(Into::into).boxed_unsync())
 }
 
@@ -136,7 +185,11 @@ fn summary(report: &Report) -> String {
         None => format!(
             "model {:?}, {} {} of {} bytes",
             report.model.as_deref().unwrap_or_default(),
-            if report.dry_run { "would save" } else { "saved" },
+            if report.dry_run {
+                "would save"
+            } else {
+                "saved"
+            },
             report.bytes_before.saturating_sub(report.bytes_after),
             report.bytes_before,
         ),

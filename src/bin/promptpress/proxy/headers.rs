@@ -1,8 +1,14 @@
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
 fn listed(headers: &HeaderMap, name: HeaderName) -> Vec<String> {
-    let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-    values.flat_map(|value| value.split(',')).map(|item| item.trim().to_ascii_lowercase()).collect()
+    let values = headers
+        .get_all(name)
+        .into_iter()
+        .filter_map(|value| value.to_str().ok());
+    values
+        .flat_map(|value| value.split(','))
+        .map(|item| item.trim().to_ascii_lowercase())
+        .collect()
 }
 
 /// Takes out the headers that are about one connection, but passes on the wish for trailers or for another
@@ -19,9 +25,13 @@ pub fn end_hop(headers: &mut HeaderMap) -> bool {
         "upgrade",
     ];
     let named = listed(headers, header::CONNECTION);
-    let upgrade =
-        headers.get(header::UPGRADE).filter(|_| named.iter().any(|name| name == "upgrade")).cloned();
-    let takes_trailers = listed(headers, header::TE).iter().any(|coding| coding == "trailers");
+    let upgrade = headers
+        .get(header::UPGRADE)
+        .filter(|_| named.iter().any(|name| name == "upgrade"))
+        .cloned();
+    let takes_trailers = listed(headers, header::TE)
+        .iter()
+        .any(|coding| coding == "trailers");
     for name in named.iter().map(String::as_str).chain(HOP_BY_HOP) {
         headers.remove(name);
     }

@@ -44,7 +44,10 @@ impl Proxy {
         let mut settings = self.rewriting.settings()?;
         // A flag that is not given leaves what the settings file says.
         for (given, set) in [
-            (self.dry_run, promptpress::Settings::dry_run as fn(_, _) -> _),
+            (
+                self.dry_run,
+                promptpress::Settings::dry_run as fn(_, _) -> _,
+            ),
             (self.ask_for_usage, promptpress::Settings::ask_for_usage),
             (self.prevent_cut, promptpress::Settings::prevent_cut),
         ] {

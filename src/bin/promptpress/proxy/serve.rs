@@ -12,7 +12,9 @@ use tokio::sync::watch;
 
 pub async fn until_signal(address: &str, forwarder: Forwarder) -> Result<()> {
     let mut signal = signals()?;
-    let listener = TcpListener::bind(address).await.with_context(|| format!("can't listen on {address}"))?;
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("can't listen on {address}"))?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
     let (forwarder, stop) = (Arc::new(forwarder), watch::Sender::new(()));
     loop {
@@ -40,9 +42,11 @@ pub async fn until_signal(address: &str, forwarder: Forwarder) -> Result<()> {
 async fn connection(stream: TcpStream, forwarder: Arc<Forwarder>, mut stop: watch::Receiver<()>) {
     // A stream's small chunks must not wait for each other.
     let _ = stream.set_nodelay(true);
-    let service = service_fn(|request| async { Ok::<_, Infallible>(forwarder.answer(request).await) });
-    let connection =
-        http1::Builder::new().timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service);
+    let service =
+        service_fn(|request| async { Ok::<_, Infallible>(forwarder.answer(request).await) });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .serve_connection(TokioIo::new(stream), service);
     let mut connection = std::pin::pin!(connection.with_upgrades());
     // An error here is a client that left or a response that broke off; the other side has seen it.
     tokio::select! {
@@ -55,7 +59,10 @@ async fn connection(stream: TcpStream, forwarder: Arc<Forwarder>, mut stop: watc
 #[cfg(unix)]
 fn signals() -> Result<impl AsyncFnMut()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     Ok(async move || {
         tokio::select! {
             _ = interrupt.recv() => {}

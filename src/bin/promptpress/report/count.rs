@@ -43,36 +43,74 @@ impl Counts {
                 .filter(|&rule| settings.has_rule(rule) && rule != Rule::FileGuard)
                 .collect();
             let up_to = |index: usize| {
-                on[index + 1..].iter().fold(settings.clone(), |settings, &later| settings.rule(later, false))
+                on[index + 1..]
+                    .iter()
+                    .fold(settings.clone(), |settings, &later| {
+                        settings.rule(later, false)
+                    })
             };
-            let rules =
-                on.iter().enumerate().map(|(index, &rule)| (rule, Rewriter::new(up_to(index)), 0)).collect();
-            Column { name, saved: ByTool::default(), rules }
+            let rules = on
+                .iter()
+                .enumerate()
+                .map(|(index, &rule)| (rule, Rewriter::new(up_to(index)), 0))
+                .collect();
+            Column {
+                name,
+                saved: ByTool::default(),
+                rules,
+            }
         };
         let columns = columns.into_iter().map(column).collect();
-        Self { requests: 0, tokens: ByTool::default(), rest: 0, columns, tokenizer: Tokenizer::default() }
+        Self {
+            requests: 0,
+            tokens: ByTool::default(),
+            rest: 0,
+            columns,
+            tokenizer: Tokenizer::default(),
+        }
     }
 
     pub fn add(&mut self, route: &Route, body: &str) -> Result<(), Reason> {
-        if let Some(reason) = Rewriter::default().rewrite(route, body.as_bytes()).report.skipped {
+        if let Some(reason) = Rewriter::default()
+            .rewrite(route, body.as_bytes())
+            .report
+            .skipped
+        {
             return Err(reason);
         }
         let texts = Texts::of(route.format(), body.as_bytes(), true)?;
         let before = self.tokenizer.each_item(&texts);
         for column in &mut self.columns {
-            let (mut after, mut last_body) = (before.clone(), std::borrow::Cow::Borrowed(body.as_bytes()));
+            let (mut after, mut last_body) =
+                (before.clone(), std::borrow::Cow::Borrowed(body.as_bytes()));
             for (_, rewriter, saved) in &mut column.rules {
                 let rewritten = rewriter.rewrite(route, body.as_bytes()).body;
                 if rewritten != last_body {
-                    let now = self.tokenizer.each_item(&Texts::of(route.format(), &rewritten, false)?);
-                    *saved += after.iter().zip(&now).map(|(earlier, now)| earlier - now).sum::<i64>();
+                    let now =
+                        self.tokenizer
+                            .each_item(&Texts::of(route.format(), &rewritten, false)?);
+                    *saved += after
+                        .iter()
+                        .zip(&now)
+                        .map(|(earlier, now)| earlier - now)
+                        .sum::<i64>();
                     (after, last_body) = (now, rewritten);
                 }
             }
-            column.saved.add(&texts, before.iter().zip(after).map(|(before, after)| before - after));
+            column.saved.add(
+                &texts,
+                before
+                    .iter()
+                    .zip(after)
+                    .map(|(before, after)| before - after),
+            );
         }
         self.tokens.add(&texts, before.into_iter());
-        self.rest += texts.rest.iter().map(|text| self.tokenizer.count(text)).sum::<i64>();
+        self.rest += texts
+            .rest
+            .iter()
+            .map(|text| self.tokenizer.count(text))
+            .sum::<i64>();
         self.requests += 1;
         Ok(())
     }
@@ -80,7 +118,11 @@ impl Counts {
 
 /// Each schema and result, with its index in a [`Pair`].
 fn items(texts: &Texts) -> impl Iterator<Item = (usize, &Owned)> {
-    texts.schemas.iter().map(|item| (0, item)).chain(texts.results.iter().map(|item| (1, item)))
+    texts
+        .schemas
+        .iter()
+        .map(|item| (0, item))
+        .chain(texts.results.iter().map(|item| (1, item)))
 }
 
 impl ByTool {
@@ -98,10 +140,15 @@ struct Tokenizer(HashMap<u64, i64>);
 impl Tokenizer {
     fn count(&mut self, text: &str) -> i64 {
         let hash = self.0.hasher().hash_one(text);
-        *self.0.entry(hash).or_insert_with(|| bpe_openai::o200k_base().count(text) as i64)
+        *self
+            .0
+            .entry(hash)
+            .or_insert_with(|| bpe_openai::o200k_base().count(text) as i64)
     }
 
     fn each_item(&mut self, texts: &Texts) -> Vec<i64> {
-        items(texts).map(|(_, (_, text))| self.count(text)).collect()
+        items(texts)
+            .map(|(_, (_, text))| self.count(text))
+            .collect()
     }
 }

@@ -10,16 +10,25 @@ pub fn of(rewriter: &Rewriter, route: &Route, body: &str, place: &str) -> Result
     let before = Texts::of(route.format(), body.as_bytes(), false)?;
     let after = Texts::of(route.format(), &rewritten.body, false)?;
     let mut out = String::new();
-    for (kind, before, after) in
-        [("schema", before.schemas, after.schemas), ("result", before.results, after.results)]
-    {
-        for (number, ((tool, old), (_, new))) in
-            (1..).zip(before.iter().zip(&after)).filter(|(_, (old, new))| old != new)
+    for (kind, before, after) in [
+        ("schema", before.schemas, after.schemas),
+        ("result", before.results, after.results),
+    ] {
+        for (number, ((tool, old), (_, new))) in (1..)
+            .zip(before.iter().zip(&after))
+            .filter(|(_, (old, new))| old != new)
         {
-            let [old, new] = [old, new]
-                .map(|text| visible(&if kind == "schema" { one_keyword_a_line(text) } else { text.clone() }));
+            let [old, new] = [old, new].map(|text| {
+                visible(&if kind == "schema" {
+                    one_keyword_a_line(text)
+                } else {
+                    text.clone()
+                })
+            });
             let name = format!("{place}: {kind} {number}, {}", tool.escape_debug());
-            let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&old, &new);
+            let diff = TextDiff::configure()
+                .timeout(Duration::from_secs(2))
+                .diff_lines(&old, &new);
             out += &diff
                 .unified_diff()
                 .context_radius(2)
@@ -40,14 +49,12 @@ fn one_keyword_a_line(schema: &str) -> String {
 fn visible(text: &str) -> String {
     let is_plain = |character: char| !character.is_control() || matches!(character, '\n' | '\t');
     text.chars()
-        .map(
-            |character| {
-                if is_plain(character) {
-                    character.to_string()
-                } else {
-                    character.escape_default().to_string()
-                }
-            },
-        )
+        .map(|character| {
+            if is_plain(character) {
+                character.to_string()
+            } else {
+                character.escape_default().to_string()
+            }
+        })
         .collect()
 }

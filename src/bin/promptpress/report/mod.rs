@@ -38,18 +38,26 @@ impl Report {
     pub fn run(self) -> Result<()> {
         let settings = self.rewriting.settings()?.dry_run(false);
         let rewriter = Rewriter::new(settings.clone());
-        let mut columns: Vec<_> =
-            Profile::ALL.iter().map(|&profile| (profile.name(), profile.into())).collect();
+        let mut columns: Vec<_> = Profile::ALL
+            .iter()
+            .map(|&profile| (profile.name(), profile.into()))
+            .collect();
         match self.rewriting.profile {
             Some(profile) => columns = vec![(profile.name(), settings.clone())],
             None if settings != Settings::new() => columns.push(("config", settings.clone())),
             None => {}
         }
         let mut counts = count::Counts::new(columns);
-        let (files, mut out, mut failures) = (records::files(&self.paths), std::io::stdout().lock(), 0);
-        let progress =
-            if self.diff { ProgressBar::hidden() } else { ProgressBar::new(files.len() as u64 * STEPS) };
-        progress.set_style(ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left")?);
+        let (files, mut out, mut failures) =
+            (records::files(&self.paths), std::io::stdout().lock(), 0);
+        let progress = if self.diff {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(files.len() as u64 * STEPS)
+        };
+        progress.set_style(ProgressStyle::with_template(
+            "{wide_bar} {percent}%, {eta} left",
+        )?);
 
         for (done, file) in (0..).zip(files) {
             let records = file.map_or_else(|error| vec![Err(error)], |file| records::read(&file));
@@ -77,7 +85,15 @@ impl Report {
         }
         progress.finish_and_clear();
         if !self.diff && counts.requests > 0 {
-            writeln!(out, "{}", if self.json { render::json(&counts) } else { render::tables(&counts) })?;
+            writeln!(
+                out,
+                "{}",
+                if self.json {
+                    render::json(&counts)
+                } else {
+                    render::tables(&counts)
+                }
+            )?;
         }
         if failures > 0 {
             bail!("{failures} of the files or lines could not be read, and are left out");
@@ -87,8 +103,10 @@ impl Report {
 
     /// The route and body of an exchange, or of a plain body.
     fn request(&self, record: Record, settings: &Settings) -> Result<(Route, String)> {
-        let exchange =
-            record.json.contains("\"request\"").then(|| serde_json::from_str::<Value>(&record.json).ok());
+        let exchange = record
+            .json
+            .contains("\"request\"")
+            .then(|| serde_json::from_str::<Value>(&record.json).ok());
         let exchange = exchange.flatten().unwrap_or_default();
         let body = match &exchange["request"] {
             Value::String(body) => body.clone(),
@@ -99,7 +117,10 @@ impl Report {
             Some(path) => settings.admit("POST", path, []),
             None => Route::guess(body.as_bytes()),
         };
-        Ok((route.map_err(|reason| anyhow!(explain(reason, &body)))?, body))
+        Ok((
+            route.map_err(|reason| anyhow!(explain(reason, &body)))?,
+            body,
+        ))
     }
 }
 

@@ -9,9 +9,17 @@ const MOST_TOOLS: usize = 15;
 
 pub fn json(counts: &Counts) -> String {
     let pair = |[schemas, results]: Pair| json!({"schemas": schemas, "results": results});
-    let tools = |by: &ByTool| by.0.iter().map(|(tool, &figures)| (tool, pair(figures))).collect::<Value>();
+    let tools = |by: &ByTool| {
+        by.0.iter()
+            .map(|(tool, &figures)| (tool, pair(figures)))
+            .collect::<Value>()
+    };
     let profile = |column: &Column| {
-        let rules: Value = column.rules.iter().map(|(rule, _, saved)| (rule.name(), *saved)).collect();
+        let rules: Value = column
+            .rules
+            .iter()
+            .map(|(rule, _, saved)| (rule.name(), *saved))
+            .collect();
         (
             column.name,
             json!({"saved": pair(column.saved.total()), "by_tool": tools(&column.saved), "by_rule": rules}),
@@ -37,8 +45,14 @@ pub fn tables(counts: &Counts) -> String {
             .collect()
     };
     let row = |name: &str, tokens: i64, saved: &dyn Fn(&Column) -> i64| -> Vec<String> {
-        let cells = counts.columns.iter().map(|column| saving(saved(column), tokens));
-        [name.to_owned(), number(tokens)].into_iter().chain(cells).collect()
+        let cells = counts
+            .columns
+            .iter()
+            .map(|column| saving(saved(column), tokens));
+        [name.to_owned(), number(tokens)]
+            .into_iter()
+            .chain(cells)
+            .collect()
     };
     let sum = |[schemas, results]: Pair| schemas + results;
     let [schemas, results] = counts.tokens.total();
@@ -58,9 +72,17 @@ pub fn tables(counts: &Counts) -> String {
     let (largest, others) = tools.split_at(tools.len().min(MOST_TOOLS));
     let mut add_tools = |name: &str, tools: &[(&String, &Pair)]| {
         let saved = |column: &Column| {
-            tools.iter().filter_map(|(tool, _)| column.saved.0.get(*tool)).map(|&pair| sum(pair)).sum()
+            tools
+                .iter()
+                .filter_map(|(tool, _)| column.saved.0.get(*tool))
+                .map(|&pair| sum(pair))
+                .sum()
         };
-        rows.push(row(name, tools.iter().map(|(_, tokens)| sum(**tokens)).sum(), &saved));
+        rows.push(row(
+            name,
+            tools.iter().map(|(_, tokens)| sum(**tokens)).sum(),
+            &saved,
+        ));
     };
     for tool in largest {
         let name: String = tool.0.escape_debug().take(40).collect();
@@ -74,8 +96,13 @@ pub fn tables(counts: &Counts) -> String {
     rule_head[1].clear();
     rows.extend([vec![], rule_head]);
     for rule in Rule::ALL {
-        let saved =
-            |column: &Column| column.rules.iter().find(|entry| entry.0 == *rule).map_or(0, |entry| entry.2);
+        let saved = |column: &Column| {
+            column
+                .rules
+                .iter()
+                .find(|entry| entry.0 == *rule)
+                .map_or(0, |entry| entry.2)
+        };
         if counts.columns.iter().any(|column| saved(column) != 0) {
             rows.push(row(rule.name(), all, &saved));
             rows.last_mut().into_iter().for_each(|row| row[1].clear());
@@ -90,24 +117,38 @@ pub fn tables(counts: &Counts) -> String {
 }
 
 fn number(count: i64) -> String {
-    format!("{}{}", if count < 0 { "-" } else { "" }, HumanCount(count.unsigned_abs()))
+    format!(
+        "{}{}",
+        if count < 0 { "-" } else { "" },
+        HumanCount(count.unsigned_abs())
+    )
 }
 
 fn saving(saved: i64, of: i64) -> String {
     if saved == 0 {
         "-".to_owned()
     } else {
-        format!("{} {:>5.1}%", number(saved), 100.0 * saved as f64 / of as f64)
+        format!(
+            "{} {:>5.1}%",
+            number(saved),
+            100.0 * saved as f64 / of as f64
+        )
     }
 }
 
 fn align(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
     };
     let cell = |(column, cell): (usize, &String)| match column {
         0 => format!("{cell:<0$}", width(0)),
         _ => format!("{cell:>0$}", width(column) + 3),
     };
-    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
+    rows.iter()
+        .map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n")
+        .collect()
 }
