@@ -40,14 +40,19 @@ pub(crate) fn identifier_words(name: &str) -> impl Iterator<Item = &str> + Clone
     let mut rest = name;
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(is_separator);
-        let mut after_lower_case = false;
-        let ends = |c: char| {
-            is_separator(c)
-                || (std::mem::replace(&mut after_lower_case, c.is_ascii_lowercase())
-                    && c.is_ascii_uppercase())
-        };
         let word;
-        (word, rest) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
+        (word, rest) = rest.split_at(word_length(rest));
         (!word.is_empty()).then_some(word)
     })
+}
+
+fn word_length(text: &str) -> usize {
+    let mut after_lower_case = false;
+    for (at, character) in text.char_indices() {
+        if is_separator(character) || (after_lower_case && character.is_ascii_uppercase()) {
+            return at;
+        }
+        after_lower_case = character.is_ascii_lowercase();
+    }
+    text.len()
 }

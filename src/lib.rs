@@ -26,21 +26,28 @@
 mod capi;
 mod chars;
 pub mod cut;
+mod doubt;
 mod exchange;
+mod hash;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod inspect;
 mod json;
 pub mod layer;
 mod limits;
 mod named;
-mod options;
-mod output;
+mod observe;
+mod profile;
 mod reason;
+mod response;
+mod results;
 mod rewrite;
 mod rules;
 mod schema;
 mod settings;
-mod telemetry;
 mod wire;
 
+pub use exchange::RequestOptions;
 pub use json::JsonError;
 #[cfg(feature = "reqwest")]
 pub use layer::reqwest::ReqwestLayer;
@@ -48,14 +55,11 @@ pub use layer::{
     CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
     ServiceBuilderExt, VerdictHandle,
 };
-pub use options::RequestOptions;
+pub use profile::Profile;
 pub use reason::Reason;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use rewrite::inspect;
 pub use rewrite::{
     Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,
 };
-pub use rules::{Profile, Rule};
-pub use settings::{Server, Settings, SettingsError};
-pub use wire::{Format, Route};
+pub use rules::Rule;
+pub use settings::{Settings, SettingsError};
+pub use wire::{Format, Route, Server};

@@ -39,5 +39,7 @@ named_enum! {
         UnknownCall = "unknown_call",
         /// The result goes to a program that the model wrote, not to the model.
         ReadByCode = "read_by_code",
+        /// Two changes fell on the same bytes. This is a fault in promptpress.
+        EditsOverlap = "edits_overlap",
     }
 }

@@ -1,12 +1,14 @@
 //! One request and its response.
 
+use super::boundary::guard;
 use super::memory::*;
 use super::rewriter::{promptpress_detector, promptpress_rewriter};
 use super::status::*;
-use crate::cut::{Doubt, Verdict, Watch};
-use crate::exchange::{Decision, Jobs, Plan};
-use crate::rewrite::{Report, Work};
-use crate::{Reason, RequestOptions};
+use crate::doubt::Doubt;
+use crate::exchange::{Admission, Engine, Outgoing, RequestOptions, Watch};
+use crate::observe::cut::Verdict;
+use crate::reason::Reason;
+use crate::rewrite::Report;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 
@@ -18,8 +20,8 @@ use std::mem::MaybeUninit;
 /// 3. If the exchange is `PROMPTPRESS_WATCHED`: `promptpress_exchange_respond`, `promptpress_exchange_feed` for
 ///    each chunk, and `promptpress_exchange_end`. The verdict is there once it is `PROMPTPRESS_JUDGED`.
 pub struct promptpress_exchange {
-    plan: Plan,
-    decision: Decision,
+    admission: Admission,
+    outgoing: Outgoing,
 }
 
 /// An option: neither read nor change the request.
@@ -43,6 +45,16 @@ pub const PROMPTPRESS_END_BROKEN: u32 = 1;
 /// An end: there was no response, or its reader stopped early.
 pub const PROMPTPRESS_END_ABANDONED: u32 = 2;
 
+impl promptpress_exchange {
+    fn status(&self) -> Result<(), promptpress_status> {
+        if self.outgoing.is_refused {
+            Err(PROMPTPRESS_REFUSED)
+        } else {
+            Ok(())
+        }
+    }
+}
+
 fn header_lines(lines: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     lines.split(|&byte| byte == b'\n').filter_map(|line| {
         let colon = memchr::memchr(b':', line)?;
@@ -58,7 +70,7 @@ fn watch(
 ) -> Result<Option<&mut Watch>, promptpress_status> {
     Ok(exchange
         .ok_or(PROMPTPRESS_NULL_POINTER)?
-        .decision
+        .outgoing
         .watch
         .as_mut())
 }
@@ -103,20 +115,20 @@ pub unsafe extern "C" fn promptpress_exchange_new(
                 utf8(tag, tag_len)?,
             )
         };
-        let jobs = Jobs {
-            rewriting: rewriter.map(|rewriter| (rewriter.0.clone(), Work::ALL)),
-            detector: detector.map(|detector| detector.0.clone()),
-        };
+        let engine = Engine::new(
+            rewriter.map(|rewriter| rewriter.0.clone()),
+            detector.map(|detector| detector.0.clone()),
+        );
         let options = RequestOptions {
             bypass: options & PROMPTPRESS_BYPASS != 0,
             dry_run: options & PROMPTPRESS_DRY_RUN != 0,
             tag: (!tag.is_empty()).then(|| tag.to_owned()),
             ..RequestOptions::new().scope(scope)
         };
-        let plan = Plan::new(jobs, options, method, url, header_lines(headers));
+        let admission = engine.admit(options, method, url, header_lines(headers));
         *out = Some(Box::new(promptpress_exchange {
-            plan,
-            decision: Decision::default(),
+            admission,
+            outgoing: Outgoing::default(),
         }));
         Ok(())
     })
@@ -135,7 +147,7 @@ pub extern "C" fn promptpress_exchange_admits(
     exchange: Option<&promptpress_exchange>,
     body_limit: Option<&mut MaybeUninit<usize>>,
 ) -> bool {
-    let limit = exchange.and_then(|exchange| exchange.plan.body_limit().ok());
+    let limit = exchange.and_then(|exchange| exchange.admission.body_limit().ok());
     if let Some(out) = body_limit {
         out.write(limit.unwrap_or(0));
     }
@@ -153,13 +165,11 @@ pub unsafe extern "C" fn promptpress_exchange_request(
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes a pointer with its length.
-        exchange.decision = exchange.plan.process(unsafe { bytes(body, body_len) }?);
-        *out = promptpress_buffer::new(exchange.decision.body.take());
-        if exchange.decision.refused {
-            Err(PROMPTPRESS_REFUSED)
-        } else {
-            Ok(())
-        }
+        exchange.outgoing = exchange
+            .admission
+            .process(unsafe { bytes(body, body_len) }?);
+        *out = promptpress_buffer::new(exchange.outgoing.body.take());
+        exchange.status()
     })
 }
 
@@ -172,16 +182,12 @@ pub extern "C" fn promptpress_exchange_skip(
 ) -> promptpress_status {
     guard(|| {
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
-        exchange.decision = exchange.plan.skip(if read_failed {
+        exchange.outgoing = exchange.admission.skip(if read_failed {
             Reason::BodyError
         } else {
             Reason::TooLarge
         });
-        if exchange.decision.refused {
-            Err(PROMPTPRESS_REFUSED)
-        } else {
-            Ok(())
-        }
+        exchange.status()
     })
 }
 
@@ -193,7 +199,7 @@ pub extern "C" fn promptpress_exchange_report(
 ) -> promptpress_status {
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
-        *out = promptpress_buffer::new(exchange.decision.report.as_ref().map(Report::to_json));
+        *out = promptpress_buffer::new(exchange.outgoing.report.as_ref().map(Report::to_json));
         Ok(())
     })
 }
@@ -202,7 +208,7 @@ pub extern "C" fn promptpress_exchange_report(
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_exchange>) -> u32 {
     exchange
-        .and_then(|exchange| exchange.decision.watch.as_ref())
+        .and_then(|exchange| exchange.outgoing.watch.as_ref())
         .map_or(0, |watch| {
             PROMPTPRESS_WATCHED
                 + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
@@ -282,7 +288,7 @@ pub extern "C" fn promptpress_exchange_verdict(
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         *out = promptpress_buffer::new(
             exchange
-                .decision
+                .outgoing
                 .watch
                 .as_ref()
                 .and_then(Watch::verdict)

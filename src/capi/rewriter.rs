@@ -1,9 +1,11 @@
 //! The long-lived handles, and the functions for one result or one tool.
 
+use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
-use crate::cut::Detector;
-use crate::{Rewriter, Settings, ToolCall};
+use crate::observe::cut::Detector;
+use crate::rewrite::{Rewriter, ToolCall};
+use crate::settings::Settings;
 use std::mem::MaybeUninit;
 
 /// Rewrites by one set of settings. It never changes, so any number of threads may use it at once.

@@ -1,5 +1,6 @@
 //! Replaces spans of a text, and copies every other byte once.
 
+use crate::reason::Reason;
 use std::ops::Range;
 
 /// Where `part`, a slice of `whole`, starts in it.
@@ -29,30 +30,38 @@ impl<'a> Splice<'a> {
 
     /// The length that the text will have.
     pub fn len(&self) -> usize {
-        self.edits
-            .iter()
-            .fold(self.text.len(), |length, (span, with)| {
-                length + with.len() - span.len()
-            })
-    }
-
-    pub fn is_unchanged(&self) -> bool {
-        self.edits.is_empty()
+        let added: usize = self.edits.iter().map(|(_, with)| with.len()).sum();
+        let removed: usize = self.edits.iter().map(|(span, _)| span.len()).sum();
+        (self.text.len() + added).saturating_sub(removed)
     }
 
     /// The new text, or `None` if there was no edit.
-    pub fn finish(mut self) -> Option<String> {
-        if self.is_unchanged() {
-            return None;
+    pub fn finish(mut self) -> Result<Option<String>, Reason> {
+        if self.edits.is_empty() {
+            return Ok(None);
         }
-        let (mut out, mut copied) = (String::with_capacity(self.len()), 0);
+        let mut out = String::with_capacity(self.len());
+        let mut copied = 0;
         self.edits.sort_unstable_by_key(|(span, _)| span.start);
         for (span, with) in self.edits {
-            out.push_str(self.text.get(copied..span.start)?);
+            out.push_str(
+                self.text
+                    .get(copied..span.start)
+                    .ok_or(Reason::EditsOverlap)?,
+            );
             out.push_str(&with);
             copied = span.end;
         }
         out.push_str(&self.text[copied..]);
-        Some(out)
+        Ok(Some(out))
     }
+}
+
+#[test]
+fn overlapping_edits_give_a_reason() {
+    let text = "abcdef";
+    let mut splice = Splice::new(text);
+    splice.replace(&text[..4], String::new());
+    splice.replace(&text[2..], String::new());
+    assert_eq!(splice.finish(), Err(Reason::EditsOverlap));
 }

@@ -294,6 +294,29 @@ impl<'t, 'a> Value<'t, 'a> {
         self.elements().chain(self.children(Kind::Object, 1))
     }
 
+    /// This value and all that it holds, in text order and without the keys.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        self.ids()
+            .map(move |index| self.at(index))
+            .filter(|value| !value.is_key())
+    }
+
+    /// Whether any object in this value has the key.
+    pub fn has_key_within(self, key: &str) -> bool {
+        let mut all = self.ids().map(|index| self.at(index));
+        all.any(|value| value.is(key) && value.is_key())
+    }
+
+    fn is_key(self) -> bool {
+        let end = self
+            .nodes
+            .get(self.index)
+            .map_or(self.text.len(), |node| node.end as usize);
+        self.text.as_bytes()[end..]
+            .trim_ascii_start()
+            .starts_with(b":")
+    }
+
     /// The elements of an array, or else the value alone.
     pub fn one_or_many(self) -> impl Iterator<Item = Self> {
         self.elements()

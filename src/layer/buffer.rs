@@ -1,11 +1,15 @@
 //! Reads a body into memory, up to a limit, without losing any of it.
 
-use super::RequestBody;
-use bytes::{Buf, Bytes};
+use super::convert::into_bytes_frame;
+use super::request_body::RequestBody;
+use bytes::Bytes;
 use http::HeaderMap;
-use http_body::{Body, Frame};
+use http_body::Body;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+
+/// The least room that is made for what is still to come.
+const LEAST_GROWTH: usize = 64 << 10;
 
 pub(super) enum Buffered<B: Body> {
     Whole(Bytes, Option<HeaderMap>),
@@ -14,8 +18,14 @@ pub(super) enum Buffered<B: Body> {
     Failed(B::Error),
 }
 
-pub(super) struct Buffering<B> {
-    body: Option<Pin<Box<B>>>,
+pub(super) enum BufferBody<B> {
+    Reading { body: Pin<Box<B>>, read: Gathered },
+    Done,
+}
+
+/// What has come of a body.
+#[derive(Default)]
+pub(super) struct Gathered {
     limit: usize,
     /// A body of one chunk is not copied.
     only: Bytes,
@@ -23,28 +33,92 @@ pub(super) struct Buffering<B> {
     trailers: Option<HeaderMap>,
 }
 
-impl<B: Body> Buffering<B> {
+/// Why reading stopped.
+enum Stop<E> {
+    Ended,
+    /// This chunk is over the limit.
+    Full(Bytes),
+    Failed(E),
+}
+
+impl<B: Body> BufferBody<B> {
     pub fn new(body: Pin<Box<B>>, limit: usize) -> Self {
-        Self {
-            body: Some(body),
-            limit,
-            only: Bytes::new(),
-            joined: Vec::new(),
-            trailers: None,
+        Self::Reading {
+            body,
+            read: Gathered {
+                limit,
+                ..Gathered::default()
+            },
         }
+    }
+}
+
+impl<B: Body> Future for BufferBody<B> {
+    type Output = Buffered<B>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.get_mut();
+        let Self::Reading { mut body, mut read } = std::mem::replace(this, Self::Done) else {
+            panic!("a body's buffering was polled after its end");
+        };
+        let Poll::Ready(stop) = read.poll_fill(body.as_mut(), cx) else {
+            *this = Self::Reading { body, read };
+            return Poll::Pending;
+        };
+        Poll::Ready(match stop {
+            Stop::Ended => Buffered::Whole(read.take(), read.trailers),
+            Stop::Full(chunk) => {
+                Buffered::TooLarge(RequestBody::resumed([read.take(), chunk], body))
+            }
+            Stop::Failed(error) => Buffered::Failed(error),
+        })
+    }
+}
+
+impl Gathered {
+    fn poll_fill<B: Body>(
+        &mut self,
+        mut body: Pin<&mut B>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Stop<B::Error>> {
+        loop {
+            let frame = match ready!(body.as_mut().poll_frame(cx)) {
+                None => return Poll::Ready(Stop::Ended),
+                Some(Err(error)) => return Poll::Ready(Stop::Failed(error)),
+                Some(Ok(frame)) => into_bytes_frame(frame),
+            };
+            match frame.into_data() {
+                Ok(chunk) => {
+                    let Some(room) = self.limit.checked_sub(self.len() + chunk.len()) else {
+                        return Poll::Ready(Stop::Full(chunk));
+                    };
+                    let announced = body.size_hint().upper().unwrap_or(u64::MAX);
+                    self.push(chunk, announced.min(room as u64) as usize);
+                }
+                Err(frame) => {
+                    let trailers = frame.into_trailers().unwrap_or_default();
+                    self.trailers.get_or_insert_default().extend(trailers);
+                }
+            }
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.only.len() + self.joined.len()
     }
 
     /// At most `to_come` bytes follow this chunk.
     fn push(&mut self, chunk: Bytes, to_come: usize) {
-        let needed = self.only.len() + self.joined.len() + chunk.len();
-        if needed == chunk.len() {
+        if self.len() == 0 {
             self.only = chunk;
             return;
         }
+        let needed = self.len() + chunk.len();
         if needed > self.joined.capacity() {
             // Room follows what has come, not what a client announces.
+            let growth = to_come.min(needed.max(LEAST_GROWTH));
             self.joined
-                .reserve_exact(needed + to_come.min(needed.max(64 << 10)) - self.joined.len());
+                .reserve_exact(needed + growth - self.joined.len());
         }
         self.joined
             .extend_from_slice(&std::mem::take(&mut self.only));
@@ -59,51 +133,4 @@ impl<B: Body> Buffering<B> {
             std::mem::take(&mut self.joined).into()
         }
     }
-}
-
-impl<B: Body> Future for Buffering<B> {
-    type Output = Buffered<B>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.get_mut();
-        while let Some(body) = &mut this.body {
-            let frame = match ready!(body.as_mut().poll_frame(cx)) {
-                None => return Poll::Ready(Buffered::Whole(this.take(), this.trailers.take())),
-                Some(Err(error)) => return Poll::Ready(Buffered::Failed(error)),
-                Some(Ok(frame)) => into_bytes_frame(frame),
-            };
-            let left = body
-                .size_hint()
-                .upper()
-                .and_then(|left| left.try_into().ok())
-                .unwrap_or(usize::MAX);
-            match frame.into_data() {
-                Err(frame) => this
-                    .trailers
-                    .get_or_insert_default()
-                    .extend(frame.into_trailers().unwrap_or_default()),
-                Ok(chunk) => {
-                    match this
-                        .limit
-                        .checked_sub(this.only.len() + this.joined.len() + chunk.len())
-                    {
-                        Some(room) => this.push(chunk, left.min(room)),
-                        None => {
-                            let read = [this.take(), chunk];
-                            return Poll::Ready(Buffered::TooLarge(RequestBody::resumed(
-                                read,
-                                this.body.take(),
-                            )));
-                        }
-                    }
-                }
-            }
-        }
-        Poll::Pending
-    }
-}
-
-/// Costs no copy when the data is `Bytes` already.
-pub(super) fn into_bytes_frame(frame: Frame<impl Buf>) -> Frame<Bytes> {
-    frame.map_data(|mut data| data.copy_to_bytes(data.remaining()))
 }

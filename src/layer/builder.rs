@@ -1,6 +1,5 @@
-use super::{
-    CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
-};
+use super::fail::FailOnCutLayer;
+use super::layers::{CompactResultsLayer, DetectCutLayer, MinifySchemasLayer, PromptPressLayer};
 use tower::ServiceBuilder;
 use tower::layer::util::Stack;
 

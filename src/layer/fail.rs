@@ -1,11 +1,12 @@
 //! Turns a proven cut into an error. It is a layer of its own because it can't keep the inner error type.
 
-use super::buffer::{Buffered, Buffering};
+use super::buffer::{BufferBody, Buffered};
+use super::handle::VerdictHandle;
 use super::layers::inner_accessors;
-use super::{RequestBody, VerdictHandle};
-use crate::cut::CutError;
+use super::request_body::RequestBody;
+use crate::observe::cut::CutError;
 use bytes::Bytes;
-use http::{Response, response::Parts};
+use http::Response;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use std::fmt;
@@ -84,16 +85,24 @@ pin_project! {
     /// The future of [`FailOnCut`].
     pub struct FailOnCutFuture<F, B> {
         #[pin]
-        call: F,
-        holding: Option<(Parts, Buffering<B>)>,
+        state: FailState<F, B>,
+    }
+}
+
+pin_project! {
+    #[project = FailStateRef]
+    enum FailState<F, B> {
+        Calling { #[pin] call: F },
+        // A plain response waits for its verdict.
+        Holding { head: Box<Response<()>>, body: BufferBody<B> },
+        Done,
     }
 }
 
 impl<F, B> FailOnCutFuture<F, B> {
     pub(super) fn new(call: F) -> Self {
         Self {
-            call,
-            holding: None,
+            state: FailState::Calling { call },
         }
     }
 }
@@ -107,40 +116,49 @@ where
     type Output = Result<Response<FailOnCutBody<B>>, BoxError>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        let respond = |parts: Parts, inner| {
-            let handle = parts.extensions.get().cloned();
-            Poll::Ready(Ok(Response::from_parts(
-                parts,
-                FailOnCutBody {
-                    inner,
-                    handle,
-                    failed: false,
-                },
-            )))
-        };
-        if this.holding.is_none() {
-            let (parts, body) = ready!(this.call.poll(cx)).map_err(Into::into)?.into_parts();
-            let is_pending = |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
-            if !parts.extensions.get().is_some_and(is_pending) {
-                return respond(parts, RequestBody::unread(Box::pin(body)));
+        let mut state = self.project().state;
+        let outcome = loop {
+            match state.as_mut().project() {
+                FailStateRef::Calling { call } => {
+                    let (parts, body) = match ready!(call.poll(cx)) {
+                        Ok(response) => response.into_parts(),
+                        Err(error) => break Err(error.into()),
+                    };
+                    let (head, body) = (Response::from_parts(parts, ()), Box::pin(body));
+                    let is_pending =
+                        |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
+                    if !head.extensions().get().is_some_and(is_pending) {
+                        break Ok(checked(head, RequestBody::unread(body)));
+                    }
+                    state.set(FailState::Holding {
+                        head: Box::new(head),
+                        body: BufferBody::new(body, MAX_HELD_BYTES),
+                    });
+                }
+                FailStateRef::Holding { head, body } => {
+                    let body = match ready!(Pin::new(body).poll(cx)) {
+                        Buffered::Whole(bytes, trailers) => RequestBody::whole(bytes, trailers),
+                        Buffered::TooLarge(body) => body,
+                        Buffered::Failed(error) => break Err(error.into()),
+                    };
+                    break cut_error(head.extensions().get())
+                        .map(|()| checked(std::mem::take(head), body));
+                }
+                FailStateRef::Done => panic!("`FailOnCutFuture` was polled after its end"),
             }
-            *this.holding = Some((parts, Buffering::new(Box::pin(body), MAX_HELD_BYTES)));
-        }
-        let Some((_, buffering)) = this.holding else {
-            return Poll::Pending;
         };
-        let body = match ready!(Pin::new(buffering).poll(cx)) {
-            Buffered::Whole(bytes, trailers) => RequestBody::whole(bytes, trailers),
-            Buffered::TooLarge(body) => body,
-            Buffered::Failed(error) => return Poll::Ready(Err(error.into())),
-        };
-        let Some((parts, _)) = this.holding.take() else {
-            return Poll::Pending;
-        };
-        cut_error(parts.extensions.get())?;
-        respond(parts, body)
+        state.set(FailState::Done);
+        Poll::Ready(outcome)
     }
+}
+
+fn checked<B: Body>(head: Response<()>, inner: RequestBody<B>) -> Response<FailOnCutBody<B>> {
+    let handle = head.extensions().get().cloned();
+    head.map(|()| FailOnCutBody {
+        inner,
+        handle,
+        failed: false,
+    })
 }
 
 /// The response body of [`FailOnCut`].

@@ -1,11 +1,13 @@
-use super::pipeline::{Exchange, Pipeline};
-use super::prepare::{Prepared, Reader, prepare, refusal};
-use super::{RequestBody, ResponseBody};
+use super::buffer::BufferBody;
+use super::in_flight::InFlight;
+use super::prepare::{Admitted, Prepared, RequestHead, admit};
+use super::request_body::RequestBody;
+use super::response_body::ResponseBody;
+use super::state::LayerState;
 use http::{Request, Response};
 use http_body::Body;
 use pin_project_lite::pin_project;
 use std::fmt;
-use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -18,40 +20,54 @@ pin_project! {
         B: Body,
         S: Service<Request<RequestBody<B>>>,
     {
-        reading: Option<(Box<Reader<B>>, S)>,
         #[pin]
-        call: Option<S::Future>,
-        exchange: Option<Exchange>,
+        state: CallState<S, B, S::Future>,
+    }
+}
+
+pin_project! {
+    #[project = CallStateRef]
+    #[project_replace = CallStateOwned]
+    enum CallState<S, B, F> {
+        Buffering { head: Box<RequestHead>, body: BufferBody<B>, service: S },
+        Calling { #[pin] call: F, in_flight: InFlight },
+        Refused { in_flight: InFlight },
+        Done,
+    }
+}
+
+impl<S: Service<Request<RequestBody<B>>>, B: Body> CallState<S, B, S::Future> {
+    fn after(prepared: Prepared<B>, service: &mut S) -> Self {
+        match prepared {
+            Prepared::Send(request, in_flight) => Self::Calling {
+                call: service.call(request),
+                in_flight,
+            },
+            Prepared::Refuse(in_flight) => Self::Refused { in_flight },
+        }
     }
 }
 
 impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body> ResponseFuture<S, B> {
-    pub(super) fn start(pipeline: &Arc<Pipeline>, inner: &mut S, request: Request<B>) -> Self {
-        // The instance that was polled ready must be the one that is called, or dropped to free its permit.
-        let mut take_ready = || {
+    pub(super) fn start(layer: &Arc<LayerState>, inner: &mut S, request: Request<B>) -> Self {
+        // The instance that was polled ready must be the one that is called, or be dropped to free
+        // its permit.
+        let take_ready = |inner: &mut S| {
             let fresh = inner.clone();
             std::mem::replace(inner, fresh)
         };
-        match prepare(pipeline, request) {
-            ControlFlow::Continue(reader) => Self {
-                reading: Some((Box::new(reader), take_ready())),
-                call: None,
-                exchange: None,
+        let state = match admit(layer, request) {
+            Admitted::Buffer(head, body) => CallState::Buffering {
+                head,
+                body,
+                service: take_ready(inner),
             },
-            ControlFlow::Break((None, exchange)) => {
-                drop(take_ready());
-                Self {
-                    reading: None,
-                    call: None,
-                    exchange: Some(exchange),
-                }
-            }
-            ControlFlow::Break((Some(request), exchange)) => Self {
-                reading: None,
-                call: Some(inner.call(request)),
-                exchange: Some(exchange),
-            },
+            Admitted::Ready(prepared) => CallState::after(*prepared, inner),
+        };
+        if matches!(state, CallState::Refused { .. }) {
+            drop(take_ready(inner));
         }
+        Self { state }
     }
 }
 
@@ -64,25 +80,34 @@ where
     type Output = Result<Response<ResponseBody<R>>, S::Error>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        if let Some((reader, service)) = this.reading {
-            let (request, exchange): Prepared<B> = ready!(Pin::new(&mut **reader).poll(cx));
-            this.call.set(request.map(|request| service.call(request)));
-            (*this.reading, *this.exchange) = (None, Some(exchange));
-        }
-        let outcome = match this.call.as_pin_mut() {
-            Some(call) => Some(ready!(call.poll(cx))),
-            None => None,
-        };
-        let Some(exchange) = this.exchange.take() else {
-            return Poll::Pending;
-        };
-        Poll::Ready(match outcome {
-            Some(outcome) => {
-                outcome.map(|response| exchange.finish(response.map(ResponseBody::new)))
+        let mut state = self.project().state;
+        loop {
+            match state.as_mut().project() {
+                CallStateRef::Buffering { body, .. } => {
+                    let buffered = ready!(Pin::new(body).poll(cx));
+                    if let CallStateOwned::Buffering {
+                        head, mut service, ..
+                    } = state.as_mut().project_replace(CallState::Done)
+                    {
+                        state.set(CallState::after(head.with_body(buffered), &mut service));
+                    }
+                }
+                CallStateRef::Calling { call, in_flight } => {
+                    let outcome = ready!(call.poll(cx));
+                    let in_flight = std::mem::take(in_flight);
+                    state.set(CallState::Done);
+                    return Poll::Ready(
+                        outcome.map(|response| in_flight.finish(response.map(ResponseBody::new))),
+                    );
+                }
+                CallStateRef::Refused { in_flight } => {
+                    let refusal = std::mem::take(in_flight).refuse();
+                    state.set(CallState::Done);
+                    return Poll::Ready(Ok(refusal));
+                }
+                CallStateRef::Done => panic!("`ResponseFuture` was polled after its end"),
             }
-            None => Ok(refusal(exchange)),
-        })
+        }
     }
 }
 

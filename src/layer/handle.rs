@@ -1,4 +1,4 @@
-use crate::cut::Verdict;
+use crate::observe::cut::Verdict;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,12 +11,12 @@ use std::task::{Context, Poll, Waker};
 /// or as `unknown` when the body is dropped before that.
 #[derive(Clone)]
 pub struct VerdictHandle {
-    shared: Arc<Shared>,
+    slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
 }
 
 #[derive(Default)]
-struct Shared {
+struct VerdictSlot {
     verdict: OnceLock<Verdict>,
     waiting: Mutex<Vec<Waker>>,
 }
@@ -24,21 +24,21 @@ struct Shared {
 impl VerdictHandle {
     pub(super) fn new() -> Self {
         Self {
-            shared: Arc::default(),
+            slot: Arc::default(),
             is_stream: false,
         }
     }
 
     /// The verdict, if it has come.
     pub fn get(&self) -> Option<&Verdict> {
-        self.shared.verdict.get()
+        self.slot.verdict.get()
     }
 
     pub(super) fn resolve(&self, verdict: Verdict) {
-        self.shared.verdict.get_or_init(|| verdict);
+        self.slot.verdict.get_or_init(|| verdict);
         let waiting = std::mem::take(
             &mut *self
-                .shared
+                .slot
                 .waiting
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner),
@@ -53,7 +53,7 @@ impl Future for VerdictHandle {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Verdict> {
         // Looking under the lock means that `resolve` can't slip in between the look and the waker.
         let mut waiting = self
-            .shared
+            .slot
             .waiting
             .lock()
             .unwrap_or_else(PoisonError::into_inner);

@@ -1,10 +1,12 @@
-//! The layers and their services. They differ only in which part of the pipeline they switch on.
+//! The layers and their services. They differ only in what their engine does.
 
-use super::pipeline::Pipeline;
-use super::{RequestBody, ResponseBody, ResponseFuture};
-use crate::cut::{Detector, Floor, Verdict};
-use crate::exchange::Jobs;
-use crate::rewrite::{Report, Rewriter, Work};
+use super::future::ResponseFuture;
+use super::request_body::RequestBody;
+use super::response_body::ResponseBody;
+use super::state::LayerState;
+use crate::exchange::Engine;
+use crate::observe::cut::{Detector, Floor, Verdict};
+use crate::rewrite::{Report, Rewriter, Targets};
 use crate::settings::Settings;
 use http::{Request, Response};
 use http_body::Body;
@@ -35,12 +37,12 @@ macro_rules! inner_accessors {
 pub(super) use inner_accessors;
 
 macro_rules! layer {
-    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $jobs:expr) => {
+    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $engine:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         #[must_use]
         pub struct $layer {
-            pub(super) pipeline: Arc<Pipeline>,
+            pub(super) state: Arc<LayerState>,
         }
 
         impl $layer {
@@ -52,7 +54,7 @@ macro_rules! layer {
             /// With these [`Settings`], or with a [`Profile`](crate::Profile).
             pub fn with_settings(settings: impl Into<Settings>) -> Self {
                 let $settings = settings.into();
-                Self { pipeline: Arc::new(Pipeline { jobs: $jobs, on_report: None, on_verdict: None }) }
+                Self { state: Arc::new(LayerState { engine: $engine, on_report: None, on_verdict: None }) }
             }
         }
 
@@ -66,7 +68,7 @@ macro_rules! layer {
             type Service = $service<S>;
 
             fn layer(&self, inner: S) -> $service<S> {
-                $service { inner, pipeline: Arc::clone(&self.pipeline) }
+                $service { inner, state: Arc::clone(&self.state) }
             }
         }
 
@@ -74,7 +76,7 @@ macro_rules! layer {
         #[derive(Clone, Debug)]
         pub struct $service<S> {
             inner: S,
-            pipeline: Arc<Pipeline>,
+            state: Arc<LayerState>,
         }
 
         impl<S> $service<S> {
@@ -108,7 +110,7 @@ macro_rules! layer {
             }
 
             fn call(&mut self, request: Request<B>) -> Self::Future {
-                ResponseFuture::start(&self.pipeline, &mut self.inner, request)
+                ResponseFuture::start(&self.state, &mut self.inner, request)
             }
         }
     };
@@ -119,7 +121,7 @@ macro_rules! reports {
         impl $layer {
             /// Calls `hook` with each request's report, before the request is sent.
             pub fn on_report(mut self, hook: impl Fn(&Report) + Send + Sync + 'static) -> Self {
-                Arc::make_mut(&mut self.pipeline).on_report = Some(Arc::new(hook));
+                Arc::make_mut(&mut self.state).on_report = Some(Arc::new(hook));
                 self
             }
         }
@@ -131,57 +133,54 @@ macro_rules! detects {
         impl $layer {
             /// Calls `hook` once with each exchange's verdict, as the response's body is read or dropped.
             pub fn on_verdict(mut self, hook: impl Fn(&Verdict) + Send + Sync + 'static) -> Self {
-                Arc::make_mut(&mut self.pipeline).on_verdict = Some(Arc::new(hook));
+                Arc::make_mut(&mut self.state).on_verdict = Some(Arc::new(hook));
                 self
             }
 
             /// Uses a floor of your own instead of the built-in one. It must hold for every model that is asked.
             pub fn floor(mut self, floor: impl Floor + 'static) -> Self {
-                let jobs = &mut Arc::make_mut(&mut self.pipeline).jobs;
-                jobs.detector = jobs.detector.take().map(|detector| detector.with_floor(floor));
+                let engine = &mut Arc::make_mut(&mut self.state).engine;
+                engine.detector = engine.detector.take().map(|detector| detector.with_floor(floor));
                 self
             }
 
             /// Uses this detector, with its settings, its floor and the anchors that it shares with its clones.
             pub fn detector(mut self, detector: Detector) -> Self {
-                Arc::make_mut(&mut self.pipeline).jobs.detector = Some(detector);
+                Arc::make_mut(&mut self.state).engine.detector = Some(detector);
                 self
             }
         }
     )*};
 }
 
-fn rewriting(settings: Settings, work: Work) -> Jobs {
-    Jobs {
-        rewriting: Some((Rewriter::new(settings), work)),
-        ..Jobs::default()
+fn rewriting(settings: Settings, targets: Targets) -> Engine {
+    Engine {
+        targets,
+        ..Engine::new(Some(Rewriter::new(settings)), None)
     }
 }
 
 layer! {
-    /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was sent.
-    PromptPressLayer builds PromptPress from |settings| Jobs {
-        detector: Some(Detector::new(settings.clone())),
-        ..rewriting(settings, Work::ALL)
+    /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was
+    /// sent.
+    PromptPressLayer builds PromptPress from |settings| {
+        Engine::new(Some(Rewriter::new(settings.clone())), Some(Detector::new(settings)))
     }
 }
 
 layer! {
     /// Tells whether the server cut the prompt. It goes inside every layer that changes the body.
-    DetectCutLayer builds DetectCut from |settings| Jobs {
-        detector: Some(Detector::new(settings)),
-        ..Jobs::default()
-    }
+    DetectCutLayer builds DetectCut from |settings| Engine::new(None, Some(Detector::new(settings)))
 }
 
 layer! {
     /// Minifies the tool definitions in requests to a model.
-    MinifySchemasLayer builds MinifySchemas from |settings| rewriting(settings, Work { results: false, ..Work::ALL })
+    MinifySchemasLayer builds MinifySchemas from |settings| rewriting(settings, Targets::SCHEMAS)
 }
 
 layer! {
     /// Compacts the tool results in requests to a model.
-    CompactResultsLayer builds CompactResults from |settings| rewriting(settings, Work { schemas: false, ..Work::ALL })
+    CompactResultsLayer builds CompactResults from |settings| rewriting(settings, Targets::RESULTS)
 }
 
 reports!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);

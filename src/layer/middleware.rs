@@ -1,22 +1,20 @@
 //! The layers as reqwest-middleware's `Middleware`, for those who write `.post(..).send()`.
 
-use super::pipeline::Pipeline;
-use super::prepare::{prepare, refusal};
+use super::fail::{FailOnCutFuture, FailOnCutLayer};
+use super::layers::{CompactResultsLayer, DetectCutLayer, MinifySchemasLayer, PromptPressLayer};
+use super::prepare::{Admitted, Prepared, admit};
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
-use super::{
-    CompactResultsLayer, DetectCutLayer, FailOnCutFuture, FailOnCutLayer, MinifySchemasLayer,
-    PromptPressLayer, ResponseBody,
-};
-use crate::RequestOptions;
+use super::response_body::ResponseBody;
+use super::state::LayerState;
+use crate::exchange::RequestOptions;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
 use std::convert::Infallible;
-use std::ops::ControlFlow;
 use std::sync::Arc;
 
 async fn run(
-    pipeline: &Arc<Pipeline>,
+    state: &Arc<LayerState>,
     request: Request,
     extensions: &mut Extensions,
     next: Next<'_>,
@@ -26,16 +24,16 @@ async fn run(
     if let Some(options) = extensions.get::<RequestOptions>() {
         request.extensions_mut().insert(options.clone());
     }
-    let (request, exchange) = match prepare(pipeline, request) {
-        ControlFlow::Break(prepared) => prepared,
-        ControlFlow::Continue(reader) => reader.await,
+    let prepared = match admit(state, request) {
+        Admitted::Buffer(head, body) => head.with_body(body.await),
+        Admitted::Ready(prepared) => *prepared,
     };
-    Ok(response_from_http(match request {
-        Some(request) => {
+    Ok(response_from_http(match prepared {
+        Prepared::Send(request, in_flight) => {
             let response = next.run(request_from_http(request)?, extensions).await?;
-            exchange.finish(response_to_http(response).map(ResponseBody::new))
+            in_flight.finish(response_to_http(response).map(ResponseBody::new))
         }
-        None => with_url(refusal(exchange), url),
+        Prepared::Refuse(in_flight) => with_url(in_flight.refuse(), url),
     }))
 }
 
@@ -44,7 +42,7 @@ macro_rules! middleware {
         #[async_trait::async_trait]
         impl Middleware for $layer {
             async fn handle(&self, request: Request, extensions: &mut Extensions, next: Next<'_>) -> Result<Response> {
-                run(&self.pipeline, request, extensions, next).await
+                run(&self.state, request, extensions, next).await
             }
         }
     )*};

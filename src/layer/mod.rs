@@ -49,19 +49,22 @@
 
 mod buffer;
 mod builder;
+mod convert;
 mod fail;
 mod future;
 mod handle;
+mod in_flight;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
-mod pipeline;
 mod prepare;
+mod publisher;
 mod request_body;
 #[cfg(feature = "reqwest")]
 pub mod reqwest;
 mod response_body;
-mod watcher;
+mod state;
+mod telemetry;
 
 pub use builder::ServiceBuilderExt;
 pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};

@@ -1,110 +1,93 @@
 //! Reads a request's body, if the core wants it, and makes the request that goes on.
 
-use super::buffer::{Buffered, Buffering};
-use super::pipeline::{Exchange, Pipeline, pairs};
-use super::{RequestBody, ResponseBody};
-use crate::exchange::{Decision, Plan, REFUSAL};
+use super::buffer::{BufferBody, Buffered};
+use super::convert::pairs;
+use super::in_flight::InFlight;
+use super::request_body::RequestBody;
+use super::state::LayerState;
+use crate::exchange::{Admission, Outgoing};
 use crate::reason::Reason;
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, request::Parts};
+use http::header::CONTENT_LENGTH;
+use http::{HeaderMap, Request, request::Parts};
 use http_body::Body;
-use std::ops::ControlFlow;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 
-/// The request to send, or `None` if it is refused.
-pub(super) type Prepared<B> = (Option<Request<RequestBody<B>>>, Exchange);
+/// What follows from a request's head.
+pub(super) enum Admitted<B: Body> {
+    /// The body is to be read first.
+    Buffer(Box<RequestHead>, BufferBody<B>),
+    Ready(Box<Prepared<B>>),
+}
 
-pub(super) fn prepare<B: Body>(
-    pipeline: &Arc<Pipeline>,
-    request: Request<B>,
-) -> ControlFlow<Prepared<B>, Reader<B>> {
+pub(super) enum Prepared<B: Body> {
+    Send(Request<RequestBody<B>>, InFlight),
+    Refuse(InFlight),
+}
+
+pub(super) fn admit<B: Body>(state: &Arc<LayerState>, request: Request<B>) -> Admitted<B> {
     let (parts, body) = request.into_parts();
     let options = parts.extensions.get().cloned().unwrap_or_default();
-    let plan = Plan::new(
-        pipeline.jobs.clone(),
-        options,
-        parts.method.as_str(),
-        &parts.uri.to_string(),
-        pairs(&parts.headers),
-    );
-    let (body, head) = (
-        Box::pin(body),
-        Head {
-            parts,
-            plan,
-            pipeline: Arc::clone(pipeline),
-        },
-    );
-    match head.plan.body_limit() {
-        Ok(limit) if body.size_hint().lower() <= limit as u64 => ControlFlow::Continue(Reader {
-            head: Some(head),
-            buffering: Buffering::new(body, limit),
-        }),
-        _ => ControlFlow::Break(head.skip(Reason::TooLarge, RequestBody::unread(body))),
+    let url = parts.uri.to_string();
+    let admission = state
+        .engine
+        .admit(options, parts.method.as_str(), &url, pairs(&parts.headers));
+    let head = RequestHead {
+        parts,
+        admission,
+        state: Arc::clone(state),
+    };
+    let body = Box::pin(body);
+    match head.admission.body_limit() {
+        Ok(limit) if body.size_hint().lower() <= limit as u64 => {
+            Admitted::Buffer(Box::new(head), BufferBody::new(body, limit))
+        }
+        _ => Admitted::Ready(Box::new(
+            head.skip(Reason::TooLarge, RequestBody::unread(body)),
+        )),
     }
 }
 
-pub(super) fn refusal<B: Body>(exchange: Exchange) -> Response<ResponseBody<B>> {
-    let mut response = Response::new(ResponseBody::own(Bytes::from_static(REFUSAL.as_bytes())));
-    *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    exchange.finish(response)
-}
-
-struct Head {
+pub(super) struct RequestHead {
     parts: Parts,
-    plan: Plan,
-    pipeline: Arc<Pipeline>,
+    admission: Admission,
+    state: Arc<LayerState>,
 }
 
-impl Head {
-    fn skip<B: Body>(self, reason: Reason, body: RequestBody<B>) -> Prepared<B> {
-        let decision = self.plan.skip(reason);
-        self.follow(decision, body)
+impl RequestHead {
+    pub fn with_body<B: Body>(self, buffered: Buffered<B>) -> Prepared<B> {
+        match buffered {
+            Buffered::Whole(body, trailers) => self.process(body, trailers),
+            Buffered::TooLarge(body) => self.skip(Reason::TooLarge, body),
+            Buffered::Failed(error) => self.skip(Reason::BodyError, RequestBody::failed(error)),
+        }
     }
 
-    fn send<B: Body>(mut self, body: Bytes, trailers: Option<HeaderMap>) -> Prepared<B> {
-        let mut decision = self.plan.process(&body);
-        let body = decision.body.take().map_or(body, Bytes::from);
-        // On HTTP/1 a stale length would cut the body short or stall it. Without one, the body's size counts.
+    fn skip<B: Body>(self, reason: Reason, body: RequestBody<B>) -> Prepared<B> {
+        let outgoing = self.admission.skip(reason);
+        self.follow(outgoing, body)
+    }
+
+    fn process<B: Body>(mut self, body: Bytes, trailers: Option<HeaderMap>) -> Prepared<B> {
+        let mut outgoing = self.admission.process(&body);
+        let body = outgoing.body.take().map_or(body, Bytes::from);
+        // On HTTP/1 a stale length would cut the body short or stall it. Without one, the body's
+        // size counts.
         if let Some(length) = self.parts.headers.get(CONTENT_LENGTH)
             && length.to_str().ok().and_then(|length| length.parse().ok()) != Some(body.len())
         {
             self.parts.headers.insert(CONTENT_LENGTH, body.len().into());
         }
-        self.follow(decision, RequestBody::whole(body, trailers))
+        self.follow(outgoing, RequestBody::whole(body, trailers))
     }
 
-    fn follow<B: Body>(self, decision: Decision, body: RequestBody<B>) -> Prepared<B> {
-        (
-            (!decision.refused).then(|| Request::from_parts(self.parts, body)),
-            Exchange::begin(&self.pipeline, decision),
-        )
-    }
-}
-
-pub(super) struct Reader<B> {
-    head: Option<Head>,
-    buffering: Buffering<B>,
-}
-
-impl<B: Body> Future for Reader<B> {
-    type Output = Prepared<B>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let buffered = ready!(Pin::new(&mut self.buffering).poll(cx));
-        let Some(head) = self.head.take() else {
-            return Poll::Pending;
-        };
-        Poll::Ready(match buffered {
-            Buffered::Whole(body, trailers) => head.send(body, trailers),
-            Buffered::TooLarge(body) => head.skip(Reason::TooLarge, body),
-            Buffered::Failed(error) => head.skip(Reason::BodyError, RequestBody::failed(error)),
-        })
+    fn follow<B: Body>(self, outgoing: Outgoing, body: RequestBody<B>) -> Prepared<B> {
+        let is_refused = outgoing.is_refused;
+        let in_flight = InFlight::begin(&self.state, outgoing);
+        if is_refused {
+            Prepared::Refuse(in_flight)
+        } else {
+            Prepared::Send(Request::from_parts(self.parts, body), in_flight)
+        }
     }
 }

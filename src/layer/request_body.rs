@@ -1,4 +1,4 @@
-use super::buffer::into_bytes_frame;
+use super::convert::into_bytes_frame;
 use bytes::Bytes;
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
@@ -33,17 +33,17 @@ impl<B: Body> RequestBody<B> {
         }
     }
 
-    pub(super) fn resumed(chunks: [Bytes; 2], rest: Option<Pin<Box<B>>>) -> Self {
+    pub(super) fn resumed(chunks: [Bytes; 2], rest: Pin<Box<B>>) -> Self {
         Self {
             error: None,
             chunks,
-            rest,
+            rest: Some(rest),
             trailers: None,
         }
     }
 
     pub(super) fn unread(body: Pin<Box<B>>) -> Self {
-        Self::resumed(Default::default(), Some(body))
+        Self::resumed(Default::default(), body)
     }
 
     pub(super) fn failed(error: B::Error) -> Self {

@@ -16,16 +16,15 @@
 //!
 //! `client.post(..).send()` would go round the layers. For that style, use the feature `reqwest-middleware`.
 
-use super::RequestBody;
-use super::request_body::Content;
-use crate::RequestOptions;
+use super::request_body::{Content, RequestBody};
+use crate::exchange::RequestOptions;
 use bytes::Bytes;
 use http_body::Body;
 use pin_project_lite::pin_project;
 use reqwest::ResponseBuilderExt;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use tower::{BoxError, Layer, Service};
 
 /// Makes a layer for `http` types, or a stack of them, into one for reqwest's types. The request's timeout
@@ -171,26 +170,29 @@ pin_project! {
     /// The future of [`FromReqwest`] and [`ToReqwest`].
     pub struct ConvertFuture<F, T, U> {
         #[pin]
-        call: Option<F>,
-        error: Option<reqwest::Error>,
+        state: ConvertState<F>,
         convert: fn(T) -> U,
+    }
+}
+
+pin_project! {
+    #[project = ConvertStateRef]
+    #[project_replace = ConvertStateOwned]
+    enum ConvertState<F> {
+        Calling { #[pin] call: F },
+        // The request could not be converted.
+        Failed { error: reqwest::Error },
+        Done,
     }
 }
 
 impl<F, T, U> ConvertFuture<F, T, U> {
     fn new(call: reqwest::Result<F>, convert: fn(T) -> U) -> Self {
-        match call {
-            Ok(call) => Self {
-                call: Some(call),
-                error: None,
-                convert,
-            },
-            Err(error) => Self {
-                call: None,
-                error: Some(error),
-                convert,
-            },
-        }
+        let state = match call {
+            Ok(call) => ConvertState::Calling { call },
+            Err(error) => ConvertState::Failed { error },
+        };
+        Self { state, convert }
     }
 }
 
@@ -200,13 +202,15 @@ impl<F: Future<Output = Result<T, E>>, T, U, E: From<reqwest::Error>> Future
     type Output = Result<U, E>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        match this.call.as_pin_mut() {
-            Some(call) => call.poll(cx).map_ok(*this.convert),
-            None => this
-                .error
-                .take()
-                .map_or(Poll::Pending, |error| Poll::Ready(Err(error.into()))),
+        let mut this = self.project();
+        if let ConvertStateRef::Calling { call } = this.state.as_mut().project() {
+            let outcome = ready!(call.poll(cx));
+            this.state.set(ConvertState::Done);
+            return Poll::Ready(outcome.map(*this.convert));
+        }
+        match this.state.project_replace(ConvertState::Done) {
+            ConvertStateOwned::Failed { error } => Poll::Ready(Err(error.into())),
+            _ => panic!("`ConvertFuture` was polled after its end"),
         }
     }
 }

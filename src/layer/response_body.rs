@@ -1,6 +1,6 @@
-use super::buffer::into_bytes_frame;
-use super::watcher::Watcher;
-use crate::cut::Doubt;
+use super::convert::into_bytes_frame;
+use super::publisher::VerdictPublisher;
+use crate::doubt::Doubt;
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
@@ -16,7 +16,7 @@ pin_project! {
         // What follows the inner body's data: a refusal's message, or the last bytes that a watch held.
         last: Bytes,
         trailers: Option<Frame<Bytes>>,
-        watcher: Option<Box<Watcher>>,
+        publisher: Option<Box<VerdictPublisher>>,
     }
 }
 
@@ -26,7 +26,7 @@ impl<B: Body> ResponseBody<B> {
             inner: Some(inner),
             last: Bytes::new(),
             trailers: None,
-            watcher: None,
+            publisher: None,
         }
     }
 
@@ -35,17 +35,17 @@ impl<B: Body> ResponseBody<B> {
             inner: None,
             last: message,
             trailers: None,
-            watcher: None,
+            publisher: None,
         }
     }
 
-    pub(super) fn watched(self, mut watcher: Box<Watcher>) -> Self {
+    pub(super) fn watched(self, mut publisher: Box<VerdictPublisher>) -> Self {
         // Nobody polls an empty body.
         if self.is_end_stream() {
-            watcher.finish();
+            publisher.finish();
         }
         Self {
-            watcher: Some(watcher),
+            publisher: Some(publisher),
             ..self
         }
     }
@@ -62,21 +62,21 @@ impl<B: Body> Body for ResponseBody<B> {
         let mut this = self.project();
         while let Some(mut inner) = this.inner.as_mut().as_pin_mut() {
             let frame = ready!(inner.as_mut().poll_frame(cx).map_ok(into_bytes_frame));
-            let Some(watcher) = this.watcher else {
+            let Some(publisher) = this.publisher else {
                 return Poll::Ready(frame);
             };
             let frame = frame
                 .transpose()
-                .inspect_err(|_| watcher.give_up(Doubt::BrokenStream))?;
+                .inspect_err(|_| publisher.give_up(Doubt::BrokenStream))?;
             // The reader need not poll again once the body says that it has ended.
             let ends = !frame.as_ref().is_some_and(Frame::is_data) || inner.is_end_stream();
             let mut chunk = Bytes::new();
             match frame.map(Frame::into_data) {
-                Some(Ok(data)) => chunk = watcher.feed(data),
+                Some(Ok(data)) => chunk = publisher.feed(data),
                 end => *this.trailers = end.and_then(Result::err),
             }
             if ends {
-                *this.last = watcher.finish();
+                *this.last = publisher.finish();
                 this.inner.set(None);
             }
             if !chunk.is_empty() {
@@ -95,16 +95,13 @@ impl<B: Body> Body for ResponseBody<B> {
     }
 
     fn size_hint(&self) -> SizeHint {
+        let may_change = self
+            .publisher
+            .as_ref()
+            .is_some_and(|publisher| publisher.changes_response());
         match &self.inner {
             None => SizeHint::with_exact(self.last.len() as u64),
-            Some(_)
-                if self
-                    .watcher
-                    .as_ref()
-                    .is_some_and(|watcher| watcher.changes_response()) =>
-            {
-                SizeHint::new()
-            }
+            Some(_) if may_change => SizeHint::new(),
             Some(inner) => inner.size_hint(),
         }
     }

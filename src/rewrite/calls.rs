@@ -48,24 +48,14 @@ impl<'a> Calls<'a> {
         let by_id = id
             .and_then(|id| self.with_id(id))
             .filter(|&index| index >= self.first_known);
-        let position = self
-            .unanswered
-            .iter()
-            .take(NEARBY)
-            .position(|&index| match by_id {
-                Some(found) => index == found,
-                None => {
-                    let call = &self.all[index];
-                    (id.is_none() || call.id.is_none_or(|id| id.0.is_empty()))
-                        && name.is_none_or(|name| {
-                            name.0.len() <= MAX_NAME_BYTES
-                                && name.decode_lossy() == call.name.decode_lossy()
-                        })
-                }
-            });
-        position
-            .and_then(|position| self.unanswered.remove(position))
-            .or(by_id)
+        let is_answered = |&index: &usize| match by_id {
+            Some(found) => index == found,
+            None => may_answer(id, name, &self.all[index]),
+        };
+        match self.unanswered.iter().take(NEARBY).position(is_answered) {
+            Some(position) => self.unanswered.remove(position),
+            None => by_id,
+        }
     }
 
     fn with_id(&mut self, id: Literal<'a>) -> Option<usize> {
@@ -83,4 +73,13 @@ impl<'a> Calls<'a> {
         self.indexed = self.all.len();
         self.by_id.get(&id).copied()
     }
+}
+
+/// Whether a result whose id matches no call can belong to this one.
+fn may_answer(id: Option<Literal>, name: Option<Literal>, call: &Call) -> bool {
+    let lacks_id = id.is_none() || call.id.is_none_or(|id| id.0.is_empty());
+    let is_its_name = |name: Literal| {
+        name.0.len() <= MAX_NAME_BYTES && name.decode_lossy() == call.name.decode_lossy()
+    };
+    lacks_id && name.is_none_or(is_its_name)
 }

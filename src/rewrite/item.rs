@@ -1,11 +1,10 @@
 //! One result or one tool at a time.
 
-use super::Rewriter;
+use super::rewriter::Rewriter;
 use crate::json::{self, JsonError, Tape};
-use crate::output::{self, Access, Earlier};
 use crate::reason::Reason;
-use crate::rules::Rule;
-use crate::schema::{self, Changes, Context};
+use crate::results::{self, ToolKind};
+use crate::schema::{self, ToolChanges, ToolContext};
 use crate::wire::Dialect;
 use std::borrow::Cow;
 use std::fmt;
@@ -81,12 +80,16 @@ impl Rewriter {
     /// Compacts one tool result, for a host that does so as the result is produced.
     pub fn compact<'a>(&self, text: &'a str, call: ToolCall<'_>) -> Compacted<'a> {
         let mut text = Cow::Borrowed(text);
-        let access = || output::access(call.name, || call.arguments.into(), &mut Tape::default());
-        let passed_over = self
-            .guard(call.name, access)
-            .and_then(|guard| self.compact_text(&mut text, guard, None))
-            .err();
-        Compacted { text, passed_over }
+        let outcome = self.admit_tool(call.name).and_then(|()| {
+            let judge =
+                || ToolKind::of(call.name).access(|| call.arguments.into(), &mut Tape::default());
+            let access = self.guards(call.name).then(judge);
+            results::compact(&mut text, &self.spec, access, None)
+        });
+        Compacted {
+            text,
+            passed_over: outcome.err(),
+        }
     }
 
     /// Minifies a schema that belongs to no tool.
@@ -124,16 +127,6 @@ impl Rewriter {
         Ok(tool)
     }
 
-    fn admit_tool(&self, name: &str) -> Result<(), Reason> {
-        if self.disabled {
-            Err(Reason::Disabled)
-        } else if self.settings.leaves(name) {
-            Err(Reason::Excluded)
-        } else {
-            Ok(())
-        }
-    }
-
     pub(super) fn tool_changes(
         &self,
         name: &str,
@@ -141,45 +134,16 @@ impl Rewriter {
         schema: &str,
         dialect: Dialect,
         tape: &mut Tape,
-    ) -> Result<Changes, Reason> {
+    ) -> Result<ToolChanges, Reason> {
         self.admit_tool(name)?;
-        let max_description_chars = self.settings.description_cap();
-        schema::minify(
-            schema,
-            Context {
-                rules: self.rules,
-                max_description_chars,
-                dialect,
-                name,
-                description,
-            },
-            tape,
-        )
-    }
-
-    pub(super) fn is_guarded(&self, tool: &str) -> bool {
-        self.rules.has(Rule::FileGuard) && !self.settings.always_compacts(tool)
-    }
-
-    /// What the call does with files, or `None` if the guard is off for this tool.
-    pub(super) fn guard(
-        &self,
-        tool: &str,
-        access: impl FnOnce() -> Access,
-    ) -> Result<Option<Access>, Reason> {
-        self.admit_tool(tool)?;
-        Ok(self.is_guarded(tool).then(access))
-    }
-
-    /// Tells whether the text changed. On an error it has not.
-    pub(super) fn compact_text(
-        &self,
-        text: &mut Cow<str>,
-        guard: Option<Access>,
-        earlier: Option<&Earlier>,
-    ) -> Result<bool, Reason> {
-        self.settings.check_result_size(text.len())?;
-        output::compact(text, self.rules, guard, earlier)
+        let context = ToolContext {
+            rules: self.spec.rules,
+            max_description_chars: self.spec.max_description_chars,
+            dialect,
+            name,
+            description,
+        };
+        schema::minify(schema, context, tape)
     }
 }
 

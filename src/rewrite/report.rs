@@ -1,6 +1,26 @@
 use crate::reason::Reason;
 use crate::wire::{Format, Route};
 use serde_json::json;
+use std::borrow::Cow;
+use std::fmt;
+
+/// A request body after rewriting.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Rewritten<'a> {
+    /// The bytes to send. Borrowed if nothing changed.
+    pub body: Cow<'a, [u8]>,
+    /// What was done, and what was passed over.
+    pub report: Report,
+}
+
+impl fmt::Debug for Rewritten<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rewritten")
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}
 
 /// What was done to one request. It holds no prompt text.
 ///
@@ -10,7 +30,7 @@ use serde_json::json;
 pub struct Report {
     /// The request's format, if its route is known.
     pub format: Option<Format>,
-    /// The model that the body or the URL names.
+    /// The model that the body or the URL names. Of a batch, only if its entries name the same one.
     pub model: Option<String>,
     /// The caller's own tag for the request.
     pub tag: Option<String>,
@@ -88,13 +108,6 @@ impl Report {
         }
     }
 
-    pub(crate) fn skipped(route: Option<&Route>, reason: Reason) -> Self {
-        Self {
-            skipped: Some(reason),
-            ..Self::new(route)
-        }
-    }
-
     pub(super) fn pass_over(&mut self, reason: Reason, items: usize) {
         match self
             .passed_over
@@ -117,10 +130,9 @@ impl Report {
             (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
         self.schemas.then(later.schemas);
         self.results.then(later.results);
-        later
-            .passed_over
-            .into_iter()
-            .for_each(|(reason, items)| self.pass_over(reason, items));
+        for (reason, items) in later.passed_over {
+            self.pass_over(reason, items);
+        }
     }
 
     /// The report as one line of JSON, with the field names above. `passed_over` is an object.

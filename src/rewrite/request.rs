@@ -1,170 +1,113 @@
-//! Rewrites a whole request by splicing.
+//! Finds the edits to a whole request.
 
-use super::Rewriter;
 use super::reading::{Reading, ResultText};
 use super::report::Report;
+use super::rewriter::Rewriter;
 use super::sources::Sources;
 use crate::json::{Literal, Spelling, Splice, Tape};
-use crate::output::{self, Access};
 use crate::reason::Reason;
-use crate::wire::{self, Call, Feature, Format, Purpose, Route, Strict, Tool};
-use std::borrow::Cow;
-use std::fmt;
+use crate::results::{self, Access, QuickChecks, REFERENCE_RULES, ToolKind};
+use crate::wire::{self, Feature, Format, Purpose, Route, Strict, Tool};
 
-/// A request body after rewriting.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Rewritten<'a> {
-    /// The bytes to send. Borrowed if nothing changed.
-    pub body: Cow<'a, [u8]>,
-    /// What was done, and what was passed over.
-    pub report: Report,
-}
+/// How many tools' names are remembered with what they say. Most conversations use fewer.
+const KNOWN_TOOLS: usize = 16;
 
-impl fmt::Debug for Rewritten<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Rewritten")
-            .field("report", &self.report)
-            .finish_non_exhaustive()
-    }
-}
-
-/// Which part of the job to do.
+/// Which parts of a request are rewritten.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Work {
+pub(crate) struct Targets {
     pub schemas: bool,
     pub results: bool,
-    pub dry_run: bool,
 }
 
-impl Work {
+impl Targets {
     pub const ALL: Self = Self {
         schemas: true,
         results: true,
-        dry_run: false,
+    };
+    pub const SCHEMAS: Self = Self {
+        results: false,
+        ..Self::ALL
+    };
+    pub const RESULTS: Self = Self {
+        schemas: false,
+        ..Self::ALL
     };
 }
 
 impl Rewriter {
-    /// Rewrites the tool definitions and tool results of one request. It never fails: a body that can't be
-    /// rewritten comes back as it is, with the reason in the report.
-    ///
-    /// ```
-    /// use promptpress::Rewriter;
-    ///
-    /// let body = br#"{"tools":[{"name":"now","input_schema":{"$comment":"v2","type":"object"}}]}"#;
-    /// let rewriter = Rewriter::default();
-    /// let route = rewriter.settings().admit("POST", "/v1/messages", []).unwrap();
-    /// let rewritten = rewriter.rewrite(&route, body);
-    /// assert_eq!(*rewritten.body, *br#"{"tools":[{"name":"now","input_schema":{"type":"object"}}]}"#);
-    /// ```
-    pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
-        self.rewrite_part(route, body, Work::ALL)
-    }
-
-    /// Why no body on this route is rewritten, if so.
-    pub(crate) fn obstacle(&self, route: &Route) -> Option<Reason> {
-        self.disabled.then_some(Reason::Disabled).or(route.sealed())
-    }
-
-    /// Whether a request that is passed over for this reason must not be sent.
-    pub(crate) fn refuses(&self, reason: Reason) -> bool {
-        reason == Reason::TooLarge
-            && self.settings.refuse_oversize
-            && !self.settings.dry_run
-            && !self.disabled
-    }
-
-    pub(crate) fn rewrite_part<'a>(
+    /// The edits that the rules make. After an error, the report means nothing.
+    pub(crate) fn edits<'a>(
         &self,
         route: &Route,
         body: &'a [u8],
-        work: Work,
-    ) -> Rewritten<'a> {
-        let mut report = Report::new(Some(route));
-        report.dry_run = work.dry_run || self.settings.dry_run;
-        (report.bytes_before, report.bytes_after) = (body.len(), body.len());
-        let blank = report.clone();
-        match self.splice(route, body, work, &mut report) {
-            Err(reason) => Rewritten {
-                body: body.into(),
-                report: Report {
-                    skipped: Some(reason),
-                    ..blank
-                },
-            },
-            Ok(splice) => {
-                report.bytes_after = splice.len();
-                let new = if report.dry_run {
-                    None
-                } else {
-                    splice.finish()
-                };
-                report.changed = new.is_some();
-                Rewritten {
-                    body: new.map_or(body.into(), |new| new.into_bytes().into()),
-                    report,
-                }
-            }
-        }
-    }
-
-    fn splice<'a>(
-        &self,
-        route: &Route,
-        body: &'a [u8],
-        work: Work,
+        targets: Targets,
         report: &mut Report,
     ) -> Result<Splice<'a>, Reason> {
-        if let Some(reason) = self.obstacle(route) {
-            return Err(reason);
-        }
-        if body.len() > self.settings.body_limit() {
-            return Err(Reason::TooLarge);
-        }
         let text = wire::text(body)?;
         let reading = Reading::of(route.format(), text, report)?;
         if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
             return Err(Reason::UnknownRoute);
         }
-        let mut job = Job {
+        let mut editor = RequestEditor {
             rewriter: self,
             format: route.format(),
-            judged: Vec::new(),
-            sources: None,
-            work,
+            targets,
             splice: Splice::new(text),
             tape: Tape::default(),
+            known_tools: Vec::new(),
             report,
         };
-        job.request(&reading)?;
+        editor.request(&reading)?;
+        let mut models = Vec::from_iter(reading.model);
         for request in &reading.nested {
-            let inner = Reading::of(route.format(), request, job.report)?;
-            job.request(&inner)?;
+            let inner = Reading::of(route.format(), request, editor.report)?;
+            editor.request(&inner)?;
+            models.extend(inner.model);
         }
-        Ok(job.splice)
+        models.dedup();
+        match models[..] {
+            [] => {}
+            [model] => editor.report.model = Some(wire::model_name(model)),
+            _ => editor.report.model = None,
+        }
+        Ok(editor.splice)
     }
 }
 
-struct Job<'j, 'a> {
-    rewriter: &'j Rewriter,
+struct RequestEditor<'e, 'a> {
+    rewriter: &'e Rewriter,
     format: Format,
-    /// What each call does with files, once it is known. Any number of texts may belong to one call.
-    judged: Vec<Option<Access>>,
-    sources: Option<Sources<'a>>,
-    work: Work,
+    targets: Targets,
     splice: Splice<'a>,
     tape: Tape,
-    report: &'j mut Report,
+    known_tools: Vec<(Literal<'a>, ToolKind)>,
+    report: &'e mut Report,
 }
 
-impl<'a> Job<'_, 'a> {
+/// What is kept from one result of a request to the next.
+struct History<'h, 'a> {
+    reading: &'h Reading<'a>,
+    /// What each call does with files, once it is known. Any number of texts may belong to a call.
+    accesses: Vec<Option<Access>>,
+    sources: Option<Sources<'a>>,
+}
+
+impl<'a> RequestEditor<'_, 'a> {
     fn request(&mut self, reading: &Reading<'a>) -> Result<(), Reason> {
-        let work = self.work;
         if reading.has(Feature::SelfSigned) {
             return Err(Reason::Signed);
         }
-        for &(mut tool) in reading.tools.iter().filter(|_| work.schemas) {
+        if self.targets.schemas {
+            self.tools(reading);
+        }
+        if self.targets.results {
+            self.results(reading);
+        }
+        Ok(())
+    }
+
+    fn tools(&mut self, reading: &Reading<'a>) {
+        for &(mut tool) in &reading.tools {
             if reading.has(Feature::StrictTools) {
                 tool.dialect.strict = Strict::Yes;
             }
@@ -174,21 +117,34 @@ impl<'a> Job<'_, 'a> {
                 .unwrap_or_else(|reason| self.pass_over(reason));
             self.report.schemas.add(before, after);
         }
-        let refers = self.rewriter.rules.has_any(output::REFERENCE_RULES);
-        self.sources = refers
-            .then(|| Sources::of(reading, self.format, self.rewriter.settings.server))
-            .flatten();
-        self.judged = vec![None; reading.calls.all.len()];
-        for (index, result) in reading.texts.iter().enumerate().filter(|_| work.results) {
-            self.sources
-                .take_if(|_| reading.texts_in_full_view == Some(index));
-            let call = result.call.map(|index| &reading.calls.all[index as usize]);
-            let after = self
-                .result(result, call)
-                .unwrap_or_else(|reason| self.pass_over(reason));
+    }
+
+    fn results(&mut self, reading: &Reading<'a>) {
+        let rules = self.rewriter.spec.rules;
+        let quick_checks = QuickChecks::of(rules);
+        let mut history = History {
+            reading,
+            accesses: vec![None; reading.calls.all.len()],
+            sources: None,
+        };
+        if rules.has_any(REFERENCE_RULES) {
+            history.sources = Sources::of(reading, self.format, self.rewriter.settings().server);
+        }
+        for (index, result) in reading.texts.iter().enumerate() {
+            if reading.texts_in_full_view == Some(index) {
+                history.sources = None;
+            }
+            let is_clean = quick_checks
+                .as_ref()
+                .is_some_and(|checks| checks.clear(result.text));
+            let after = if is_clean {
+                None
+            } else {
+                self.result(result, &mut history)
+                    .unwrap_or_else(|reason| self.pass_over(reason))
+            };
             self.report.results.add(result.text.0.len(), after);
         }
-        Ok(())
     }
 
     fn pass_over(&mut self, reason: Reason) -> Option<usize> {
@@ -208,68 +164,78 @@ impl<'a> Job<'_, 'a> {
             tool.dialect,
             &mut self.tape,
         )?;
-        let description = changes
-            .description
-            .map(|new| self.put(literal, Spelling::of(literal, &description), &new));
-        let schema = changes.schema.map(|new| {
-            let length = new.len();
+        if changes.description.is_none() && changes.schema.is_none() {
+            return Ok(None);
+        }
+        let mut description_bytes = literal.0.len();
+        if let Some(new) = changes.description {
+            description_bytes = self.put(literal, Spelling::of(literal, &description), &new);
+        }
+        let mut schema_bytes = tool.schema.len();
+        if let Some(new) = changes.schema {
+            schema_bytes = new.len();
             self.splice.replace(tool.schema, new);
-            length
-        });
-        let after = description.unwrap_or(literal.0.len()) + schema.unwrap_or(tool.schema.len());
-        Ok(description.or(schema).map(|_| after))
+        }
+        Ok(Some(description_bytes + schema_bytes))
     }
 
     /// Returns the new size, if the text changed.
     fn result(
         &mut self,
         result: &ResultText<'a>,
-        call: Option<&Call>,
+        history: &mut History<'_, 'a>,
     ) -> Result<Option<usize>, Reason> {
         let rewriter = self.rewriter;
-        let is_dense = rewriter.rules.has_any(output::DENSE_RULES);
-        if !is_dense && !output::may_have_noise(result.text) {
-            return Ok(None);
-        }
-        let name = call.map_or(result.name, |call| call.name).decode_lossy();
-        let guard = rewriter.guard(&name, || self.access(&name, result.call.zip(call)))?;
-        match call {
-            Some(call) if call.by_code => return Err(Reason::ReadByCode),
-            None if guard.is_some() && !rewriter.settings.compact_unknown_calls => {
+        let name = history.reading.tool_name(result).decode_lossy();
+        rewriter.admit_tool(&name)?;
+        let is_guarded = rewriter.guards(&name);
+        match result.call {
+            Some(call) if history.reading.calls.all[call as usize].by_code => {
+                return Err(Reason::ReadByCode);
+            }
+            None if is_guarded && !rewriter.settings().compact_unknown_calls => {
                 return Err(Reason::UnknownCall);
             }
-            // Known without unescaping. Under `dense`, file text can still repeat or be pointed to.
-            _ if guard > Some(Access::None) && !is_dense => return Err(Reason::FileCall),
             _ => {}
         }
+        let access = is_guarded.then(|| self.access(result, history));
+        results::check_access(&rewriter.spec, access)?;
+
         let Some(mut text) = result.text.decode() else {
-            self.sources
-                .iter_mut()
-                .for_each(|sources| sources.add(result, &name, "".into()));
+            if let Some(sources) = &mut history.sources {
+                sources.add(result, &name, "".into());
+            }
             return Err(Reason::Malformed);
         };
         let spelling = Spelling::of(result.text, &text);
-        let changed = rewriter.compact_text(
-            &mut text,
-            guard,
-            self.sources.as_ref().map(|sources| &sources.earlier),
-        );
-        let size = (changed == Ok(true)).then(|| self.put(result.text, spelling, &text));
-        if let Some(sources) = &mut self.sources {
+        let earlier = history.sources.as_ref().map(|sources| &sources.earlier);
+        let outcome = results::compact(&mut text, &rewriter.spec, access, earlier);
+        let size = outcome.map(|changed| changed.then(|| self.put(result.text, spelling, &text)));
+        if let Some(sources) = &mut history.sources {
             sources.add(result, &name, text);
         }
-        changed.map(|_| size)
+        size
     }
 
-    fn access(&mut self, name: &str, call: Option<(u32, &Call)>) -> Access {
-        let mut judge =
-            |arguments| output::access(name, || Literal::unquote(arguments), &mut self.tape);
-        match call {
-            Some((index, call)) => {
-                *self.judged[index as usize].get_or_insert_with(|| judge(call.arguments))
-            }
-            None => judge(""),
+    fn access(&mut self, result: &ResultText<'a>, history: &mut History<'_, 'a>) -> Access {
+        let kind = self.tool_kind(history.reading.tool_name(result));
+        let Some(call) = result.call.map(|call| call as usize) else {
+            return kind.access(|| "".into(), &mut self.tape);
+        };
+        let arguments = history.reading.calls.all[call].arguments;
+        *history.accesses[call]
+            .get_or_insert_with(|| kind.access(|| Literal::unquote(arguments), &mut self.tape))
+    }
+
+    fn tool_kind(&mut self, name: Literal<'a>) -> ToolKind {
+        if let Some((_, kind)) = self.known_tools.iter().find(|(known, _)| *known == name) {
+            return *kind;
         }
+        let kind = ToolKind::of(&name.decode_lossy());
+        if self.known_tools.len() < KNOWN_TOOLS {
+            self.known_tools.push((name, kind));
+        }
+        kind
     }
 
     /// Replaces a string's text, and returns its new size.

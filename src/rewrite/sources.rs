@@ -1,9 +1,8 @@
 //! Names the texts of a request for references, and knows when there may be any.
 
 use super::reading::{Reading, ResultText};
-use crate::output::{Earlier, Source};
-use crate::settings::Server;
-use crate::wire::{Feature, Format};
+use crate::results::{Earlier, Source};
+use crate::wire::{Feature, Format, Server};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
@@ -22,10 +21,8 @@ impl<'a> Sources<'a> {
             Feature::ClearsResults,
             Feature::ServerState,
         ];
-        if format == Format::Ollama
-            || server == Server::Ollama
-            || hides.into_iter().any(|feature| reading.has(feature))
-        {
+        let drops_messages = [format.api().server, server].contains(&Server::Ollama);
+        if drops_messages || hides.into_iter().any(|feature| reading.has(feature)) {
             return None;
         }
         let mut counts = HashMap::new();

@@ -1,15 +1,17 @@
 //! The rules for `$defs` and `definitions`.
 
+use super::context::ToolContext;
+use super::edits::Edits;
+use super::reading::Schema;
 use super::structure::{can_hold, decides_mode};
-use super::walk::{Place, Schema};
-use super::{Context, Edits};
+use super::walk::Place;
 use crate::json::Value;
 use crate::rules::Rule;
 use crate::wire::Strict;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Drops the definitions that nothing reaches.
-pub(super) fn prune(schema: &Schema, context: &Context, edits: &mut Edits) {
+pub(super) fn prune(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if !context.rules.has(Rule::UnusedDefinitions) || schema.definition_maps().next().is_none() {
         return;
     }
@@ -32,18 +34,13 @@ pub(super) fn prune(schema: &Schema, context: &Context, edits: &mut Edits) {
         (HashSet::new(), HashSet::new(), vec![schema.root.id()]);
     while let Some(owner) = pending.pop() {
         for path in made_in.remove(&owner).unwrap_or_default() {
+            pending.extend(path.iter().filter(|&&id| reached.insert(id)));
             // A pointer to a map itself reaches all that is in it.
-            let map = path
-                .last()
-                .and_then(|id| maps.get(id))
-                .filter(|map| whole_maps.insert(map.id()));
-            let entries = map.into_iter().flat_map(|map| map.values().map(Value::id));
-            pending.extend(
-                path.iter()
-                    .copied()
-                    .chain(entries)
-                    .filter(|&id| reached.insert(id)),
-            );
+            if let Some(map) = path.last().and_then(|id| maps.get(id))
+                && whole_maps.insert(map.id())
+            {
+                pending.extend(map.values().map(Value::id).filter(|&id| reached.insert(id)));
+            }
         }
     }
     for map in schema.definition_maps() {
@@ -63,7 +60,7 @@ fn drop_entries(map: Value, goes: impl Fn(Value) -> bool, edits: &mut Edits) {
 }
 
 /// Writes a definition that is used once in the place of its reference.
-pub(super) fn inline(schema: &Schema, context: &Context, edits: &mut Edits) {
+pub(super) fn inline(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     // Strict modes limit how deeply objects nest.
     let is_taken = !context.dialect.openapi
         && context.dialect.strict != Strict::Yes
@@ -93,14 +90,13 @@ pub(super) fn inline(schema: &Schema, context: &Context, edits: &mut Edits) {
         let &[_, target] = &reference.path[..] else {
             return None;
         };
-        let definition = schema
-            .node(target)
-            .filter(|node| node.place == Place::Definition && uses[&target] == 1)?
-            .value;
-        let site = schema
-            .node(reference.holder.id())
-            .filter(|node| reference.is_ref && node.place != Place::Root)?
-            .value;
+        let definition = schema.subschema(target)?;
+        let site = schema.subschema(reference.holder.id())?;
+        let is_used_once = definition.place == Place::Definition && uses[&target] == 1;
+        if !is_used_once || !reference.is_ref || site.place == Place::Root {
+            return None;
+        }
+        let (definition, site) = (definition.value, site.value);
         let is_movable = definition.values().next().is_some()
             && definition.members().all(|(key, _)| {
                 key.is("$ref") || !(key.decode_lossy().starts_with('$') || key.is("definitions"))

@@ -1,7 +1,9 @@
 //! Drops `$schema` where the schema means the same without it, that is, read as draft 2020-12.
 
-use super::walk::{Schema, is_annotation};
-use super::{Context, Edits};
+use super::context::ToolContext;
+use super::edits::Edits;
+use super::reading::Schema;
+use super::walk::is_annotation;
 use crate::json::{Kind, Value};
 use crate::rules::Rule;
 
@@ -13,15 +15,15 @@ enum Draft {
     Of2020,
 }
 
-pub(super) fn drop_if_needless(schema: &Schema, context: &Context, edits: &mut Edits) {
+pub(super) fn drop_if_needless(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if !context.rules.has(Rule::NeedlessDialect) {
         return;
     }
     let declarations = || {
         schema
-            .nodes
+            .subschemas()
             .iter()
-            .map(|node| node.value.get("$schema"))
+            .map(|subschema| subschema.value.get("$schema"))
             .filter(|value| value.exists())
     };
     let Some(Some(oldest)) = declarations().map(draft).min() else {
@@ -30,16 +32,19 @@ pub(super) fn drop_if_needless(schema: &Schema, context: &Context, edits: &mut E
     let differs = || {
         // What a reference finds outside the subschemas is read in this dialect too, and we have not seen it.
         let references = schema.references();
-        let is_unseen = |path: &[usize]| path.last().is_some_and(|&id| schema.node(id).is_none());
+        let is_unseen = |path: &[usize]| {
+            path.last()
+                .is_some_and(|&id| schema.subschema(id).is_none())
+        };
         !references.complete
             || references
                 .all
                 .iter()
                 .any(|reference| reference.is_ref && is_unseen(&reference.path))
             || schema
-                .nodes
+                .subschemas()
                 .iter()
-                .any(|node| reads_differently(node.value, oldest))
+                .any(|subschema| reads_differently(subschema.value, oldest))
     };
     if oldest == Draft::Of2020 || !differs() {
         declarations().for_each(|declaration| edits.drop(declaration));

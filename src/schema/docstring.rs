@@ -3,6 +3,8 @@
 use crate::json::is_space;
 
 const BLANKS: [char; 2] = [' ', '\t'];
+/// A docstring stands in a function, so its margin is at least one level of code.
+const LEAST_MARGIN: usize = 4;
 
 /// The dedented text, or `None` if nothing changes.
 pub(super) fn dedent(text: &str) -> Option<String> {
@@ -74,7 +76,7 @@ fn margin(text: &str) -> &str {
         common_start(shared, closing)
     } else if first.trim_end_matches(is_space).ends_with(':')
         || is_fence(first)
-        || (shared.len() < 4 && !shared.contains('\t'))
+        || (shared.len() < LEAST_MARGIN && !shared.contains('\t'))
     {
         // The indentation means something: a list under its heading, or code.
         ""

@@ -67,11 +67,8 @@ impl Edits {
             if matches!(self.0.get(&child.id()), Some(Edit::Drop)) {
                 continue;
             }
-            out.push_str(if std::mem::replace(&mut wrote_one, true) {
-                gap
-            } else {
-                first_gap
-            });
+            out.push_str(if wrote_one { gap } else { first_gap });
+            wrote_one = true;
             if let Some(Edit::Members(members)) = self.0.get(&child.id()) {
                 out.push_str(members);
             } else {

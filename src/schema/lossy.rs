@@ -1,17 +1,18 @@
 //! The rules that take words out of descriptions. They run once, last, and are not idempotent.
 
-use super::walk::Schema;
-use super::{Context, Edits};
+use super::context::ToolContext;
+use super::edits::Edits;
+use super::reading::Schema;
 use crate::json::is_space;
 use crate::rules::Rule;
 use std::collections::HashSet;
 
-pub(super) fn shorten_descriptions(schema: &Schema, context: &Context, edits: &mut Edits) {
+pub(super) fn shorten_descriptions(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if context.rules.has(Rule::DescriptionCap) {
         for description in schema
-            .nodes
+            .subschemas()
             .iter()
-            .map(|node| node.value.get("description"))
+            .map(|subschema| subschema.value.get("description"))
         {
             if let Some(text) = description.string()
                 && let Some(capped) = cap(&text, context.max_description_chars)
@@ -21,9 +22,9 @@ pub(super) fn shorten_descriptions(schema: &Schema, context: &Context, edits: &m
         }
     }
     if context.rules.has(Rule::SiblingDescriptions) {
-        for map in &schema.name_maps {
+        for map in schema.name_maps() {
             let mut seen = HashSet::new();
-            for description in map.value.values().map(|sibling| sibling.get("description")) {
+            for description in map.values().map(|sibling| sibling.get("description")) {
                 if description.string().is_some_and(|text| !seen.insert(text)) {
                     edits.drop(description);
                 }

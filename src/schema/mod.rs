@@ -1,110 +1,20 @@
 //! The rules for tool schemas.
-//!
-//! A rule marks edits on one reading of the schema. The edits are spliced in, and the result is read again
-//! until nothing changes, which makes any set of rules idempotent. The lossy rules then run once.
 
 mod annotations;
+mod context;
 mod definitions;
 mod dialect;
 mod docstring;
 mod edits;
 mod lossy;
+mod minify;
 mod parameter_list;
 mod prose;
+mod reading;
 mod references;
 mod spacing;
 mod structure;
 mod walk;
 
-use crate::json::{Kind, Tape};
-use crate::limits::{MAX_ROUNDS, MAX_SCHEMA_BYTES};
-use crate::reason::Reason;
-use crate::rules::{Rule, Rules};
-use crate::wire::Dialect;
-use edits::Edits;
-use walk::Schema;
-
-/// What the rules know besides the schema.
-#[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
-    pub rules: Rules,
-    pub max_description_chars: usize,
-    pub dialect: Dialect,
-    pub name: &'a str,
-    pub description: &'a str,
-}
-
-/// The parts of a tool that changed.
-#[derive(Default)]
-pub(crate) struct Changes {
-    pub description: Option<String>,
-    pub schema: Option<String>,
-}
-
-type Family = fn(&Schema, &Context, &mut Edits);
-
-/// In each round, the first stage that finds something to do is applied. The families of one stage never edit
-/// the same value.
-const STAGES: &[&[Family]] = &[
-    &[
-        annotations::tidy,
-        definitions::prune,
-        dialect::drop_if_needless,
-        structure::drop_defaults,
-    ],
-    &[structure::merge_nullable],
-    &[definitions::inline],
-];
-
-/// `schema` is well-formed JSON, or empty for a tool that has none.
-pub(crate) fn minify(schema: &str, context: Context, tape: &mut Tape) -> Result<Changes, Reason> {
-    if schema.len().max(context.description.len()) > MAX_SCHEMA_BYTES {
-        return Err(Reason::TooLarge);
-    }
-    let schema = if schema.is_empty() { "true" } else { schema };
-    let original = context.description;
-    let mut changes = Changes {
-        description: prose::tidy(original, context.rules),
-        schema: None,
-    };
-    for _ in 0..MAX_ROUNDS {
-        let description = changes.description.as_deref().unwrap_or(original);
-        let now = Context {
-            description,
-            ..context
-        };
-        let root = tape.parse(changes.schema.as_deref().unwrap_or(schema))?;
-        if !matches!(root.kind(), Kind::Object | Kind::Bool) {
-            return Err(Reason::Malformed);
-        }
-        let read = Schema::read(root)?;
-        if let Some(next) = STAGES.iter().find_map(|stage| run(stage, &read, &now)) {
-            changes.schema = Some(next);
-            continue;
-        }
-        if context.rules.has(Rule::RepeatedArgs)
-            && let Some(shorter) = parameter_list::prune(description, root)
-        {
-            changes.description = prose::tidy(&shorter, context.rules).or(Some(shorter));
-            continue;
-        }
-        if let Some(last) = run(&[lossy::shorten_descriptions], &read, &now) {
-            changes.schema = Some(last);
-        }
-        if context.rules.has(Rule::DescriptionCap)
-            && let Some(capped) = lossy::cap(description, context.max_description_chars)
-        {
-            changes.description = Some(capped);
-        }
-        return Ok(changes);
-    }
-    Err(Reason::TooDeep)
-}
-
-fn run(stage: &[Family], schema: &Schema, context: &Context) -> Option<String> {
-    let mut edits = Edits::default();
-    stage
-        .iter()
-        .for_each(|family| family(schema, context, &mut edits));
-    edits.apply(schema.root)
-}
+pub(crate) use context::ToolContext;
+pub(crate) use minify::{ToolChanges, minify};

@@ -56,7 +56,8 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
         kept.pop();
     }
     kept.extend(&lines[at..]);
-    Some(kept.join("\n").trim_ascii_end().to_owned()).filter(|rest| !rest.is_empty())
+    let shorter = kept.join("\n").trim_ascii_end().to_owned();
+    (!shorter.is_empty()).then_some(shorter)
 }
 
 /// Whether `name (type): text` says only what the property does. Each property answers for one entry.

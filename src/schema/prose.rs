@@ -8,15 +8,15 @@ use crate::rules::{Rule, Rules};
 /// The description in its final layout, or `None` if it has that already.
 pub(super) fn tidy(text: &str, rules: Rules) -> Option<String> {
     let step = |text: &str| {
-        let dedented = rules
-            .has(Rule::DocstringIndentation)
-            .then(|| docstring::dedent(text))
-            .flatten();
-        dedented.or_else(|| {
-            rules
-                .has(Rule::DescriptionSpacing)
-                .then(|| spacing::collapse(text))?
-        })
+        if rules.has(Rule::DocstringIndentation)
+            && let Some(dedented) = docstring::dedent(text)
+        {
+            Some(dedented)
+        } else if rules.has(Rule::DescriptionSpacing) {
+            spacing::collapse(text)
+        } else {
+            None
+        }
     };
     let mut tidy = step(text)?;
     for _ in 0..MAX_ROUNDS {
@@ -41,8 +41,8 @@ pub(super) fn contains(whole: &str, part: &str) -> bool {
     let part = letters(part);
     let (mut joined, mut edges, mut in_word) = (String::new(), Vec::new(), false);
     for character in whole.chars() {
-        let continues =
-            std::mem::replace(&mut in_word, character.is_ascii_alphanumeric()) && in_word;
+        let continues = in_word && character.is_ascii_alphanumeric();
+        in_word = character.is_ascii_alphanumeric();
         if !is_separator(character) {
             if !continues {
                 edges.push(joined.len());

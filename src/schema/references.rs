@@ -1,6 +1,6 @@
 //! The references in a schema, and what they point to.
 
-use super::walk::{Place, Schema};
+use super::walk::{Outline, Place};
 use crate::json::{Kind, Value};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -23,43 +23,47 @@ pub(super) struct References<'t, 'a> {
 }
 
 impl<'t, 'a> References<'t, 'a> {
-    pub fn find(schema: &Schema<'t, 'a>) -> Self {
-        let moves_base = schema.nodes.iter().any(|node| {
+    pub fn find(root: Value<'t, 'a>, outline: &Outline<'t, 'a>) -> Self {
+        let moves_base = outline.subschemas.iter().any(|subschema| {
             let [id, old_id, dynamic, recursive] =
-                node.value
+                subschema
+                    .value
                     .fields(["$id", "id", "$dynamicRef", "$recursiveRef"]);
-            dynamic.exists()
-                || recursive.exists()
-                || (node.place != Place::Root && id.or(old_id).kind() == Kind::String)
+            let has_own_base =
+                subschema.place != Place::Root && id.or(old_id).kind() == Kind::String;
+            has_own_base || dynamic.exists() || recursive.exists()
         });
-        let mut search = Search {
-            schema,
-            members: HashMap::new(),
-            found: Self {
-                all: Vec::new(),
-                complete: !moves_base,
-            },
+        let found = Self {
+            all: Vec::new(),
+            complete: !moves_base,
         };
-        search.scan(schema.root, schema.root.id());
+        let mut search = ReferenceSearch {
+            root,
+            outline,
+            members: HashMap::new(),
+            found,
+        };
+        search.scan(root, root.id());
         search.found
     }
 }
 
-struct Search<'s, 't, 'a> {
-    schema: &'s Schema<'t, 'a>,
+struct ReferenceSearch<'s, 't, 'a> {
+    root: Value<'t, 'a>,
+    outline: &'s Outline<'t, 'a>,
     /// The children of each container that a pointer has passed, by name, so that the time stays linear.
     members: HashMap<usize, HashMap<Cow<'a, str>, Value<'t, 'a>>>,
     found: References<'t, 'a>,
 }
 
-impl<'t, 'a> Search<'_, 't, 'a> {
+impl<'t, 'a> ReferenceSearch<'_, 't, 'a> {
     fn scan(&mut self, holder: Value<'t, 'a>, owner: usize) {
         for value in holder.values() {
             let Some(literal) = value.literal() else {
                 let is_definition = self
-                    .schema
-                    .node(value.id())
-                    .is_some_and(|node| node.place == Place::Definition);
+                    .outline
+                    .find(value.id())
+                    .is_some_and(|subschema| subschema.place == Place::Definition);
                 self.scan(value, if is_definition { value.id() } else { owner });
                 continue;
             };
@@ -84,7 +88,7 @@ impl<'t, 'a> Search<'_, 't, 'a> {
         if pointer.is_empty() {
             return Some(Vec::new());
         }
-        let mut at = self.schema.root;
+        let mut at = self.root;
         let steps = pointer.strip_prefix('/')?.split('/').map(|step| {
             let children = self.members.entry(at.id()).or_insert_with(|| {
                 let elements = at

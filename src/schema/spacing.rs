@@ -2,6 +2,9 @@
 
 use super::docstring::{indentation, is_fence};
 
+/// How much more than the text above it Markdown's code is indented.
+const CODE_INDENTATION: std::ops::RangeInclusive<usize> = 4..=8;
+
 /// The shorter text, or `None` if there is none.
 pub(super) fn collapse(text: &str) -> Option<String> {
     if !text.contains("  ") {
@@ -14,14 +17,16 @@ pub(super) fn collapse(text: &str) -> Option<String> {
     for line in text.split('\n') {
         let (width, words) = (indentation(line).len(), line.trim_ascii_start());
         let above = levels.last().copied().unwrap_or(0);
-        if after_blank
-            && code_under.is_none()
-            && (above + 4..=above + 8).contains(&width)
+        let starts_code = after_blank
             && !words.is_empty()
-        {
-            code_under = Some(above);
-        }
-        code_under = code_under.filter(|&margin| width > margin || words.is_empty());
+            && width
+                .checked_sub(above)
+                .is_some_and(|more| CODE_INDENTATION.contains(&more));
+        code_under = match code_under {
+            None if starts_code => Some(above),
+            Some(margin) if width > margin || words.is_empty() => Some(margin),
+            _ => None,
+        };
         if fenced
             || is_fence(line)
             || code_under.is_some()

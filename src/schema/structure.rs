@@ -1,14 +1,16 @@
 //! The rules that write the same constraints in fewer keywords, where the provider's dialect takes the result.
 
-use super::walk::{Place, Schema, is_annotation};
-use super::{Context, Edits};
-use crate::json::{Kind, Value};
+use super::context::ToolContext;
+use super::edits::Edits;
+use super::reading::Schema;
+use super::walk::{Place, is_annotation};
+use crate::json::{Kind, Literal, Value};
 use crate::rules::Rule;
 use crate::wire::Strict;
 use std::collections::HashSet;
 
 /// Whether the server may choose strict mode by looking at this schema. Then no keyword may come or go.
-pub(super) fn decides_mode(schema: &Schema, context: &Context) -> bool {
+pub(super) fn decides_mode(schema: &Schema, context: &ToolContext) -> bool {
     context.dialect.strict == Strict::IfPossible
         && schema.root.get("additionalProperties").raw() == "false"
 }
@@ -26,33 +28,43 @@ fn pointed_at(schema: &Schema) -> Option<HashSet<usize>> {
 }
 
 /// Drops the keywords that state what holds anyway.
-pub(super) fn drop_defaults(schema: &Schema, context: &Context, edits: &mut Edits) {
-    let nulls = context.rules.has(Rule::NullDefaults) && !decides_mode(schema, context);
-    // Strict mode wants every object closed, and a server may close the ones that don't say.
-    let open = context.rules.has(Rule::OpenObjects) && context.dialect.strict == Strict::No;
-    let mut open_objects = Vec::new();
-    for node in schema.nodes.iter().filter(|_| nulls || open) {
-        let [default, additional] = node.value.fields(["default", "additionalProperties"]);
-        if nulls && default.kind() == Kind::Null {
-            edits.drop(default);
+pub(super) fn drop_defaults(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
+    if context.rules.has(Rule::NullDefaults) && !decides_mode(schema, context) {
+        for subschema in schema.subschemas() {
+            let default = subschema.value.get("default");
+            if default.kind() == Kind::Null {
+                edits.drop(default);
+            }
         }
-        open_objects
-            .extend(Some(additional).filter(|additional| open && additional.raw() == "true"));
     }
-    // `additionalProperties: true` marks properties as evaluated, which `unevaluatedProperties` sees.
-    if !open_objects.is_empty()
-        && !schema.root.raw().contains("unevaluatedProperties")
-        && let Some(pointed_at) = pointed_at(schema)
-    {
-        open_objects
-            .into_iter()
-            .filter(|keyword| !pointed_at.contains(&keyword.id()))
-            .for_each(|keyword| edits.drop(keyword));
+    // Strict mode wants every object closed, and a server may close the ones that don't say.
+    if context.rules.has(Rule::OpenObjects) && context.dialect.strict == Strict::No {
+        drop_open_marks(schema, edits);
+    }
+}
+
+fn drop_open_marks(schema: &Schema, edits: &mut Edits) {
+    let keywords = schema
+        .subschemas()
+        .iter()
+        .map(|subschema| subschema.value.get("additionalProperties"));
+    let marks: Vec<Value> = keywords.filter(|keyword| keyword.raw() == "true").collect();
+    // The mark counts properties as evaluated, which `unevaluatedProperties` sees.
+    if marks.is_empty() || schema.root.raw().contains("unevaluatedProperties") {
+        return;
+    }
+    let Some(pointed_at) = pointed_at(schema) else {
+        return;
+    };
+    for mark in marks {
+        if !pointed_at.contains(&mark.id()) {
+            edits.drop(mark);
+        }
     }
 }
 
 /// Writes `anyOf` of one type and null as a list of types.
-pub(super) fn merge_nullable(schema: &Schema, context: &Context, edits: &mut Edits) {
+pub(super) fn merge_nullable(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if !context.rules.has(Rule::NullableTypes)
         || context.dialect.openapi
         || decides_mode(schema, context)
@@ -60,24 +72,31 @@ pub(super) fn merge_nullable(schema: &Schema, context: &Context, edits: &mut Edi
         return;
     }
     let candidates = schema
-        .nodes
+        .subschemas()
         .iter()
-        .filter(|node| node.place != Place::Root)
-        .filter_map(|node| nullable(node.value));
-    let mut candidates = candidates.peekable();
-    let Some(pointed_at) = candidates.peek().and_then(|_| pointed_at(schema)) else {
+        .filter(|subschema| subschema.place != Place::Root)
+        .filter_map(|subschema| nullable(subschema.value));
+    let candidates: Vec<_> = candidates.collect();
+    if candidates.is_empty() {
+        return;
+    }
+    let Some(pointed_at) = pointed_at(schema) else {
         return;
     };
-    for (any_of, typed) in candidates.filter(|(any_of, _)| !pointed_at.contains(&any_of.id())) {
+    for (any_of, typed) in candidates {
+        if !pointed_at.contains(&any_of.id()) {
+            let members: Vec<String> = typed.members().map(nullable_member).collect();
+            edits.replace_member(any_of, members.join(","));
+        }
+    }
+}
+
+fn nullable_member((key, value): (Literal, Value)) -> String {
+    if key.is("type") {
         // Null goes last, since some templates show only the first type.
-        let member = |(key, value): (crate::json::Literal, Value)| match key.is("type") {
-            true => format!("\"type\":[{},\"null\"]", value.raw()),
-            false => format!("\"{}\":{}", key.0, value.raw()),
-        };
-        edits.replace_member(
-            any_of,
-            typed.members().map(member).collect::<Vec<_>>().join(","),
-        );
+        format!("\"type\":[{},\"null\"]", value.raw())
+    } else {
+        format!("\"{}\":{}", key.0, value.raw())
     }
 }
 
@@ -90,10 +109,10 @@ fn nullable<'t, 'a>(subschema: Value<'t, 'a>) -> Option<(Value<'t, 'a>, Value<'t
         return None;
     };
     let is_null = |branch: Value| branch.get("type").is("null") && branch.members().count() == 1;
-    let typed = if is_null(second) {
-        first
-    } else {
-        Some(second).filter(|_| is_null(first))?
+    let typed = match (is_null(first), is_null(second)) {
+        (_, true) => first,
+        (true, false) => second,
+        (false, false) => return None,
     };
     let passes_null = |keyword: &str| {
         is_annotation(keyword)

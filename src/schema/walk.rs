@@ -1,9 +1,8 @@
 //! Finds the subschemas, by keyword. Keys of name maps are names; values of other keywords are data.
 
-use super::references::References;
 use crate::json::{Kind, Literal, Value};
 use crate::reason::Reason;
-use std::cell::OnceCell;
+use std::borrow::Cow;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -15,137 +14,124 @@ pub(super) enum Place {
 
 /// A subschema that is an object.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'t, 'a> {
+pub(super) struct Subschema<'t, 'a> {
     pub value: Value<'t, 'a>,
     pub place: Place,
     /// The name of the property that this describes, or whose elements it does.
     pub property: Option<Literal<'a>>,
 }
 
-pub(super) struct Schema<'t, 'a> {
-    pub root: Value<'t, 'a>,
+#[derive(Default)]
+pub(super) struct Outline<'t, 'a> {
     /// In text order, and so in the order of their ids.
-    pub nodes: Vec<Node<'t, 'a>>,
+    pub subschemas: Vec<Subschema<'t, 'a>>,
     /// The objects that map names to subschemas, each with the place that its entries have.
-    pub name_maps: Vec<Node<'t, 'a>>,
-    references: OnceCell<References<'t, 'a>>,
+    pub name_maps: Vec<(Value<'t, 'a>, Place)>,
+    /// Room for sorting one subschema's keywords.
+    keywords: Vec<Cow<'a, str>>,
 }
 
-impl<'t, 'a> Schema<'t, 'a> {
-    pub fn read(root: Value<'t, 'a>) -> Result<Self, Reason> {
-        let mut schema = Self {
-            root,
-            nodes: Vec::new(),
-            name_maps: Vec::new(),
-            references: OnceCell::new(),
-        };
-        schema.walk(
-            Node {
-                value: root,
-                place: Place::Root,
-                property: None,
-            },
-            &mut Vec::new(),
-        )?;
-        Ok(schema)
+/// What a keyword's value is.
+enum KeywordValue {
+    Data,
+    /// One subschema, or a list of them.
+    Subschemas,
+    NameMap(Place),
+}
+
+impl KeywordValue {
+    fn of(keyword: &str) -> Self {
+        match keyword {
+            "properties" => Self::NameMap(Place::Property),
+            "$defs" | "definitions" => Self::NameMap(Place::Definition),
+            "patternProperties" | "dependentSchemas" | "dependencies" => {
+                Self::NameMap(Place::Other)
+            }
+            "items"
+            | "prefixItems"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "contains"
+            | "additionalProperties"
+            | "unevaluatedProperties"
+            | "propertyNames"
+            | "allOf"
+            | "anyOf"
+            | "oneOf"
+            | "not"
+            | "if"
+            | "then"
+            | "else"
+            | "contentSchema" => Self::Subschemas,
+            _ => Self::Data,
+        }
+    }
+}
+
+impl<'t, 'a> Outline<'t, 'a> {
+    pub fn of(root: Value<'t, 'a>) -> Result<Self, Reason> {
+        let mut outline = Self::default();
+        outline.walk(root, Place::Root, None)?;
+        Ok(outline)
     }
 
-    pub fn references(&self) -> &References<'t, 'a> {
-        self.references.get_or_init(|| References::find(self))
-    }
-
-    pub fn node(&self, id: usize) -> Option<Node<'t, 'a>> {
-        self.nodes
-            .binary_search_by_key(&id, |node| node.value.id())
-            .ok()
-            .map(|index| self.nodes[index])
-    }
-
-    pub fn definition_maps(&self) -> impl Iterator<Item = Value<'t, 'a>> {
-        self.name_maps
-            .iter()
-            .filter(|map| map.place == Place::Definition)
-            .map(|map| map.value)
+    pub fn find(&self, id: usize) -> Option<Subschema<'t, 'a>> {
+        let index = self
+            .subschemas
+            .binary_search_by_key(&id, |subschema| subschema.value.id());
+        Some(self.subschemas[index.ok()?])
     }
 
     fn walk(
         &mut self,
-        node: Node<'t, 'a>,
-        keys: &mut Vec<std::borrow::Cow<'a, str>>,
+        value: Value<'t, 'a>,
+        place: Place,
+        property: Option<Literal<'a>>,
     ) -> Result<(), Reason> {
-        let value = node.value;
         if value.kind() != Kind::Object {
             return Ok(());
         }
         // Dropping one of two equal keywords could change which of them counts.
-        keys.clear();
-        keys.extend(value.members().map(|(key, _)| key.decode_lossy()));
-        keys.sort_unstable();
-        if keys.windows(2).any(|pair| pair[0] == pair[1]) {
+        if self.repeats_keyword(value) {
             return Err(Reason::Malformed);
         }
-        self.nodes.push(node);
-        for (key, member) in value
-            .members()
-            .filter(|(_, member)| matches!(member.kind(), Kind::Object | Kind::Array))
-        {
-            let entries = match &*key.decode_lossy() {
-                "properties" => Place::Property,
-                "$defs" | "definitions" => Place::Definition,
-                "patternProperties" | "dependentSchemas" | "dependencies" => Place::Other,
-                "items"
-                | "prefixItems"
-                | "additionalItems"
-                | "unevaluatedItems"
-                | "contains"
-                | "additionalProperties"
-                | "unevaluatedProperties"
-                | "propertyNames"
-                | "allOf"
-                | "anyOf"
-                | "oneOf"
-                | "not"
-                | "if"
-                | "then"
-                | "else"
-                | "contentSchema" => {
-                    let property = node
-                        .property
-                        .filter(|_| key.is("items") && member.kind() == Kind::Object);
-                    member.one_or_many().try_for_each(|value| {
-                        self.walk(
-                            Node {
-                                value,
-                                place: Place::Other,
-                                property,
-                            },
-                            keys,
-                        )
-                    })?;
-                    continue;
+        self.subschemas.push(Subschema {
+            value,
+            place,
+            property,
+        });
+        for (keyword, member) in value.members() {
+            let is_object = member.kind() == Kind::Object;
+            if !is_object && member.kind() != Kind::Array {
+                continue;
+            }
+            match KeywordValue::of(&keyword.decode_lossy()) {
+                KeywordValue::Subschemas if is_object && keyword.is("items") => {
+                    self.walk(member, Place::Other, property)?
                 }
-                _ => continue,
-            };
-            if member.kind() == Kind::Object {
-                self.name_maps.push(Node {
-                    value: member,
-                    place: entries,
-                    property: None,
-                });
-                for (name, value) in member.members() {
-                    let property = (entries == Place::Property).then_some(name);
-                    self.walk(
-                        Node {
-                            value,
-                            place: entries,
-                            property,
-                        },
-                        keys,
-                    )?;
+                KeywordValue::Subschemas => {
+                    for inner in member.one_or_many() {
+                        self.walk(inner, Place::Other, None)?;
+                    }
                 }
+                KeywordValue::NameMap(place) if is_object => {
+                    self.name_maps.push((member, place));
+                    for (name, inner) in member.members() {
+                        self.walk(inner, place, (place == Place::Property).then_some(name))?;
+                    }
+                }
+                KeywordValue::NameMap(_) | KeywordValue::Data => {}
             }
         }
         Ok(())
+    }
+
+    fn repeats_keyword(&mut self, subschema: Value<'t, 'a>) -> bool {
+        self.keywords.clear();
+        self.keywords
+            .extend(subschema.members().map(|(key, _)| key.decode_lossy()));
+        self.keywords.sort_unstable();
+        self.keywords.windows(2).any(|pair| pair[0] == pair[1])
     }
 }
 

@@ -1,9 +1,10 @@
 //! The settings as JSON. Users store these files, so a key, once released, keeps its meaning.
 
-use super::{Server, Settings};
+use super::builder::Settings;
 use crate::json::{JsonError, Kind, Tape, Value};
-use crate::rules::{Profile, Rule};
-use crate::wire::Format;
+use crate::profile::Profile;
+use crate::rules::Rule;
+use crate::wire::{Format, Server};
 use std::fmt;
 
 /// The settings JSON is wrong. The message names the key.
@@ -18,60 +19,78 @@ impl fmt::Display for SettingsError {
 
 impl std::error::Error for SettingsError {}
 
-type Outcome<T = Settings> = Result<T, SettingsError>;
-type Setter = fn(Settings, &Entry) -> Outcome;
+type Parsed<T = Settings> = Result<T, SettingsError>;
+type Setter = fn(Settings, &Entry) -> Parsed;
 
 const KEYS: &[(&str, Setter)] = &[
-    ("profile", |s, e| Ok(s.profile(e.one_of(Profile::ALL)?))),
-    ("schema_profile", |s, e| {
-        Ok(s.schema_profile(e.one_of(Profile::ALL)?))
+    ("profile", |settings, entry| {
+        Ok(settings.profile(entry.one_of(Profile::ALL)?))
     }),
-    ("result_profile", |s, e| {
-        Ok(s.result_profile(e.one_of(Profile::ALL)?))
+    ("schema_profile", |settings, entry| {
+        Ok(settings.schema_profile(entry.one_of(Profile::ALL)?))
     }),
-    ("rules", |s, e| {
-        e.members(s, |s, name, on| {
-            Ok(s.rule(choose("rule", name, Rule::ALL)?, on.flag()?))
-        })
+    ("result_profile", |settings, entry| {
+        Ok(settings.result_profile(entry.one_of(Profile::ALL)?))
     }),
-    ("limits", |s, e| e.section(s, LIMITS)),
-    ("leave_tools", |s, e| {
-        Ok(e.strings()?.into_iter().fold(s, Settings::leave_tool))
+    ("rules", |settings, entry| entry.members(settings, set_rule)),
+    ("limits", |settings, entry| entry.section(settings, LIMITS)),
+    ("leave_tools", |settings, entry| {
+        entry.strings(settings, Settings::leave_tool)
     }),
-    ("compact_tools", |s, e| {
-        Ok(e.strings()?.into_iter().fold(s, Settings::compact_tool))
+    ("compact_tools", |settings, entry| {
+        entry.strings(settings, Settings::compact_tool)
     }),
-    ("compact_unknown_calls", |s, e| {
-        Ok(s.compact_unknown_calls(e.flag()?))
+    ("compact_unknown_calls", |settings, entry| {
+        Ok(settings.compact_unknown_calls(entry.flag()?))
     }),
-    ("refuse_oversize", |s, e| Ok(s.refuse_oversize(e.flag()?))),
-    ("routes", |s, e| {
-        e.members(s, |s, path, format| {
-            Ok(s.route(path, format.one_of(Format::ALL)?))
-        })
+    ("refuse_oversize", |settings, entry| {
+        Ok(settings.refuse_oversize(entry.flag()?))
     }),
-    ("dry_run", |s, e| Ok(s.dry_run(e.flag()?))),
-    ("server", |s, e| Ok(s.server(e.one_of(Server::ALL)?))),
-    ("window", |s, e| Ok(s.window(e.number()?))),
-    ("ask_for_usage", |s, e| Ok(s.ask_for_usage(e.flag()?))),
-    ("prevent_cut", |s, e| Ok(s.prevent_cut(e.flag()?))),
+    ("routes", |settings, entry| {
+        entry.members(settings, set_route)
+    }),
+    ("dry_run", |settings, entry| {
+        Ok(settings.dry_run(entry.flag()?))
+    }),
+    ("server", |settings, entry| {
+        Ok(settings.server(entry.one_of(Server::ALL)?))
+    }),
+    ("window", |settings, entry| {
+        Ok(settings.window(entry.number()?))
+    }),
+    ("ask_for_usage", |settings, entry| {
+        Ok(settings.ask_for_usage(entry.flag()?))
+    }),
+    ("prevent_cut", |settings, entry| {
+        Ok(settings.prevent_cut(entry.flag()?))
+    }),
 ];
 
 const LIMITS: &[(&str, Setter)] = &[
-    ("min_result_bytes", |s, e| {
-        Ok(s.min_result_bytes(e.number()?))
+    ("min_result_bytes", |settings, entry| {
+        Ok(settings.min_result_bytes(entry.number()?))
     }),
-    ("max_result_bytes", |s, e| {
-        Ok(s.max_result_bytes(e.number()?))
+    ("max_result_bytes", |settings, entry| {
+        Ok(settings.max_result_bytes(entry.number()?))
     }),
-    ("max_description_chars", |s, e| {
-        Ok(s.max_description_chars(e.number()?))
+    ("max_description_chars", |settings, entry| {
+        Ok(settings.max_description_chars(entry.number()?))
     }),
-    ("max_body_bytes", |s, e| Ok(s.max_body_bytes(e.number()?))),
-    ("max_anchor_bytes", |s, e| {
-        Ok(s.max_anchor_bytes(e.number()?))
+    ("max_body_bytes", |settings, entry| {
+        Ok(settings.max_body_bytes(entry.number()?))
+    }),
+    ("max_anchor_bytes", |settings, entry| {
+        Ok(settings.max_anchor_bytes(entry.number()?))
     }),
 ];
+
+fn set_rule(settings: Settings, name: &str, on: &Entry) -> Parsed {
+    Ok(settings.rule(choose("rule", name, Rule::ALL)?, on.flag()?))
+}
+
+fn set_route(settings: Settings, path: &str, format: &Entry) -> Parsed {
+    Ok(settings.route(path, format.one_of(Format::ALL)?))
+}
 
 impl Settings {
     /// Reads settings from JSON. An unknown key, rule or profile is an error that names it.
@@ -90,6 +109,7 @@ impl Settings {
     }
 }
 
+/// A value of the settings, with the keys that lead to it.
 struct Entry<'t, 'a> {
     path: String,
     value: Value<'t, 'a>,
@@ -106,8 +126,8 @@ impl Entry<'_, '_> {
     fn members(
         &self,
         settings: Settings,
-        set: impl Fn(Settings, &str, &Entry) -> Outcome,
-    ) -> Outcome {
+        set: impl Fn(Settings, &str, &Entry) -> Parsed,
+    ) -> Parsed {
         if self.value.kind() != Kind::Object {
             return Err(self.wrong("an object"));
         }
@@ -124,7 +144,7 @@ impl Entry<'_, '_> {
             })
     }
 
-    fn section(&self, settings: Settings, keys: &[(&str, Setter)]) -> Outcome {
+    fn section(&self, settings: Settings, keys: &[(&str, Setter)]) -> Parsed {
         self.members(settings, |settings, key, entry| {
             match keys.iter().find(|(known, _)| *known == key) {
                 Some((_, set)) => set(settings, entry),
@@ -137,32 +157,34 @@ impl Entry<'_, '_> {
         })
     }
 
-    fn flag(&self) -> Outcome<bool> {
+    fn flag(&self) -> Parsed<bool> {
         self.value
             .raw()
             .parse()
             .map_err(|_| self.wrong("true or false"))
     }
 
-    fn number<T: std::str::FromStr>(&self) -> Outcome<T> {
+    fn number<T: std::str::FromStr>(&self) -> Parsed<T> {
         self.value
             .raw()
             .parse()
             .map_err(|_| self.wrong("a whole number that is not negative"))
     }
 
-    fn strings(&self) -> Outcome<Vec<String>> {
-        let strings: Option<Vec<String>> = self
-            .value
-            .elements()
-            .map(|value| value.string().map(Into::into))
-            .collect();
-        strings
-            .filter(|_| self.value.kind() == Kind::Array)
-            .ok_or_else(|| self.wrong("a list of strings"))
+    fn strings(&self, settings: Settings, add: fn(Settings, String) -> Settings) -> Parsed {
+        let wrong = || self.wrong("a list of strings");
+        if self.value.kind() != Kind::Array {
+            return Err(wrong());
+        }
+        self.value.elements().try_fold(settings, |settings, value| {
+            Ok(add(
+                settings,
+                value.string().ok_or_else(wrong)?.into_owned(),
+            ))
+        })
     }
 
-    fn one_of<T: Copy + fmt::Display>(&self, all: &[T]) -> Outcome<T> {
+    fn one_of<T: Copy + fmt::Display>(&self, all: &[T]) -> Parsed<T> {
         choose(
             &format!("`{}` value", self.path),
             &self.value.string().ok_or_else(|| self.wrong("a string"))?,
@@ -171,7 +193,7 @@ impl Entry<'_, '_> {
     }
 }
 
-fn choose<T: Copy + fmt::Display>(what: &str, name: &str, all: &[T]) -> Outcome<T> {
+fn choose<T: Copy + fmt::Display>(what: &str, name: &str, all: &[T]) -> Parsed<T> {
     all.iter()
         .copied()
         .find(|known| known.to_string() == name)

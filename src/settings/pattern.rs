@@ -1,19 +1,31 @@
-/// Whether all of `text` matches `pattern`, in which `*` stands for any characters.
+//! Patterns for names and paths, in which `*` stands for any characters.
+
+/// Whether all of `text` matches `pattern`.
 pub(super) fn matches(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else {
         return pattern == text;
     };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text
+    let Some(mut between) = text
         .strip_prefix(head)
-        .and_then(|text| text.strip_suffix(tail));
-    between
-        .and_then(|text| {
-            middle
-                .split('*')
-                .try_fold(text, |text, piece| Some(text.split_once(piece)?.1))
-        })
-        .is_some()
+        .and_then(|text| text.strip_suffix(tail))
+    else {
+        return false;
+    };
+    for piece in middle.split('*') {
+        match between.split_once(piece) {
+            Some((_, after)) => between = after,
+            None => return false,
+        }
+    }
+    true
+}
+
+/// The value of the longest pattern that matches. The order of the entries does not matter.
+pub(super) fn longest_match<'e, T>(entries: &'e [(String, T)], text: &str) -> Option<&'e T> {
+    let matching = entries.iter().filter(|(pattern, _)| matches(pattern, text));
+    let (_, value) = matching.max_by_key(|(pattern, _)| (pattern.len(), pattern))?;
+    Some(value)
 }
 
 #[test]

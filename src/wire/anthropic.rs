@@ -1,25 +1,12 @@
 //! Anthropic Messages, with token counting, batches, Vertex and Bedrock invoke.
 
-use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
     route,
-    sign: |key, value| match key {
-        "anthropic_version" => 4,
-        "tools" => 4 * u8::from(value.get("input_schema").exists()),
-        "messages" => {
-            4 * u8::from(
-                value
-                    .get("content")
-                    .elements()
-                    .any(|block| block.get("tool_use_id").exists()),
-            )
-        }
-        "requests" => 4 * u8::from(value.get("params").exists()),
-        "system" => 3 * u8::from(value.get("type").exists()),
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "messages",
@@ -34,16 +21,37 @@ pub(super) static API: Api = Api {
         "top_k",
         "top_p",
     ],
-    usage: Usage {
-        parts: &[
+    server: Server::Generic,
+    amendments: &[],
+    response: ResponseApi {
+        members: &["usage", "amazon-bedrock-invocationMetrics", "bytes"],
+        wrappers: &["message", "delta"],
+        needles: &["message_", "input_tokens", "\"error\""],
+        usage: &["usage"],
+        size_parts: &[
             &["input_tokens"],
             &["cache_creation_input_tokens"],
             &["cache_read_input_tokens"],
         ],
-        needles: &["message_", "input_tokens", "\"error\""],
-        last_events: &["message_stop"],
+        spare_size: Some(&["amazon-bedrock-invocationMetrics", "inputTokenCount"]),
+        end: StreamEnd::EventType(&["message_stop"]),
     },
 };
+
+/// The `type`s of built-in tools that the client runs, without their dates.
+const CLIENT_TOOLS: [&str; 4] = ["bash_", "text_editor_", "computer_", "memory_"];
+
+fn sign(key: &str, value: Value) -> Sign {
+    let is_result = |block: Value| block.get("tool_use_id").exists();
+    match key {
+        "anthropic_version" => Sign::Certain,
+        "tools" if value.get("input_schema").exists() => Sign::Certain,
+        "messages" if value.get("content").elements().any(is_result) => Sign::Certain,
+        "requests" if value.get("params").exists() => Sign::Certain,
+        "system" if value.get("type").exists() => Sign::Likely,
+        _ => Sign::None,
+    }
+}
 
 fn route(path: &str) -> Option<Purpose> {
     let ends = |endings: &[&str]| endings.iter().any(|ending| path.ends_with(ending));
@@ -59,9 +67,10 @@ fn route(path: &str) -> Option<Purpose> {
         } else {
             Purpose::Generate
         })
+    } else if path.contains("/model/") && ends(&["/invoke", "/invoke-with-response-stream"]) {
+        Some(Purpose::GenerateShared)
     } else {
-        (path.contains("/model/") && ends(&["/invoke", "/invoke-with-response-stream"]))
-            .then_some(Purpose::GenerateShared)
+        None
     }
 }
 
@@ -101,12 +110,13 @@ fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [kind, schema, strict] = definition.fields(["type", "input_schema", "strict"]);
     match kind.string().as_deref() {
         None | Some("custom") => out.tool(definition, schema, Dialect::flagged(strict, Strict::No)),
-        Some(kind)
-            if ["bash_", "text_editor_", "computer_", "memory_"]
-                .iter()
-                .any(|k| kind.starts_with(k)) => {}
+        Some(kind) if CLIENT_TOOLS.iter().any(|start| kind.starts_with(start)) => {}
         Some(_) => out.feature(Feature::ServerTools),
     }
+}
+
+fn is_signed(block: Value) -> bool {
+    block.get("signature").raw().len() > r#""""#.len()
 }
 
 fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
@@ -140,9 +150,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 out.result(id, name);
                 out.result_content(content, "text");
             }
-            "thinking" if block.get("signature").raw().len() <= 2 => {
-                out.reasoning(block.get("thinking"))
-            }
+            "thinking" if !is_signed(block) => out.reasoning(block.get("thinking")),
             "thinking" | "redacted_thinking" => out.emit(Event::Sealed),
             other => {
                 match other {

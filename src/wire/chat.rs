@@ -1,6 +1,7 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
-use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::Value;
 
 pub(super) static API: Api = Api {
@@ -8,11 +9,7 @@ pub(super) static API: Api = Api {
         path.ends_with("/chat/completions")
             .then_some(Purpose::Generate)
     },
-    sign: |key, value| match key {
-        "messages" | "functions" => 2,
-        "tools" => 2 * u8::from(value.get("function").exists()),
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "messages",
@@ -41,12 +38,36 @@ pub(super) static API: Api = Api {
         "usage",
         "user",
     ],
-    usage: Usage {
-        parts: &[&["prompt_tokens"]],
+    server: Server::Generic,
+    amendments: &[Amendment {
+        aim: Aim::AskForUsage,
+        key: "stream_options",
+        inner_key: Some("include_usage"),
+        value: "true",
+        replaces: &["false", "null"],
+        only_if: Some("stream"),
+    }],
+    response: ResponseApi {
+        members: &["usage"],
+        wrappers: &["x_groq"],
         needles: &["prompt_tokens", "\"error\""],
-        last_events: &[],
+        usage: &["usage"],
+        size_parts: &[&["prompt_tokens"]],
+        spare_size: None,
+        end: StreamEnd::Usage,
     },
 };
+
+/// Words in the names of models that search the web by themselves.
+const SEARCHING_MODELS: [&str; 4] = [":online", "search", "sonar", "compound"];
+
+fn sign(key: &str, value: Value) -> Sign {
+    match key {
+        "messages" | "functions" => Sign::Usual,
+        "tools" if value.get("function").exists() => Sign::Usual,
+        _ => Sign::None,
+    }
+}
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {
@@ -69,9 +90,8 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "web_search_options" | "search_parameters" | "data_sources" if value.is_set() => {
             out.feature(Feature::ServerTools);
         }
-        // These models search by themselves.
         "model"
-            if [":online", "search", "sonar", "compound"]
+            if SEARCHING_MODELS
                 .iter()
                 .any(|word| value.raw().contains(word)) =>
         {

@@ -1,15 +1,13 @@
 //! Cohere chat, version 2.
 
-use super::{Api, Feature, Out, Purpose, Role, Usage, chat};
+use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::chat;
+use super::event::{Feature, Out, Role};
 use crate::json::Value;
 
 pub(super) static API: Api = Api {
     route: |path| path.ends_with("/v2/chat").then_some(Purpose::Generate),
-    sign: |key, value| match key {
-        "strict_tools" | "citation_options" | "safety_mode" => 3,
-        "messages" => 3 * u8::from(value.get("tool_plan").exists()),
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "messages",
@@ -25,12 +23,26 @@ pub(super) static API: Api = Api {
         "stream",
         "temperature",
     ],
-    usage: Usage {
-        parts: &[&["tokens", "input_tokens"]],
+    server: Server::Generic,
+    amendments: &[],
+    response: ResponseApi {
+        members: &["usage"],
+        wrappers: &["delta"],
         needles: &["message-end", "input_tokens", "\"error\""],
-        last_events: &["message-end"],
+        usage: &["usage"],
+        size_parts: &[&["tokens", "input_tokens"]],
+        spare_size: None,
+        end: StreamEnd::EventType(&["message-end"]),
     },
 };
+
+fn sign(key: &str, value: Value) -> Sign {
+    match key {
+        "strict_tools" | "citation_options" | "safety_mode" => Sign::Likely,
+        "messages" if value.get("tool_plan").exists() => Sign::Likely,
+        _ => Sign::None,
+    }
+}
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {

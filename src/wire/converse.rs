@@ -1,6 +1,7 @@
 //! Bedrock Converse.
 
-use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
@@ -11,20 +12,7 @@ pub(super) static API: Api = Api {
         (model, "count-tokens") if model.contains("/model/") => Some(Purpose::Prepare),
         _ => None,
     },
-    sign: |key, value| match key {
-        "inferenceConfig" => 4,
-        "toolConfig" => 4 * u8::from(value.get("tools").exists()),
-        "input" => 4 * u8::from(value.get("converse").exists()),
-        "messages" => {
-            4 * u8::from(
-                value
-                    .get("content")
-                    .elements()
-                    .any(|block| block.get("toolResult").exists()),
-            )
-        }
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "messages",
@@ -35,16 +23,33 @@ pub(super) static API: Api = Api {
         "requestMetadata",
         "serviceTier",
     ],
-    usage: Usage {
-        parts: &[
+    server: Server::Generic,
+    amendments: &[],
+    response: ResponseApi {
+        members: &["usage"],
+        wrappers: &[],
+        needles: &["inputTokens", "InputTokens"],
+        usage: &["usage"],
+        size_parts: &[
             &["inputTokens"],
             &["cacheReadInputTokens"],
             &["cacheWriteInputTokens"],
         ],
-        needles: &["inputTokens", "InputTokens"],
-        last_events: &[],
+        spare_size: None,
+        end: StreamEnd::MetadataFrame,
     },
 };
+
+fn sign(key: &str, value: Value) -> Sign {
+    let is_result = |block: Value| block.get("toolResult").exists();
+    match key {
+        "inferenceConfig" => Sign::Certain,
+        "toolConfig" if value.get("tools").exists() => Sign::Certain,
+        "input" if value.get("converse").exists() => Sign::Certain,
+        "messages" if value.get("content").elements().any(is_result) => Sign::Certain,
+        _ => Sign::None,
+    }
+}
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {

@@ -3,12 +3,18 @@
 use crate::json::{Kind, Literal, Value};
 use crate::reason::Reason;
 
+#[derive(Clone, Copy)]
 pub(crate) enum Event<'k, 'a> {
     Model(Literal<'a>),
     /// A top-level field, or an element of one, that may change how the prompt is rendered.
     Setting {
         key: &'k str,
         raw: &'a str,
+    },
+    /// A top-level field that one of the format's amendments looks at.
+    Amendable {
+        key: &'k str,
+        value: Value<'k, 'a>,
     },
     Feature(Feature),
     Tool(Tool<'a>),

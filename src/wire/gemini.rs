@@ -1,6 +1,7 @@
 //! Gemini `generateContent`. Every key may be in camel case or in snake case.
 
-use super::{Api, Dialect, Event, Feature, Out, Purpose, Role, Usage};
+use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::event::{Dialect, Event, Feature, Out, Role};
 use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
@@ -9,12 +10,7 @@ pub(super) static API: Api = Api {
         "countTokens" | "cachedContents" => Some(Purpose::Prepare),
         _ => None,
     },
-    sign: |key, _| {
-        4 * u8::from(matches!(
-            key,
-            "contents" | "generateContentRequest" | "generate_content_request"
-        ))
-    },
+    sign,
     read,
     harmless: &[
         "contents",
@@ -26,12 +22,25 @@ pub(super) static API: Api = Api {
         "safety_settings",
         "labels",
     ],
-    usage: Usage {
-        parts: &[&["promptTokenCount"]],
+    server: Server::Generic,
+    amendments: &[],
+    response: ResponseApi {
+        members: &["usageMetadata", "finishReason", "modelVersion"],
+        wrappers: &["response", "candidates"],
         needles: &["promptTokenCount", "finishReason", "\"error\""],
-        last_events: &[],
+        usage: &["usageMetadata"],
+        size_parts: &[&["promptTokenCount"]],
+        spare_size: None,
+        end: StreamEnd::SizeBeside("finishReason"),
     },
 };
+
+fn sign(key: &str, _: Value) -> Sign {
+    match key {
+        "contents" | "generateContentRequest" | "generate_content_request" => Sign::Certain,
+        _ => Sign::None,
+    }
+}
 
 /// The fields of `generationConfig` that only steer sampling.
 const SAMPLING: [&str; 10] = [

@@ -1,6 +1,8 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
-use super::{Api, Event, Feature, Out, Purpose, Role, Usage, chat};
+use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::chat;
+use super::event::{Event, Feature, Out, Role};
 use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
@@ -8,19 +10,7 @@ pub(super) static API: Api = Api {
         (path.ends_with("/api/chat") || path.ends_with("/api/generate"))
             .then_some(Purpose::Generate)
     },
-    sign: |key, value| match key {
-        "options" | "keep_alive" | "think" => 3,
-        "messages" => {
-            let object_arguments =
-                |call: Value| call.get("function").get("arguments").kind() == Kind::Object;
-            3 * u8::from(
-                value.get("tool_name").exists()
-                    || value.get("tool_calls").elements().any(object_arguments),
-            )
-        }
-        "prompt" => 1,
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "messages",
@@ -34,13 +24,55 @@ pub(super) static API: Api = Api {
         "top_logprobs",
         "truncate",
     ],
-    // The count stands in the response itself, which so serves as the usage object.
-    usage: Usage {
-        parts: &[&["prompt_eval_count"]],
+    server: Server::Ollama,
+    amendments: &[Amendment {
+        aim: Aim::PreventCut,
+        key: "truncate",
+        inner_key: None,
+        value: "false",
+        replaces: &[],
+        only_if: None,
+    }],
+    response: ResponseApi {
+        members: &["prompt_eval_count", "done"],
+        wrappers: &[],
         needles: &["prompt_eval_count", "true", "\"error\""],
-        last_events: &[],
+        usage: &[],
+        size_parts: &[&["prompt_eval_count"]],
+        spare_size: None,
+        end: StreamEnd::LineWith("done"),
     },
 };
+
+fn sign(key: &str, value: Value) -> Sign {
+    // Chat's arguments are a string.
+    let is_own_call = |call: Value| call.get("function").get("arguments").kind() == Kind::Object;
+    match key {
+        "options" | "keep_alive" | "think" => Sign::Likely,
+        "messages" if value.get("tool_name").exists() => Sign::Likely,
+        "messages" if value.get("tool_calls").elements().any(is_own_call) => Sign::Likely,
+        "prompt" => Sign::Faint,
+        _ => Sign::None,
+    }
+}
+
+/// Whether a response in another vendor's format comes from Ollama. Its Chat route has a
+/// fingerprint, and its Anthropic and Responses routes have ids of their own kind.
+pub(super) fn has_answered(event: Value) -> bool {
+    const MESSAGE_ID_DIGITS: usize = 24;
+    const MOST_RESPONSE_ID_DIGITS: usize = 6;
+
+    let [id, fingerprint] = event.fields(["id", "system_fingerprint"]);
+    let id = id.literal().unwrap_or_default().0;
+    let is_message_id = id.strip_prefix("msg_").is_some_and(|digits| {
+        digits.len() == MESSAGE_ID_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+    });
+    let is_response_id = id.strip_prefix("resp_").is_some_and(|digits| {
+        (1..=MOST_RESPONSE_ID_DIGITS).contains(&digits.len())
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+    });
+    fingerprint.is("fp_ollama") || is_message_id || is_response_id
+}
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {

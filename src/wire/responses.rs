@@ -1,6 +1,7 @@
 //! OpenAI Responses.
 
-use super::{Api, Call, Dialect, Event, Feature, Out, Purpose, Role, Strict, Usage};
+use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Literal, Value};
 
 pub(super) static API: Api = Api {
@@ -9,11 +10,7 @@ pub(super) static API: Api = Api {
         "/input_tokens" | "/compact" => Some(Purpose::Prepare),
         _ => None,
     },
-    sign: |key, value| match key {
-        "previous_response_id" | "instructions" => 3,
-        "input" => 1 + 2 * u8::from(value.get("role").or(value.get("type")).exists()),
-        _ => 0,
-    },
+    sign,
     read,
     harmless: &[
         "input",
@@ -34,16 +31,31 @@ pub(super) static API: Api = Api {
         "top_p",
         "user",
     ],
-    usage: Usage {
-        parts: &[&["input_tokens"]],
+    server: Server::Generic,
+    amendments: &[],
+    response: ResponseApi {
+        members: &["usage"],
+        wrappers: &["response"],
         needles: &["input_tokens", "\"error\"", "complete", "failed"],
-        last_events: &[
+        usage: &["usage"],
+        size_parts: &[&["input_tokens"]],
+        spare_size: None,
+        end: StreamEnd::EventType(&[
             "response.completed",
             "response.incomplete",
             "response.failed",
-        ],
+        ]),
     },
 };
+
+fn sign(key: &str, value: Value) -> Sign {
+    match key {
+        "previous_response_id" | "instructions" => Sign::Likely,
+        "input" if value.get("role").or(value.get("type")).exists() => Sign::Likely,
+        "input" => Sign::Faint,
+        _ => Sign::None,
+    }
+}
 
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {

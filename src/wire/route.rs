@@ -1,18 +1,22 @@
 //! What a request's method, URL and headers say about it.
 
-use super::Format;
+use super::api::Purpose;
+use super::format::Format;
+use super::request;
 use crate::reason::Reason;
+use std::borrow::Cow;
 use std::fmt;
 
-/// What a path is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    Generate,
-    /// Generates too, but other vendors' bodies go to the same path.
-    GenerateShared,
-    /// Counts, caches or queues. Such a request is rewritten like the real one, and never judged.
-    Prepare,
-}
+/// What a path may end with that doesn't name the upstream: a streamed and a plain call to one
+/// model go to the same one.
+const METHOD_ENDINGS: [&str; 6] = [
+    ":generateContent",
+    ":streamGenerateContent",
+    ":rawPredict",
+    ":streamRawPredict",
+    "-with-response-stream",
+    "-stream",
+];
 
 /// A request that is addressed to a model: its format, and whether its body may change.
 ///
@@ -44,7 +48,7 @@ impl Route {
 
     /// The route whose format `body` looks most like, for when the URL is not known.
     pub fn guess(body: &[u8]) -> Result<Self, Reason> {
-        super::guess(super::text(body)?).map(Self::new)
+        request::guess_format(request::text(body)?).map(Self::new)
     }
 
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
@@ -72,6 +76,7 @@ impl Route {
         url: &str,
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
         named: Option<Format>,
+        body_limit: usize,
     ) -> Result<Self, Reason> {
         if method != "POST" {
             return Err(Reason::NotPost);
@@ -86,33 +91,31 @@ impl Route {
                 .find_map(|&format| known(format))
                 .ok_or(Reason::UnknownRoute)?,
         };
-        let mut signed = query
+        let mut is_signed = query
             .split('&')
             .any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
-        let mut host = std::borrow::Cow::Borrowed(host);
+        let mut host = Cow::Borrowed(host);
+        let mut length = 0u64;
         for (name, value) in headers {
             let value = value.trim_ascii();
-            if name.eq_ignore_ascii_case("content-encoding") && !value.is_empty() {
-                if !value.eq_ignore_ascii_case(b"identity") {
+            if name.eq_ignore_ascii_case("content-encoding") {
+                if !value.is_empty() && !value.eq_ignore_ascii_case(b"identity") {
                     return Err(Reason::Compressed);
                 }
+            } else if name.eq_ignore_ascii_case("content-length") {
+                length = String::from_utf8_lossy(value).parse().unwrap_or(0);
             } else if name.eq_ignore_ascii_case("host") && host.is_empty() {
                 host = String::from_utf8_lossy(value);
             }
-            signed |= covers_body(name, value);
+            is_signed |= covers_body(name, value);
+        }
+        if length > body_limit as u64 {
+            return Err(Reason::TooLarge);
         }
         let streams = path.ends_with(":streamGenerateContent");
-        // A streamed and a plain call to one model are one upstream.
-        let endings = [
-            ":generateContent",
-            ":streamGenerateContent",
-            ":rawPredict",
-            ":streamRawPredict",
-        ];
-        let endings = endings.iter().chain(&["-with-response-stream", "-stream"]);
-        let path = endings
-            .filter_map(|ending| path.strip_suffix(ending))
-            .next()
+        let path = METHOD_ENDINGS
+            .iter()
+            .find_map(|ending| path.strip_suffix(ending))
             .unwrap_or(path);
         Ok(Self {
             format,
@@ -120,7 +123,7 @@ impl Route {
             upstream: [&host, path].concat(),
             scope: String::new(),
             streams,
-            sealed: signed.then_some(Reason::Signed),
+            sealed: is_signed.then_some(Reason::Signed),
         })
     }
 

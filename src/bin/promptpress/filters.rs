@@ -1,7 +1,8 @@
 //! The commands that take one input and write one output.
 
-use crate::options::{Rewriting, one_of};
-use crate::{input, say};
+use crate::input;
+use crate::messages::say;
+use crate::options::{RewritingFlags, one_of};
 use anyhow::{Context, Result};
 use clap::Args;
 use promptpress::{Format, JsonError, Reason, Rewriter, Route, ToolCall};
@@ -30,7 +31,7 @@ pub struct Compact {
     )]
     arguments: String,
     #[command(flatten)]
-    rewriting: Rewriting,
+    rewriting: RewritingFlags,
 }
 
 impl Compact {
@@ -54,7 +55,7 @@ pub struct Minify {
     #[arg(default_value = "-")]
     file: PathBuf,
     #[command(flatten)]
-    rewriting: Rewriting,
+    rewriting: RewritingFlags,
 }
 
 impl Minify {
@@ -83,7 +84,7 @@ pub struct Rewrite {
     #[arg(long)]
     report: bool,
     #[command(flatten)]
-    rewriting: Rewriting,
+    rewriting: RewritingFlags,
 }
 
 impl Rewrite {
@@ -138,13 +139,12 @@ impl Rewrite {
 
 /// Why a body was passed over, with the place if it is not JSON.
 pub fn explain(reason: Reason, body: &str) -> String {
-    match (
-        reason,
-        (reason == Reason::NotJson).then(|| JsonError::check(body)),
-    ) {
-        (_, Some(Err(error))) => format!("{reason} ({error})"),
-        (_, Some(Ok(()))) => format!("{reason} (a request body must be a JSON object)"),
-        (Reason::UnknownRoute, _) => format!("{reason} (this is no request of a known API)"),
+    match reason {
+        Reason::NotJson => match JsonError::check(body) {
+            Err(error) => format!("{reason} ({error})"),
+            Ok(()) => format!("{reason} (a request body must be a JSON object)"),
+        },
+        Reason::UnknownRoute => format!("{reason} (this is no request of a known API)"),
         _ => reason.to_string(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod filters;
 mod input;
+mod messages;
 mod options;
 mod proxy;
 mod records;
@@ -9,6 +10,7 @@ mod replay;
 mod report;
 
 use clap::{Parser, Subcommand};
+use messages::say;
 use std::process::ExitCode;
 
 /// Shrinks tool schemas and tool results in requests to language models, and tells when a server cut the prompt.
@@ -30,7 +32,7 @@ enum Command {
     /// Tell which of some recorded exchanges were cut
     Replay(replay::Replay),
     /// Show what each profile would save on some requests
-    Report(report::Report),
+    Report(report::ReportCommand),
     /// Run the layers in front of a server
     Proxy(proxy::Proxy),
 }
@@ -56,10 +58,4 @@ fn main() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
-}
-
-/// Writes a message to standard error. Unlike `eprintln!`, it does not panic when that is closed.
-fn say(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "promptpress: {message}");
 }

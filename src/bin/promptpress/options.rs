@@ -37,7 +37,7 @@ impl Config {
 }
 
 #[derive(Args)]
-pub struct Rewriting {
+pub struct RewritingFlags {
     /// The set of rules; it replaces the `profile` of the settings file [default: safe]
     #[arg(long, value_parser = one_of(Profile::ALL, Profile::name))]
     pub profile: Option<Profile>,
@@ -45,17 +45,18 @@ pub struct Rewriting {
     config: Config,
 }
 
-impl Rewriting {
+impl RewritingFlags {
     pub fn settings(&self) -> Result<Settings> {
-        Ok(self
-            .profile
-            .into_iter()
-            .fold(self.config.settings()?, Settings::profile))
+        let settings = self.config.settings()?;
+        Ok(match self.profile {
+            Some(profile) => settings.profile(profile),
+            None => settings,
+        })
     }
 }
 
 #[derive(Args)]
-pub struct Detecting {
+pub struct DetectingFlags {
     /// The server's context window
     #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u64).range(1..))]
     window: Option<u64>,
@@ -67,10 +68,15 @@ pub struct Detecting {
     tokenizer: Option<PathBuf>,
 }
 
-impl Detecting {
-    pub fn detector(&self, settings: Settings) -> Result<Detector> {
-        let settings = self.window.into_iter().fold(settings, Settings::window);
-        let detector = Detector::new(self.server.into_iter().fold(settings, Settings::server));
+impl DetectingFlags {
+    pub fn detector(&self, mut settings: Settings) -> Result<Detector> {
+        if let Some(window) = self.window {
+            settings = settings.window(window);
+        }
+        if let Some(server) = self.server {
+            settings = settings.server(server);
+        }
+        let detector = Detector::new(settings);
         match &self.tokenizer {
             None => Ok(detector),
             #[cfg(feature = "tokenizer")]

@@ -1,13 +1,15 @@
 //! `promptpress replay`: recorded exchanges, in order, through one detector.
 
-use crate::options::Detecting;
+use crate::messages::say;
+use crate::options;
+use crate::options::DetectingFlags;
 use crate::records::{self, Record};
-use crate::{options, say};
 use anyhow::{Context, Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
 use promptpress::cut::Detector;
-use serde_json::{Value, json};
+use promptpress::inspect;
+use serde_json::Value;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -19,7 +21,7 @@ pub struct Replay {
     #[command(flatten)]
     config: options::Config,
     #[command(flatten)]
-    detecting: Detecting,
+    detecting: DetectingFlags,
 }
 
 impl Replay {
@@ -65,10 +67,7 @@ fn judge(detector: &Detector, record: &Record) -> Result<String> {
     };
     let route = match detector.settings().admit("POST", path, []) {
         Ok(route) => route,
-        Err(reason) => {
-            return Ok(json!({"verdict": "unknown", "reason": reason.name(), "processed": null, "held": 0})
-                .to_string());
-        }
+        Err(_) => return Ok(inspect::unknown_route().to_json()),
     };
     let mut watch = detector.begin(&route, request.as_bytes());
     // A recording keeps no `Content-Encoding`.

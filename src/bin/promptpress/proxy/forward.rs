@@ -125,6 +125,9 @@ impl Forwarder {
     /// Only the path and query come from the client, so nothing can lead to another host.
     fn target(&self, request: &Request<Incoming>) -> Option<Uri> {
         let asked = request.uri().path_and_query()?.as_str();
+        if !asked.starts_with('/') || request.method() == Method::CONNECT {
+            return None;
+        }
         let mut parts = self.upstream.clone().into_parts();
         parts.path_and_query = Some(
             [self.upstream.path().trim_end_matches('/'), asked]
@@ -132,9 +135,7 @@ impl Forwarder {
                 .parse()
                 .ok()?,
         );
-        Uri::from_parts(parts)
-            .ok()
-            .filter(|_| asked.starts_with('/') && request.method() != Method::CONNECT)
+        Uri::from_parts(parts).ok()
     }
 }
 

@@ -25,10 +25,11 @@ pub fn end_hop(headers: &mut HeaderMap) -> bool {
         "upgrade",
     ];
     let named = listed(headers, header::CONNECTION);
-    let upgrade = headers
-        .get(header::UPGRADE)
-        .filter(|_| named.iter().any(|name| name == "upgrade"))
-        .cloned();
+    let upgrade = if named.iter().any(|name| name == "upgrade") {
+        headers.get(header::UPGRADE).cloned()
+    } else {
+        None
+    };
     let takes_trailers = listed(headers, header::TE)
         .iter()
         .any(|coding| coding == "trailers");

@@ -1,6 +1,6 @@
 //! Counts tokens before and after the rules.
 
-use promptpress::inspect::{Owned, Texts};
+use promptpress::inspect::{Texts, ToolText};
 use promptpress::{Reason, Rewriter, Route, Rule, Settings};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::BuildHasher;
@@ -18,7 +18,7 @@ impl ByTool {
 }
 
 /// What one profile saves.
-pub struct Column {
+pub struct ProfileColumn {
     pub name: &'static str,
     pub saved: ByTool,
     /// Each rule with a rewriter that has it and those before it, and what it adds to their saving. So the
@@ -30,7 +30,7 @@ pub struct Counts {
     pub requests: usize,
     pub tokens: ByTool,
     pub rest: i64,
-    pub columns: Vec<Column>,
+    pub columns: Vec<ProfileColumn>,
     tokenizer: Tokenizer,
 }
 
@@ -54,7 +54,7 @@ impl Counts {
                 .enumerate()
                 .map(|(index, &rule)| (rule, Rewriter::new(up_to(index)), 0))
                 .collect();
-            Column {
+            ProfileColumn {
                 name,
                 saved: ByTool::default(),
                 rules,
@@ -117,7 +117,7 @@ impl Counts {
 }
 
 /// Each schema and result, with its index in a [`Pair`].
-fn items(texts: &Texts) -> impl Iterator<Item = (usize, &Owned)> {
+fn items(texts: &Texts) -> impl Iterator<Item = (usize, &ToolText)> {
     texts
         .schemas
         .iter()

@@ -6,7 +6,9 @@ use std::time::Duration;
 /// A unified diff for each schema and result that changes.
 pub fn of(rewriter: &Rewriter, route: &Route, body: &str, place: &str) -> Result<String, Reason> {
     let rewritten = rewriter.rewrite(route, body.as_bytes());
-    rewritten.report.skipped.map_or(Ok(()), Err)?;
+    if let Some(reason) = rewritten.report.skipped {
+        return Err(reason);
+    }
     let before = Texts::of(route.format(), body.as_bytes(), false)?;
     let after = Texts::of(route.format(), &rewritten.body, false)?;
     let mut out = String::new();

@@ -1,11 +1,12 @@
 //! The figures, as tables and as JSON.
 
-use super::count::{ByTool, Column, Counts, Pair};
+use super::count::{ByTool, Counts, Pair, ProfileColumn};
 use indicatif::HumanCount;
 use promptpress::Rule;
 use serde_json::{Value, json};
 
 const MOST_TOOLS: usize = 15;
+const MOST_NAME_CHARS: usize = 40;
 
 pub fn json(counts: &Counts) -> String {
     let pair = |[schemas, results]: Pair| json!({"schemas": schemas, "results": results});
@@ -14,7 +15,7 @@ pub fn json(counts: &Counts) -> String {
             .map(|(tool, &figures)| (tool, pair(figures)))
             .collect::<Value>()
     };
-    let profile = |column: &Column| {
+    let profile = |column: &ProfileColumn| {
         let rules: Value = column
             .rules
             .iter()
@@ -44,7 +45,7 @@ pub fn tables(counts: &Counts) -> String {
             .map(String::from)
             .collect()
     };
-    let row = |name: &str, tokens: i64, saved: &dyn Fn(&Column) -> i64| -> Vec<String> {
+    let row = |name: &str, tokens: i64, saved: &dyn Fn(&ProfileColumn) -> i64| -> Vec<String> {
         let cells = counts
             .columns
             .iter()
@@ -71,7 +72,7 @@ pub fn tables(counts: &Counts) -> String {
     tools.sort_by_key(|(_, tokens)| -sum(**tokens));
     let (largest, others) = tools.split_at(tools.len().min(MOST_TOOLS));
     let mut add_tools = |name: &str, tools: &[(&String, &Pair)]| {
-        let saved = |column: &Column| {
+        let saved = |column: &ProfileColumn| {
             tools
                 .iter()
                 .filter_map(|(tool, _)| column.saved.0.get(*tool))
@@ -85,7 +86,7 @@ pub fn tables(counts: &Counts) -> String {
         ));
     };
     for tool in largest {
-        let name: String = tool.0.escape_debug().take(40).collect();
+        let name: String = tool.0.escape_debug().take(MOST_NAME_CHARS).collect();
         add_tools(if name.is_empty() { "(no call)" } else { &name }, &[*tool]);
     }
     if !others.is_empty() {
@@ -96,7 +97,7 @@ pub fn tables(counts: &Counts) -> String {
     rule_head[1].clear();
     rows.extend([vec![], rule_head]);
     for rule in Rule::ALL {
-        let saved = |column: &Column| {
+        let saved = |column: &ProfileColumn| {
             column
                 .rules
                 .iter()
@@ -104,8 +105,9 @@ pub fn tables(counts: &Counts) -> String {
                 .map_or(0, |entry| entry.2)
         };
         if counts.columns.iter().any(|column| saved(column) != 0) {
-            rows.push(row(rule.name(), all, &saved));
-            rows.last_mut().into_iter().for_each(|row| row[1].clear());
+            let mut cells = row(rule.name(), all, &saved);
+            cells[1].clear();
+            rows.push(cells);
         }
     }
     format!(

@@ -1,0 +1,37 @@
+//! The calls for a host that does its own I/O, and uses a rewriter or a detector alone.
+
+use super::admission;
+use super::policy::{Rewriting, Watching};
+use super::watch::Watch;
+use crate::observe::cut::Detector;
+use crate::rewrite::{Rewriter, Rewritten, Targets};
+use crate::wire::Route;
+
+impl Rewriter {
+    /// Rewrites the tool definitions and tool results of one request. It never fails: a body that
+    /// can't be rewritten comes back as it is, with the reason in the report.
+    ///
+    /// ```
+    /// use promptpress::Rewriter;
+    ///
+    /// let body = br#"{"tools":[{"name":"now","input_schema":{"$comment":"v2","type":"object"}}]}"#;
+    /// let rewriter = Rewriter::default();
+    /// let route = rewriter.settings().admit("POST", "/v1/messages", []).unwrap();
+    /// let rewritten = rewriter.rewrite(&route, body);
+    /// assert_eq!(*rewritten.body, *br#"{"tools":[{"name":"now","input_schema":{"type":"object"}}]}"#);
+    /// ```
+    pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
+        admission::rewrite(
+            &Rewriting::new(self.clone(), Targets::ALL, false),
+            route,
+            body,
+        )
+    }
+}
+
+impl Detector {
+    /// Begins to watch an exchange. `body` is the request as it is sent, so after any rewriting.
+    pub fn begin(&self, route: &Route, body: &[u8]) -> Watch {
+        Watch::begin(&Watching::new(self.clone(), false), route, body, None)
+    }
+}

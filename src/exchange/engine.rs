@@ -1,0 +1,57 @@
+use super::admission::Admission;
+use super::options::RequestOptions;
+use super::policy::{Policy, Rewriting, Watching};
+use crate::observe::cut::Detector;
+use crate::reason::Reason;
+use crate::rewrite::{Rewriter, Targets};
+
+/// What is to be done to requests.
+#[derive(Clone, Debug)]
+pub(crate) struct Engine {
+    pub rewriter: Option<Rewriter>,
+    pub targets: Targets,
+    pub detector: Option<Detector>,
+}
+
+impl Engine {
+    pub fn new(rewriter: Option<Rewriter>, detector: Option<Detector>) -> Self {
+        Self {
+            rewriter,
+            targets: Targets::ALL,
+            detector,
+        }
+    }
+
+    /// Looks at a request's head.
+    pub fn admit<'h>(
+        &self,
+        options: RequestOptions,
+        method: &str,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) -> Admission {
+        let policy = self.policy(&options);
+        let route = if options.bypass {
+            Err(Reason::Bypassed)
+        } else {
+            policy.route(method, url, headers)
+        };
+        Admission::new(policy, route.map(|route| route.scoped(options.scope)))
+    }
+
+    fn policy(&self, options: &RequestOptions) -> Policy {
+        let rewriting = self.rewriter.as_ref().map(|usual| {
+            let rewriter = options.rewriter.as_ref().unwrap_or(usual);
+            Rewriting::new(rewriter.clone(), self.targets, options.dry_run)
+        });
+        let watching = self
+            .detector
+            .clone()
+            .map(|detector| Watching::new(detector, options.dry_run));
+        Policy {
+            rewriting,
+            watching,
+            tag: options.tag.clone(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The settings and a request's own options, merged. Later steps ask only this about dry runs,
+//! limits and the window.
+
+use crate::observe::cut::{Detector, Stated};
+use crate::reason::Reason;
+use crate::rewrite::{Rewriter, Targets};
+use crate::wire::{Aim, Route};
+
+pub(super) struct Policy {
+    pub rewriting: Option<Rewriting>,
+    pub watching: Option<Watching>,
+    pub tag: Option<String>,
+}
+
+impl Policy {
+    pub fn route<'h>(
+        &self,
+        method: &str,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) -> Result<Route, Reason> {
+        let named = match (&self.rewriting, &self.watching) {
+            (Some(rewriting), _) => rewriting.rewriter.settings().named_format(url),
+            (None, Some(watching)) => watching.detector.settings().named_format(url),
+            (None, None) => None,
+        };
+        Route::admit(method, url, headers, named, self.body_limit())
+    }
+
+    /// The most bytes of a body that are buffered.
+    pub fn body_limit(&self) -> usize {
+        match (&self.rewriting, &self.watching) {
+            (Some(rewriting), _) => rewriting.body_limit(),
+            (None, Some(watching)) => watching.body_limit,
+            (None, None) => 0,
+        }
+    }
+}
+
+pub(super) struct Rewriting {
+    pub rewriter: Rewriter,
+    pub targets: Targets,
+    pub dry_run: bool,
+}
+
+impl Rewriting {
+    pub fn new(rewriter: Rewriter, targets: Targets, dry_run: bool) -> Self {
+        Self {
+            dry_run: dry_run || rewriter.settings().dry_run,
+            rewriter,
+            targets,
+        }
+    }
+
+    pub fn body_limit(&self) -> usize {
+        self.rewriter.settings().body_limit()
+    }
+
+    /// Why no body on this route is rewritten, if so.
+    pub fn obstacle(&self, route: &Route) -> Option<Reason> {
+        if self.rewriter.is_disabled() {
+            Some(Reason::Disabled)
+        } else {
+            route.sealed()
+        }
+    }
+
+    /// Whether a request that is passed over for this reason must not be sent.
+    pub fn refuses(&self, reason: Reason) -> bool {
+        let is_in_effect = !self.dry_run && !self.rewriter.is_disabled();
+        is_in_effect && reason == Reason::TooLarge && self.rewriter.settings().refuse_oversize
+    }
+}
+
+pub(super) struct Watching {
+    pub detector: Detector,
+    pub stated: Stated,
+    pub body_limit: usize,
+    may_amend: bool,
+    ask_for_usage: bool,
+    prevent_cut: bool,
+}
+
+impl Watching {
+    pub fn new(detector: Detector, dry_run: bool) -> Self {
+        let settings = detector.settings();
+        Self {
+            stated: Stated {
+                server: settings.server,
+                window: settings.window,
+            },
+            body_limit: settings.body_limit(),
+            may_amend: !dry_run && !settings.dry_run && !detector.is_disabled(),
+            ask_for_usage: settings.ask_for_usage,
+            prevent_cut: settings.prevent_cut,
+            detector,
+        }
+    }
+
+    /// Whether requests on this route are amended to this end.
+    pub fn amends(&self, route: &Route, aim: Aim) -> bool {
+        let is_wanted = match aim {
+            Aim::AskForUsage => self.ask_for_usage,
+            Aim::PreventCut => self.prevent_cut,
+        };
+        is_wanted && self.may_amend && route.sealed().is_none()
+    }
+}

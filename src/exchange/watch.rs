@@ -1,0 +1,201 @@
+//! One exchange, from the request as it is sent to the verdict.
+
+use super::amend::Amender;
+use super::policy::Watching;
+use crate::doubt::Doubt;
+use crate::json::Splice;
+use crate::observe::cut::{Detector, Shape, Stated, Verdict};
+use crate::reason::Reason;
+use crate::response::{Ending, ResponseHead, ResponseScanner, UsageFilter};
+use crate::wire::{self, Aim, Event, Format, Purpose, Route};
+use std::borrow::Cow;
+use std::fmt;
+
+/// One exchange under watch. Its memory is bounded whatever the response's size.
+///
+/// Dropped before it has a verdict, it leaves no anchor.
+pub struct Watch {
+    detector: Detector,
+    stated: Stated,
+    shape: Result<Shape, Doubt>,
+    format: Option<Format>,
+    tag: Option<String>,
+    amended_body: Option<String>,
+    is_stream: bool,
+    scanner: ResponseScanner,
+    filter: Option<UsageFilter>,
+    verdict: Option<Verdict>,
+}
+
+impl Watch {
+    /// The watch for a request whose body was not read. It has its verdict as soon as there is a
+    /// response.
+    pub(super) fn unread(watching: &Watching, tag: Option<String>) -> Self {
+        Self {
+            detector: watching.detector.clone(),
+            stated: watching.stated,
+            shape: Err(Doubt::UnreadRequest),
+            format: None,
+            tag,
+            amended_body: None,
+            is_stream: false,
+            scanner: ResponseScanner::new(None),
+            filter: None,
+            verdict: None,
+        }
+    }
+
+    pub(super) fn begin(
+        watching: &Watching,
+        route: &Route,
+        body: &[u8],
+        tag: Option<String>,
+    ) -> Self {
+        let mut watch = Self {
+            format: Some(route.format()),
+            is_stream: route.streams,
+            scanner: ResponseScanner::new(Some(route.format())),
+            ..Self::unread(watching, tag)
+        };
+        watch.shape = if route.purpose == Purpose::Prepare {
+            Err(Doubt::NotGeneration)
+        } else {
+            watch
+                .read_request(watching, route, body)
+                .map_err(|_| Doubt::UnreadRequest)
+        };
+        watch
+    }
+
+    /// One read feeds the observers and finds the fields to amend.
+    fn read_request(
+        &mut self,
+        watching: &Watching,
+        route: &Route,
+        body: &[u8],
+    ) -> Result<Shape, Reason> {
+        if body.len() > watching.body_limit {
+            return Err(Reason::TooLarge);
+        }
+        let body = wire::text(body)?;
+        let amendments = route.format().api().amendments.iter();
+        let wanted = amendments.filter(|amendment| watching.amends(route, amendment.aim));
+        let mut amenders: Vec<Amender> = wanted.map(Amender::new).collect();
+        let mut shape_reader = self.detector.shape_reader();
+        wire::read(route.format(), body, &mut |event| {
+            if let Event::Amendable { key, value } = event {
+                amenders
+                    .iter_mut()
+                    .for_each(|amender| amender.take(key, value));
+            }
+            shape_reader.take(event);
+        })?;
+        let shape = shape_reader.finish(route)?;
+
+        let mut splice = Splice::new(body);
+        for amender in amenders {
+            if amender.edit(body, &mut splice) && amender.aim() == Aim::AskForUsage {
+                self.filter = Some(UsageFilter::default());
+            }
+        }
+        self.amended_body = splice.finish()?;
+        Ok(shape)
+    }
+
+    /// The body to send instead, if [`Settings::ask_for_usage`](crate::Settings::ask_for_usage) or
+    /// [`Settings::prevent_cut`](crate::Settings::prevent_cut) changed it.
+    pub fn take_body(&mut self) -> Option<Vec<u8>> {
+        self.amended_body.take().map(String::into_bytes)
+    }
+
+    /// Takes the response's status and headers. Call it once, before [`feed`](Self::feed).
+    pub fn respond<'h>(
+        &mut self,
+        status: u16,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) {
+        let head = ResponseHead::new(status, headers);
+        self.is_stream |= head.is_stream;
+        let can_filter = head.is_sse && head.encoding.is_empty();
+        if !can_filter {
+            self.filter = None;
+        }
+        self.scanner.begin(&head);
+        self.scan(&[]);
+    }
+
+    /// Whether the response is a stream, by its route and its headers.
+    pub fn is_stream(&self) -> bool {
+        self.is_stream
+    }
+
+    /// Whether [`feed`](Self::feed) may change the response, which makes its `Content-Length`
+    /// wrong.
+    pub fn changes_response(&self) -> bool {
+        self.filter.is_some()
+    }
+
+    /// Reads the next chunk of the response, split anywhere, and returns the bytes to pass on.
+    /// These are the chunk itself, unless
+    /// [`Settings::ask_for_usage`](crate::Settings::ask_for_usage) added an event that the client
+    /// did not ask for.
+    pub fn feed<'c>(&mut self, chunk: &'c [u8]) -> Cow<'c, [u8]> {
+        self.scan(chunk);
+        match &mut self.filter {
+            Some(filter) => filter.pass(chunk),
+            None => chunk.into(),
+        }
+    }
+
+    /// At the response's end: the bytes of an unfinished line that [`feed`](Self::feed) still
+    /// holds. There are none unless it changes the response.
+    pub fn flush(&mut self) -> Vec<u8> {
+        self.filter
+            .as_mut()
+            .map(UsageFilter::flush)
+            .unwrap_or_default()
+    }
+
+    /// The verdict, once the protocol's last event has been fed.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
+    /// Says that the response has ended, and gives the verdict.
+    pub fn finish(&mut self) -> &Verdict {
+        self.settle(self.scanner.end())
+    }
+
+    /// Says that the exchange stopped early, and gives the verdict: `unknown`, unless there was one
+    /// already.
+    pub fn give_up(&mut self, doubt: Doubt) -> &Verdict {
+        self.settle(Ending::Unknown(doubt))
+    }
+
+    fn scan(&mut self, chunk: &[u8]) {
+        if self.verdict.is_none()
+            && let Some(ending) = self.scanner.feed(chunk)
+        {
+            self.settle(ending);
+        }
+    }
+
+    fn settle(&mut self, ending: Ending) -> &Verdict {
+        self.verdict.get_or_insert_with(|| {
+            let shape = self.shape.as_ref().map_err(|doubt| *doubt);
+            Verdict {
+                format: self.format,
+                tag: self.tag.take(),
+                ..self.detector.judge(shape, ending, self.stated)
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watch")
+            .field("verdict", &self.verdict)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,86 @@
+//! What the `promptpress` program needs beyond the public API. It is not part of that API.
+
+use crate::doubt::Doubt;
+use crate::json::{self, Literal, Spelling};
+use crate::observe::cut::{Outcome, Verdict};
+use crate::reason::Reason;
+use crate::rewrite::{self, Reading, Report};
+use crate::wire::{self, Event, Format, Tool};
+
+/// The verdict on a recorded exchange whose path belongs to no known API.
+pub fn unknown_route() -> Verdict {
+    Verdict::new(Outcome::Unknown(Doubt::UnknownRoute))
+}
+
+/// A text that the model reads, with the name of the tool that it belongs to.
+pub type ToolText = (String, String);
+
+/// What a request holds. A rewritten request has the same items in the same order.
+#[derive(Default)]
+#[allow(missing_docs, missing_debug_implementations)]
+pub struct Texts {
+    pub schemas: Vec<ToolText>,
+    pub results: Vec<ToolText>,
+    pub rest: Vec<String>,
+}
+
+impl Texts {
+    /// With `rest` only if it is asked for, since no rule changes it.
+    pub fn of(format: Format, body: &[u8], with_rest: bool) -> Result<Self, Reason> {
+        let mut texts = Self::default();
+        for request in texts.add(format, wire::text(body)?, with_rest)? {
+            texts.add(format, request, with_rest)?;
+        }
+        Ok(texts)
+    }
+
+    /// Returns the requests that this one holds.
+    fn add<'a>(
+        &mut self,
+        format: Format,
+        body: &'a str,
+        with_rest: bool,
+    ) -> Result<Vec<&'a str>, Reason> {
+        let reading = Reading::of(format, body, &mut Report::default())?;
+        for tool in &reading.tools {
+            self.schemas
+                .push((tool.name.decode_lossy().into(), render(tool)));
+        }
+        for result in &reading.texts {
+            let name = reading.tool_name(result).decode_lossy();
+            self.results
+                .push((name.into(), result.text.decode_lossy().into()));
+        }
+        if with_rest {
+            wire::read(format, body, &mut |event| self.add_rest(event))?;
+        }
+        Ok(reading.nested)
+    }
+
+    fn add_rest(&mut self, event: Event) {
+        match event {
+            Event::System(text) | Event::Text(text) => self.rest.push(text.decode_lossy().into()),
+            Event::Reasoning(raw) => self.rest.push(Literal::unquote(raw).into()),
+            Event::Call(call) => {
+                self.rest.push(call.name.decode_lossy().into());
+                self.rest.push(Literal::unquote(call.arguments).into());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Compact JSON, since how the body is spaced and escaped does not reach the model.
+fn render(tool: &Tool) -> String {
+    let text = |literal: Literal| json::quote(&literal.decode_lossy(), Spelling::default());
+    let (name, description) = (text(tool.name), text(tool.description.unwrap_or_default()));
+    let schema = if tool.schema.is_empty() {
+        "{}"
+    } else {
+        tool.schema
+    };
+    rewrite::compact(&format!(
+        r#"{{"name":{name},"description":{description},"parameters":{schema}}}"#
+    ))
+    .into_owned()
+}

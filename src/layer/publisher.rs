@@ -1,0 +1,81 @@
+//! Carries one exchange's verdict from its watch to the hook, the log and the handle, exactly once.
+
+use super::convert::pairs;
+use super::handle::VerdictHandle;
+use super::state::Hook;
+use super::telemetry;
+use crate::doubt::Doubt;
+use crate::exchange::Watch;
+use crate::observe::cut::Verdict;
+use bytes::Bytes;
+use std::borrow::Cow;
+
+pub(super) struct VerdictPublisher {
+    watch: Watch,
+    hook: Option<Hook<Verdict>>,
+    handle: VerdictHandle,
+}
+
+impl VerdictPublisher {
+    pub fn new(watch: Watch, hook: Option<Hook<Verdict>>) -> Box<Self> {
+        Box::new(Self {
+            watch,
+            hook,
+            handle: VerdictHandle::new(),
+        })
+    }
+
+    pub fn respond(&mut self, response: &mut http::response::Parts) {
+        self.watch
+            .respond(response.status.as_u16(), pairs(&response.headers));
+        self.handle.is_stream = self.watch.is_stream();
+        if self.changes_response() {
+            response.headers.remove(http::header::CONTENT_LENGTH);
+        }
+        response.extensions.insert(self.handle.clone());
+        self.publish();
+    }
+
+    pub fn changes_response(&self) -> bool {
+        self.watch.changes_response()
+    }
+
+    /// Returns the bytes to pass on.
+    pub fn feed(&mut self, mut chunk: Bytes) -> Bytes {
+        if let Cow::Owned(changed) = self.watch.feed(&chunk) {
+            chunk = changed.into();
+        }
+        self.publish();
+        chunk
+    }
+
+    /// Returns the bytes that were still held.
+    pub fn finish(&mut self) -> Bytes {
+        self.watch.finish();
+        self.publish();
+        self.watch.flush().into()
+    }
+
+    pub fn give_up(&mut self, doubt: Doubt) {
+        self.watch.give_up(doubt);
+        self.publish();
+    }
+
+    fn publish(&mut self) {
+        let (Some(verdict), None) = (self.watch.verdict(), self.handle.get()) else {
+            return;
+        };
+        telemetry::verdict(verdict);
+        // Taken, so that a hook that panics is not called again as the body is dropped.
+        if let Some(hook) = self.hook.take() {
+            hook(verdict);
+        }
+        self.handle.resolve(verdict.clone());
+    }
+}
+
+impl Drop for VerdictPublisher {
+    fn drop(&mut self) {
+        self.give_up(Doubt::Abandoned);
+    }
+}

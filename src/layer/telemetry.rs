@@ -1,0 +1,83 @@
+//! What the layers tell `tracing` and `metrics`. It never holds prompt text, credentials or URLs, and every
+//! label of a metric is one of a fixed set of names.
+
+#![cfg_attr(
+    not(any(feature = "tracing", feature = "metrics")),
+    expect(unused_variables)
+)]
+
+use crate::observe::cut::Verdict;
+use crate::rewrite::Report;
+
+pub(super) fn report(report: &Report) {
+    #[cfg(feature = "tracing")]
+    tracing::debug!(
+        target: "promptpress",
+        {
+            format = report.format.map(|format| format.name()),
+            gen_ai.request.model = report.model.as_deref(),
+            tag = report.tag.as_deref(),
+            dry_run = report.dry_run,
+            skipped = report.skipped.map(|reason| reason.name()),
+            schema_bytes_saved = report.schemas.saved(),
+            result_bytes_saved = report.results.saved(),
+            passed_over = ?report.passed_over,
+        },
+        "request"
+    );
+    #[cfg(feature = "metrics")]
+    {
+        use metrics::counter;
+        if let Some(reason) = report.skipped {
+            counter!("promptpress_requests_passed_over_total", "reason" => reason.name())
+                .increment(1);
+        }
+        for (reason, items) in &report.passed_over {
+            counter!("promptpress_items_passed_over_total", "reason" => reason.name())
+                .increment(*items as u64);
+        }
+        for (part, tally) in [("schemas", report.schemas), ("results", report.results)] {
+            if report.changed
+                && let Some(format) = report.format
+            {
+                counter!("promptpress_saved_bytes_total", "format" => format.name(), "part" => part)
+                    .increment(tally.saved() as u64);
+            }
+        }
+    }
+}
+
+pub(super) fn verdict(verdict: &Verdict) {
+    #[cfg(feature = "tracing")]
+    {
+        macro_rules! log {
+            ($level:ident) => {
+                tracing::$level!(
+                    target: "promptpress",
+                    {
+                        verdict = verdict.outcome.name(),
+                        reason = verdict.outcome.reason(),
+                        gen_ai.request.model = verdict.model.as_deref(),
+                        gen_ai.usage.input_tokens = verdict.processed,
+                        tag = verdict.tag.as_deref(),
+                    },
+                    "{verdict}"
+                )
+            };
+        }
+        if verdict.is_too_long() {
+            log!(warn)
+        } else {
+            log!(debug)
+        }
+    }
+    #[cfg(feature = "metrics")]
+    {
+        let (name, reason) = (
+            verdict.outcome.name(),
+            verdict.outcome.reason().unwrap_or("none"),
+        );
+        metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason)
+            .increment(1);
+    }
+}

@@ -1,0 +1,149 @@
+//! What an earlier request's size says about a later one's.
+
+use super::shape::{Prefix, Shape};
+use super::system::SystemDigest;
+use super::verdict::Verdict;
+use crate::hash::mix;
+use std::fmt;
+use std::sync::Arc;
+
+/// What is known of a request that starts with a certain prefix.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    /// A lower bound of the tokens in the prefix, the system text and the tools.
+    pub tokens: u64,
+    pub system_hash: u64,
+    /// Set if the prefix was the earlier request's whole.
+    pub trend: Option<Trend>,
+}
+
+/// How a conversation's figures have grown.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trend {
+    /// A cautious estimate of the request's uncut size.
+    pub expected: u64,
+    pub was_clear: bool,
+    pub cost: Cost,
+}
+
+/// What the uncut steps since the conversation's script last changed have added.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cost {
+    pub tokens: u32,
+    pub bytes: u32,
+    pub weight: u32,
+}
+
+/// The longest prefix that a request shares with an earlier one.
+pub(super) struct Match {
+    pub prefix: Prefix,
+    pub mark: Mark,
+    /// The earlier system text, if it differs.
+    pub system: Option<Arc<SystemDigest>>,
+}
+
+impl Match {
+    /// `served` hashes what the response says of who answered it.
+    pub fn find(
+        shape: &Shape,
+        served: u64,
+        mark: impl Fn(u64) -> Option<Mark>,
+        system: impl FnOnce(u64) -> Option<Arc<SystemDigest>>,
+    ) -> Option<Self> {
+        if !shape.anchors {
+            return None;
+        }
+        let mut longest_first = shape.prefixes.iter().rev();
+        let (prefix, mark) =
+            longest_first.find_map(|prefix| Some((*prefix, mark(key(shape, served, prefix))?)))?;
+        let system = if mark.system_hash == shape.system_hash {
+            None
+        } else {
+            Some(system(mark.system_hash)?)
+        };
+        Some(Self {
+            prefix,
+            mark,
+            system,
+        })
+    }
+
+    /// The most tokens that may have left the prefix and the system text, and the floor of what came into the
+    /// latter. `None` if there is no bound.
+    pub fn changes(&self, shape: &Shape) -> Option<(u64, u64)> {
+        let new_turn = shape.whole().turns > self.prefix.turns;
+        // A server may also drop signed reasoning when the system text that it was made under changes.
+        if self.prefix.sealed > 0 && (new_turn || self.system.is_some()) {
+            return None;
+        }
+        let reasoning = if new_turn { self.prefix.reasoning } else { 0 };
+        let (removed, added) = self
+            .system
+            .as_ref()
+            .map_or((0, ""), |earlier| earlier.compare(&shape.system));
+        Some((reasoning + removed as u64, shape.floor_of(added)))
+    }
+}
+
+fn key(shape: &Shape, served: u64, prefix: &Prefix) -> u64 {
+    mix(shape.frame ^ served, prefix.hash)
+}
+
+/// The marks that a judged request leaves, each with its key.
+pub(super) fn marks(
+    shape: &Shape,
+    served: u64,
+    verdict: &Verdict,
+    trend: Trend,
+) -> impl Iterator<Item = (u64, Mark)> {
+    let whole = shape.whole();
+    let size = match verdict.processed {
+        Some(_) if !shape.anchors => None,
+        Some(_) if verdict.is_cut() => Some(verdict.held),
+        processed => processed,
+    };
+    shape.prefixes.iter().filter_map(move |prefix| {
+        // What follows the prefix is taken off by its bytes, which bound only text.
+        if prefix.opaque != whole.opaque {
+            return None;
+        }
+        let mark = Mark {
+            tokens: size?.saturating_sub(whole.bytes - prefix.bytes),
+            system_hash: shape.system_hash,
+            trend: (prefix.messages == whole.messages).then_some(trend),
+        };
+        Some((key(shape, served, prefix), mark))
+    })
+}
+
+/// A judged request, kept to bound the next one in its conversation. It holds lengths and hashes, never text,
+/// and is valid in this process only.
+#[derive(Clone)]
+pub struct Anchor {
+    marks: std::collections::HashMap<u64, Mark>,
+    system: Arc<SystemDigest>,
+}
+
+impl Anchor {
+    pub(super) fn new(shape: &Shape, verdict: &Verdict, trend: Trend) -> Self {
+        Self {
+            marks: marks(shape, 0, verdict, trend).collect(),
+            system: Arc::new(SystemDigest::of(&shape.system)),
+        }
+    }
+
+    pub(super) fn find(&self, shape: &Shape) -> Option<Match> {
+        Match::find(
+            shape,
+            0,
+            |key| self.marks.get(&key).copied(),
+            |_| Some(Arc::clone(&self.system)),
+        )
+    }
+}
+
+impl fmt::Debug for Anchor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Anchor").finish_non_exhaustive()
+    }
+}

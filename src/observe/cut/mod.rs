@@ -1,0 +1,25 @@
+//! Tells a cut from a request's shape and the prompt size that the response states.
+
+mod anchor;
+mod detector;
+mod floor;
+mod rule;
+mod shape;
+mod shape_reader;
+mod step;
+mod store;
+mod system;
+mod text;
+#[cfg(feature = "tokenizer")]
+mod tokenizer;
+mod verdict;
+
+pub use anchor::Anchor;
+pub use detector::Detector;
+pub use floor::{Floor, floor};
+pub(crate) use rule::Stated;
+pub use rule::judge;
+pub use shape::Shape;
+#[cfg(feature = "tokenizer")]
+pub use tokenizer::TokenizerFloor;
+pub use verdict::{Bound, CutError, Evidence, Outcome, Verdict};

@@ -1,0 +1,120 @@
+//! The way from an earlier request of a conversation to this one.
+
+use super::anchor::{Cost, Match, Trend};
+use super::shape::Shape;
+
+/// Less text than this says too little about what a conversation's text costs.
+const LEAST_SAMPLE_BYTES: u32 = 500;
+/// How many tenths of a prediction count, where it says that the step has crossed the window.
+const TENTHS_PAST_WINDOW: u64 = 8;
+/// The same, where the text stays in one script other than Latin.
+const TENTHS_IN_OTHER_SCRIPT: u64 = 7;
+
+/// More tokens than a text of this size is likely to have.
+pub(super) fn generous(bytes: u64, wide: u64) -> u64 {
+    const BYTES_PER_TOKEN: u64 = 2;
+    (bytes + wide) / BYTES_PER_TOKEN
+}
+
+pub(super) struct Step {
+    /// A lower bound of this request's tokens.
+    pub bound: u64,
+    /// Set if this request only adds messages to the earlier one.
+    trend: Option<Trend>,
+    /// The most that the server may have dropped for reasons other than length.
+    dropped: u64,
+    floor: u64,
+    bytes: u64,
+    weight: u64,
+    wide: u64,
+    same_script: bool,
+    /// Nothing went, and all that came is text of known size.
+    is_plain: bool,
+}
+
+impl Step {
+    pub fn since(earlier: &Match, shape: &Shape) -> Option<Self> {
+        let (dropped, system_floor) = earlier.changes(shape)?;
+        let (then, now) = (earlier.prefix, shape.whole());
+        let floor = now.floor - then.floor + system_floor;
+        Some(Self {
+            bound: earlier
+                .mark
+                .tokens
+                .saturating_sub(dropped)
+                .saturating_add(floor),
+            trend: earlier.mark.trend,
+            dropped,
+            floor,
+            bytes: now.bytes - then.bytes,
+            weight: now.weight - then.weight,
+            wide: now.wide - then.wide,
+            same_script: now.script_changes == then.script_changes,
+            is_plain: now.opaque == then.opaque && earlier.system.is_none(),
+        })
+    }
+
+    /// A cautious estimate of the size.
+    ///
+    /// What text has cost in this conversation predicts better than the floor, but misleads when
+    /// the kind of text changes. So only a part of that prediction counts, and not everywhere.
+    pub fn expected(&self, window: Option<u64>) -> u64 {
+        let Some(Trend { expected, cost, .. }) = self.trend else {
+            return 0;
+        };
+        let start = expected.saturating_sub(self.dropped);
+        let at_rate = |amount: u64, known: u32| {
+            amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1))
+        };
+        let predicted = at_rate(self.bytes, cost.bytes).min(at_rate(self.weight, cost.weight));
+        let crosses_window = window.is_some_and(|window| start.saturating_add(predicted) > window);
+        let is_mostly_wide = 2 * self.wide > self.bytes;
+        let tenths = if !self.same_script || cost.bytes < LEAST_SAMPLE_BYTES {
+            0
+        } else if crosses_window {
+            TENTHS_PAST_WINDOW
+        } else if is_mostly_wide {
+            TENTHS_IN_OTHER_SCRIPT
+        } else {
+            0
+        };
+        start.saturating_add(self.floor.max(predicted / 10 * tenths))
+    }
+
+    /// A generous estimate of the size.
+    pub fn most(&self) -> Option<u64> {
+        let trend = self.exact_trend()?;
+        Some(
+            trend
+                .expected
+                .saturating_add(generous(self.bytes, self.wide)),
+        )
+    }
+
+    /// The trend, if the earlier size is exact and the step adds only text to it.
+    fn exact_trend(&self) -> Option<Trend> {
+        let trend = self.trend?;
+        (trend.was_clear && self.is_plain).then_some(trend)
+    }
+
+    /// The conversation's cost, with this step's if its count is an uncut one.
+    pub fn cost(&self, uncut: Option<u64>) -> Cost {
+        match self.trend {
+            Some(trend) if self.same_script => uncut
+                .and_then(|processed| self.add_cost(processed))
+                .unwrap_or(trend.cost),
+            _ => Cost::default(),
+        }
+    }
+
+    fn add_cost(&self, processed: u64) -> Option<Cost> {
+        let Trend { expected, cost, .. } = self.exact_trend()?;
+        let add = |sum: u32, amount: u64| sum.checked_add(amount.try_into().ok()?);
+        let tokens = processed.saturating_sub(expected).min(self.bytes);
+        Some(Cost {
+            tokens: add(cost.tokens, tokens)?,
+            bytes: add(cost.bytes, self.bytes)?,
+            weight: add(cost.weight, self.weight)?,
+        })
+    }
+}

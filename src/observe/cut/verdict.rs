@@ -1,0 +1,193 @@
+use crate::doubt::Doubt;
+use crate::named::named_enum;
+use crate::wire::{Format, Server};
+use serde_json::json;
+use std::fmt;
+
+named_enum! {
+    /// Which lower bound proved a cut.
+    Bound {
+        /// The floor of the request's own text.
+        OwnText = "own_text",
+        /// The size of an earlier request.
+        Anchor = "anchor",
+    }
+}
+
+named_enum! {
+    /// Why a cut is likely.
+    Evidence {
+        /// The figure is one that Ollama's cut leaves: the window, one less, or just over half of it.
+        WindowFigure = "window_figure",
+        /// The figure is far under what the conversation's earlier requests predict.
+        UnderPrediction = "under_prediction",
+    }
+}
+
+/// What became of the prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The server processed less than the request held. This is proven, given that it renders the text.
+    Cut(Bound),
+    /// A cut is likely.
+    Suspected(Evidence),
+    /// The server refused the prompt as too long.
+    Overflow,
+    /// There is no sign of a cut.
+    Clear,
+    /// There is no telling.
+    Unknown(Doubt),
+}
+
+impl Outcome {
+    /// The stable name: `cut`, `suspected`, `overflow`, `clear` or `unknown`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cut(_) => "cut",
+            Self::Suspected(_) => "suspected",
+            Self::Overflow => "overflow",
+            Self::Clear => "clear",
+            Self::Unknown(_) => "unknown",
+        }
+    }
+
+    /// The stable name of the bound, the evidence or the doubt.
+    pub fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Cut(bound) => Some(bound.name()),
+            Self::Suspected(evidence) => Some(evidence.name()),
+            Self::Unknown(doubt) => Some(doubt.name()),
+            Self::Overflow | Self::Clear => None,
+        }
+    }
+}
+
+/// The judgement on one exchange. Sizes are tokens. It holds no prompt text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// What became of the prompt.
+    pub outcome: Outcome,
+    /// The whole prompt's size as the response states it, cached tokens included.
+    pub processed: Option<u64>,
+    /// A lower bound of what the request held.
+    pub held: u64,
+    /// The prompt's size as predicted, for `suspected`, or as the server stated it, for `overflow`.
+    pub expected: Option<u64>,
+    /// The context window, if it was stated or could be inferred. Otherwise a cut shows that `processed` fits.
+    pub window: Option<u64>,
+    /// The request's format, if it is known.
+    pub format: Option<Format>,
+    /// The model that the request names.
+    pub model: Option<String>,
+    /// The caller's own tag for the request.
+    pub tag: Option<String>,
+}
+
+impl Verdict {
+    pub(crate) fn new(outcome: Outcome) -> Self {
+        Self {
+            outcome,
+            processed: None,
+            held: 0,
+            expected: None,
+            window: None,
+            format: None,
+            model: None,
+            tag: None,
+        }
+    }
+
+    /// Whether a cut is proven.
+    pub fn is_cut(&self) -> bool {
+        matches!(self.outcome, Outcome::Cut(_))
+    }
+
+    /// Whether the history should be shortened: the prompt was cut, probably cut, or refused as too long.
+    pub fn is_too_long(&self) -> bool {
+        matches!(
+            self.outcome,
+            Outcome::Cut(_) | Outcome::Suspected(_) | Outcome::Overflow
+        )
+    }
+
+    /// The verdict as one line of JSON: `verdict` and `reason` from the outcome, the other fields as above,
+    /// and `message`, which is what `Display` writes.
+    pub fn to_json(&self) -> String {
+        json!({
+            "verdict": self.outcome.name(),
+            "reason": self.outcome.reason(),
+            "processed": self.processed,
+            "held": self.held,
+            "expected": self.expected,
+            "window": self.window,
+            "format": self.format.map(Format::name),
+            "model": self.model,
+            "tag": self.tag,
+            "message": self.to_string(),
+        })
+        .to_string()
+    }
+}
+
+/// What happened and, if the prompt was too long, what to change.
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (processed, held) = (self.processed.unwrap_or(0), self.held);
+        match self.outcome {
+            Outcome::Clear => return f.write_str("no sign of a cut"),
+            Outcome::Unknown(doubt) => {
+                return write!(f, "no telling whether the prompt was cut ({doubt})");
+            }
+            Outcome::Cut(_) => write!(
+                f,
+                "the server cut the prompt: it processed {processed} tokens of at least {held}"
+            )?,
+            Outcome::Suspected(evidence) => {
+                write!(
+                    f,
+                    "the server probably cut the prompt: it processed {processed} tokens ({evidence})"
+                )?;
+            }
+            Outcome::Overflow => f.write_str("the server refused the prompt as too long")?,
+        }
+        if let Some(window) = self.window {
+            write!(f, "; the window is {window}")?;
+        }
+        let takes_num_ctx = self
+            .format
+            .is_some_and(|format| format.api().server == Server::Ollama);
+        f.write_str(if takes_num_ctx {
+            ". Shorten the history, or raise options.num_ctx or the server's OLLAMA_CONTEXT_LENGTH"
+        } else {
+            ". Shorten the history or raise the server's window; on Ollama set OLLAMA_CONTEXT_LENGTH, \
+             since num_ctx works only on its own API"
+        })
+    }
+}
+
+/// A proven cut, as an error. [`FailOnCutLayer`](crate::layer::FailOnCutLayer) gives it.
+#[derive(Clone, Debug)]
+pub struct CutError(pub(crate) Verdict);
+
+impl CutError {
+    /// The verdict that proved the cut.
+    pub fn verdict(&self) -> &Verdict {
+        &self.0
+    }
+
+    /// Finds a `CutError` in `error` or among its sources, where clients such as reqwest put it.
+    pub fn find<'e>(error: &'e (dyn std::error::Error + 'static)) -> Option<&'e Self> {
+        std::iter::successors(Some(error), |error| error.source())
+            .find_map(|error| error.downcast_ref())
+    }
+}
+
+impl fmt::Display for CutError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for CutError {}

@@ -1,0 +1,3 @@
+//! What looks at requests and responses, and never changes them.
+
+pub(crate) mod cut;

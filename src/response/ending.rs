@@ -1,0 +1,25 @@
+use crate::doubt::Doubt;
+
+/// How a response ended.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending {
+    Usage(Usage),
+    /// The prompt was refused as too long, with the sizes that the error states.
+    Overflow {
+        prompt: Option<u64>,
+        window: Option<u64>,
+    },
+    Unknown(Doubt),
+}
+
+/// What a response says of its prompt.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    /// The whole prompt's size in tokens.
+    pub processed: u64,
+    /// That size covers several passes.
+    pub is_sum: bool,
+    pub is_ollama: bool,
+    /// Hashes the model and provider that answered.
+    pub served: u64,
+}

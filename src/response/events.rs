@@ -1,0 +1,92 @@
+//! What a response's events say, put together.
+
+use super::ending::{Ending, Usage};
+use super::overflow;
+use crate::doubt::Doubt;
+use crate::hash::hash;
+use crate::json::Tape;
+use crate::wire::{MOST_SIZE_PARTS, Origin, ReplyEvent, ResponseApi};
+
+pub(super) struct Events {
+    pub api: &'static ResponseApi,
+    tape: Tape,
+    /// The latest count for each part of the prompt's size.
+    size_parts: [Option<u64>; MOST_SIZE_PARTS],
+    usage: Usage,
+    pub ending: Option<Ending>,
+}
+
+impl Events {
+    pub fn new(api: &'static ResponseApi) -> Self {
+        Self {
+            api,
+            tape: Tape::default(),
+            size_parts: [None; MOST_SIZE_PARTS],
+            usage: Usage::default(),
+            ending: None,
+        }
+    }
+
+    /// Takes an event's digest. `is_last` if the framing knows that no other follows.
+    pub fn take(&mut self, digest: &[u8], is_last: bool) {
+        let mut tape = std::mem::take(&mut self.tape);
+        match str::from_utf8(digest)
+            .ok()
+            .and_then(|digest| tape.parse(digest).ok())
+        {
+            Some(members) => self.add(
+                ReplyEvent {
+                    api: self.api,
+                    members,
+                },
+                is_last,
+            ),
+            None if is_last => self.ending = Some(Ending::Unknown(Doubt::BrokenStream)),
+            None => {}
+        }
+        self.tape = tape;
+    }
+
+    fn add(&mut self, event: ReplyEvent, is_last: bool) {
+        if event.is_error() {
+            self.ending = Some(overflow::classify(event.members.raw()));
+            return;
+        }
+        self.usage.is_sum |= event.sums_passes();
+        let stated = event.size_parts();
+        for (latest, count) in self.size_parts.iter_mut().zip(stated) {
+            *latest = count.or(*latest);
+        }
+        self.size_parts[0] = self.size_parts[0].or(event.spare_size());
+        let states_size = stated.iter().any(Option::is_some);
+        if states_size {
+            self.note_origin(event.origin());
+        }
+        if event.ends_response(is_last, states_size) {
+            self.conclude();
+        }
+    }
+
+    fn note_origin(&mut self, origin: Origin) {
+        if let Some([model, provider]) = origin.names {
+            self.usage.served = hash(hash(0, model.as_bytes()), provider.as_bytes());
+        }
+        self.usage.is_ollama |= origin.is_ollama;
+    }
+
+    pub fn usage(&self) -> Option<Usage> {
+        let processed = self.size_parts.iter().flatten().sum();
+        (processed > 0).then_some(Usage {
+            processed,
+            ..self.usage
+        })
+    }
+
+    /// The protocol's last event has come.
+    pub fn conclude(&mut self) {
+        let ending = self
+            .usage()
+            .map_or(Ending::Unknown(Doubt::NoUsage), Ending::Usage);
+        self.ending.get_or_insert(ending);
+    }
+}

@@ -1,0 +1,178 @@
+//! Tells from a result as it stands in the request, still escaped, that no noise rule can change it.
+//!
+//! Most results are clean, and this finds that out without unescaping or allocating. It may say "maybe" of a
+//! clean result, never "no" of another.
+
+use crate::json::vector::{Block, Escapes, Follows, Strings, WIDTH, first, positions};
+use crate::json::{Literal, hex4};
+use fearless_simd::{Level, Simd, dispatch};
+
+pub(super) fn may_have_noise(text: Literal) -> bool {
+    glance(Level::new(), text.0.as_bytes())
+}
+
+fn glance(level: Level, raw: &[u8]) -> bool {
+    match raw.first() {
+        Some(b'{' | b'[') => dispatch!(level, simd => json_may_change(simd, raw)),
+        _ => {
+            may_start_json(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw))
+                || dispatch!(level, simd => text_may_change(simd, raw))
+        }
+    }
+}
+
+/// Whether the `\u` escape with these digits stands for something that a rule looks at.
+#[inline(always)]
+fn hides_something(digits: &[u8]) -> bool {
+    matches!(
+        hex4(digits),
+        Some(0x09 | 0x0a | 0x0d | 0x20 | 0x22 | 0x5b | 0x5c | 0x75 | 0x7b | 0xfeff)
+    )
+}
+
+#[inline(always)]
+fn may_start_json(mut line: &[u8]) -> bool {
+    while let [b' ', rest @ ..] | [b'\\', b't' | b'r', rest @ ..] = line {
+        line = rest;
+    }
+    matches!(line, [b'{' | b'[', ..])
+}
+
+#[inline(always)]
+fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
+    let (mut escapes, mut after_blank, mut after_blank_backslash) =
+        (Escapes::default(), Follows::default(), Follows::default());
+    for at in (0..raw.len()).step_by(WIDTH) {
+        let block = Block::load(simd, raw, at, b'.');
+        let backslashes = block.is(b'\\');
+        let escaped = escapes.next(backslashes);
+        let blanks = block.is(b' ') | (escaped & block.is(b't'));
+        let newlines = escaped & block.is(b'n');
+        let breaks = newlines | (escaped & block.is(b'r'));
+        if breaks & after_blank_backslash.next(backslashes & after_blank.next(blanks)) != 0 {
+            return true;
+        }
+        for bit in positions(newlines) {
+            if may_start_json(&raw[at + bit + 1..]) {
+                return true;
+            }
+        }
+        for bit in positions(escaped & block.is(b'u')) {
+            if hides_something(&raw[at + bit + 1..]) {
+                return true;
+            }
+        }
+    }
+    raw.ends_with(b" ") || raw.ends_with(b"\\t")
+}
+
+/// For a text that starts like JSON: is it on one line, with no blank outside its strings and no `\u` in them?
+#[inline(always)]
+fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
+    let (mut escapes, mut strings) = (Escapes::default(), Strings::default());
+    let mut after = [Follows::default(); 4];
+    for at in (0..raw.len()).step_by(WIDTH) {
+        let block = Block::load(simd, raw, at, b'.');
+        let (backslashes, letter_u) = (block.is(b'\\'), block.is(b'u'));
+        let escaped = escapes.next(backslashes);
+        // The text's own backslashes are doubled here. Its quotes follow one; its escaped quotes three.
+        let after_own = after[0].next(escaped & backslashes);
+        let two_after_own = after[1].next(after_own & backslashes);
+        let after_two_own = after[2].next(two_after_own & backslashes);
+        let two_after_two_own = after[3].next(after_two_own & backslashes);
+        let quotes = block.is(b'"');
+        let inside = strings.next(quotes & !two_after_own);
+        let doubtful = (block.is(b' ') & !inside)
+            | (escaped & block.any_of([b'n', b'r', b't']))
+            | (quotes & two_after_two_own);
+        if doubtful & first(raw.len() - at) != 0 {
+            return true;
+        }
+        for bit in positions(letter_u & (escaped | after_own)) {
+            let digits = &raw[at + bit + 1..];
+            let own_escape = after_own & (1 << bit) != 0;
+            if if own_escape {
+                hex4(digits).is_none_or(|code| code > 0xa0)
+            } else {
+                hides_something(digits)
+            } {
+                return true;
+            }
+        }
+    }
+    raw.ends_with(b" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::vector::{back_ends, samples};
+    use crate::profile::Profile;
+
+    const TEXT: &[&str] = &[
+        "a", "a", "word", "word", "t", "n", " b", " c", "d\\n", "e\\n", "\\tf", "\\\\", "\\u003c",
+        "é", "g\\r\\n",
+    ];
+    const RARE: &[&str] = &[
+        " \\n",
+        "\\t\\r",
+        "\\u0020\\n",
+        "\\n [1, 2]\\n",
+        "\\n\\u007b }\\n",
+        " \\u000a",
+    ];
+    const STRING: &[&str] = &[
+        "a",
+        "u",
+        "n",
+        " ",
+        ", ",
+        "\\\\\\\"",
+        "\\\\\\\\",
+        "\\\\n",
+        "\\\\u003c",
+        "\\u00e9",
+        "words",
+    ];
+
+    /// Checks each back end against the rules themselves, and returns whether the glance said "no".
+    fn cleared(raw: &str) -> bool {
+        let mut text = Literal(raw).decode().unwrap();
+        let changes = crate::results::compact(&mut text, Profile::Safe.spec(), None, None).unwrap();
+        let said = glance(Level::fallback(), raw.as_bytes());
+        assert!(said || !changes, "{raw}");
+        assert!(
+            back_ends()
+                .into_iter()
+                .all(|level| glance(level, raw.as_bytes()) == said),
+            "{raw}"
+        );
+        !said
+    }
+
+    #[test]
+    fn clean_text_is_cleared_and_noise_never_is() {
+        for (index, raw) in samples(TEXT).enumerate() {
+            assert!(cleared(&format!("{raw}.")), "{raw}");
+            assert!(!cleared(&format!("x{raw}{}end", RARE[index % RARE.len()])));
+        }
+    }
+
+    #[test]
+    fn json_behind_any_whitespace_is_not_cleared() {
+        for space in [" ", "\\t", "\\r", "\\n", "\\r\\t", "\\n\\r", "\\u000d"] {
+            assert!(!cleared(&format!("{space}[1]")), "{space}");
+        }
+    }
+
+    #[test]
+    fn compact_json_is_cleared_and_noise_never_is() {
+        let mut clean = 0;
+        for raw in samples(STRING) {
+            clean += usize::from(cleared(&format!(r#"[\"{raw}\",\"b c\"]"#)));
+            assert!(!cleared(&format!(r#"[\"{raw}\", \"b\"]"#)));
+            assert!(!cleared(&format!(r#"[\"{raw}\\u0416\"]"#)));
+        }
+        assert!(clean > 1000, "{clean}");
+    }
+}

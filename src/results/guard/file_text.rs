@@ -1,0 +1,90 @@
+//! Tells by its content that a result is text which an agent will quote: a diff or a numbered file view.
+
+/// A longer number is no line number.
+const MOST_DIGITS: usize = 7;
+/// `cat -n` pads its numbers to this many places.
+const CAT_WIDTH: usize = 6;
+
+pub(crate) fn looks_like_file_text(text: &str) -> bool {
+    let (mut start, mut previous, mut previous_number) = (0, &b""[..], None);
+    let bytes = text.as_bytes();
+    for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
+        let line = without_colour(&bytes[start..end]);
+        let number = line_number(line);
+        let counts_on = number
+            .zip(previous_number)
+            .is_some_and(|((now, _), (before, _))| now == before + 1);
+        if counts_on || number.is_some_and(|(_, certain)| certain) || is_diff_line(previous, line) {
+            return true;
+        }
+        (start, previous, previous_number) = (end + 1, line, number);
+    }
+    false
+}
+
+fn without_colour(mut line: &[u8]) -> &[u8] {
+    while let Some(rest) = line.strip_prefix(b"\x1b[") {
+        let parameters = rest
+            .iter()
+            .take_while(|byte| matches!(byte, b'0'..=b'9' | b';'))
+            .count();
+        line = rest.get(parameters + 1..).unwrap_or_default();
+    }
+    line
+}
+
+fn is_diff_line(previous: &[u8], line: &[u8]) -> bool {
+    match line.first() {
+        Some(b'@') => {
+            line.starts_with(b"@@ ") || line.starts_with(b"@@@ -") || line.trim_ascii_end() == b"@@"
+        }
+        Some(b'+') => line.starts_with(b"+++ ") && previous.starts_with(b"--- "),
+        Some(b'-') => line.starts_with(b"--- ") && previous.starts_with(b"*** "),
+        Some(b'd') => line.starts_with(b"diff --git "),
+        Some(b'*') => line.starts_with(b"*** Begin Patch") || line.starts_with(b"*** Update File:"),
+        Some(b'<' | b'>') => {
+            line.starts_with(b"<<<<<<< ")
+                || (line.get(1) == Some(&b' ') && is_change_command(previous))
+        }
+        _ => false,
+    }
+}
+
+/// The head of a hunk in plain `diff` output, such as `3,4c3`.
+fn is_change_command(line: &[u8]) -> bool {
+    let mut sides = line
+        .trim_ascii_end()
+        .split(|byte| matches!(byte, b'a' | b'c' | b'd'));
+    let mut is_range = || {
+        sides.next().is_some_and(|side| {
+            !side.is_empty() && side.iter().all(|b| b.is_ascii_digit() || *b == b',')
+        })
+    };
+    is_range() && is_range()
+}
+
+/// The number that a line starts with, and whether its form alone proves a file view.
+fn line_number(line: &[u8]) -> Option<(u32, bool)> {
+    let indentation = line.iter().take_while(|&&byte| byte == b' ').count();
+    let text = &line[indentation..];
+    let text = text.strip_prefix(b"L").unwrap_or(text);
+    let digits = text
+        .iter()
+        .take(MOST_DIGITS + 1)
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    if !(1..=MOST_DIGITS).contains(&digits) {
+        return None;
+    }
+    let number = text[..digits]
+        .iter()
+        .fold(0, |number, digit| number * 10 + u32::from(digit - b'0'));
+    let rest = &text[digits..];
+    let certain = rest.starts_with("→".as_bytes())
+        || (rest.starts_with(b"\t") && indentation + digits == CAT_WIDTH);
+    let separated = matches!(
+        rest,
+        [] | [b'\t' | b'|' | b':' | b'-' | b' ' | b'\r' | b'#' | 0x1b, ..]
+    ) || rest.starts_with("│".as_bytes());
+    (certain || separated).then_some((number, certain))
+}

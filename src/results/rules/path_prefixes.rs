@@ -1,0 +1,72 @@
+//! States once the path that several lines start with.
+
+use crate::results::notes::{GAIN, Taken};
+
+const NOTE_BYTES: usize = "[the next 10 lines start with ]".len();
+const LEAST_PREFIX_BYTES: usize = 8;
+const MOST_PREFIX_BYTES: usize = 512;
+/// How many lines in a row may fail to improve the saving. It keeps the time linear.
+const PATIENCE: usize = 16;
+const SLASHES: [char; 2] = ['/', '\\'];
+
+#[derive(Default)]
+struct SharedPath<'a> {
+    prefix: &'a str,
+    lines: usize,
+    saving: usize,
+}
+
+pub(crate) fn state_once(lines: &[&str]) -> Taken {
+    let best = best_prefix(lines);
+    if best.saving <= GAIN * NOTE_BYTES {
+        return Taken::unchanged(1);
+    }
+    let mut out = format!("[the next {} lines start with {}]", best.lines, best.prefix);
+    for line in &lines[..best.lines] {
+        out.extend(["\n", &line[best.prefix.len()..]]);
+    }
+    Taken::written(best.lines, out)
+}
+
+fn best_prefix<'a>(lines: &[&'a str]) -> SharedPath<'a> {
+    let mut prefix = path_start(lines[0]);
+    let mut best = SharedPath::default();
+    for (count, line) in (1..).zip(lines) {
+        while prefix.len() >= LEAST_PREFIX_BYTES
+            && !(line.starts_with(prefix) && line.len() > prefix.len())
+        {
+            prefix = parent(prefix);
+        }
+        if prefix.len() < LEAST_PREFIX_BYTES || count > best.lines + PATIENCE {
+            break;
+        }
+        let saving = (count - 1) * prefix.len();
+        if saving > best.saving {
+            best = SharedPath {
+                prefix,
+                lines: count,
+                saving,
+            };
+        }
+    }
+    best
+}
+
+/// `path` ends with a slash or a colon.
+fn parent(path: &str) -> &str {
+    let slash = path[..path.len() - 1].rfind(SLASHES);
+    &path[..slash.map_or(0, |slash| slash + 1)]
+}
+
+/// The path that a line starts with: up to its last slash, or through the colon before a line
+/// number.
+fn path_start(line: &str) -> &str {
+    let ends_path = |byte| matches!(byte, 0..=b' ' | b':' | b'"' | b'(' | b'[' | b'{' | b'<');
+    let end = line.bytes().take(MOST_PREFIX_BYTES).position(ends_path);
+    let word = &line[..line.floor_char_boundary(end.unwrap_or(MOST_PREFIX_BYTES))];
+    let Some(slash) = word.rfind(SLASHES) else {
+        return "";
+    };
+    let is_match = matches!(line.as_bytes()[word.len()..], [b':', b'0'..=b'9', ..]);
+    &line[..if is_match { word.len() + 1 } else { slash + 1 }]
+}

@@ -1,0 +1,284 @@
+//! The settings, and what follows from them.
+
+use super::pattern;
+use crate::profile::{Profile, ProfileSpec};
+use crate::reason::Reason;
+use crate::rules::{Rule, Rules, Target};
+use crate::wire::{self, Format, Route, Server};
+
+const DEFAULT_BODY_BYTES: usize = 128 << 20;
+/// Positions in a body must fit 32 bits.
+const MOST_BODY_BYTES: usize = 2 << 30;
+const DEFAULT_ANCHOR_BYTES: usize = 16 << 20;
+
+/// A profile, with changes to it. The order of the calls does not matter.
+///
+/// ```
+/// use promptpress::{Profile, Rule, Settings};
+///
+/// let built = Settings::new().profile(Profile::Safe).rule(Rule::TrailingBlanks, false).leave_tool("sql_*");
+/// let read = Settings::from_json(r#"{"rules": {"trailing_blanks": false}, "leave_tools": ["sql_*"]}"#)?;
+/// assert_eq!(built, read);
+/// # Ok::<(), promptpress::SettingsError>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Settings {
+    profile: Profile,
+    schema_profile: Option<Profile>,
+    result_profile: Option<Profile>,
+    switched_on: Rules,
+    switched_off: Rules,
+    min_result_bytes: Option<usize>,
+    max_result_bytes: Option<usize>,
+    max_description_chars: Option<usize>,
+    max_body_bytes: Option<usize>,
+    max_anchor_bytes: Option<usize>,
+    leave_tools: Vec<String>,
+    compact_tools: Vec<String>,
+    routes: Vec<(String, Format)>,
+    pub(crate) compact_unknown_calls: bool,
+    pub(crate) refuse_oversize: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) server: Server,
+    pub(crate) window: Option<u64>,
+    pub(crate) ask_for_usage: bool,
+    pub(crate) prevent_cut: bool,
+}
+
+impl Settings {
+    /// The `safe` profile as it is.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The profile to start from.
+    pub fn profile(self, profile: Profile) -> Self {
+        Self { profile, ..self }
+    }
+
+    /// Another profile for schemas alone.
+    pub fn schema_profile(self, profile: Profile) -> Self {
+        Self {
+            schema_profile: Some(profile),
+            ..self
+        }
+    }
+
+    /// Another profile for results alone.
+    pub fn result_profile(self, profile: Profile) -> Self {
+        Self {
+            result_profile: Some(profile),
+            ..self
+        }
+    }
+
+    /// Switches one rule on or off, whatever the profile says.
+    pub fn rule(self, rule: Rule, on: bool) -> Self {
+        Self {
+            switched_on: self.switched_on.with(rule, on),
+            switched_off: self.switched_off.with(rule, !on),
+            ..self
+        }
+    }
+
+    /// The least size, in UTF-8 bytes, of a result that is compacted: 0, or 256 under `classic`.
+    pub fn min_result_bytes(self, bytes: usize) -> Self {
+        Self {
+            min_result_bytes: Some(bytes),
+            ..self
+        }
+    }
+
+    /// The greatest size of a result that is compacted: 16 MiB, or 512 KiB under `classic`.
+    pub fn max_result_bytes(self, bytes: usize) -> Self {
+        Self {
+            max_result_bytes: Some(bytes),
+            ..self
+        }
+    }
+
+    /// Where [`Rule::DescriptionCap`] cuts: 300 characters.
+    pub fn max_description_chars(self, characters: usize) -> Self {
+        Self {
+            max_description_chars: Some(characters),
+            ..self
+        }
+    }
+
+    /// The greatest request body that is read: 128 MiB. It can be raised to 2 GiB.
+    pub fn max_body_bytes(self, bytes: usize) -> Self {
+        Self {
+            max_body_bytes: Some(bytes),
+            ..self
+        }
+    }
+
+    /// Refuses a body over the limit, with status 413, instead of sending it unchanged. Sent unchanged, it
+    /// would have another prefix than the conversation's earlier requests.
+    pub fn refuse_oversize(self, refuse: bool) -> Self {
+        Self {
+            refuse_oversize: refuse,
+            ..self
+        }
+    }
+
+    /// Leaves alone the schemas and results of the tools that match. `*` stands for any characters.
+    pub fn leave_tool(mut self, pattern: impl Into<String>) -> Self {
+        self.leave_tools.push(pattern.into());
+        self
+    }
+
+    /// Compacts the results of the tools that match even when they seem to be file text.
+    pub fn compact_tool(mut self, pattern: impl Into<String>) -> Self {
+        self.compact_tools.push(pattern.into());
+        self
+    }
+
+    /// Compacts results whose call is not in the request, going by their content alone.
+    pub fn compact_unknown_calls(self, compact: bool) -> Self {
+        Self {
+            compact_unknown_calls: compact,
+            ..self
+        }
+    }
+
+    /// Names the format of the URL paths that match. `*` stands for any characters; of several patterns that
+    /// match, the longest counts.
+    pub fn route(mut self, path_pattern: impl Into<String>, format: Format) -> Self {
+        self.routes.push((path_pattern.into(), format));
+        self
+    }
+
+    /// Reports what would change in requests, and changes nothing.
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// The kind of server behind the requests.
+    pub fn server(self, server: Server) -> Self {
+        Self { server, ..self }
+    }
+
+    /// States the server's context window, in tokens. Verdicts carry it, and the figures that a cut to it
+    /// leaves are then suspected. A request's own `num_ctx` goes before it.
+    pub fn window(self, tokens: u64) -> Self {
+        Self {
+            window: (tokens > 0).then_some(tokens),
+            ..self
+        }
+    }
+
+    /// Asks an OpenAI-style stream for its usage when the client didn't, and takes that event out of the
+    /// response again. Without usage there is no verdict. Mistral's API has no such field.
+    pub fn ask_for_usage(self, ask: bool) -> Self {
+        Self {
+            ask_for_usage: ask,
+            ..self
+        }
+    }
+
+    /// Sends `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long.
+    pub fn prevent_cut(self, prevent: bool) -> Self {
+        Self {
+            prevent_cut: prevent,
+            ..self
+        }
+    }
+
+    /// The memory that a detector may keep for anchors: 16 MiB.
+    pub fn max_anchor_bytes(self, bytes: usize) -> Self {
+        Self {
+            max_anchor_bytes: Some(bytes),
+            ..self
+        }
+    }
+
+    /// Tells from a request's method, URL (or path) and headers whether its body is worth reading.
+    pub fn admit<'h>(
+        &self,
+        method: &str,
+        url: &str,
+        headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
+    ) -> Result<Route, Reason> {
+        Route::admit(
+            method,
+            url,
+            headers,
+            self.named_format(url),
+            self.body_limit(),
+        )
+    }
+
+    /// The greatest body that is read, for a host that buffers bodies of unknown length.
+    pub fn body_limit(&self) -> usize {
+        self.stated_body_limit().unwrap_or(DEFAULT_BODY_BYTES)
+    }
+
+    /// Whether a rule is on, by its profile or by a switch.
+    pub fn has_rule(&self, rule: Rule) -> bool {
+        let is_in_profile = rule.is_in(self.profile_for(rule.target()));
+        self.switched_on.has(rule) || (is_in_profile && !self.switched_off.has(rule))
+    }
+
+    pub(crate) fn stated_body_limit(&self) -> Option<usize> {
+        self.max_body_bytes.map(|bytes| bytes.min(MOST_BODY_BYTES))
+    }
+
+    pub(crate) fn anchor_bytes(&self) -> usize {
+        self.max_anchor_bytes.unwrap_or(DEFAULT_ANCHOR_BYTES)
+    }
+
+    /// The format that the user named for this URL's path.
+    pub(crate) fn named_format(&self, url: &str) -> Option<Format> {
+        pattern::longest_match(&self.routes, wire::path_of(url)).copied()
+    }
+
+    fn profile_for(&self, target: Target) -> Profile {
+        let own = match target {
+            Target::Schemas => self.schema_profile,
+            Target::Results => self.result_profile,
+        };
+        own.unwrap_or(self.profile)
+    }
+
+    /// The profiles' rules and limits, with the user's changes.
+    pub(crate) fn spec(&self) -> ProfileSpec {
+        let schemas = self.profile_for(Target::Schemas).spec();
+        let results = self.profile_for(Target::Results).spec();
+        let add = |rules: Rules, &rule| rules.with(rule, self.has_rule(rule));
+        ProfileSpec {
+            rules: Rule::ALL.iter().fold(Rules::NONE, add),
+            guard: results.guard,
+            min_result_bytes: self.min_result_bytes.unwrap_or(results.min_result_bytes),
+            max_result_bytes: self.max_result_bytes.unwrap_or(results.max_result_bytes),
+            max_description_chars: self
+                .max_description_chars
+                .unwrap_or(schemas.max_description_chars),
+        }
+    }
+
+    pub(crate) fn leaves(&self, tool: &str) -> bool {
+        self.leave_tools
+            .iter()
+            .any(|pattern| pattern::matches(pattern, tool))
+    }
+
+    pub(crate) fn always_compacts(&self, tool: &str) -> bool {
+        self.compact_tools
+            .iter()
+            .any(|pattern| pattern::matches(pattern, tool))
+    }
+}
+
+impl From<Profile> for Settings {
+    fn from(profile: Profile) -> Self {
+        Self::new().profile(profile)
+    }
+}
+
+/// Whether `PROMPTPRESS_DISABLE` is set to anything but nothing, `0` or `false`.
+pub(crate) fn is_switched_off() -> bool {
+    std::env::var_os("PROMPTPRESS_DISABLE")
+        .is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "false")))
+}

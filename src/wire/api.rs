@@ -1,0 +1,110 @@
+//! What a format must say about itself.
+
+use super::event::Out;
+use crate::json::Value;
+use crate::named::named_enum;
+
+/// All that is particular to one format.
+pub(crate) struct Api {
+    /// What a URL path is for, if it is this format's.
+    pub route: fn(&str) -> Option<Purpose>,
+    /// How strongly a top-level field, or an element of one, points to this format.
+    pub sign: fn(&str, Value) -> Sign,
+    /// Tells what a top-level field, or an element of one, holds.
+    pub read: for<'a> fn(&str, Value<'_, 'a>, &mut Out<'_, 'a>),
+    /// Top-level fields that hold the conversation, or that don't change how it is rendered.
+    pub harmless: &'static [&'static str],
+    /// The kind of server that the format alone gives away.
+    pub server: Server,
+    pub amendments: &'static [Amendment],
+    pub response: ResponseApi,
+}
+
+named_enum! {
+    /// The kind of server behind the requests, where its routes don't tell.
+    #[derive(Default)]
+    Server {
+        /// Any server that refuses a prompt which is too long.
+        #[default]
+        Generic = "generic",
+        /// Ollama, which drops old messages.
+        Ollama = "ollama",
+    }
+}
+
+/// What a path is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Generate,
+    /// Generates too, but other vendors' bodies go to the same path.
+    GenerateShared,
+    /// Counts, caches or queues. Such a request is rewritten like the real one, and never judged.
+    Prepare,
+}
+
+/// How strongly a field points to a format, when the URL is not known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sign {
+    None,
+    /// It counts only if nothing else does.
+    Faint,
+    /// Several formats have it, and this is the commonest of them.
+    Usual,
+    Likely,
+    Certain,
+}
+
+/// A field that users can have set in their requests.
+pub(crate) struct Amendment {
+    pub aim: Aim,
+    /// The top-level field.
+    pub key: &'static str,
+    /// The member of that field, if it is an object of options.
+    pub inner_key: Option<&'static str>,
+    /// As JSON.
+    pub value: &'static str,
+    /// The client's own values that give way to it.
+    pub replaces: &'static [&'static str],
+    /// A top-level field that must be `true`.
+    pub only_if: Option<&'static str>,
+}
+
+/// What an amendment is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Aim {
+    /// The stream gains an event with the usage.
+    AskForUsage,
+    /// The server refuses a prompt that is too long.
+    PreventCut,
+}
+
+/// Where a format's responses state the prompt's size, and how they end.
+pub(crate) struct ResponseApi {
+    /// The members of an event that matter, besides those that matter in every format.
+    pub members: &'static [&'static str],
+    /// Objects that hold such members in their turn.
+    pub wrappers: &'static [&'static str],
+    /// An event that holds none of these says nothing of usage, failure or the stream's end.
+    pub needles: &'static [&'static str],
+    /// The path from an event to its usage object.
+    pub usage: &'static [&'static str],
+    /// Paths within the usage object whose counts add up to the whole prompt.
+    pub size_parts: &'static [&'static [&'static str]],
+    /// The path from an event to a count that stands in for the first part, if none has come.
+    pub spare_size: Option<&'static [&'static str]>,
+    pub end: StreamEnd,
+}
+
+/// What ends a stream, besides `[DONE]` and the end of a JSON array.
+pub(crate) enum StreamEnd {
+    /// An event whose `type` is one of these.
+    EventType(&'static [&'static str]),
+    /// An event that has this member, and states the size.
+    SizeBeside(&'static str),
+    /// A line of JSON in which this member is `true`. A plain response is one such line.
+    LineWith(&'static str),
+    /// The usage comes last, so a stream that closes after it is whole.
+    Usage,
+    /// Bedrock's `metadata` frame.
+    MetadataFrame,
+}

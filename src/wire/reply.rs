@@ -1,0 +1,152 @@
+//! What one event of a response says. A plain response is one event.
+
+use super::api::{ResponseApi, StreamEnd};
+use super::ollama;
+use crate::json::Value;
+
+/// The members that matter in every format: those that tell of an error, and of who answered.
+const COMMON_MEMBERS: [&str; 6] = [
+    "error",
+    "code",
+    "id",
+    "model",
+    "provider",
+    "system_fingerprint",
+];
+/// The most counts that a prompt's size is the sum of.
+pub(crate) const MOST_SIZE_PARTS: usize = 3;
+/// A count this large is no count of tokens.
+const ABSURD_COUNT: f64 = 1e12;
+
+impl ResponseApi {
+    /// Whether a member must be kept for [`ReplyEvent`]. `is_nested` if it stands in a wrapper.
+    pub fn wants(&self, key: &[u8], is_nested: bool) -> bool {
+        let is_key = |member: &&str| member.as_bytes() == key;
+        COMMON_MEMBERS.iter().any(is_key)
+            || self.members.iter().any(is_key)
+            || (key == b"type" && !is_nested)
+    }
+
+    pub fn is_wrapper(&self, key: &[u8]) -> bool {
+        self.wrappers
+            .iter()
+            .any(|wrapper| wrapper.as_bytes() == key)
+    }
+}
+
+/// The members that a format wants of one event, as one flat object.
+#[derive(Clone, Copy)]
+pub(crate) struct ReplyEvent<'t, 'a> {
+    pub api: &'static ResponseApi,
+    pub members: Value<'t, 'a>,
+}
+
+/// Who answered. A router may choose anew for each request.
+pub(crate) struct Origin<'a> {
+    /// The model and the provider as JSON, if a model is named.
+    pub names: Option<[&'a str; 2]>,
+    pub is_ollama: bool,
+}
+
+impl<'t, 'a> ReplyEvent<'t, 'a> {
+    pub fn is_error(self) -> bool {
+        let [kind, error] = self.members.fields(["type", "error"]);
+        error.is_set() || kind.is("error")
+    }
+
+    fn usage(self) -> Value<'t, 'a> {
+        follow(self.members, self.api.usage)
+    }
+
+    /// Whether the server ran tools of its own, so that the counts cover several passes.
+    pub fn sums_passes(self) -> bool {
+        let [passes, tool_uses, searches, sources] = self.usage().fields([
+            "iterations",
+            "server_tool_use",
+            "num_search_queries",
+            "num_sources_used",
+        ]);
+        let mut uses = tool_uses.values().chain([searches, sources]);
+        passes.elements().count() > 1 || uses.any(|uses| count(uses).is_some_and(|uses| uses > 0))
+    }
+
+    /// The counts that add up to the prompt's size, as far as this event states them.
+    pub fn size_parts(self) -> [Option<u64>; MOST_SIZE_PARTS] {
+        let usage = self.usage();
+        // Of several passes, the last one that wrote the reply has the real size.
+        let passes = usage.get("iterations").elements();
+        let last_pass = passes.filter(|pass| pass.get("type").is("message")).last();
+        let mut parts = [None; MOST_SIZE_PARTS];
+        for (part, path) in parts.iter_mut().zip(self.api.size_parts) {
+            *part = count(follow(last_pass.unwrap_or(usage), path));
+        }
+        parts
+    }
+
+    pub fn spare_size(self) -> Option<u64> {
+        count(follow(self.members, self.api.spare_size?))
+    }
+
+    pub fn origin(self) -> Origin<'a> {
+        let [model, version, provider] = self.members.fields(["model", "modelVersion", "provider"]);
+        let model = model.or(version);
+        Origin {
+            names: model.is_set().then(|| [model.raw(), provider.raw()]),
+            is_ollama: ollama::has_answered(self.members),
+        }
+    }
+
+    /// `is_last` if the framing knows that no other event follows.
+    pub fn ends_response(self, is_last: bool, states_size: bool) -> bool {
+        match self.api.end {
+            StreamEnd::LineWith(key) => self.members.get(key).raw() == "true",
+            _ if is_last => true,
+            StreamEnd::EventType(last_types) => {
+                let kind = self.members.get("type");
+                last_types.iter().any(|last| kind.is(last))
+            }
+            StreamEnd::SizeBeside(key) => states_size && self.members.get(key).is_set(),
+            StreamEnd::Usage | StreamEnd::MetadataFrame => false,
+        }
+    }
+}
+
+fn follow<'t, 'a>(start: Value<'t, 'a>, path: &[&str]) -> Value<'t, 'a> {
+    path.iter().fold(start, |value, key| value.get(key))
+}
+
+/// Cohere writes its counts as floats.
+fn count(value: Value) -> Option<u64> {
+    let number: f64 = value.raw().parse().ok()?;
+    (0.0..ABSURD_COUNT)
+        .contains(&number)
+        .then_some(number as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::Format;
+
+    #[test]
+    fn no_event_with_a_size_or_an_end_is_taken_for_ordinary() {
+        for api in Format::ALL.iter().map(|format| &format.api().response) {
+            assert!(api.size_parts.len() <= MOST_SIZE_PARTS);
+            let last_types = match api.end {
+                StreamEnd::EventType(last_types) => last_types,
+                _ => &[],
+            };
+            for word in api
+                .size_parts
+                .iter()
+                .filter_map(|path| path.last())
+                .chain(last_types)
+            {
+                assert!(
+                    api.needles.iter().any(|needle| word.contains(needle)),
+                    "{word}"
+                );
+            }
+        }
+    }
+}
