@@ -1,11 +1,5 @@
+use super::grammar::{Fault, validate};
 use std::fmt;
-
-/// Where the grammar stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
-    Syntax(usize),
-    TooDeep(usize),
-}
 
 /// A text is not well-formed JSON. The message gives the place and the cause, and none of the text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,7 +12,7 @@ pub struct JsonError {
 impl JsonError {
     /// Checks that `text` is one well-formed JSON value.
     pub fn check(text: &str) -> Result<(), Self> {
-        super::validate(text, usize::MAX)
+        validate(text, usize::MAX)
             .map_err(|(Fault::Syntax(at) | Fault::TooDeep(at))| Self::at(text, at))
     }
 

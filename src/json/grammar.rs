@@ -1,8 +1,14 @@
 //! Checks the order of tokens, without recursion, and tells a recorder what it passed.
 
-use super::error::Fault;
 use super::tokens::Tokens;
 use fearless_simd::Level;
+
+/// Where the grammar stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Syntax(usize),
+    TooDeep(usize),
+}
 
 pub(super) trait Recorder {
     fn open(&mut self, _at: usize, _depth: usize) {}

@@ -10,9 +10,8 @@ mod tokens;
 pub(crate) mod vector;
 mod whitespace;
 
-pub(crate) use error::Fault;
 pub use error::JsonError;
-pub(crate) use grammar::{validate, value_end};
+pub(crate) use grammar::{Fault, value_end};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
 pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Splice, offset_in};

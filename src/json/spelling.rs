@@ -1,6 +1,6 @@
 //! Writes text as a JSON string.
 
-use super::Literal;
+use super::literal::Literal;
 use super::vector::{Block, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 

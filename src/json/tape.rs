@@ -1,7 +1,6 @@
 //! The spans of one value, in a flat list that can be walked without parsing again.
 
-use super::error::Fault;
-use super::grammar::{self, Recorder};
+use super::grammar::{self, Fault, Recorder};
 use super::literal::Literal;
 use super::tokens::Tokens;
 use crate::limits::{MAX_ITEM_DEPTH, MAX_ITEM_VALUES};

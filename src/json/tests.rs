@@ -1,5 +1,6 @@
 //! Each kernel, on each back end, against a plain version that reads one byte at a time.
 
+use super::grammar::validate;
 use super::vector::{back_ends, samples};
 use super::*;
 

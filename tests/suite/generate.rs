@@ -1,6 +1,5 @@
 //! Seeded inputs for the property tests.
 
-use crate::support::turn;
 use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
@@ -188,22 +187,6 @@ pub fn schema(rng: &mut Rng, depth: u32) -> Value {
         schema.insert(key.to_owned(), value);
     }
     Value::Object(schema)
-}
-
-pub fn conversation(rng: &mut Rng) -> Value {
-    let tool = |rng: &mut Rng| json!({"function": {"name": "t", "description": text(rng), "parameters": schema(rng, 3)}});
-    let results: Vec<_> = (0..4).map(|_| result(rng)).collect();
-    let messages: Vec<_> = (0..rng.usize(..8))
-        .flat_map(|_| {
-            turn(
-                pick(rng, &["c1", "c2"]),
-                pick(rng, &["get", "get", "find", "read"]),
-                "{}",
-                &results[rng.usize(..4)],
-            )
-        })
-        .collect();
-    json!({"messages": messages, "tools": [tool(rng), tool(rng)]})
 }
 
 /// The text with a few bytes dropped, doubled or replaced.

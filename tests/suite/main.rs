@@ -1,7 +1,9 @@
 //! The tests of the public API, in one program because each takes long to link.
 
+mod architecture;
 #[cfg(feature = "cli")]
 mod cli;
+mod conversation;
 mod cut_layers;
 mod cuts;
 mod dense;

@@ -1,10 +1,12 @@
 //! The promises, on seeded random inputs.
 
+use crate::conversation::Conversation;
 use crate::generate;
 use crate::support::*;
 use fastrand::Rng;
-use promptpress::{JsonError, Profile, Rule, Settings};
+use promptpress::{Format, JsonError, Profile, Rule, Settings};
 use serde_json::Value;
+use std::collections::HashSet;
 
 pub fn seeds(count: u64) -> impl Iterator<Item = Rng> {
     (0..count).map(Rng::with_seed)
@@ -26,16 +28,11 @@ fn settings(rng: &mut Rng) -> Settings {
 fn rewriting_the_output_changes_nothing() {
     let mut changed = 0;
     for mut rng in seeds(2500) {
-        let (settings, body) = (
-            settings(&mut rng),
-            generate::conversation(&mut rng).to_string(),
-        );
-        let (once, report) = rewrite(settings.clone(), &body);
-        assert_eq!(
-            rewrite(settings.clone(), &once).0,
-            once,
-            "{settings:?}\n{body}"
-        );
+        let (settings, conversation) = (settings(&mut rng), Conversation::new(&mut rng));
+        let body = conversation.body();
+        let (once, report) = rewrite_as(conversation.format, settings.clone(), &body);
+        let (twice, _) = rewrite_as(conversation.format, settings.clone(), &once);
+        assert_eq!(twice, once, "{settings:?}\n{body}");
         assert_eq!(report.bytes_after, once.len());
         changed += usize::from(report.changed);
     }
@@ -45,36 +42,34 @@ fn rewriting_the_output_changes_nothing() {
 #[test]
 fn a_prefix_never_changes_as_the_conversation_grows() {
     for mut rng in seeds(600) {
-        let (settings, mut body) = (settings(&mut rng), generate::conversation(&mut rng));
-        let mut whole = parse(&rewrite(settings.clone(), &body.to_string()).0);
-        while body["messages"].as_array_mut().unwrap().pop().is_some() {
-            whole["messages"].as_array_mut().unwrap().pop();
-            assert_eq!(
-                rewrite(settings.clone(), &body.to_string()).0,
-                whole.to_string()
-            );
+        let (settings, mut conversation) = (settings(&mut rng), Conversation::new(&mut rng));
+        let (whole, _) = rewrite_as(conversation.format, settings.clone(), &conversation.body());
+        let mut items = conversation.items_of(&whole);
+        while conversation.shorten() {
+            items.pop_last();
+            let (shorter, _) =
+                rewrite_as(conversation.format, settings.clone(), &conversation.body());
+            assert_eq!(conversation.items_of(&shorter), items);
         }
     }
 }
 
 #[test]
-fn only_tools_and_results_change() {
-    let rest = |mut body: Value| {
-        body["tools"].take();
-        body["messages"]
-            .as_array_mut()
-            .unwrap()
-            .iter_mut()
-            .for_each(|message| drop(message["content"].take()));
-        body
-    };
-    for mut rng in seeds(500) {
-        let body = generate::conversation(&mut rng);
+fn bytes_outside_tools_and_results_stay_in_every_format() {
+    let mut changed = HashSet::new();
+    for mut rng in seeds(1500) {
+        let conversation = Conversation::new(&mut rng);
+        let body = conversation.body();
+        let (out, report) = rewrite_as(conversation.format, settings(&mut rng), &body);
         assert_eq!(
-            rest(parse(&rewrite(settings(&mut rng), &body.to_string()).0)),
-            rest(body)
+            conversation.items_of(&out).len(),
+            conversation.items_of(&body).len()
         );
+        if report.schemas.changed > 0 && report.results.changed > 0 {
+            changed.insert(conversation.format);
+        }
     }
+    assert_eq!(changed.len(), Format::ALL.len());
 }
 
 #[test]
@@ -117,9 +112,9 @@ fn a_result_in_a_request_and_alone_come_out_the_same() {
 #[test]
 fn a_damaged_body_is_rewritten_or_goes_on_unchanged() {
     for mut rng in seeds(1500) {
-        let body = generate::conversation(&mut rng).to_string();
-        let body = generate::damage(&mut rng, &body);
-        let (out, report) = rewrite(settings(&mut rng), &body);
+        let conversation = Conversation::new(&mut rng);
+        let body = generate::damage(&mut rng, &conversation.body());
+        let (out, report) = rewrite_as(conversation.format, settings(&mut rng), &body);
         assert_eq!(
             report.skipped.is_none(),
             JsonError::check(&body).is_ok(),

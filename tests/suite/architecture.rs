@@ -1,0 +1,208 @@
+//! The layout that docs/architecture.md describes, checked on the source.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// From the bottom up. A module imports only from those before its own line.
+const LAYERS: &[&[&str]] = &[
+    &["named", "limits", "chars", "hash"],
+    &["reason", "doubt", "rules"],
+    &["json"],
+    &["wire", "profile"],
+    &["schema", "results"],
+    &["settings", "response"],
+    &["rewrite", "observe"],
+    &["exchange"],
+    &["cut", "inspect"],
+    &["layer", "capi"],
+];
+
+/// Each module's path, such as `json::tape`, with its code apart from comments and tests.
+type Modules = BTreeMap<String, String>;
+
+fn modules(folder: &str) -> Modules {
+    fn add(folder: &Path, parent: &str, modules: &mut Modules) {
+        for entry in folder.read_dir().unwrap() {
+            let path = entry.unwrap().path();
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            let module = match name {
+                "bin" | "tests" => continue,
+                "mod" | "lib" | "main" => parent.to_owned(),
+                _ => join(parent, name),
+            };
+            if path.is_dir() {
+                add(&path, &module, modules);
+                continue;
+            }
+            let text = std::fs::read_to_string(&path).unwrap();
+            let code = text
+                .lines()
+                .take_while(|line| !["#[cfg(test)]", "#[test]"].contains(line));
+            let code: Vec<_> = code
+                .filter(|line| !line.trim_start().starts_with("//"))
+                .collect();
+            modules.insert(module, code.join("\n"));
+        }
+    }
+    let mut modules = Modules::new();
+    add(
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join(folder),
+        "",
+        &mut modules,
+    );
+    assert!(modules.len() > 10);
+    modules
+}
+
+fn join(parent: &str, name: &str) -> String {
+    if parent.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{parent}::{name}")
+    }
+}
+
+fn parent(module: &str) -> &str {
+    module.rsplit_once("::").map_or("", |(parent, _)| parent)
+}
+
+fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|c| !is_in_name(c))
+        .filter(|word| !word.is_empty())
+}
+
+/// The modules that a path leads to from `start`. It may branch, as in `a::{b, c::D}`.
+fn follow(modules: &Modules, start: &str, path: &str) -> Vec<String> {
+    if let Some(list) = path.strip_prefix('{') {
+        let branches = list[..list.find('}').unwrap()].split(',').map(str::trim);
+        return branches
+            .filter(|branch| !branch.is_empty())
+            .flat_map(|branch| follow(modules, start, branch))
+            .collect();
+    }
+    let (name, rest) = path.split_at(path.find(|c| !is_in_name(c)).unwrap_or(path.len()));
+    let next = if name == "super" {
+        parent(start).to_owned()
+    } else {
+        join(start, name)
+    };
+    match rest.strip_prefix("::") {
+        _ if name.is_empty() || !modules.contains_key(&next) => vec![start.to_owned()],
+        Some(rest) => follow(modules, &next, rest),
+        None => vec![next],
+    }
+}
+
+fn imports(modules: &Modules, module: &str) -> BTreeSet<String> {
+    // An inline module's `super` is the file itself.
+    let code = modules[module].replace("    use super::*;", "");
+    let after = |lead: &'static str| {
+        code.match_indices(lead)
+            .map(|(at, lead)| &code[at + lead.len()..])
+    };
+    let from_root = after("crate::").flat_map(|path| follow(modules, "", path));
+    let from_parent = after("super::").flat_map(|path| follow(modules, parent(module), path));
+    let from_children = after("use ").flat_map(|path| follow(modules, module, path));
+    from_root
+        .chain(from_parent)
+        .chain(from_children)
+        .filter(|other| other != module)
+        .collect()
+}
+
+#[test]
+fn no_files_import_each_other() {
+    for modules in [modules("src"), modules("src/bin/promptpress")] {
+        let mut left: BTreeMap<_, _> = modules
+            .keys()
+            .map(|module| (module.clone(), imports(&modules, module)))
+            .collect();
+        assert!(left.values().map(BTreeSet::len).sum::<usize>() > modules.len());
+        while let Some((leaf, _)) = left
+            .iter()
+            .find(|(_, imports)| imports.iter().all(|other| !left.contains_key(other)))
+        {
+            left.remove(&leaf.clone());
+        }
+        assert!(
+            left.is_empty(),
+            "these import from a cycle: {:?}",
+            left.keys()
+        );
+    }
+}
+
+#[test]
+fn imports_point_down_and_never_through_the_root() {
+    let modules = modules("src");
+    let top = |module: &str| module.split("::").next().unwrap().to_owned();
+    let layer = |module: &str| {
+        LAYERS
+            .iter()
+            .position(|names| names.contains(&&*top(module)))
+            .unwrap_or_else(|| panic!("`{module}` is in no layer"))
+    };
+    for module in modules.keys().filter(|module| !module.is_empty()) {
+        for other in imports(&modules, module) {
+            assert!(!other.is_empty(), "{module} imports through lib.rs");
+            assert!(
+                top(&other) == top(module) || layer(&other) < layer(module),
+                "{module} imports {other}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_core_knows_nothing_of_tower_or_http() {
+    for (module, code) in modules("src") {
+        if !module.is_empty() && !module.starts_with("layer") {
+            for name in ["tower::", "http::", "http_body", "bytes::", "reqwest::"] {
+                assert!(!code.contains(name), "{module} uses {name}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_wire_asks_which_format_it_has() {
+    for (module, code) in modules("src")
+        .into_iter()
+        .chain(modules("src/bin/promptpress"))
+    {
+        for format in promptpress::Format::ALL {
+            assert!(
+                module.starts_with("wire") || !code.contains(&format!("Format::{format:?}")),
+                "{module} names {format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut homes = BTreeMap::new();
+    for (module, code) in modules("src")
+        .into_iter()
+        .chain(modules("src/bin/promptpress"))
+    {
+        for line in code.lines() {
+            let mut words = words(line).skip_while(|word| ["pub", "crate", "super"].contains(word));
+            let is_declaration = match words.next() {
+                Some("struct" | "enum" | "trait") => !line.contains('$'),
+                // An indented one is an associated type.
+                Some("type") => !line.starts_with(' '),
+                _ => false,
+            };
+            if is_declaration && let Some(name) = words.next() {
+                let other = homes.insert(name.to_owned(), module.clone());
+                assert_eq!(other, None, "`{name}` is also in {module}");
+            }
+        }
+    }
+    assert!(homes.len() > 100);
+}
