@@ -96,6 +96,8 @@ pub(crate) enum Feature {
     StrictTools,
     /// The body is Anthropic's, on a route that other vendors share.
     VendorNamed,
+    /// The request proper stands in a wrapper that is not read.
+    Wrapped,
     /// The body holds a hash of itself.
     SelfSigned,
     /// The context window that the request asks for.

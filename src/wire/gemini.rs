@@ -83,6 +83,8 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 });
             }
         }
+        // Code Assist's wrapper, whose paths end like the plain API's.
+        "request" if value.kind() == Kind::Object => out.feature(Feature::Wrapped),
         "cachedContent" | "cached_content" if value.is_set() => out.feature(Feature::ServerState),
         "generateContentRequest" | "generate_content_request" if value.kind() == Kind::Object => {
             out.emit(Event::Nested(value.raw()));

@@ -365,3 +365,22 @@ fn many_conversations_at_once_raise_no_alarm_even_in_a_small_store() {
         });
     }
 }
+
+#[test]
+fn a_request_inside_another_is_not_taken_for_an_empty_one() {
+    let inner = json!({"contents": [{"parts": [{"text": words(1000)}]}]});
+    let outcome = |body: Value| {
+        let mut watch =
+            Detector::default().begin(&Route::new(Format::Gemini), body.to_string().as_bytes());
+        watch.respond(200, []);
+        watch.feed(br#"{"usageMetadata":{"promptTokenCount":100}}"#);
+        watch.finish().outcome
+    };
+    for wrapper in ["request", "generateContentRequest"] {
+        assert_eq!(
+            outcome(json!({wrapper: inner})),
+            Outcome::Unknown(Doubt::UnreadRequest)
+        );
+    }
+    assert_eq!(outcome(inner), Outcome::Cut(Bound::OwnText));
+}

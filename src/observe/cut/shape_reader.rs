@@ -108,7 +108,8 @@ impl ShapeReader {
                 self.total.opaque += 1;
             }
             // What was not read is in no hash, so two requests that differ in it would seem alike.
-            Event::Unread(_) | Event::Nested(_) => self.add_feature(Feature::HeldMessage),
+            Event::Unread(_) => self.add_feature(Feature::HeldMessage),
+            Event::Nested(_) => self.add_feature(Feature::Wrapped),
             Event::Aside(raw) => self.total.bytes += raw.len() as u64,
             Event::Call(call) => self.add_call(call),
             Event::Result { id, name } => {
@@ -289,7 +290,9 @@ impl ShapeReader {
     }
 
     pub fn finish(mut self, route: &Route) -> Result<Shape, Reason> {
-        if route.purpose == Purpose::GenerateShared && !self.has(Feature::VendorNamed) {
+        let is_other_vendors =
+            route.purpose == Purpose::GenerateShared && !self.has(Feature::VendorNamed);
+        if is_other_vendors || self.has(Feature::Wrapped) {
             return Err(Reason::UnknownRoute);
         }
         let ends_with_result = self.message.is_some_and(|message| message.has_results);
