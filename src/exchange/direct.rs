@@ -32,6 +32,6 @@ impl Rewriter {
 impl Detector {
     /// Begins to watch an exchange. `body` is the request as it is sent, so after any rewriting.
     pub fn begin(&self, route: &Route, body: &[u8]) -> Watch {
-        Watch::begin(&Watching::new(self.clone(), false), route, body, None)
+        Watch::begin(&Watching::new(self.clone()), route, body, None)
     }
 }

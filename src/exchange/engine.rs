@@ -40,14 +40,26 @@ impl Engine {
     }
 
     fn policy(&self, options: &RequestOptions) -> Policy {
-        let rewriting = self.rewriter.as_ref().map(|usual| {
-            let rewriter = options.rewriter.as_ref().unwrap_or(usual);
-            Rewriting::new(rewriter.clone(), self.targets, options.dry_run)
-        });
-        let watching = self
-            .detector
-            .clone()
-            .map(|detector| Watching::new(detector, options.dry_run));
+        let rewriter = options.rewriter.as_ref().or(self.rewriter.as_ref());
+        let rewriting = match rewriter {
+            Some(rewriter) if self.rewriter.is_some() => Some(Rewriting::new(
+                rewriter.clone(),
+                self.targets,
+                options.dry_run,
+            )),
+            _ => None,
+        };
+        let mut watching = self.detector.clone().map(Watching::new);
+        if let Some(watching) = &mut watching {
+            let changes_nothing =
+                |rewriter: &Rewriter| rewriter.settings().dry_run || rewriter.is_disabled();
+            if options.dry_run || rewriter.is_some_and(changes_nothing) {
+                watching.may_amend = false;
+            }
+            if let Some(own) = &options.rewriter {
+                watching.follow(own);
+            }
+        }
         Policy {
             rewriting,
             watching,

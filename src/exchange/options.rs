@@ -39,7 +39,8 @@ impl RequestOptions {
         }
     }
 
-    /// Uses this rewriter instead of the layer's. Keep to one rewriter for a whole conversation.
+    /// Uses this rewriter instead of the layer's. What its settings state, such as a window or a
+    /// dry run, holds for cut detection too. Keep to one rewriter for a whole conversation.
     pub fn rewriter(self, rewriter: Rewriter) -> Self {
         Self {
             rewriter: Some(rewriter),

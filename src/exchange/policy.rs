@@ -4,7 +4,7 @@
 use crate::observe::cut::{Detector, Stated};
 use crate::reason::Reason;
 use crate::rewrite::{Rewriter, Targets};
-use crate::wire::{Aim, Route};
+use crate::wire::{Aim, Format, Route, Server};
 
 pub(super) struct Policy {
     pub rewriting: Option<Rewriting>,
@@ -21,7 +21,7 @@ impl Policy {
     ) -> Result<Route, Reason> {
         let named = match (&self.rewriting, &self.watching) {
             (Some(rewriting), _) => rewriting.rewriter.settings().named_format(url),
-            (None, Some(watching)) => watching.detector.settings().named_format(url),
+            (None, Some(watching)) => watching.named_format(url),
             (None, None) => None,
         };
         Route::admit(method, url, headers, named, self.body_limit())
@@ -76,13 +76,15 @@ pub(super) struct Watching {
     pub detector: Detector,
     pub stated: Stated,
     pub body_limit: usize,
-    may_amend: bool,
+    pub may_amend: bool,
     ask_for_usage: bool,
     prevent_cut: bool,
+    /// The request's own rewriter.
+    own: Option<Rewriter>,
 }
 
 impl Watching {
-    pub fn new(detector: Detector, dry_run: bool) -> Self {
+    pub fn new(detector: Detector) -> Self {
         let settings = detector.settings();
         Self {
             stated: Stated {
@@ -90,11 +92,33 @@ impl Watching {
                 window: settings.window,
             },
             body_limit: settings.body_limit(),
-            may_amend: !dry_run && !settings.dry_run && !detector.is_disabled(),
+            may_amend: !settings.dry_run && !detector.is_disabled(),
             ask_for_usage: settings.ask_for_usage,
             prevent_cut: settings.prevent_cut,
+            own: None,
             detector,
         }
+    }
+
+    /// What a request's own rewriter states goes before the detector's settings.
+    pub fn follow(&mut self, own: &Rewriter) {
+        let settings = own.settings();
+        if settings.server != Server::default() {
+            self.stated.server = settings.server;
+        }
+        self.stated.window = settings.window.or(self.stated.window);
+        self.body_limit = settings.stated_body_limit().unwrap_or(self.body_limit);
+        self.ask_for_usage |= settings.ask_for_usage;
+        self.prevent_cut |= settings.prevent_cut;
+        self.own = Some(own.clone());
+    }
+
+    fn named_format(&self, url: &str) -> Option<Format> {
+        let own = self
+            .own
+            .as_ref()
+            .and_then(|own| own.settings().named_format(url));
+        own.or_else(|| self.detector.settings().named_format(url))
     }
 
     /// Whether requests on this route are amended to this end.

@@ -13,6 +13,7 @@ mod guard;
 mod inverse;
 mod layers;
 mod ollama;
+mod policy;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;

@@ -1,0 +1,58 @@
+//! Settings and a request's own options, as they meet in the layers.
+
+use crate::server::full;
+use crate::support::*;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use promptpress::{
+    DetectCutLayer, PromptPressLayer, RequestOptions, Rewriter, Settings, VerdictHandle,
+};
+use std::convert::Infallible;
+use tower::{ServiceBuilder, ServiceExt};
+
+const ASKED: &str = r#"{"messages":[]}"#;
+const AMENDED: &str = r#"{"messages":[],"truncate":false}"#;
+
+/// Sends a request through some layers to an echo. Gives the response's head and what was sent.
+macro_rules! echo {
+    ([$($layer:expr),*], $path:expr, $options:expr, $body:expr) => {{
+        let service = ServiceBuilder::new()$(.layer($layer))*.service_fn(|request: Request<_>| async {
+            Ok::<_, Infallible>(Response::new(request.into_body()))
+        });
+        let request = Request::post($path).extension($options).body(full($body)).unwrap();
+        let (head, body) = service.oneshot(request).await.unwrap().into_parts();
+        (head, body.collect().await.unwrap().to_bytes())
+    }};
+}
+
+fn own(settings: Settings) -> RequestOptions {
+    RequestOptions::new().rewriter(Rewriter::new(settings))
+}
+
+fn preventing() -> Settings {
+    Settings::new().prevent_cut(true)
+}
+
+#[tokio::test]
+async fn a_requests_own_rewriter_reaches_the_detector() {
+    for (usual, options, expected) in [
+        (preventing(), own(Settings::new().dry_run(true)), ASKED),
+        (preventing(), own(Settings::new()), AMENDED),
+        (Settings::new(), own(preventing()), AMENDED),
+    ] {
+        let both = PromptPressLayer::with_settings(usual.clone());
+        assert_eq!(
+            echo!([both], "/api/chat", options.clone(), ASKED).1,
+            expected
+        );
+        let alone = DetectCutLayer::with_settings(usual);
+        assert_eq!(echo!([alone], "/api/chat", options, ASKED).1, expected);
+    }
+
+    for (stated, window) in [(Settings::new().window(99), 99), (Settings::new(), 512)] {
+        let layer = PromptPressLayer::with_settings(Settings::new().window(512));
+        let (head, _) = echo!([layer], CHAT, own(stated), ASKED);
+        let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
+        assert_eq!(verdict.unwrap().window, Some(window));
+    }
+}
