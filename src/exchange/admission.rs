@@ -4,7 +4,7 @@ use super::outgoing::Outgoing;
 use super::policy::{Policy, Rewriting};
 use super::watch::Watch;
 use crate::reason::Reason;
-use crate::rewrite::{Report, Rewritten};
+use crate::rewrite::{AmendedSizes, Report, Rewritten};
 use crate::wire::Route;
 use std::borrow::Cow;
 
@@ -69,6 +69,7 @@ impl Admission {
                 ..report
             });
             if let Cow::Owned(new) = body {
+                outgoing.is_rewritten = true;
                 outgoing.body = Some(new);
             }
         }
@@ -76,6 +77,14 @@ impl Admission {
             let sent = outgoing.body.as_deref().unwrap_or(body);
             let mut watch = Watch::begin(watching, route, sent, self.policy.tag.clone());
             if let Some(amended) = watch.take_body() {
+                let sizes = AmendedSizes {
+                    before: sent.len(),
+                    after: amended.len(),
+                };
+                match &mut outgoing.report {
+                    Some(report) => report.add_amendment(sizes),
+                    None => outgoing.amended = Some(sizes),
+                }
                 outgoing.body = Some(amended);
             }
             outgoing.watch = Some(watch);

@@ -6,15 +6,21 @@ use super::state::LayerState;
 use super::telemetry;
 use crate::doubt::Doubt;
 use crate::exchange::{Outgoing, REFUSAL};
-use crate::rewrite::Report;
+use crate::rewrite::{AmendedSizes, Report};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 use http_body::Body;
 
+/// A response extension that tells outer layers that the rules changed the request.
+#[derive(Clone)]
+struct WasRewritten;
+
 /// A request that waits for its response.
 #[derive(Default)]
 pub(super) struct InFlight {
+    is_rewritten: bool,
+    amended: Option<AmendedSizes>,
     report: Option<Report>,
     publisher: Option<Box<VerdictPublisher>>,
 }
@@ -31,6 +37,8 @@ impl InFlight {
             .watch
             .map(|watch| VerdictPublisher::new(watch, state.on_verdict.clone()));
         Self {
+            is_rewritten: outgoing.is_rewritten,
+            amended: outgoing.amended,
             report: outgoing.report,
             publisher,
         }
@@ -39,11 +47,7 @@ impl InFlight {
     pub fn finish<B: Body>(self, response: Response<ResponseBody<B>>) -> Response<ResponseBody<B>> {
         let (mut parts, mut body) = response.into_parts();
         if let Some(mut publisher) = self.publisher {
-            if parts
-                .extensions
-                .get::<Report>()
-                .is_some_and(|inner| inner.changed)
-            {
+            if parts.extensions.get::<WasRewritten>().is_some() {
                 publisher.give_up(Doubt::RewrittenInside);
             }
             publisher.respond(&mut parts);
@@ -53,7 +57,16 @@ impl InFlight {
             if let Some(inner) = parts.extensions.remove::<Report>() {
                 report.then(inner);
             }
+            if let Some(sizes) = parts.extensions.remove() {
+                report.add_amendment(sizes);
+            }
             parts.extensions.insert(report);
+        }
+        if let Some(sizes) = self.amended {
+            parts.extensions.insert(sizes);
+        }
+        if self.is_rewritten {
+            parts.extensions.insert(WasRewritten);
         }
         Response::from_parts(parts, body)
     }

@@ -11,6 +11,7 @@ mod sources;
 pub use item::{Compacted, Minified, ToolCall, compact, minify_schema};
 #[cfg(feature = "cli")]
 pub(crate) use reading::Reading;
+pub(crate) use report::AmendedSizes;
 pub use report::{Report, Rewritten, Tally};
 pub(crate) use request::Targets;
 pub use rewriter::Rewriter;

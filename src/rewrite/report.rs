@@ -42,7 +42,7 @@ pub struct Report {
     pub skipped: Option<Reason>,
     /// The size of the body; zero if it was not read.
     pub bytes_before: usize,
-    /// The size of the rewritten body.
+    /// The size of the body that goes on.
     pub bytes_after: usize,
     /// The tools' schemas and descriptions.
     pub schemas: Tally,
@@ -50,6 +50,13 @@ pub struct Report {
     pub results: Tally,
     /// How many items were passed over, by reason. A result that is plainly clean is not counted here.
     pub passed_over: Vec<(Reason, usize)>,
+}
+
+/// The size of a body before and after `ask_for_usage` or `prevent_cut` changed it.
+#[derive(Clone, Copy)]
+pub(crate) struct AmendedSizes {
+    pub before: usize,
+    pub after: usize,
 }
 
 /// The figures for one kind of item.
@@ -117,6 +124,11 @@ impl Report {
             Some((_, count)) => *count += items,
             None => self.passed_over.push((reason, items)),
         }
+    }
+
+    pub(crate) fn add_amendment(&mut self, sizes: AmendedSizes) {
+        self.changed = true;
+        self.bytes_after = (self.bytes_after + sizes.after).saturating_sub(sizes.before);
     }
 
     /// Adds the report of a rewriter that got this one's output.

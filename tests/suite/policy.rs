@@ -5,7 +5,8 @@ use crate::support::*;
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use promptpress::{
-    DetectCutLayer, PromptPressLayer, RequestOptions, Rewriter, Settings, VerdictHandle,
+    DetectCutLayer, MinifySchemasLayer, PromptPressLayer, Report, RequestOptions, Rewriter,
+    Settings, VerdictHandle,
 };
 use std::convert::Infallible;
 use tower::{ServiceBuilder, ServiceExt};
@@ -54,5 +55,28 @@ async fn a_requests_own_rewriter_reaches_the_detector() {
         let (head, _) = echo!([layer], CHAT, own(stated), ASKED);
         let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
         assert_eq!(verdict.unwrap().window, Some(window));
+    }
+}
+
+#[tokio::test]
+async fn an_amendment_counts_as_a_change_but_not_as_a_rewrite() {
+    let both = || PromptPressLayer::with_settings(preventing());
+    let alone = DetectCutLayer::with_settings(preventing());
+    let none = RequestOptions::new;
+    for (head, sent) in [
+        echo!([both()], "/api/chat", none(), ASKED),
+        echo!(
+            [MinifySchemasLayer::new(), alone],
+            "/api/chat",
+            none(),
+            ASKED
+        ),
+        echo!([DetectCutLayer::new(), both()], "/api/chat", none(), ASKED),
+    ] {
+        let report = head.extensions.get::<Report>().unwrap();
+        assert_eq!(sent, AMENDED);
+        assert_eq!((report.changed, report.bytes_after), (true, AMENDED.len()));
+        let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
+        assert_eq!(verdict.unwrap().outcome.reason(), Some("broken_stream"));
     }
 }
