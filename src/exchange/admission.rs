@@ -45,6 +45,7 @@ impl Admission {
             outgoing.is_refused = rewriting.refuses(reason);
             outgoing.report = Some(Report {
                 skipped: Some(reason),
+                dry_run: rewriting.dry_run,
                 tag: self.policy.tag.clone(),
                 ..Report::new(self.route.as_ref().ok())
             });

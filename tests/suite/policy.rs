@@ -80,3 +80,20 @@ async fn an_amendment_counts_as_a_change_but_not_as_a_rewrite() {
         assert_eq!(verdict.unwrap().outcome.reason(), Some("broken_stream"));
     }
 }
+
+#[tokio::test]
+async fn a_dry_run_is_reported_when_the_body_is_not_read() {
+    for (settings, options) in [
+        (Settings::new().dry_run(true), RequestOptions::new()),
+        (Settings::new(), RequestOptions::new().dry_run()),
+    ] {
+        let (head, _) = echo!(
+            [PromptPressLayer::with_settings(settings)],
+            "/other",
+            options,
+            ASKED
+        );
+        let report = head.extensions.get::<Report>().unwrap();
+        assert!(report.dry_run && report.skipped.is_some());
+    }
+}
