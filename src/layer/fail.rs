@@ -128,7 +128,7 @@ where
                     let is_pending =
                         |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
                     if !head.extensions().get().is_some_and(is_pending) {
-                        break Ok(checked(head, RequestBody::unread(body)));
+                        break checked(head, RequestBody::unread(body));
                     }
                     state.set(FailState::Holding {
                         head: Box::new(head),
@@ -141,8 +141,7 @@ where
                         Buffered::TooLarge(body) => body,
                         Buffered::Failed(error) => break Err(error.into()),
                     };
-                    break cut_error(head.extensions().get())
-                        .map(|()| checked(std::mem::take(head), body));
+                    break checked(std::mem::take(head), body);
                 }
                 FailStateRef::Done => panic!("`FailOnCutFuture` was polled after its end"),
             }
@@ -152,13 +151,18 @@ where
     }
 }
 
-fn checked<B: Body>(head: Response<()>, inner: RequestBody<B>) -> Response<FailOnCutBody<B>> {
+/// The response, unless its verdict is `cut` already.
+fn checked<B: Body>(
+    head: Response<()>,
+    inner: RequestBody<B>,
+) -> Result<Response<FailOnCutBody<B>>, BoxError> {
     let handle = head.extensions().get().cloned();
-    head.map(|()| FailOnCutBody {
+    cut_error(handle.as_ref())?;
+    Ok(head.map(|()| FailOnCutBody {
         inner,
         handle,
         failed: false,
-    })
+    }))
 }
 
 /// The response body of [`FailOnCut`].

@@ -266,3 +266,21 @@ async fn reqwest_users_find_the_error_too() {
         .unwrap_err();
     assert!(CutError::find(&*error).is_some(), "{error:?}");
 }
+
+#[tokio::test]
+async fn a_cut_that_is_known_with_the_head_fails_the_call() {
+    let detecting = ServiceBuilder::new()
+        .detect_cut()
+        .service_fn(|_| async { Ok::<_, Infallible>(Response::new(full(PLAIN))) });
+    // Like a cache or a logger, this reads the whole body before it hands the response on.
+    let reading = detecting.and_then(
+        async |response: Response<promptpress::layer::ResponseBody<AnyBody>>| {
+            let (head, body) = response.into_parts();
+            let body = body.collect().await.unwrap().to_bytes();
+            Ok::<_, Infallible>(Response::from_parts(head, full(body)))
+        },
+    );
+    let service = ServiceBuilder::new().fail_on_cut().service(reading);
+    let error = service.oneshot(post(CHAT, prompt(1000))).await.unwrap_err();
+    assert!(CutError::find(&*error).is_some());
+}
