@@ -72,11 +72,9 @@ impl<'a> Amender<'a> {
                 add_member(splice, body.trim_ascii(), format!("\"{key}\":{{{member}}}"))
             }
             ClientField::Absent => add_member(splice, body.trim_ascii(), member),
-            ClientField::NoOptions(null) => splice.replace(null, format!("{{{member}}}")),
+            ClientField::NoOptions(null) => splice.replace(null, &format!("{{{member}}}")),
             ClientField::OtherOptions(options) => add_member(splice, options, member),
-            ClientField::Chosen(own) if replaces.contains(&own) => {
-                splice.replace(own, (*value).to_owned())
-            }
+            ClientField::Chosen(own) if replaces.contains(&own) => splice.replace(own, value),
             ClientField::Chosen(_) => return false,
         }
         true
@@ -86,12 +84,6 @@ impl<'a> Amender<'a> {
 fn add_member(splice: &mut Splice, object: &str, member: String) {
     let content = object[..object.len() - 1].trim_ascii_end();
     let end = &object[content.len()..content.len()];
-    splice.replace(
-        end,
-        if content == "{" {
-            member
-        } else {
-            format!(",{member}")
-        },
-    );
+    let comma = if content == "{" { "" } else { "," };
+    splice.replace(end, &format!("{comma}{member}"));
 }

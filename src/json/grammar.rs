@@ -1,6 +1,7 @@
 //! Checks the order of tokens, without recursion, and tells a recorder what it passed.
 
-use super::tokens::Tokens;
+use super::tokens::{Token, Tokens};
+use super::vector::FOLD_BIT;
 use fearless_simd::Level;
 
 /// Where the grammar stopped.
@@ -20,7 +21,8 @@ impl Recorder for () {}
 
 /// Checks that `text` is one value, with nothing but whitespace around it.
 pub(crate) fn validate(text: &str, max_depth: usize) -> Result<(), Fault> {
-    document(Level::new(), text, max_depth, &mut ())
+    let mut tokens = Tokens::new(Level::new(), text.as_bytes());
+    document(&mut tokens, text.len(), max_depth, &mut ())
 }
 
 /// Where the value that `text` starts with ends. Anything may follow it.
@@ -31,76 +33,71 @@ pub(crate) fn value_end(text: &str, max_depth: usize) -> Result<usize, Fault> {
 }
 
 pub(super) fn document(
-    level: Level,
-    text: &str,
+    tokens: &mut Tokens,
+    length: usize,
     max_depth: usize,
     out: &mut impl Recorder,
 ) -> Result<(), Fault> {
-    let mut tokens = Tokens::new(level, text.as_bytes());
     let first = tokens.next();
-    value(&mut tokens, first, max_depth, out)?;
-    end(&mut tokens, text)
+    value(tokens, first, max_depth, out)?;
+    end(tokens, length)
 }
 
-pub(super) fn end(tokens: &mut Tokens, text: &str) -> Result<(), Fault> {
-    let (at, _) = tokens.next();
-    if at == text.len() {
+/// Checks that no token is left in a text of this length.
+pub(super) fn end(tokens: &mut Tokens, length: usize) -> Result<(), Fault> {
+    let Token { at, .. } = tokens.next();
+    if at == length {
         Ok(())
     } else {
         Err(Fault::Syntax(at))
     }
 }
 
-/// Reads the value that starts with the token `first`, and returns its end.
+/// Reads the value that starts with `token`, and returns its end.
 pub(super) fn value(
     tokens: &mut Tokens,
-    first: (usize, u8),
+    mut token: Token,
     max_depth: usize,
     out: &mut impl Recorder,
 ) -> Result<usize, Fault> {
     let mut nest = Nesting::default();
-    let mut token = first;
     loop {
-        let (at, byte) = token;
-        let mut end = if byte | 0x20 == b'{' {
+        // One value, or else the way into a container's first.
+        let Token { at, byte } = token;
+        let mut end;
+        if byte == b'"' {
+            end = expect(tokens, b'"')?;
+            out.leaf(at, end, nest.depth);
+        } else if matches!(byte, b'{' | b'[') {
             if nest.depth == max_depth {
                 return Err(Fault::TooDeep(at));
             }
             out.open(at, nest.depth);
             token = tokens.next();
-            if token.1 != byte + 2 {
+            if token.byte != closing(byte) {
                 nest.push(byte == b'{');
-                if byte == b'{' {
-                    out.leaf(token.0, key(tokens, token)?, nest.depth);
-                    token = tokens.next();
-                }
+                token = past_key(tokens, token, &nest, out)?;
                 continue;
             }
-            out.close(token.0 + 1, nest.depth);
-            token.0 + 1
+            end = token.at + 1;
+            out.close(end, nest.depth);
         } else {
-            let end = if byte == b'"' {
-                expect(tokens, b'"')?
-            } else {
-                word(tokens.text, at)?
-            };
+            end = word(tokens.text, at)?;
             out.leaf(at, end, nest.depth);
-            end
-        };
+        }
+        // The containers that end here, and the way to the next value.
         loop {
             if nest.depth == 0 {
                 return Ok(end);
             }
-            let (at, byte) = tokens.next();
+            let Token { at, byte } = tokens.next();
             if byte == b',' {
                 token = tokens.next();
-                if nest.in_object() {
-                    out.leaf(token.0, key(tokens, token)?, nest.depth);
-                    token = tokens.next();
-                }
+                token = past_key(tokens, token, &nest, out)?;
                 break;
             }
-            if byte != if nest.in_object() { b'}' } else { b']' } {
+            let wanted = if nest.in_object() { b'}' } else { b']' };
+            if byte != wanted {
                 return Err(Fault::Syntax(at));
             }
             nest.pop();
@@ -110,11 +107,32 @@ pub(super) fn value(
     }
 }
 
+/// The bracket that closes `{` or `[`.
+#[inline(always)]
+pub(super) fn closing(opening: u8) -> u8 {
+    opening + (b'}' - b'{')
+}
+
+/// The first token of the value of the entry that starts with `first`.
+#[inline(always)]
+fn past_key(
+    tokens: &mut Tokens,
+    first: Token,
+    nest: &Nesting,
+    out: &mut impl Recorder,
+) -> Result<Token, Fault> {
+    if !nest.in_object() {
+        return Ok(first);
+    }
+    out.leaf(first.at, key(tokens, first)?, nest.depth);
+    Ok(tokens.next())
+}
+
 /// Reads a key and its colon, and returns the key's end.
 #[inline(always)]
-pub(super) fn key(tokens: &mut Tokens, (at, byte): (usize, u8)) -> Result<usize, Fault> {
-    if byte != b'"' {
-        return Err(Fault::Syntax(at));
+pub(super) fn key(tokens: &mut Tokens, first: Token) -> Result<usize, Fault> {
+    if first.byte != b'"' {
+        return Err(Fault::Syntax(first.at));
     }
     let end = expect(tokens, b'"')?;
     expect(tokens, b':')?;
@@ -123,7 +141,7 @@ pub(super) fn key(tokens: &mut Tokens, (at, byte): (usize, u8)) -> Result<usize,
 
 #[inline(always)]
 fn expect(tokens: &mut Tokens, wanted: u8) -> Result<usize, Fault> {
-    let (at, byte) = tokens.next();
+    let Token { at, byte } = tokens.next();
     if byte == wanted {
         Ok(at + 1)
     } else {
@@ -134,8 +152,8 @@ fn expect(tokens: &mut Tokens, wanted: u8) -> Result<usize, Fault> {
 /// Reads a number, `true`, `false` or `null`.
 pub(super) fn word(text: &[u8], start: usize) -> Result<usize, Fault> {
     let end = match &text[start..] {
-        [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => start + 4,
-        [b'f', b'a', b'l', b's', b'e', ..] => start + 5,
+        [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => start + "true".len(),
+        [b'f', b'a', b'l', b's', b'e', ..] => start + "false".len(),
         _ => number(text, start)?,
     };
     match text.get(end) {
@@ -163,13 +181,15 @@ fn number(text: &[u8], start: usize) -> Result<usize, Fault> {
     if byte(at) == b'.' {
         at = digits(at + 1)?;
     }
-    if byte(at) | 0x20 == b'e' {
+    if byte(at) | FOLD_BIT == b'e' {
         at = digits(at + 1 + usize::from(matches!(byte(at + 1), b'+' | b'-')))?;
     }
     Ok(at)
 }
 
-/// One bit for each open container. The first 64 levels need no allocation.
+const LEVELS_PER_WORD: usize = u64::BITS as usize;
+
+/// One bit for each open container. The first word of them needs no allocation.
 #[derive(Default)]
 struct Nesting {
     depth: usize,
@@ -180,7 +200,7 @@ struct Nesting {
 impl Nesting {
     #[inline(always)]
     fn push(&mut self, is_object: bool) {
-        if self.depth > 0 && self.depth.is_multiple_of(64) {
+        if self.depth > 0 && self.depth.is_multiple_of(LEVELS_PER_WORD) {
             self.outer.push(self.objects);
         }
         self.depth += 1;
@@ -191,7 +211,7 @@ impl Nesting {
     fn pop(&mut self) {
         self.depth -= 1;
         self.objects >>= 1;
-        if self.depth.is_multiple_of(64) {
+        if self.depth.is_multiple_of(LEVELS_PER_WORD) {
             self.objects = self.outer.pop().unwrap_or(0);
         }
     }

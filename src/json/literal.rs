@@ -20,49 +20,24 @@ impl<'a> Literal<'a> {
     /// Whether it spells `word`.
     #[inline(always)]
     pub fn is(self, word: &str) -> bool {
-        self.0 == word || (self.0.len() > word.len() && self.find_escaped(&[word]).is_some())
-    }
-
-    /// Which of the words it spells with escapes.
-    #[inline(always)]
-    pub fn find_escaped(self, words: &[&str]) -> Option<usize> {
-        #[cold]
-        fn find(literal: Literal, words: &[&str]) -> Option<usize> {
-            literal
-                .decode()
-                .and_then(|text| words.iter().position(|word| *word == text))
-        }
-        if self.has_escapes() {
-            find(self, words)
-        } else {
-            None
-        }
+        self.0 == word
+            || (self.0.len() > word.len() && self.decode().is_some_and(|text| text == word))
     }
 
     #[inline(always)]
     fn has_escapes(self) -> bool {
-        const ONES: u64 = u64::MAX / 255;
-        let has = |word: u64| {
-            let others = word ^ (ONES * u64::from(b'\\'));
-            others.wrapping_sub(ONES) & !others & (ONES << 7) != 0
-        };
         // Most are keys and names, for which calling `memchr` costs more than looking at both ends.
         let raw = self.0.as_bytes();
-        match (
-            raw.first_chunk().zip(raw.last_chunk()),
-            raw.first_chunk().zip(raw.last_chunk()),
-        ) {
-            _ if raw.len() > 16 => memchr::memchr(b'\\', raw).is_some(),
-            (Some((head, tail)), _) => {
-                has(u64::from_le_bytes(*head)) | has(u64::from_le_bytes(*tail))
-            }
-            (_, Some((head, tail))) => {
-                has(u64::from(u32::from_le_bytes(*head)) << 32
-                    | u64::from(u32::from_le_bytes(*tail)))
-            }
-            _ => raw
-                .iter()
-                .fold(false, |found, &byte| found | (byte == b'\\')),
+        if raw.len() > 2 * size_of::<u64>() {
+            memchr::memchr(b'\\', raw).is_some()
+        } else if let (Some(head), Some(tail)) = (raw.first_chunk(), raw.last_chunk()) {
+            has_backslash(u64::from_le_bytes(*head)) | has_backslash(u64::from_le_bytes(*tail))
+        } else if let (Some(head), Some(tail)) = (raw.first_chunk(), raw.last_chunk()) {
+            let (head, tail) = (u32::from_le_bytes(*head), u32::from_le_bytes(*tail));
+            has_backslash((u64::from(head) << u32::BITS) | u64::from(tail))
+        } else {
+            raw.iter()
+                .fold(false, |found, &byte| found | (byte == b'\\'))
         }
     }
 
@@ -79,7 +54,7 @@ impl<'a> Literal<'a> {
         self.characters().0
     }
 
-    #[inline]
+    #[inline(always)]
     fn characters(self) -> (Cow<'a, str>, bool) {
         if !self.has_escapes() {
             return (self.0.into(), true);
@@ -89,42 +64,68 @@ impl<'a> Literal<'a> {
     }
 }
 
+/// Whether one of eight bytes is a backslash. The exclusive or makes such a byte zero, and only a
+/// zero gains its high bit when one is taken from it.
+#[inline(always)]
+fn has_backslash(bytes: u64) -> bool {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    const HIGH_BITS: u64 = u64::from_le_bytes([0x80; 8]);
+    let others = bytes ^ (ONES * u64::from(b'\\'));
+    others.wrapping_sub(ONES) & !others & HIGH_BITS != 0
+}
+
+/// The length of `\uXXXX`.
+const UNIT_ESCAPE_BYTES: usize = 6;
+
+#[inline]
 pub(crate) fn hex4(text: &[u8]) -> Option<u32> {
     text.first_chunk::<4>()?.iter().try_fold(0, |code, &digit| {
         Some(code * 16 + char::from(digit).to_digit(16)?)
     })
 }
 
-/// The character of the `\uXXXX` or surrogate pair that `text` starts with, and the bytes that it takes.
+fn escaped_unit(text: &[u8]) -> Option<u16> {
+    Some(hex4(text.strip_prefix(b"\\u")?)? as u16)
+}
+
+/// The character of the `\uXXXX` or surrogate pair that `text` starts with, and the bytes that it
+/// takes.
 pub(crate) fn unicode_escape(text: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| hex4(text.get(at..)?.strip_prefix(b"\\u")?);
-    match unit(0)? {
-        high @ 0xd800..0xdc00 => {
-            let low = unit(6).filter(|low| (0xdc00..0xe000).contains(low))?;
-            Some((
-                char::from_u32(0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00))?,
-                12,
-            ))
-        }
-        code => Some((char::from_u32(code)?, 6)),
+    let unit = escaped_unit(text)?;
+    if let Some(character) = char::from_u32(unit.into()) {
+        return Some((character, UNIT_ESCAPE_BYTES));
     }
+    let pair = [unit, escaped_unit(&text[UNIT_ESCAPE_BYTES..])?];
+    Some((
+        char::decode_utf16(pair).next()?.ok()?,
+        2 * UNIT_ESCAPE_BYTES,
+    ))
 }
 
 /// A literal's characters, and whether none had to be replaced.
 #[allow(unsafe_code)]
 pub(super) fn unescape(level: Level, raw: &str) -> (String, bool) {
-    let mut out = vec![0; raw.len() + WIDTH];
-    let (length, whole) = dispatch!(level, simd => unescape_blocks(simd, raw.as_bytes(), &mut out));
-    out.truncate(length);
+    let (out, whole) = dispatch!(level, simd => unescape_blocks(simd, raw.as_bytes()));
     debug_assert!(str::from_utf8(&out).is_ok());
-    // SAFETY: the kernel copies the bytes of a `str`, but for runs of ASCII, which it drops or replaces with whole
-    // characters. Checking them again would cost a quarter of its time.
+    // SAFETY: the kernel copies the bytes of a `str`, but for runs of ASCII, which it drops or
+    // replaces with whole characters. Checking them again would cost a quarter of its time.
     (unsafe { String::from_utf8_unchecked(out) }, whole)
 }
 
+/// Drops the escaping backslashes of a block, up to its first rare escape.
+///
+/// ```text
+/// text         a\"b\nc\u00e9
+/// backslashes  .1..1..1.....
+/// escaped      ..1..1..1....
+/// rare         ........1....
+/// keep         1.11.11......
+/// ```
 #[inline(always)]
-fn unescape_blocks<S: Simd>(simd: S, raw: &[u8], out: &mut [u8]) -> (usize, bool) {
-    let (mut at, mut length, mut whole, mut escapes) = (0, 0, true, Escapes::default());
+fn unescape_blocks<S: Simd>(simd: S, raw: &[u8]) -> (Vec<u8>, bool) {
+    let mut out = Vec::with_capacity(raw.len() + WIDTH);
+    let mut escapes = Escapes::default();
+    let (mut at, mut whole) = (0, true);
     while at < raw.len() {
         let block = Block::load(simd, raw, at, b' ');
         let backslashes = block.is(b'\\');
@@ -132,30 +133,29 @@ fn unescape_blocks<S: Simd>(simd: S, raw: &[u8], out: &mut [u8]) -> (usize, bool
         let rare = escaped & !(backslashes | block.any_of([b'n', b't', b'"']));
         let usual = (rare.trailing_zeros() as usize).min(raw.len() - at);
         let keep = first(usual) & !(backslashes & !escaped);
-        length += block
-            .unescape_whitespace(escaped)
-            .write(keep, &mut out[length..]);
+        block.unescape_whitespace(escaped).append(keep, &mut out);
         if rare == 0 {
             at += WIDTH;
             continue;
         }
         // The rare escapes come in runs: a word of `\u`, or `\r\n`.
-        (at, escapes) = (at + usual - 1, Escapes::default());
-        while let Some([b'\\', rest @ ..]) = raw.get(at..) {
-            let (character, taken) = match escape(&raw[at..]) {
+        at = at + usual - 1;
+        escapes = Escapes::default();
+        while let Some(rest @ [b'\\', ..]) = raw.get(at..) {
+            let (character, taken) = match escape(rest) {
                 Some(found) => found,
-                None if rest.get(1..).and_then(hex4).is_some() && rest[0] == b'u' => {
+                None if escaped_unit(rest).is_some() => {
                     whole = false;
-                    (char::REPLACEMENT_CHARACTER, 6)
+                    (char::REPLACEMENT_CHARACTER, UNIT_ESCAPE_BYTES)
                 }
                 // No well-formed literal gets here.
                 None => ('\\', 1),
             };
-            length += character.encode_utf8(&mut out[length..]).len();
+            out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
             at += taken;
         }
     }
-    (length, whole)
+    (out, whole)
 }
 
 fn escape(text: &[u8]) -> Option<(char, usize)> {

@@ -7,6 +7,7 @@ mod spelling;
 mod splice;
 mod tape;
 mod tokens;
+mod value;
 pub(crate) mod vector;
 mod whitespace;
 
@@ -15,7 +16,8 @@ pub(crate) use grammar::{Fault, value_end};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
 pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Splice, offset_in};
-pub(crate) use tape::{Kind, Tape, Value, read_fields};
+pub(crate) use tape::{BodyItem, Tape, read_fields};
+pub(crate) use value::{Kind, Value};
 pub(crate) use whitespace::{Checked, check_and_strip, is_space, strip_whitespace};
 
 #[cfg(test)]

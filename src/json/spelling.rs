@@ -17,84 +17,96 @@ impl Spelling {
     pub fn of(literal: Literal, text: &str) -> Self {
         let (raw, text) = (literal.0.as_bytes(), text.as_bytes());
         let has_markup = |bytes| memchr::memchr3(b'<', b'>', b'&', bytes).is_some();
+        let is_escaped = |at: usize| {
+            raw[..at]
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte == b'\\')
+                .count()
+                % 2
+                == 1
+        };
         let mut slashes = memchr::memchr_iter(b'/', raw).peekable();
         Self {
-            non_ascii: raw.is_ascii() && !text.is_ascii(),
+            non_ascii: !text.is_ascii() && raw.is_ascii(),
             markup: has_markup(text) && !has_markup(raw),
-            slashes: slashes.peek().is_some()
-                && slashes
-                    .all(|at| raw[..at].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1),
+            slashes: slashes.peek().is_some() && slashes.all(is_escaped),
         }
     }
 
-    /// `text` as it must stand between quotes.
-    pub fn escape(self, text: &str) -> String {
-        self.escape_with(Level::new(), text)
+    /// Appends `text` as it must stand between quotes.
+    pub fn escape(self, text: &str, out: &mut String) {
+        self.escape_with(Level::new(), text, out);
     }
 
-    pub(super) fn escape_with(self, level: Level, text: &str) -> String {
-        let out = dispatch!(level, simd => self.escape_blocks(simd, text));
-        String::from_utf8(out).unwrap_or_default()
+    #[allow(unsafe_code)]
+    pub(super) fn escape_with(self, level: Level, text: &str, out: &mut String) {
+        let start = std::mem::take(out).into_bytes();
+        let bytes = dispatch!(level, simd => self.escape_blocks(simd, text, start));
+        // SAFETY: the kernel copies the bytes of a `str`, but for whole characters, which it
+        // replaces with ASCII. Checking them again would cost a fifth of its time.
+        *out = unsafe { String::from_utf8_unchecked(bytes) };
     }
 
-    /// The bytes that become two, and the first bytes of the characters that may become `\uXXXX`.
+    /// The first byte of each character that is written as an escape.
+    ///
+    /// ```text
+    /// text                 say "<b>"
+    /// as JSON needs it     ....1...1
+    /// with `markup` set    ....11.11
+    /// ```
     #[inline(always)]
-    fn escaped<S: Simd>(self, block: Block<S>) -> (u64, u64) {
-        let when = |on: bool, mask: u64| if on { mask } else { 0 };
-        let short =
-            block.any_of([b'"', b'\\', b'\n', b'\t', b'\r']) | when(self.slashes, block.is(b'/'));
-        let long = block.within(0, 0x1f)
-            | when(self.markup, block.any_of([b'<', b'>', b'&']))
-            | when(self.non_ascii, block.within(0xc0, 0xff));
-        (short, long & !short)
+    fn escaped<S: Simd>(self, block: Block<S>) -> u64 {
+        const FIRST_OF_SEVERAL: u8 = 0xc0;
+        let mut escaped = block.any_of([b'"', b'\\']) | block.within(0, b' ' - 1);
+        if self.slashes {
+            escaped |= block.is(b'/');
+        }
+        if self.markup {
+            escaped |= block.any_of([b'<', b'>', b'&']);
+        }
+        if self.non_ascii {
+            escaped |= block.within(FIRST_OF_SEVERAL, u8::MAX);
+        }
+        escaped
     }
 
     #[inline(always)]
-    fn escape_blocks<S: Simd>(self, simd: S, text: &str) -> Vec<u8> {
+    fn escape_blocks<S: Simd>(self, simd: S, text: &str, mut out: Vec<u8>) -> Vec<u8> {
         let bytes = text.as_bytes();
-        let mut room = bytes.len() + WIDTH;
+        let mut copied = 0;
         for at in (0..bytes.len()).step_by(WIDTH) {
-            let (short, long) = self.escaped(Block::load(simd, bytes, at, b' '));
-            room += short.count_ones() as usize;
-            for bit in positions(long) {
-                room += if bytes[at + bit] >= 0xf0 {
-                    8
-                } else {
-                    5 - (bytes[at + bit].leading_ones() as usize).saturating_sub(1)
-                };
-            }
-        }
-        let (mut out, mut length, mut copied) = (vec![0; room], 0, 0);
-        for at in (0..bytes.len()).step_by(WIDTH) {
-            let (short, long) = self.escaped(Block::load(simd, bytes, at, b' '));
-            for place in positions(short | long).map(|bit| at + bit) {
-                // A copy of a fixed size needs no call, and what it writes too much is overwritten.
-                match bytes[copied..].first_chunk::<32>() {
-                    Some(run) if place - copied <= 32 => {
-                        out[length..length + 32].copy_from_slice(run)
-                    }
-                    _ => {
-                        out[length..length + place - copied].copy_from_slice(&bytes[copied..place])
-                    }
-                }
-                length += place - copied;
+            for bit in positions(self.escaped(Block::load(simd, bytes, at, b' '))) {
+                let place = at + bit;
+                append_start(&bytes[copied..], place - copied, &mut out);
                 copied = place + 1;
                 match LETTERS[usize::from(bytes[place])] {
                     0 => {
                         let character = text[place..].chars().next().unwrap_or_default();
-                        length += write_units(character, &mut out[length..]);
+                        append_units(character, &mut out);
                         copied = place + character.len_utf8();
                     }
-                    letter => {
-                        out[length..length + 2].copy_from_slice(&[b'\\', letter]);
-                        length += 2;
-                    }
+                    letter => out.extend_from_slice(&[b'\\', letter]),
                 }
             }
         }
-        out.truncate(length);
         out.extend_from_slice(&bytes[copied..]);
         out
+    }
+}
+
+/// Appends the first `count` bytes. A copy of a fixed size needs no call, so it takes too many and
+/// gives some back.
+#[inline(always)]
+fn append_start(bytes: &[u8], count: usize, out: &mut Vec<u8>) {
+    const USUAL_RUN: usize = 32;
+    let length = out.len() + count;
+    match bytes.first_chunk::<USUAL_RUN>() {
+        Some(run) if count <= USUAL_RUN => {
+            out.extend_from_slice(run);
+            out.truncate(length);
+        }
+        _ => out.extend_from_slice(&bytes[..count]),
     }
 }
 
@@ -109,19 +121,17 @@ const LETTERS: [u8; 256] = {
     table
 };
 
-fn write_units(character: char, out: &mut [u8]) -> usize {
-    for (unit, out) in character
-        .encode_utf16(&mut [0; 2])
-        .iter()
-        .zip(out.chunks_exact_mut(6))
-    {
-        let digit = |shift: u16| b"0123456789abcdef"[usize::from((unit >> shift) & 15)];
-        out.copy_from_slice(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)]);
+fn append_units(character: char, out: &mut Vec<u8>) {
+    for unit in character.encode_utf16(&mut [0; 2]) {
+        let digit = |place: u16| b"0123456789abcdef"[usize::from((*unit >> (4 * place)) & 0xf)];
+        out.extend_from_slice(&[b'\\', b'u', digit(3), digit(2), digit(1), digit(0)]);
     }
-    6 * character.len_utf16()
 }
 
 /// `text` as a JSON string, quotes included.
 pub(crate) fn quote(text: &str, spelling: Spelling) -> String {
-    ["\"", &spelling.escape(text), "\""].concat()
+    let mut out = String::with_capacity(text.len() + WIDTH);
+    out.push('"');
+    spelling.escape(text, &mut out);
+    out + "\""
 }

@@ -86,7 +86,7 @@ fn tokens_match_the_scalar_version() {
     for text in samples(JSON_PIECES) {
         for level in back_ends() {
             let mut tokens = tokens::Tokens::new(level, text.as_bytes());
-            let found: Vec<_> = std::iter::repeat_with(|| tokens.next().0)
+            let found: Vec<_> = std::iter::repeat_with(|| tokens.next().at)
                 .take_while(|&at| at < text.len())
                 .collect();
             assert_eq!(found, scalar_tokens(&text), "{level:?} {text:?}");
@@ -188,7 +188,8 @@ fn unescaping_and_quoting_match_serde() {
                 (text.clone(), true),
                 "{level:?}"
             );
-            let escaped = Spelling::default().escape_with(level, &text);
+            let mut escaped = String::new();
+            Spelling::default().escape_with(level, &text, &mut escaped);
             assert_eq!(
                 format!("\"{escaped}\""),
                 serde_json::to_string(&text).unwrap(),
@@ -250,5 +251,25 @@ fn errors_name_the_place_and_the_cause() {
             JsonError::check(text).unwrap_err().to_string(),
             format!("not JSON at {message}")
         );
+    }
+}
+
+/// The one instruction is used only where the CPU has it, but the library has it on all back ends.
+#[test]
+fn both_ways_to_drop_bytes_agree() {
+    let bytes: Vec<u8> = (1..=64).collect();
+    for seed in 0..500 {
+        let keep = fastrand::Rng::with_seed(seed).u64(..);
+        let expected: Vec<u8> = vector::positions(keep).map(|at| bytes[at]).collect();
+        for level in back_ends() {
+            let mut appended = Vec::with_capacity(vector::WIDTH);
+            let compressed = fearless_simd::dispatch!(level, simd => {
+                let block = vector::Block::load(simd, &bytes, 0, 0);
+                block.append(keep, &mut appended);
+                block.compressed(keep)
+            });
+            assert_eq!(appended, expected, "{level:?}");
+            assert!(compressed.starts_with(&expected), "{level:?}");
+        }
     }
 }

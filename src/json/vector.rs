@@ -1,10 +1,19 @@
 //! Sixty-four bytes at a time, as bit masks. Bit `i` of a mask stands for byte `i` of the block.
 //!
-//! Everything is `inline(always)`, so that it is compiled with the features of the back end that calls it.
+//! The examples here and in the kernels draw a mask under its text, so with its lowest bit on the
+//! left. A shift by `<< 1` then moves it one byte to the right, and a sum carries to the right too.
+//!
+//! Everything is `inline(always)`, so that it is compiled with the features of the back end that
+//! calls it.
 
-use fearless_simd::{mask8x64, prelude::*, u8x64, u64x8};
+use fearless_simd::{i8x64, mask8x64, prelude::*, u8x16, u8x64, u64x8};
 
 pub(crate) const WIDTH: usize = 64;
+const LAST_BIT: usize = WIDTH - 1;
+/// Bytes are packed in groups of this many, which have one byte of a mask.
+const GROUP: usize = 8;
+/// Makes a letter lower case, and a bracket a brace.
+pub(crate) const FOLD_BIT: u8 = 0x20;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Block<S: Simd> {
@@ -61,11 +70,35 @@ impl<S: Simd> Block<S> {
             .to_bitmask()
     }
 
-    /// Sets bit 5 of each byte, which makes letters lower case and brackets braces.
+    #[inline(always)]
+    pub fn non_ascii(self) -> u64 {
+        let signed: i8x64<S> = self.bytes.bitcast();
+        signed.simd_lt(i8x64::splat(self.simd, 0)).to_bitmask()
+    }
+
+    /// JSON's whitespace. Its four bytes differ in their low halves, so a table can give for each
+    /// byte the only one of them that it might be.
+    #[inline(always)]
+    pub fn whitespace(self) -> u64 {
+        const BY_LOW_HALF: [u8; 16] = *b" \0\0\0\0\0\0\0\0\t\n\0\0\r\0\0";
+        self.in_table(BY_LOW_HALF)
+    }
+
+    /// The bytes that stand in `table` at the place of their low half.
+    #[inline(always)]
+    fn in_table(self, table: [u8; 16]) -> u64 {
+        let table = u8x64::block_splat(u8x16::from_slice(self.simd, &table));
+        let found = self
+            .simd
+            .swizzle_dyn_within_blocks_u8x64(table, self.bytes & self.splat(0x0f));
+        found.simd_eq(self.bytes).to_bitmask()
+    }
+
+    /// Sets [`FOLD_BIT`] in each byte.
     #[inline(always)]
     pub fn folded(self) -> Self {
         Self {
-            bytes: self.bytes | self.splat(0x20),
+            bytes: self.bytes | self.splat(FOLD_BIT),
             ..self
         }
     }
@@ -87,49 +120,86 @@ impl<S: Simd> Block<S> {
         }
     }
 
-    /// Writes the bytes of `keep` to the front of `out`, which must have room for a whole block.
+    /// Appends the bytes of `keep` to `out`, which must have room for a whole block.
     #[inline(always)]
-    pub fn write(self, keep: u64, out: &mut [u8]) -> usize {
-        let out = &mut out[..WIDTH];
+    #[allow(unsafe_code)]
+    pub fn append(self, keep: u64, out: &mut Vec<u8>) {
+        let room = &mut out.spare_capacity_mut()[..WIDTH];
         if keep == u64::MAX {
-            self.bytes.store_slice(out);
-            return WIDTH;
+            room.write_copy_of_slice(self.bytes.as_slice());
+        } else if self.has_compress_instruction() {
+            room.write_copy_of_slice(&self.compressed(keep));
+        } else {
+            let mut length = 0;
+            let packed = self.packed_in_groups(keep);
+            for (group, kept) in packed.as_chunks::<GROUP>().0.iter().zip(keep.to_le_bytes()) {
+                room[length..length + GROUP].write_copy_of_slice(group);
+                length += kept.count_ones() as usize;
+            }
         }
-        // Packs each eight bytes by table, and lets the stores close the gaps. On AVX2 that takes half the
-        // time of the library's `compress`, which closes them in registers.
+        // SAFETY: each branch has written at least the kept bytes, without a gap. Filling the room
+        // with zeros first would cost a tenth of the kernels' time.
+        unsafe { out.set_len(out.len() + keep.count_ones() as usize) };
+    }
+
+    #[inline(always)]
+    fn has_compress_instruction(self) -> bool {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        return self.simd.level().as_avx512().is_some();
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        return false;
+    }
+
+    /// The bytes of `keep`, moved to the front.
+    #[inline(always)]
+    pub(super) fn compressed(self, keep: u64) -> [u8; WIDTH] {
+        self.simd
+            .compress_u8x64(self.bytes, mask8x64::from_bitmask(self.simd, keep))
+            .into()
+    }
+
+    /// The bytes of `keep`, moved to the front of their groups. The stores then close the gaps,
+    /// which on AVX2 takes half the time of closing them in registers.
+    ///
+    /// ```text
+    /// text    {  "id": 7,   "a
+    /// keep    1..11111.11...11
+    /// packed  {"id":??7,"a????
+    /// ```
+    #[inline(always)]
+    fn packed_in_groups(self, keep: u64) -> [u8; WIDTH] {
         let groups = keep.to_le_bytes();
-        let mut orders = [0; 8];
-        for group in 0..8 {
-            orders[group] = PACKING[group % 2][usize::from(groups[group])];
+        let mut orders = [0; WIDTH / GROUP];
+        for (index, order) in orders.iter_mut().enumerate() {
+            *order = PACKING[index % 2][usize::from(groups[index])];
         }
         let order: u8x64<S> = u64x8::from_slice(self.simd, &orders).bitcast();
-        let packed: [u8; WIDTH] = self
-            .simd
+        self.simd
             .swizzle_dyn_within_blocks_u8x64(self.bytes, order)
-            .into();
-        let mut length = 0;
-        for group in 0..8 {
-            out[length..length + 8].copy_from_slice(&packed[8 * group..8 * group + 8]);
-            length += groups[group].count_ones() as usize;
-        }
-        length
+            .into()
     }
 }
 
-/// For the first and the second half of sixteen bytes, and for each set of them to keep: their positions.
-static PACKING: [[u64; 256]; 2] = {
-    let (mut table, mut entry) = ([[0; 256]; 2], 0);
-    while entry < 512 {
-        let (mut order, mut left, mut count) = ([0; 8], entry as u8, 0);
+/// A shuffle works on two groups at a time. For the first and the second, and for each set of its
+/// bytes to keep: their positions.
+static PACKING: [[u64; 256]; 2] = [packing_from(0), packing_from(GROUP as u8)];
+
+const fn packing_from(start: u8) -> [u64; 256] {
+    let mut table = [0; 256];
+    let mut kept = 0;
+    while kept < table.len() {
+        let mut order = [0; GROUP];
+        let (mut left, mut count) = (kept, 0);
         while left != 0 {
-            order[count] = left.trailing_zeros() as u8 + if entry < 256 { 0 } else { 8 };
-            (left, count) = (left & (left - 1), count + 1);
+            order[count] = start + left.trailing_zeros() as u8;
+            left &= left - 1;
+            count += 1;
         }
-        table[entry / 256][entry % 256] = u64::from_ne_bytes(order);
-        entry += 1;
+        table[kept] = u64::from_ne_bytes(order);
+        kept += 1;
     }
     table
-};
+}
 
 /// The first `count` bytes of a block.
 #[inline(always)]
@@ -151,10 +221,17 @@ impl Follows {
 
     #[inline(always)]
     pub fn next(&mut self, mask: u64) -> u64 {
-        (mask << 1) | std::mem::replace(&mut self.0, mask >> 63)
+        (mask << 1) | std::mem::replace(&mut self.0, mask >> LAST_BIT)
     }
 
     /// The same, as if the bytes of `gaps`, no two of which are neighbours, were not there.
+    ///
+    /// ```text
+    /// text    a \"b
+    /// mask    .1...
+    /// gaps    ..1..
+    /// result  ..11.
+    /// ```
     #[inline(always)]
     pub fn across(&mut self, mask: u64, gaps: u64) -> u64 {
         self.next(mask | (((mask << 1) | self.0) & gaps))
@@ -162,6 +239,17 @@ impl Follows {
 }
 
 /// Finds the bytes that a backslash escapes, across blocks.
+///
+/// Within a run of backslashes, every other one escapes the next byte. So the escaping ones are
+/// those at even places if the run starts at an even place, and else those at odd places.
+///
+/// ```text
+/// text        a\\\"b\n
+/// run_starts  .1....1.
+/// even_runs   ......1.
+/// escaping    .1.1..1.
+/// result      ..1.1..1
+/// ```
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Escapes(Follows);
 
@@ -175,16 +263,25 @@ impl Escapes {
     #[inline(always)]
     pub fn next(&mut self, backslashes: u64) -> u64 {
         const EVEN: u64 = 0x5555_5555_5555_5555;
+        // The last block may have ended with an escaping backslash.
         let free = backslashes & !self.0.0;
         let run_starts = free & !(free << 1);
-        // Adding its first bit clears a run. Within a run, every other backslash escapes the next byte.
+        // Adding its first bit clears a run.
         let even_runs = free & !free.wrapping_add(run_starts & EVEN);
-        self.0
-            .next((even_runs & EVEN) | (free & !even_runs & !EVEN))
+        let odd_runs = free & !even_runs;
+        let escaping = (even_runs & EVEN) | (odd_runs & !EVEN);
+        self.0.next(escaping)
     }
 }
 
-/// Finds the bytes from an opening quote up to, but without, its closing one, across blocks.
+/// Finds the bytes from an opening quote up to, but without, its closing one, across blocks. Those
+/// are the bytes with an odd number of quotes up to them.
+///
+/// ```text
+/// text    ["a b",1]
+/// quotes  .1...1...
+/// result  .1111....
+/// ```
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Strings(u64);
 
@@ -201,7 +298,7 @@ impl Strings {
             inside ^= inside << shift;
         }
         inside ^= self.0;
-        self.0 = (inside >> 63).wrapping_neg();
+        self.0 = (inside >> LAST_BIT).wrapping_neg();
         inside
     }
 }

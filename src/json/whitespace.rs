@@ -3,9 +3,9 @@
 //! Unlike `grammar`, it does not go token by token, and so can't say where a fault is. It checks for a whole
 //! block at once what may follow what, and visits only the brackets and the bare words.
 
-use super::grammar::word;
+use super::grammar::{closing, word};
 use super::tokens::Quotes;
-use super::vector::{Block, Follows, WIDTH, positions};
+use super::vector::{Block, Follows, WIDTH, first, positions};
 use crate::limits::MAX_RESULT_DEPTH;
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -60,58 +60,91 @@ pub(super) fn check_with(level: Level, text: &str) -> Option<Checked> {
 /// The output is empty if there is nothing to take out.
 #[inline(always)]
 fn strip<S: Simd>(simd: S, json: &[u8]) -> Option<(Vec<u8>, bool)> {
-    let (mut lexer, mut order, mut brackets) = (Quotes::default(), Order::new(), Brackets::new());
-    let (mut out, mut length, mut faults, mut at) = (Vec::new(), 0, 0, 0);
+    let mut lexer = Quotes::default();
+    let mut order = TokenOrder::new();
+    let mut brackets = Brackets {
+        depth: 0,
+        open: [0; MAX_RESULT_DEPTH + 1],
+    };
+    let mut out = Vec::new();
+    let mut at = 0;
     while at < json.len() {
         let block = Block::load(simd, json, at, b' ');
         let (quotes, forbidden) = lexer.next::<S, true>(block, json, at);
-        let mut spaces = 0;
-        if quotes == 0 && lexer.strings.is_open() {
-            faults |= forbidden;
+        let is_within_string = quotes == 0 && lexer.strings.is_open();
+        let (spaces, faults) = if is_within_string {
+            (0, forbidden)
         } else {
-            let inside = lexer.strings.next(quotes);
-            spaces = block.any_of([b' ', b'\t', b'\n', b'\r']) & !inside;
-            let (opens, closes) = (
-                block.folded().is(b'{') & !inside,
-                block.folded().is(b'}') & !inside,
-            );
-            let (commas, colons) = (block.is(b',') & !inside, block.is(b':') & !inside);
-            let words = !(inside | quotes | spaces | opens | closes | commas | colons);
-            let word_starts = words & !order.words.next(words);
+            let classes = ByteClasses::of(block, quotes, lexer.strings.next(quotes));
+            let word_starts = classes.words & !order.words.next(classes.words);
             for bit in positions(word_starts) {
                 word(json, at + bit).ok()?;
             }
-            let in_object = brackets.next(opens, closes, json, at)?;
-
-            let after_open = order.opens.next(opens, spaces);
-            let after_separator = order.separators.next(commas | colons, spaces);
-            let keys = order.members.next((opens | commas) & in_object, spaces) & !closes;
-            // Adding a string's first bit to the string carries to its closing quote.
-            let (key_ends, overflow) = inside.overflowing_add((keys & inside) | order.in_key);
-            order.in_key = overflow.into();
-            let values = (quotes & inside) | opens | word_starts;
-            faults |= (forbidden & inside)
-                | (values ^ (after_separator | (after_open & !closes)))
-                | (keys & !quotes)
-                | (colons ^ order.keys.next(key_ends & !inside, spaces));
-        }
+            let in_object = brackets.next(classes.opens, classes.closes, json, at)?;
+            (
+                classes.spaces,
+                (forbidden & classes.inside) | order.faults(&classes, word_starts, in_object),
+            )
+        };
         if faults != 0 {
             return None;
         }
         if !out.is_empty() {
-            length += block.write(!spaces, &mut out[length..]);
-        } else if spaces != 0 && at + (spaces.trailing_zeros() as usize) < json.len() {
-            out = vec![0; json.len() + WIDTH];
-            out[..at].copy_from_slice(&json[..at]);
-            length = at + block.write(!spaces, &mut out[at..]);
+            block.append(!spaces, &mut out);
+        } else if spaces & first(json.len() - at) != 0 {
+            out = Vec::with_capacity(json.len() + WIDTH);
+            out.extend_from_slice(&json[..at]);
+            block.append(!spaces, &mut out);
         }
         at += WIDTH;
     }
-    out.truncate(length);
     (brackets.depth == 0).then_some((out, lexer.saw_rare_escape))
 }
 
-/// Finds the token that follows each of some tokens, past any whitespace and across blocks.
+/// What each byte of a block is. All but the first two are outside strings.
+struct ByteClasses {
+    quotes: u64,
+    inside: u64,
+    spaces: u64,
+    opens: u64,
+    closes: u64,
+    commas: u64,
+    colons: u64,
+    words: u64,
+}
+
+impl ByteClasses {
+    #[inline(always)]
+    fn of<S: Simd>(block: Block<S>, quotes: u64, inside: u64) -> Self {
+        let spaces = block.whitespace() & !inside;
+        let opens = block.folded().is(b'{') & !inside;
+        let closes = block.folded().is(b'}') & !inside;
+        let commas = block.is(b',') & !inside;
+        let colons = block.is(b':') & !inside;
+        let words = !(inside | quotes | spaces | opens | closes | commas | colons);
+        Self {
+            quotes,
+            inside,
+            spaces,
+            opens,
+            closes,
+            commas,
+            colons,
+            words,
+        }
+    }
+}
+
+/// Finds the token that follows each of some tokens, past any whitespace and across blocks. A bit
+/// that is added to a run of spaces carries to the byte after it.
+///
+/// ```text
+/// text         [  1, 2
+/// tokens       1...1..
+/// tokens << 1  .1...1.
+/// spaces       .11..1.
+/// their sum    ...1..1
+/// ```
 #[derive(Clone, Copy, Default)]
 struct NextToken(u64);
 
@@ -119,13 +152,14 @@ impl NextToken {
     #[inline(always)]
     fn next(&mut self, tokens: u64, spaces: u64) -> u64 {
         let (landed, overflow) = ((tokens << 1) | self.0).overflowing_add(spaces);
-        self.0 = (tokens >> 63) | u64::from(overflow);
+        self.0 = (tokens >> (WIDTH - 1)) | u64::from(overflow);
         landed & !spaces
     }
 }
 
+/// Checks what may follow what, from block to block.
 #[derive(Default)]
-struct Order {
+struct TokenOrder {
     words: Follows,
     opens: NextToken,
     separators: NextToken,
@@ -134,13 +168,46 @@ struct Order {
     in_key: u64,
 }
 
-impl Order {
+impl TokenOrder {
     fn new() -> Self {
         // The text starts with a value, as if after a comma.
         Self {
             separators: NextToken(1),
             ..Self::default()
         }
+    }
+
+    /// The bytes at which the order is wrong.
+    ///
+    /// ```text
+    /// text       {"id":"x",7}
+    /// inside     .111..11....
+    /// entries    .1....1...1.   after a bracket, a comma or a colon
+    /// values     .1....1...1.   must be the same
+    /// keys       .1........1.   must be quotes, which the second is not
+    /// key_ends   ....1.......   colons must follow these, and nothing else
+    /// ```
+    #[inline(always)]
+    fn faults(&mut self, classes: &ByteClasses, word_starts: u64, in_object: u64) -> u64 {
+        let &ByteClasses {
+            quotes,
+            inside,
+            spaces,
+            opens,
+            closes,
+            commas,
+            colons,
+            ..
+        } = classes;
+        let entries = self.separators.next(commas | colons, spaces)
+            | (self.opens.next(opens, spaces) & !closes);
+        let values = (quotes & inside) | opens | word_starts;
+        let keys = self.members.next((opens | commas) & in_object, spaces) & !closes;
+        // Adding a string's first bit to the string carries to its closing quote.
+        let (carried, overflow) = inside.overflowing_add((keys & inside) | self.in_key);
+        self.in_key = overflow.into();
+        let key_ends = carried & !inside;
+        (values ^ entries) | (keys & !quotes) | (colons ^ self.keys.next(key_ends, spaces))
     }
 }
 
@@ -151,13 +218,7 @@ struct Brackets {
 }
 
 impl Brackets {
-    fn new() -> Self {
-        Self {
-            depth: 0,
-            open: [0; MAX_RESULT_DEPTH + 1],
-        }
-    }
-
+    /// All bits if the innermost container is an object, and else none.
     #[inline(always)]
     fn in_object(&self) -> Option<u64> {
         Some(u64::from(*self.open.get(self.depth)? == b'{').wrapping_neg())
@@ -169,17 +230,18 @@ impl Brackets {
         let mut in_object = self.in_object()?;
         for bit in positions(opens | closes) {
             let bracket = *json.get(at + bit)?;
+            // Nothing may follow the outermost bracket.
+            let may_close = self.depth > 1 || at + bit + 1 == json.len();
             if opens & (1 << bit) != 0 {
                 self.depth += 1;
                 *self.open.get_mut(self.depth)? = bracket;
-            } else if *self.open.get(self.depth)? + 2 == bracket
-                && (self.depth > 1 || at + bit + 1 == json.len())
-            {
+            } else if closing(*self.open.get(self.depth)?) == bracket && may_close {
                 self.depth -= 1;
             } else {
                 return None;
             }
-            in_object ^= (in_object ^ self.in_object()?) & (u64::MAX << bit);
+            let from_here = u64::MAX << bit;
+            in_object = (in_object & !from_here) | (self.in_object()? & from_here);
         }
         Some(in_object)
     }

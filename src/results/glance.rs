@@ -7,6 +7,9 @@ use crate::json::vector::{Block, Escapes, Follows, Strings, WIDTH, first, positi
 use crate::json::{Literal, hex4};
 use fearless_simd::{Level, Simd, dispatch};
 
+/// Up to here, characters are ASCII or invisible, and their escapes stay.
+const LAST_KEPT_ESCAPE: u32 = 0xa0;
+
 pub(super) fn may_have_noise(text: Literal) -> bool {
     glance(Level::new(), text.0.as_bytes())
 }
@@ -25,8 +28,8 @@ fn glance(level: Level, raw: &[u8]) -> bool {
 #[inline(always)]
 fn hides_something(digits: &[u8]) -> bool {
     matches!(
-        hex4(digits),
-        Some(0x09 | 0x0a | 0x0d | 0x20 | 0x22 | 0x5b | 0x5c | 0x75 | 0x7b | 0xfeff)
+        hex4(digits).and_then(char::from_u32),
+        Some('\t' | '\n' | '\r' | ' ' | '"' | '[' | '\\' | 'u' | '{' | '\u{feff}')
     )
 }
 
@@ -38,10 +41,18 @@ fn may_start_json(mut line: &[u8]) -> bool {
     matches!(line, [b'{' | b'[', ..])
 }
 
+/// For plain text: does a line end with a blank, or start like JSON?
+///
+/// ```text
+/// text                ok \n{
+/// blanks              ..1...
+/// blank_then_escape   ....1.
+/// breaks              ....1.
+/// ```
 #[inline(always)]
 fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
-    let (mut escapes, mut after_blank, mut after_blank_backslash) =
-        (Escapes::default(), Follows::default(), Follows::default());
+    let mut escapes = Escapes::default();
+    let [mut after_blank, mut after_backslash] = [Follows::default(); 2];
     for at in (0..raw.len()).step_by(WIDTH) {
         let block = Block::load(simd, raw, at, b'.');
         let backslashes = block.is(b'\\');
@@ -49,7 +60,8 @@ fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
         let blanks = block.is(b' ') | (escaped & block.is(b't'));
         let newlines = escaped & block.is(b'n');
         let breaks = newlines | (escaped & block.is(b'r'));
-        if breaks & after_blank_backslash.next(backslashes & after_blank.next(blanks)) != 0 {
+        let blank_then_escape = after_backslash.next(backslashes & after_blank.next(blanks));
+        if breaks & blank_then_escape != 0 {
             return true;
         }
         for bit in positions(newlines) {
@@ -66,7 +78,17 @@ fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
     raw.ends_with(b" ") || raw.ends_with(b"\\t")
 }
 
-/// For a text that starts like JSON: is it on one line, with no blank outside its strings and no `\u` in them?
+/// For a text that starts like JSON: has it a line break, a blank outside its strings, or a `\u`?
+///
+/// The text's own backslashes are doubled here. Its quotes follow one, and its escaped quotes three.
+///
+/// ```text
+/// text           [\"a \\\" b\", 1]
+/// quotes         ..1.....1...1....
+/// two_after_own  ........1........
+/// inside         ..1111111111.....
+/// doubtful       ..............1..
+/// ```
 #[inline(always)]
 fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
     let (mut escapes, mut strings) = (Escapes::default(), Strings::default());
@@ -75,7 +97,6 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
         let block = Block::load(simd, raw, at, b'.');
         let (backslashes, letter_u) = (block.is(b'\\'), block.is(b'u'));
         let escaped = escapes.next(backslashes);
-        // The text's own backslashes are doubled here. Its quotes follow one; its escaped quotes three.
         let after_own = after[0].next(escaped & backslashes);
         let two_after_own = after[1].next(after_own & backslashes);
         let after_two_own = after[2].next(two_after_own & backslashes);
@@ -90,12 +111,13 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
         }
         for bit in positions(letter_u & (escaped | after_own)) {
             let digits = &raw[at + bit + 1..];
-            let own_escape = after_own & (1 << bit) != 0;
-            if if own_escape {
-                hex4(digits).is_none_or(|code| code > 0xa0)
+            let is_own_escape = after_own & (1 << bit) != 0;
+            let may_change = if is_own_escape {
+                hex4(digits).is_none_or(|code| code > LAST_KEPT_ESCAPE)
             } else {
                 hides_something(digits)
-            } {
+            };
+            if may_change {
                 return true;
             }
         }

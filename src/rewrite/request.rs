@@ -169,12 +169,14 @@ impl<'a> RequestEditor<'_, 'a> {
         }
         let mut description_bytes = literal.0.len();
         if let Some(new) = changes.description {
-            description_bytes = self.put(literal, Spelling::of(literal, &description), &new);
+            description_bytes =
+                self.splice
+                    .replace_text(literal, &new, Spelling::of(literal, &description));
         }
         let mut schema_bytes = tool.schema.len();
         if let Some(new) = changes.schema {
             schema_bytes = new.len();
-            self.splice.replace(tool.schema, new);
+            self.splice.replace(tool.schema, &new);
         }
         Ok(Some(description_bytes + schema_bytes))
     }
@@ -210,7 +212,8 @@ impl<'a> RequestEditor<'_, 'a> {
         let spelling = Spelling::of(result.text, &text);
         let earlier = history.sources.as_ref().map(|sources| &sources.earlier);
         let outcome = results::compact(&mut text, &rewriter.spec, access, earlier);
-        let size = outcome.map(|changed| changed.then(|| self.put(result.text, spelling, &text)));
+        let size = outcome
+            .map(|changed| changed.then(|| self.splice.replace_text(result.text, &text, spelling)));
         if let Some(sources) = &mut history.sources {
             sources.add(result, &name, text);
         }
@@ -236,13 +239,5 @@ impl<'a> RequestEditor<'_, 'a> {
             self.known_tools.push((name, kind));
         }
         kind
-    }
-
-    /// Replaces a string's text, and returns its new size.
-    fn put(&mut self, old: Literal<'a>, spelling: Spelling, text: &str) -> usize {
-        let new = spelling.escape(text);
-        let length = new.len();
-        self.splice.replace(old.0, new);
-        length
     }
 }

@@ -8,7 +8,8 @@ const LEAST_MARGIN: usize = 4;
 
 /// The dedented text, or `None` if nothing changes.
 pub(super) fn dedent(text: &str) -> Option<String> {
-    let is_plain = !text.contains('\n') && text.trim_matches(is_space).len() == text.len();
+    let is_plain = memchr::memchr(b'\n', text.as_bytes()).is_none()
+        && text.trim_matches(is_space).len() == text.len();
     if is_plain || text.chars().all(is_space) {
         return None;
     }

@@ -130,7 +130,10 @@ impl<'t, 'a> Outline<'t, 'a> {
         self.keywords.clear();
         self.keywords
             .extend(subschema.members().map(|(key, _)| key.decode_lossy()));
-        self.keywords.sort_unstable();
+        // Lengths differ more often than not, and cost less to compare.
+        self.keywords.sort_unstable_by(|one, other| {
+            one.len().cmp(&other.len()).then_with(|| one.cmp(other))
+        });
         self.keywords.windows(2).any(|pair| pair[0] == pair[1])
     }
 }

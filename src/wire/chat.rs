@@ -118,29 +118,31 @@ fn function<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     out.message(role, message);
     let [mut content, mut id, mut name] = [message.missing(); 3];
-    for (key, value) in message.members() {
-        match &*key.decode_lossy() {
-            "role" | "cache_control" => {}
-            "content" => content = value,
-            "tool_call_id" => id = value,
-            "name" | "tool_name" => name = value.or(name),
+    for (key, value) in message.named_members() {
+        match &*key {
+            b"role" | b"cache_control" => {}
+            b"content" => content = value,
+            b"tool_call_id" => id = value,
+            b"name" | b"tool_name" => name = value.or(name),
             _ if matches!(value.raw(), "null" | "[]") => {}
-            "tool_calls" => value.elements().for_each(|call| {
+            b"tool_calls" => value.elements().for_each(|call| {
                 let [id, function, custom, caller] =
                     call.fields(["id", "function", "custom", "caller"]);
                 let [name, arguments, input] =
                     function.or(custom).fields(["name", "arguments", "input"]);
                 out.call(id, name, arguments.or(input), caller);
             }),
-            "function_call" => out.call(
+            b"function_call" => out.call(
                 value.missing(),
                 value.get("name"),
                 value.get("arguments"),
                 value.missing(),
             ),
-            "reasoning" | "reasoning_content" | "thinking" | "tool_plan" => out.reasoning(value),
-            "reasoning_details" | "thinking_blocks" => out.emit(Event::Sealed),
-            "images" | "audio" => out.emit(Event::Media),
+            b"reasoning" | b"reasoning_content" | b"thinking" | b"tool_plan" => {
+                out.reasoning(value)
+            }
+            b"reasoning_details" | b"thinking_blocks" => out.emit(Event::Sealed),
+            b"images" | b"audio" => out.emit(Event::Media),
             _ => out.aside(value),
         }
     }

@@ -59,20 +59,21 @@ pub(crate) enum Role {
 
 impl Role {
     pub fn of(role: Value) -> Self {
-        let name = role.string().unwrap_or_default();
-        let known = [
-            ("tool", Self::Tool),
-            ("assistant", Self::Assistant),
-            ("user", Self::User),
-            ("system", Self::System),
-            ("developer", Self::System),
-            ("function", Self::Tool),
-            ("model", Self::Assistant),
-        ];
-        known
-            .iter()
-            .find(|(word, _)| name.eq_ignore_ascii_case(word))
-            .map_or(Self::Other, |(_, role)| *role)
+        let written = role.literal().unwrap_or_default();
+        let in_other_spelling = || Self::named(&written.decode_lossy().to_ascii_lowercase());
+        Self::named(written.0)
+            .or_else(in_other_spelling)
+            .unwrap_or(Self::Other)
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        match name {
+            "tool" | "function" => Some(Self::Tool),
+            "assistant" | "model" => Some(Self::Assistant),
+            "user" => Some(Self::User),
+            "system" | "developer" => Some(Self::System),
+            _ => None,
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::api::{Api, Sign};
 use super::event::{Event, Feature, Out};
 use super::format::Format;
-use crate::json::{self, Literal, Value};
+use crate::json::{self, BodyItem, Literal};
 use crate::reason::Reason;
 
 /// A model's name goes into reports and logs, so its length is bounded.
@@ -18,14 +18,11 @@ pub(crate) fn read<'a>(
     let mut out = Out::new(each);
     let mut fields = TopLevel {
         api: format.api(),
-        latest: "",
         seen: Vec::new(),
+        latest: "",
+        field: FieldKind::default(),
     };
-    json::read_fields(body, |key, item| match item {
-        Ok(value) => fields.read(key, value, &mut out),
-        Err(reason) => out.emit(Event::Unread(reason)),
-    })
-    .map_err(|_| Reason::NotJson)
+    json::read_fields(body, |item| fields.read(item, &mut out)).map_err(|_| Reason::NotJson)
 }
 
 /// What is done with a body's top-level fields in every format.
@@ -34,39 +31,57 @@ struct TopLevel {
     /// The harmless fields that have come, and the latest of them.
     seen: Vec<&'static str>,
     latest: &'static str,
+    field: FieldKind,
+}
+
+/// What a field's key says, which holds for each of its elements.
+#[derive(Default)]
+struct FieldKind {
+    is_setting: bool,
+    is_amendable: bool,
 }
 
 impl TopLevel {
-    fn read<'a>(&mut self, key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
-        match self.api.harmless.iter().find(|harmless| **harmless == key) {
-            None => out.emit(Event::Setting {
+    fn read<'a>(&mut self, item: BodyItem<'_, 'a>, out: &mut Out<'_, 'a>) {
+        let key = item.key;
+        if item.is_first {
+            self.begin_field(key, out);
+        }
+        let value = match item.value {
+            Ok(value) => value,
+            Err(reason) => return out.emit(Event::Unread(reason)),
+        };
+        if self.field.is_setting {
+            out.emit(Event::Setting {
                 key,
                 raw: value.raw(),
-            }),
-            Some(&harmless) => self.note_harmless(harmless, out),
+            });
+        }
+        if self.field.is_amendable {
+            out.emit(Event::Amendable { key, value });
         }
         if key == "model"
             && let Some(model) = value.literal()
         {
             out.emit(Event::Model(model));
         }
-        let mut amendments = self.api.amendments.iter();
-        if amendments.any(|amendment| amendment.key == key || amendment.only_if == Some(key)) {
-            out.emit(Event::Amendable { key, value });
-        }
         (self.api.read)(key, value, out);
     }
 
-    fn note_harmless(&mut self, key: &'static str, out: &mut Out) {
-        let is_next_element = key == self.latest;
-        if is_next_element {
-            return;
-        }
-        if self.seen.contains(&key) {
+    fn begin_field(&mut self, key: &str, out: &mut Out) {
+        let harmless = self.api.harmless.iter().find(|harmless| **harmless == key);
+        let mut amendments = self.api.amendments.iter();
+        self.field = FieldKind {
+            is_setting: harmless.is_none(),
+            is_amendable: amendments
+                .any(|amendment| amendment.key == key || amendment.only_if == Some(key)),
+        };
+        let Some(&key) = harmless else { return };
+        if !self.seen.contains(&key) {
+            self.seen.push(key);
+        } else if key != self.latest {
             // Servers read one of two fields of the same name, and we can't know which.
             out.feature(Feature::Unbounded);
-        } else {
-            self.seen.push(key);
         }
         self.latest = key;
     }
@@ -76,8 +91,8 @@ impl TopLevel {
 pub(super) fn guess_format(body: &str) -> Result<Format, Reason> {
     let mut strongest = Sign::None;
     let mut guess = Err(Reason::UnknownRoute);
-    json::read_fields(body, |key, item| {
-        let Ok(value) = item else { return };
+    json::read_fields(body, |BodyItem { key, value, .. }| {
+        let Ok(value) = value else { return };
         for &format in Format::ALL {
             let sign = (format.api().sign)(key, value);
             if sign > strongest {

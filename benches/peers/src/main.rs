@@ -1,4 +1,4 @@
-//! Measures promptpress beside its peers. usage: promptpress-peers CORPUS_DIR
+//! Measures promptpress beside its peers. usage: promptpress-peers CORPUS_DIR [PART]...
 
 mod latency;
 mod scaling;
@@ -121,7 +121,7 @@ fn compaction(json: &str) {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let corpus = std::env::args()
         .nth(1)
-        .ok_or("usage: promptpress-peers CORPUS_DIR")?;
+        .ok_or("usage: promptpress-peers CORPUS_DIR [PART]...")?;
     let (conversations, tools) = (
         Path::new(&corpus).join("conversations"),
         Path::new(&corpus).join("tools/github.json"),
@@ -137,12 +137,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .map(std::fs::read_to_string)
         .collect::<Result<Vec<_>, _>>()?;
 
-    requests(&bodies);
-    compaction(
-        &std::fs::read_to_string(&tools)
-            .map_err(|error| format!("{}: {error}", tools.display()))?,
-    );
-    scaling::sizes();
-    scaling::threads(&bodies);
-    latency::over_loopback(&bodies)
+    let tools =
+        std::fs::read_to_string(&tools).map_err(|error| format!("{}: {error}", tools.display()))?;
+
+    let chosen: Vec<String> = std::env::args().skip(2).collect();
+    let all = ["requests", "compaction", "sizes", "threads", "latency"].map(String::from);
+    for part in if chosen.is_empty() { &all[..] } else { &chosen } {
+        match part.as_str() {
+            "requests" => requests(&bodies),
+            "compaction" => compaction(&tools),
+            "sizes" => scaling::sizes(),
+            "threads" => scaling::threads(&bodies),
+            "latency" => latency::over_loopback(&bodies)?,
+            _ => {
+                return Err(format!("unknown part `{part}`; known are: {}", all.join(", ")).into());
+            }
+        }
+    }
+    Ok(())
 }

@@ -20,24 +20,37 @@ fn body(results: usize, records: usize) -> String {
     format!(r#"{{"messages":[{}]}}"#, vec![turn; results].join(","))
 }
 
+/// The body that comes nearest to a size from below.
+fn body_of_size(bytes: usize, with_count: impl Fn(usize) -> String) -> String {
+    let (one, two) = (with_count(1).len(), with_count(2).len());
+    with_count(1 + (bytes - one) / (two - one))
+}
+
+/// The ratio is the median of the three sizes'.
 pub fn sizes() {
     let rewriter = Rewriter::new(promptpress::Settings::new().max_result_bytes(usize::MAX));
     let detector = Detector::default();
     println!("\nsafe and cut detection, when every result changes");
+    let mut ratios = Vec::new();
     for bytes in [80_000, 2_000_000, 30_000_000] {
-        for (kind, body) in [
-            ("many small messages", body(bytes / 212, 1)),
-            ("one message", body(1, bytes / 67)),
-        ] {
-            let name = format!("{} KB, {kind}", body.len() / 1000);
-            race(
-                body.len(),
-                [(&name, &mut || {
-                    rewrite_and_judge(&rewriter, &detector, &body)
-                })],
-            );
-        }
+        let small = &body_of_size(bytes, |count| body(count, 1));
+        let large = &body_of_size(bytes, |count| body(1, count));
+        let kilobytes = large.len() / 1000;
+        let [small_speed, large_speed] = race(
+            large.len(),
+            [
+                (&format!("{kilobytes} KB, many small messages"), &mut || {
+                    rewrite_and_judge(&rewriter, &detector, small)
+                }),
+                (&format!("{kilobytes} KB, one message"), &mut || {
+                    rewrite_and_judge(&rewriter, &detector, large)
+                }),
+            ],
+        );
+        ratios.push(small_speed / large_speed);
     }
+    ratios.sort_by(f64::total_cmp);
+    println!("ratio small-vs-large {:.2}", ratios[ratios.len() / 2]);
 }
 
 pub fn threads(bodies: &[String]) {

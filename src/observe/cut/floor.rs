@@ -9,6 +9,11 @@ use crate::json::Literal;
 use crate::json::vector::{Block, Escapes, Follows, WIDTH};
 use fearless_simd::{Level, Simd, dispatch};
 
+const IDEOGRAPHS_PER_TOKEN: u64 = 6;
+/// Some tokenizers merge pieces, so we claim fewer than we count.
+const CLAIMED_PERCENT: u64 = 90;
+const WIDE_BYTES_PER_WEIGHT: u64 = 2;
+
 /// A lower bound of a text's tokens. If it is ever too high, a `cut` verdict is no longer proof.
 pub trait Floor: Send + Sync {
     /// At most as many tokens as the model's tokenizer makes of `text`.
@@ -43,7 +48,8 @@ pub(super) struct Measure {
 
 impl Measure {
     pub fn floor(self) -> u64 {
-        (self.pieces + self.ideographs / 6) * 9 / 10
+        let counted = self.pieces + self.ideographs / IDEOGRAPHS_PER_TOKEN;
+        counted * CLAIMED_PERCENT / 100
     }
 
     /// The floor of data whose punctuation the server writes anew.
@@ -57,7 +63,7 @@ impl Measure {
 
     /// No bound, but under one tokenizer roughly proportional to the tokens, in prose and data alike.
     pub fn weight(self) -> u64 {
-        self.pieces + self.digits + self.wide / 2
+        self.pieces + self.digits + self.wide / WIDE_BYTES_PER_WEIGHT
     }
 }
 
@@ -80,83 +86,164 @@ fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> 
         bytes: text.len() as u64,
         ..Measure::default()
     };
-    let (mut escapes, mut after_space) = (Escapes::default(), Follows::START);
-    let [
-        mut after_letter,
-        mut after_digit,
-        mut after_mark,
-        mut after_wide,
-        mut after_break,
-    ] = [Follows::default(); 5];
-    let [mut after_first_mark, mut after_apostrophe] = [Follows::default(); 2];
+    let mut escapes = Escapes::default();
+    let mut after = Neighbours {
+        space: Follows::START,
+        ..Neighbours::default()
+    };
     // One byte past the end, since a run of marks is counted at its second byte.
     for at in (0..=text.len()).step_by(WIDTH) {
         let block = Block::load(simd, text, at, b' ');
-        let (mut letters, digits) = (block.folded().within(b'a', b'z'), block.within(b'0', b'9'));
-        let (mut spaces, wide) = (block.within(0, b' '), block.within(0x80, 0xff));
-        let (mut breaks, mut gaps) = (
-            if ESCAPED {
-                0
-            } else {
-                block.any_of([b'\n', b'\r'])
-            },
-            0,
-        );
+        let mut bytes = TextBytes::of(block);
         if ESCAPED {
-            let backslashes = block.is(b'\\');
-            let escaped = escapes.next(backslashes);
-            breaks = escaped & block.any_of([b'n', b'r']);
-            if escaped & letters & !(breaks | block.is(b't')) != 0 {
-                return None;
-            }
-            (spaces, letters, gaps) = (
-                spaces | (escaped & letters),
-                letters & !escaped,
-                backslashes & !escaped,
-            );
-            total.bytes -= u64::from(gaps.count_ones());
+            bytes.see_through_escapes(block, &mut escapes)?;
+            total.bytes -= u64::from(bytes.gaps.count_ones());
+        } else {
+            bytes.breaks = block.any_of([b'\n', b'\r']);
         }
-        let marks = !(letters | digits | spaces | wide | gaps);
-        let (space, mark) = (
-            after_space.across(spaces, gaps),
-            after_mark.across(marks, gaps),
-        );
-        let (letter, digit, follows_wide) = (
-            after_letter.next(letters),
-            after_digit.next(digits),
-            after_wide.across(wide, gaps),
-        );
-
-        let contraction = after_apostrophe.next(block.is(b'\'') & letter);
-        let mut words =
-            (letters & !(letter | follows_wide | contraction)) | (digits & !(digit | follows_wide));
-        // After a line break or another script's punctuation, a mark can belong to the token before it.
-        let mark_runs = marks & !(mark | follows_wide | after_break.across(breaks, gaps));
-        // A mark joins the word after it, unless it has joined the space before it.
-        let unattached = after_first_mark.next(mark_runs & !space) & (marks | spaces | gaps);
-
-        if wide != 0 {
-            total.wide += u64::from(wide.count_ones());
-            let second = Block::load(simd, text, at + 1, b' ');
-            let kana = block.is(0xe3) & second.within(0x81, 0x83);
-            // A run of one character can be one token. Equal last bytes are sign enough of that.
-            let repeats =
-                Block::load(simd, text, at + 2, b' ').equals(Block::load(simd, text, at + 5, b' '));
-            total.ideographs +=
-                u64::from(((block.within(0xe4, 0xe9) | kana) & !repeats).count_ones());
-            // The blocks that hold spaces and invisible characters start no word.
-            let blanks = block.any_of([0xc2, 0xef])
-                | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
-            words |= wide & space & !blanks;
+        let Pieces {
+            mut words,
+            marks,
+            after_space,
+        } = after.pieces(&bytes);
+        if bytes.wide != 0 {
+            let (ideographs, blanks) = ideographs_and_blanks(simd, block, text, at);
+            total.wide += u64::from(bytes.wide.count_ones());
+            total.ideographs += u64::from(ideographs.count_ones());
+            words |= bytes.wide & after_space & !blanks;
         }
         total.words += u64::from(words.count_ones());
-        total.pieces += u64::from(unattached.count_ones() + (mark_runs & space).count_ones());
-        total.digits += u64::from(digits.count_ones());
+        total.pieces += u64::from(marks.count_ones());
+        total.digits += u64::from(bytes.digits.count_ones());
     }
-    Some(Measure {
-        pieces: total.pieces + total.words,
-        ..total
-    })
+    total.pieces += total.words;
+    Some(total)
+}
+
+/// What each byte of a block is. One that is none of these is a mark.
+struct TextBytes {
+    letters: u64,
+    digits: u64,
+    spaces: u64,
+    wide: u64,
+    /// The backslashes of escapes, which are not part of the text.
+    gaps: u64,
+    /// Among the spaces.
+    breaks: u64,
+    /// Among the marks.
+    apostrophes: u64,
+}
+
+impl TextBytes {
+    #[inline(always)]
+    fn of<S: Simd>(block: Block<S>) -> Self {
+        Self {
+            letters: block.folded().within(b'a', b'z'),
+            digits: block.within(b'0', b'9'),
+            spaces: block.within(0, b' '),
+            wide: block.non_ascii(),
+            gaps: 0,
+            breaks: 0,
+            apostrophes: block.is(b'\''),
+        }
+    }
+
+    /// Fails at an escaped letter that does not stand for whitespace.
+    #[inline(always)]
+    fn see_through_escapes<S: Simd>(
+        &mut self,
+        block: Block<S>,
+        escapes: &mut Escapes,
+    ) -> Option<()> {
+        let backslashes = block.is(b'\\');
+        let escaped = escapes.next(backslashes);
+        let escaped_letters = escaped & self.letters;
+        self.breaks = escaped & block.any_of([b'n', b'r']);
+        self.spaces |= escaped_letters;
+        self.letters &= !escaped;
+        self.gaps = backslashes & !escaped;
+        let are_whitespace = escaped_letters & !self.breaks == escaped & block.is(b't');
+        are_whitespace.then_some(())
+    }
+}
+
+/// Tells, across blocks, what stands before each byte.
+#[derive(Default)]
+struct Neighbours {
+    letter: Follows,
+    digit: Follows,
+    space: Follows,
+    wide: Follows,
+    line_break: Follows,
+    mark: Follows,
+    first_mark: Follows,
+    apostrophe: Follows,
+}
+
+/// One bit for each piece of ASCII.
+struct Pieces {
+    words: u64,
+    marks: u64,
+    after_space: u64,
+}
+
+impl Neighbours {
+    /// ```text
+    /// text        it's 42 (ok), so
+    /// words       1....1...1....1.   the `s` of a contraction starts none
+    /// mark_runs   ..1.....1..1....
+    /// unattached  ............1...   the apostrophe has joined its `s`
+    /// marks       ........1...1...   the bracket has joined the space before it
+    /// ```
+    #[inline(always)]
+    fn pieces(&mut self, bytes: &TextBytes) -> Pieces {
+        let &TextBytes {
+            letters,
+            digits,
+            spaces,
+            wide,
+            gaps,
+            breaks,
+            apostrophes,
+        } = bytes;
+        let marks = !(letters | digits | spaces | wide | gaps);
+        let after_letter = self.letter.next(letters);
+        let after_space = self.space.across(spaces, gaps);
+        let after_wide = self.wide.across(wide, gaps);
+
+        let contractions = self.apostrophe.next(apostrophes & after_letter);
+        let word_starts = letters & !(after_letter | contractions);
+        let number_starts = digits & !self.digit.next(digits);
+        // After a line break or another script's punctuation, a mark can belong to the token before.
+        let may_join = after_wide | self.line_break.across(breaks, gaps);
+        let mark_runs = marks & !(self.mark.across(marks, gaps) | may_join);
+        // A mark joins the word after it, unless it has joined the space before it.
+        let unattached = self.first_mark.next(mark_runs & !after_space) & (marks | spaces | gaps);
+        Pieces {
+            words: (word_starts | number_starts) & !after_wide,
+            marks: unattached | (mark_runs & after_space),
+            after_space,
+        }
+    }
+}
+
+/// By their first bytes in UTF-8: the Chinese and Japanese characters, and those from the blocks
+/// that hold spaces and invisible characters.
+#[inline(always)]
+fn ideographs_and_blanks<S: Simd>(simd: S, block: Block<S>, text: &[u8], at: usize) -> (u64, u64) {
+    const CHARACTER_BYTES: usize = 3;
+    let second = Block::load(simd, text, at + 1, b' ');
+    let last = Block::load(simd, text, at + CHARACTER_BYTES - 1, b' ');
+    let next_last = Block::load(simd, text, at + 2 * CHARACTER_BYTES - 1, b' ');
+    // U+3040 to U+30FF, and U+4000 to U+9FFF.
+    let kana = block.is(0xe3) & second.within(0x81, 0x83);
+    let han = block.within(0xe4, 0xe9);
+    // A run of one character can be one token. Equal last bytes are sign enough of that.
+    let repeats = last.equals(next_last);
+    // U+0080 to U+00BF, U+F000 to U+FFFF, U+2000 to U+207F and U+3000 to U+303F.
+    let blanks = block.any_of([0xc2, 0xef])
+        | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
+    ((han | kana) & !repeats, blanks)
 }
 
 #[cfg(test)]
@@ -214,10 +301,9 @@ mod tests {
             "\u{a0}", "\u{3000}", "—", "北", "京", "の", "\u{7f}", "`@",
         ];
         for text in samples(PIECES) {
-            let (expected, raw) = (
-                Some(scalar(text.as_bytes())),
-                crate::json::Spelling::default().escape(&text),
-            );
+            let expected = Some(scalar(text.as_bytes()));
+            let mut raw = String::new();
+            crate::json::Spelling::default().escape(&text, &mut raw);
             for level in back_ends() {
                 assert_eq!(
                     measure_with::<false>(level, text.as_bytes()),

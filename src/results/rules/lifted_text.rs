@@ -21,7 +21,7 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
         return None;
     }
     let mut splice = Splice::new(result);
-    splice.replace(string.literal()?.0, PLACEHOLDER.to_owned());
+    splice.replace(string.literal()?.0, PLACEHOLDER);
     Some(splice.finish().ok()?? + "\n" + &text)
 }
 

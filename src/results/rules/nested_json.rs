@@ -18,7 +18,7 @@ fn unquote_within(value: Value, levels: usize) -> Option<String> {
     let mut splice = Splice::new(value.raw());
     for string in value.descendants() {
         if let Some(json) = held_json(string, levels) {
-            splice.replace(string.raw(), json);
+            splice.replace(string.raw(), &json);
         }
     }
     splice.finish().ok()?
