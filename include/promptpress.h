@@ -22,15 +22,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The major version of this header.
-#define PROMPTPRESS_VERSION_MAJOR 0
-
-// The minor version of this header.
-#define PROMPTPRESS_VERSION_MINOR 1
-
-// The patch version of this header.
-#define PROMPTPRESS_VERSION_PATCH 0
-
 // An option: neither read nor change the request.
 #define PROMPTPRESS_BYPASS 1
 
@@ -57,6 +48,15 @@
 
 // An end: there was no response, or its reader stopped early.
 #define PROMPTPRESS_END_ABANDONED 2
+
+// The major version of this header.
+#define PROMPTPRESS_VERSION_MAJOR 0
+
+// The minor version of this header.
+#define PROMPTPRESS_VERSION_MINOR 1
+
+// The patch version of this header.
+#define PROMPTPRESS_VERSION_PATCH 0
 
 // Judges exchanges and keeps their anchors. Any number of threads may use it at once.
 typedef struct promptpress_detector promptpress_detector;
@@ -122,8 +122,8 @@ typedef struct promptpress_buffer {
 extern "C" {
 #endif // __cplusplus
 
-// The version of the library that is linked, such as "0.1.0".
-struct promptpress_text promptpress_version(void);
+// What a status means, in English. For `PROMPTPRESS_REFUSED` it is a JSON body for the 413 response.
+struct promptpress_text promptpress_status_message(promptpress_status status);
 
 // Begins an exchange. Either the rewriter or the detector may be NULL, to do only the other's job.
 //
@@ -249,8 +249,8 @@ promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rew
                                                     struct promptpress_buffer *out_schema,
                                                     struct promptpress_buffer *error);
 
-// What a status means, in English. For `PROMPTPRESS_REFUSED` it is a JSON body for the 413 response.
-struct promptpress_text promptpress_status_message(promptpress_status status);
+// The version of the library that is linked, such as "0.1.0".
+struct promptpress_text promptpress_version(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -41,15 +41,15 @@ impl Texts {
         body: &'a str,
         with_rest: bool,
     ) -> Result<Vec<&'a str>, Reason> {
-        let reading = Reading::of(format, body, &mut Report::default())?;
+        let reading = Reading::of(format, body, true, &mut Report::default())?;
         for tool in &reading.tools {
             self.schemas
                 .push((tool.name.decode_lossy().into(), render(tool)));
         }
-        for result in &reading.texts {
+        for &result in &reading.texts {
             let name = reading.tool_name(result).decode_lossy();
             self.results
-                .push((name.into(), result.text.decode_lossy().into()));
+                .push((name.into(), reading.text(result).decode_lossy().into()));
         }
         if with_rest {
             wire::read(format, body, &mut |event| self.add_rest(event))?;

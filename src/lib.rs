@@ -28,6 +28,7 @@ mod chars;
 pub mod cut;
 mod doubt;
 mod exchange;
+mod frugal;
 mod hash;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -2,7 +2,7 @@
 
 /// Nesting inside one message, tool or schema. Walks recurse no deeper, which suits small thread stacks.
 pub(crate) const MAX_ITEM_DEPTH: usize = 128;
-/// Keys and values in one message, tool or schema.
+/// Keys and values that are recorded of one schema, or of one result's JSON.
 pub(crate) const MAX_ITEM_VALUES: usize = 1 << 20;
 /// Nesting of the JSON inside a result's text.
 pub(crate) const MAX_RESULT_DEPTH: usize = 512;

@@ -24,6 +24,8 @@ pub(crate) struct ProfileSpec {
     pub rules: Rules,
     /// The guard that [`Rule::FileGuard`] switches on.
     pub guard: Guard,
+    /// Whether the result rules hold back where whitespace or a field's value may be a fact.
+    pub keeps_facts: bool,
     pub min_result_bytes: usize,
     pub max_result_bytes: usize,
     /// Where [`Rule::DescriptionCap`] cuts.
@@ -57,6 +59,7 @@ const SAFE: ProfileSpec = ProfileSpec {
         Rule::UnicodeEscapes,
     ]),
     guard: Guard::Wide,
+    keeps_facts: true,
     min_result_bytes: 0,
     max_result_bytes: 16 << 20,
     max_description_chars: 300,
@@ -92,6 +95,7 @@ const CLASSIC: ProfileSpec = ProfileSpec {
         Rule::SiblingDescriptions,
         Rule::DescriptionCap,
     ]),
+    keeps_facts: false,
     min_result_bytes: 256,
     max_result_bytes: 512 << 10,
     ..SAFE

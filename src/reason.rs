@@ -41,5 +41,7 @@ named_enum! {
         ReadByCode = "read_by_code",
         /// Two changes fell on the same bytes. This is a fault in promptpress.
         EditsOverlap = "edits_overlap",
+        /// The text is a field of a structured result, or its tool declares an output schema.
+        Structured = "structured",
     }
 }

@@ -2,8 +2,8 @@
 
 use allocation_counter::measure;
 use promptpress::cut::{Detector, Doubt, Outcome};
-use promptpress::{Format, Reason, Rewriter, Route, Settings};
-use serde_json::json;
+use promptpress::{Format, Profile, Reason, Rewriter, Route, Settings};
+use serde_json::{Value, json};
 use std::io::Write;
 
 const MB: u64 = 1 << 20;
@@ -21,41 +21,161 @@ fn chat() -> Route {
     Route::new(Format::OpenAiChat)
 }
 
-#[test]
-fn the_peak_is_at_most_three_times_the_body_itself_included() {
-    let rewriter = Rewriter::new(Settings::new().max_result_bytes(usize::MAX));
-    for bytes in [80_000, 30_000_000] {
-        let talk = vec![r#"{"role":"user","content":"Yes, please go on."}"#; bytes / 47].join(",");
-        for (kind, body) in [
-            ("talk", format!(r#"{{"messages":[{talk}]}}"#)),
-            ("small results", body(bytes / 170, "{\n  \"id\": 7\n}")),
-            (
-                "one JSON result",
-                body(
-                    1,
-                    &format!(
-                        "{:#}",
-                        json!(vec![json!({"state": "shipped on time"}); bytes / 48])
-                    ),
-                ),
-            ),
-            (
-                "one text result",
-                body(1, &"a \"line\" of a log \n[1, 2]\n".repeat(bytes / 30)),
-            ),
-        ] {
-            let detector = Detector::default();
-            let used = measure(|| {
-                drop(detector.begin(&chat(), &rewriter.rewrite(&chat(), body.as_bytes()).body))
-            });
-            let times = 1.0 + used.bytes_max as f64 / body.len() as f64;
-            assert!(
-                times <= 3.0,
-                "{kind}, {} bytes: {times:.2} times",
-                body.len()
-            );
+/// A call of `get` and its result. The result has one block for each text.
+fn turn(format: Format, texts: &[&str]) -> String {
+    let blocks = |kind: &str| -> Vec<Value> {
+        texts
+            .iter()
+            .map(|text| json!({"type": kind, "text": text}))
+            .collect()
+    };
+    let pair = match format {
+        Format::OpenAiResponses => [
+            json!({"type": "function_call", "call_id": "c", "name": "get"}),
+            json!({"type": "function_call_output", "call_id": "c", "output": blocks("input_text")}),
+        ],
+        Format::Anthropic => [
+            json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "get"}]}),
+            json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": blocks("text")}]}),
+        ],
+        Format::Gemini => {
+            let calls = vec![json!({"functionCall": {"name": "get"}}); texts.len()];
+            let result =
+                |text| json!({"functionResponse": {"name": "get", "response": {"output": text}}});
+            [
+                json!({"role": "model", "parts": calls}),
+                json!({"parts": texts.iter().map(result).collect::<Value>()}),
+            ]
+        }
+        Format::BedrockConverse => {
+            let content: Value = texts.iter().map(|text| json!({"text": text})).collect();
+            [
+                json!({"role": "assistant", "content": [{"toolUse": {"toolUseId": "c", "name": "get"}}]}),
+                json!({"role": "user", "content": [{"toolResult": {"toolUseId": "c", "content": content}}]}),
+            ]
+        }
+        _ => [
+            json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "get"}}]}),
+            json!({"role": "tool", "tool_call_id": "c", "content": blocks("text")}),
+        ],
+    };
+    format!("{},{}", pair[0], pair[1])
+}
+
+fn history(format: Format, turns: &[String]) -> String {
+    let key = match format {
+        Format::OpenAiResponses => "input",
+        Format::Gemini => "contents",
+        _ => "messages",
+    };
+    format!(r#"{{"{key}":[{}]}}"#, turns.join(","))
+}
+
+/// Bodies of about this size, in the shapes that take most memory.
+fn heavy_bodies(format: Format, bytes: usize) -> Vec<(&'static str, String)> {
+    const SMALL: &str = "{\n  \"id\": 7\n}";
+    let results = |texts: &[&str]| {
+        history(
+            format,
+            &texts
+                .iter()
+                .map(|text| turn(format, &[text]))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let lines =
+        |count: usize, line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let records = |record: Value, each: usize| json!(vec![record; bytes / each]);
+    let short_lines = lines(bytes / 16, &|n| format!("{:x}\n", n * 7919 % 1_000_003));
+    let log = lines(bytes / 90, &|n| {
+        format!("worker {n} has started and waits for a job\n")
+    });
+    let mut bodies = vec![
+        ("small results", results(&vec![SMALL; bytes / 170])),
+        (
+            "small blocks",
+            history(format, &[turn(format, &vec![SMALL; bytes / 50])]),
+        ),
+        (
+            "indented JSON",
+            results(&[&format!(
+                "{:#}",
+                records(json!({"state": "shipped on time"}), 48)
+            )]),
+        ),
+        (
+            "records",
+            results(&[&records(json!({"id": 1, "name": "n0"}), 27).to_string()]),
+        ),
+        ("numbers", results(&[&records(json!(7), 2).to_string()])),
+        (
+            "text",
+            results(&[&"a \"line\" of a log \n[1, 2]\n".repeat(bytes / 30)]),
+        ),
+        (
+            "short lines",
+            results(&[&short_lines, &format!("x\n{short_lines}"), "end"]),
+        ),
+        ("a log twice", results(&[&log, &format!("x\n{log}"), "end"])),
+        (
+            "wrapped text",
+            results(&[&json!({"output": log.repeat(2), "code": 0}).to_string()]),
+        ),
+    ];
+    if format == Format::Gemini {
+        let keyed: Value = (0..bytes / 14).map(|n| (format!("k{n}"), "a ")).collect();
+        for response in [json!({"rows": vec!["a "; bytes / 5]}), keyed] {
+            let result =
+                json!({"parts": [{"functionResponse": {"name": "get", "response": response}}]});
+            bodies.push(("many strings", history(format, &[result.to_string()])));
         }
     }
+    bodies
+}
+
+#[test]
+fn the_peak_is_a_few_times_the_body_itself_included() {
+    let small = Format::ALL.iter().map(|&format| (format, 100_000));
+    let large = [
+        (Format::Gemini, 1_000_000),
+        (Format::BedrockConverse, 1_000_000),
+    ];
+    let mut faults = Vec::new();
+    for (format, bytes) in small.chain(large) {
+        let route = Route::new(format);
+        for (kind, body) in heavy_bodies(format, bytes) {
+            for (profile, most) in [(Profile::Safe, 3.0), (Profile::Dense, 6.0)] {
+                let rewriter = Rewriter::new(Settings::from(profile).max_result_bytes(usize::MAX));
+                let detector = Detector::default();
+                let used = measure(|| {
+                    drop(detector.begin(&route, &rewriter.rewrite(&route, body.as_bytes()).body))
+                });
+                let times = 1.0 + used.bytes_max as f64 / body.len() as f64;
+                if times > most {
+                    faults.push(format!(
+                        "{profile}, {format}, {kind}, {bytes}: {times:.2} times"
+                    ));
+                }
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn plain_talk_is_not_kept() {
+    let talk = history(
+        Format::OpenAiChat,
+        &vec![r#"{"role":"user","content":"Yes, please go on."}"#.to_owned(); 200_000],
+    );
+    let detector = Detector::default();
+    let used = measure(|| {
+        drop(detector.begin(
+            &chat(),
+            &Rewriter::default().rewrite(&chat(), talk.as_bytes()).body,
+        ))
+    });
+    assert!(used.bytes_max < MB, "{used:?}");
 }
 
 #[test]

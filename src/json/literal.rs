@@ -9,12 +9,14 @@ use std::borrow::Cow;
 pub(crate) struct Literal<'a>(pub &'a str);
 
 impl<'a> Literal<'a> {
+    /// `None` if the JSON value is no string.
+    pub fn within_quotes(value: &'a str) -> Option<Self> {
+        Some(Self(value.strip_prefix('"')?.strip_suffix('"')?))
+    }
+
     /// The text of a JSON value that is a string; any other value as it stands.
     pub fn unquote(value: &'a str) -> Cow<'a, str> {
-        value
-            .strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-            .map_or(value.into(), |raw| Self(raw).decode_lossy())
+        Self::within_quotes(value).map_or(value.into(), Self::decode_lossy)
     }
 
     /// Whether it spells `word`.

@@ -2,7 +2,9 @@
 
 mod error;
 mod grammar;
+mod items;
 mod literal;
+mod scalars;
 mod spelling;
 mod splice;
 mod tape;
@@ -13,10 +15,12 @@ mod whitespace;
 
 pub use error::JsonError;
 pub(crate) use grammar::{Fault, value_end};
+pub(crate) use items::{BodyItem, read_fields};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
+pub(crate) use scalars::{Scalar, each_scalar};
 pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Splice, offset_in};
-pub(crate) use tape::{BodyItem, Tape, read_fields};
+pub(crate) use tape::Tape;
 pub(crate) use value::{Kind, Value};
 pub(crate) use whitespace::{Checked, check_and_strip, is_space, strip_whitespace};
 

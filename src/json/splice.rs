@@ -3,6 +3,7 @@
 use super::literal::Literal;
 use super::spelling::Spelling;
 use super::vector::WIDTH;
+use crate::frugal::{push_frugally, spare_room};
 use crate::reason::Reason;
 use std::ops::Range;
 
@@ -17,12 +18,19 @@ pub(crate) struct Splice<'a> {
     edits: Vec<Replacement>,
     /// All the new texts, since one allocation for each would cost more than writing them.
     added: String,
+    /// Room for this many more edits is made with the next one.
+    expected_edits: usize,
 }
 
 struct Replacement {
-    old: Range<usize>,
+    old: Range<u32>,
     /// Within `added`.
-    new: Range<usize>,
+    new: Range<u32>,
+}
+
+/// The texts here are far under 4 GiB, and a body may have very many edits.
+fn narrow(range: Range<usize>) -> Range<u32> {
+    range.start as u32..range.end as u32
 }
 
 impl<'a> Splice<'a> {
@@ -31,7 +39,13 @@ impl<'a> Splice<'a> {
             text,
             edits: Vec::new(),
             added: String::new(),
+            expected_edits: 0,
         }
+    }
+
+    /// Saves growing the list of edits, which takes twice its size while it moves.
+    pub fn expect_edits(&mut self, count: usize) {
+        self.expected_edits = count;
     }
 
     /// Replaces `part`, a slice of the text. An empty slice marks a place to insert at.
@@ -54,16 +68,22 @@ impl<'a> Splice<'a> {
     ) -> usize {
         let before = self.added.len();
         if self.added.capacity() < before + likely_bytes {
-            // The room doubles, but not past the text's own size, which edits hardly ever need.
-            let doubling = before.min(self.text.len().saturating_sub(before));
-            self.added.reserve_exact(likely_bytes.max(doubling));
+            self.added
+                .reserve_exact(likely_bytes.max(spare_room(before, 1)));
         }
         write(&mut self.added);
+        let expected = std::mem::take(&mut self.expected_edits);
+        if expected > self.edits.capacity() {
+            self.edits.reserve_exact(expected);
+        }
         let start = offset_in(self.text, part);
-        self.edits.push(Replacement {
-            old: start..start + part.len(),
-            new: before..self.added.len(),
-        });
+        push_frugally(
+            &mut self.edits,
+            Replacement {
+                old: narrow(start..start + part.len()),
+                new: narrow(before..self.added.len()),
+            },
+        );
         self.added.len() - before
     }
 
@@ -79,6 +99,7 @@ impl<'a> Splice<'a> {
             return Ok(None);
         }
         self.added.shrink_to_fit();
+        self.edits.shrink_to_fit();
         let mut out = String::with_capacity(self.len());
         let mut copied = 0;
         self.edits
@@ -86,11 +107,11 @@ impl<'a> Splice<'a> {
         for Replacement { old, new } in self.edits {
             out.push_str(
                 self.text
-                    .get(copied..old.start)
+                    .get(copied..old.start as usize)
                     .ok_or(Reason::EditsOverlap)?,
             );
-            out.push_str(&self.added[new]);
-            copied = old.end;
+            out.push_str(&self.added[new.start as usize..new.end as usize]);
+            copied = old.end as usize;
         }
         out.push_str(&self.text[copied..]);
         Ok(Some(out))

@@ -1,21 +1,37 @@
 //! Records the spans of one value, in a flat list that can be walked without parsing again.
 
-use super::grammar::{self, Fault, Recorder};
-use super::literal::Literal;
-use super::tokens::{Token, Tokens};
+use super::grammar::{self, Recorder};
+use super::tokens::Tokens;
 use super::value::{Node, Spans, Value};
 use crate::limits::{MAX_ITEM_DEPTH, MAX_ITEM_VALUES};
 use crate::reason::Reason;
 use fearless_simd::Level;
 
+/// Up to this size, a text's tape is too small to be worth counting its values first.
+const SMALL_TEXT_BYTES: usize = 16 << 10;
+/// A larger text with fewer bytes for each key and value would take over three times its size.
+const LEAST_BYTES_PER_NODE: usize = 4;
+
 /// Reusable room for the spans of one value.
-#[derive(Default)]
 pub(crate) struct Tape {
-    spans: Spans,
+    pub(super) spans: Spans,
+    pub(super) max_nodes: usize,
     /// The innermost container that is open.
-    open: u32,
+    pub(super) open: u32,
     too_deep: bool,
-    too_large: bool,
+    pub(super) too_large: bool,
+}
+
+impl Default for Tape {
+    fn default() -> Self {
+        Self {
+            spans: Spans::default(),
+            max_nodes: MAX_ITEM_VALUES,
+            open: 0,
+            too_deep: false,
+            too_large: false,
+        }
+    }
 }
 
 impl Tape {
@@ -32,14 +48,37 @@ impl Tape {
         }
     }
 
-    fn clear(&mut self) {
+    /// Like [`parse`](Self::parse), in at most three times the size of a large text.
+    pub fn parse_frugally<'t, 'a>(&'t mut self, text: &'a str) -> Result<Value<'t, 'a>, Reason> {
+        if text.len() > SMALL_TEXT_BYTES {
+            let mut tokens = Tokens::new(Level::new(), text.as_bytes());
+            let mut nodes = NodeCount(0);
+            grammar::document(&mut tokens, text.len(), usize::MAX, &mut nodes)
+                .map_err(|_| Reason::NotJson)?;
+            if nodes.0 > MAX_ITEM_VALUES.min(text.len() / LEAST_BYTES_PER_NODE) {
+                return Err(Reason::TooLarge);
+            }
+            if self.spans.nodes.capacity() < nodes.0 {
+                self.spans.nodes = Vec::new();
+                self.spans.nodes.reserve_exact(nodes.0);
+            }
+        }
+        self.parse(text)
+    }
+
+    pub(super) fn clear(&mut self) {
         self.spans.nodes.clear();
+        self.spans.is_outline = false;
         self.too_deep = false;
         self.too_large = false;
     }
 
     #[inline]
-    fn root<'t, 'a>(&'t mut self, text: &'a str, tokens: &Tokens) -> Result<Value<'t, 'a>, Reason> {
+    pub(super) fn root<'t, 'a>(
+        &'t mut self,
+        text: &'a str,
+        tokens: &Tokens,
+    ) -> Result<Value<'t, 'a>, Reason> {
         self.spans.may_hide_words = tokens.may_hide_words();
         if self.too_large {
             Err(Reason::TooLarge)
@@ -51,7 +90,7 @@ impl Tape {
     /// Tells whether the node is within the limits.
     #[inline(always)]
     fn push(&mut self, node: Node, depth: usize) -> bool {
-        let fits = depth <= MAX_ITEM_DEPTH && self.spans.nodes.len() < MAX_ITEM_VALUES;
+        let fits = depth <= MAX_ITEM_DEPTH && self.spans.nodes.len() < self.max_nodes;
         if fits {
             self.spans.nodes.push(node);
         } else {
@@ -63,7 +102,19 @@ impl Tape {
     #[cold]
     fn note_excess(&mut self, depth: usize) {
         self.too_deep |= depth > MAX_ITEM_DEPTH;
-        self.too_large |= self.spans.nodes.len() == MAX_ITEM_VALUES;
+        self.too_large |= self.spans.nodes.len() == self.max_nodes;
+    }
+}
+
+struct NodeCount(usize);
+
+impl Recorder for NodeCount {
+    fn open(&mut self, _: usize, _: usize) {
+        self.0 += 1;
+    }
+
+    fn leaf(&mut self, _: usize, _: usize, _: usize) {
+        self.0 += 1;
     }
 }
 
@@ -105,72 +156,5 @@ impl Recorder for Tape {
             },
             depth,
         );
-    }
-}
-
-/// A field of a body, or an element of one that is an array.
-pub(crate) struct BodyItem<'t, 'a> {
-    pub key: &'t str,
-    /// Whether it is the first item of its field.
-    pub is_first: bool,
-    pub value: Result<Value<'t, 'a>, Reason>,
-}
-
-/// Calls `each` with every item of the object in `text`. Only one of them is on the tape at a time,
-/// so memory does not grow with their number. What lies too deep in one of them looks empty.
-pub(crate) fn read_fields<'a>(
-    text: &'a str,
-    mut each: impl FnMut(BodyItem<'_, 'a>),
-) -> Result<(), Fault> {
-    let mut tokens = Tokens::new(Level::new(), text.as_bytes());
-    let mut tape = Tape::default();
-    let opening = tokens.next();
-    if opening.byte != b'{' {
-        return Err(Fault::Syntax(opening.at));
-    }
-    separated(&mut tokens, b'}', |tokens, first| {
-        let end = grammar::key(tokens, first)?;
-        let key = Literal(&text[first.at + 1..end - 1])
-            .decode()
-            .unwrap_or_default();
-        let mut is_first = true;
-        let mut item = |tokens: &mut Tokens, first: Token| {
-            tape.clear();
-            grammar::value(tokens, first, usize::MAX, &mut tape)?;
-            each(BodyItem {
-                key: &key,
-                is_first,
-                value: tape.root(text, tokens),
-            });
-            is_first = false;
-            Ok(())
-        };
-        let first = tokens.next();
-        if first.byte == b'[' {
-            separated(tokens, b']', item)
-        } else {
-            item(tokens, first)
-        }
-    })?;
-    grammar::end(&mut tokens, text.len())
-}
-
-fn separated(
-    tokens: &mut Tokens,
-    closing: u8,
-    mut entry: impl FnMut(&mut Tokens, Token) -> Result<(), Fault>,
-) -> Result<(), Fault> {
-    let mut first = tokens.next();
-    if first.byte == closing {
-        return Ok(());
-    }
-    loop {
-        entry(tokens, first)?;
-        let Token { at, byte } = tokens.next();
-        match byte {
-            b',' => first = tokens.next(),
-            _ if byte == closing => return Ok(()),
-            _ => return Err(Fault::Syntax(at)),
-        }
     }
 }

@@ -19,6 +19,9 @@ pub(super) struct Spans {
     pub nodes: Vec<Node>,
     /// Nearly always false, and strings can then be compared with words as they stand.
     pub may_hide_words: bool,
+    /// See `items`.
+    pub is_outline: bool,
+    pub rereads: u8,
 }
 
 const MISSING: usize = usize::MAX;
@@ -38,7 +41,7 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy)]
 pub(crate) struct Value<'t, 'a> {
     text: &'a str,
-    spans: &'t Spans,
+    pub(super) spans: &'t Spans,
     index: usize,
 }
 
@@ -59,6 +62,11 @@ impl<'t, 'a> Value<'t, 'a> {
     #[inline(always)]
     fn node(self) -> Option<&'t Node> {
         self.spans.nodes.get(self.index)
+    }
+
+    /// The value of this tape that has the id.
+    pub fn with_id(self, id: usize) -> Self {
+        self.at(id)
     }
 
     /// The missing value.

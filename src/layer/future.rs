@@ -40,7 +40,7 @@ impl<S: Service<Request<RequestBody<B>>>, B: Body> CallState<S, B, S::Future> {
     fn after(prepared: Prepared<B>, service: &mut S) -> Self {
         match prepared {
             Prepared::Send(request, in_flight) => Self::Calling {
-                call: service.call(request),
+                call: service.call(*request),
                 in_flight,
             },
             Prepared::Refuse(in_flight) => Self::Refused { in_flight },

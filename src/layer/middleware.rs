@@ -30,7 +30,7 @@ async fn run(
     };
     Ok(response_from_http(match prepared {
         Prepared::Send(request, in_flight) => {
-            let response = next.run(request_from_http(request)?, extensions).await?;
+            let response = next.run(request_from_http(*request)?, extensions).await?;
             in_flight.finish(response_to_http(response).map(ResponseBody::new))
         }
         Prepared::Refuse(in_flight) => with_url(in_flight.refuse(), url),

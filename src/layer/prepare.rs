@@ -21,7 +21,7 @@ pub(super) enum Admitted<B: Body> {
 }
 
 pub(super) enum Prepared<B: Body> {
-    Send(Request<RequestBody<B>>, InFlight),
+    Send(Box<Request<RequestBody<B>>>, InFlight),
     Refuse(InFlight),
 }
 
@@ -87,7 +87,7 @@ impl RequestHead {
         if is_refused {
             Prepared::Refuse(in_flight)
         } else {
-            Prepared::Send(Request::from_parts(self.parts, body), in_flight)
+            Prepared::Send(Box::new(Request::from_parts(self.parts, body)), in_flight)
         }
     }
 }

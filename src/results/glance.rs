@@ -160,7 +160,11 @@ mod tests {
     /// Checks each back end against the rules themselves, and returns whether the glance said "no".
     fn cleared(raw: &str) -> bool {
         let mut text = Literal(raw).decode().unwrap();
-        let changes = crate::results::compact(&mut text, Profile::Safe.spec(), None, None).unwrap();
+        let changes = crate::results::compact(
+            &mut text,
+            crate::results::ResultContext::new(Profile::Safe.spec()),
+        )
+        .unwrap();
         let said = glance(Level::fallback(), raw.as_bytes());
         assert!(said || !changes, "{raw}");
         assert!(

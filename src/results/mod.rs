@@ -1,6 +1,10 @@
 //! The rules for tool results. Each is a file in `rules` and a row in `table`.
 
+mod colour;
+mod columns;
+mod context;
 mod earlier;
+mod facts;
 mod glance;
 mod guard;
 mod json_lines;
@@ -8,10 +12,13 @@ mod noise;
 mod notes;
 mod pipeline;
 mod python;
+mod quotes;
 mod rules;
 mod table;
 
+pub(crate) use context::ResultContext;
 pub(crate) use earlier::{Earlier, Source};
 pub(crate) use guard::{Access, ToolKind};
+pub(crate) use notes::{has_reference, is_whole_reference};
 pub(crate) use pipeline::{check_access, compact};
 pub(crate) use table::{QuickChecks, REFERENCE_RULES};

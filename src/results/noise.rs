@@ -2,12 +2,27 @@
 //!
 //! Each step replaces the text, so that no more than two copies of it are alive.
 
+use super::context::ResultContext;
+use super::facts;
+use super::guard::LineClass;
 use super::json_lines::rewrite_json_spans;
-use super::rules::{trailing_blanks, unicode_escapes};
+use super::rules::trailing_blanks::{self, Blanks};
+use super::rules::unicode_escapes;
 use crate::json::{self, Checked};
 use crate::reason::Reason;
 use crate::rules::{Rule, Rules};
 use std::borrow::Cow;
+
+/// What was done to a text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tidied {
+    /// It is JSON as a whole, and has no noise now.
+    Json,
+    Nothing,
+    AllLines,
+    /// Others were held back.
+    SomeLines,
+}
 
 /// For a result that is JSON as a whole.
 pub(super) fn tidy_json(json: &mut Cow<str>, checked: Checked, rules: Rules) {
@@ -15,7 +30,37 @@ pub(super) fn tidy_json(json: &mut Cow<str>, checked: Checked, rules: Rules) {
 }
 
 /// For any other result. On an error the text has not changed.
-pub(super) fn tidy_text(text: &mut Cow<str>, rules: Rules) -> Result<(), Reason> {
+pub(super) fn tidy_text(text: &mut Cow<str>, context: ResultContext) -> Result<Tidied, Reason> {
+    let rules = context.spec.rules;
+    // Most texts have nothing to tidy, or nothing to protect. So trying comes before looking.
+    let mut tidied = tidy_lines(text, rules, Blanks::All)?;
+    let mut outcome = Tidied::AllLines;
+    if tidied.is_some() && context.spec.keeps_facts {
+        if facts::whitespace_matters(text) {
+            return Ok(Tidied::Nothing);
+        }
+        let blanks = if facts::has_tab_cells(text) {
+            Blanks::ExceptCells
+        } else {
+            Blanks::All
+        };
+        let stretches = context.stretches(text);
+        if blanks != Blanks::All || !stretches.are_all_free() {
+            outcome = Tidied::SomeLines;
+            drop(tidied);
+            tidied = stretches.rewrite(LineClass::Free, |lines| {
+                tidy_lines(lines, rules, blanks).ok()?
+            });
+        }
+    }
+    let Some(tidied) = tidied else {
+        return Ok(Tidied::Nothing);
+    };
+    *text = Cow::Owned(tidied);
+    Ok(outcome)
+}
+
+fn tidy_lines(text: &str, rules: Rules, blanks: Blanks) -> Result<Option<String>, Reason> {
     // This search also tells a text that is too deep from one that is not JSON.
     let tidied = rewrite_json_spans(text, |span| {
         let mut json = Cow::Borrowed(span);
@@ -27,15 +72,11 @@ pub(super) fn tidy_text(text: &mut Cow<str>, rules: Rules) -> Result<(), Reason>
         );
         (json.len() < span.len()).then(|| json.into_owned())
     })?;
-    if let Some(tidied) = tidied {
-        *text = Cow::Owned(tidied);
-    }
-    if rules.has(Rule::TrailingBlanks)
-        && let Some(stripped) = trailing_blanks::strip(text)
-    {
-        *text = Cow::Owned(stripped);
-    }
-    Ok(())
+    Ok(match tidied {
+        _ if !rules.has(Rule::TrailingBlanks) => tidied,
+        Some(tidied) => Some(trailing_blanks::strip_in_place(tidied, blanks)),
+        None => trailing_blanks::strip(text, blanks),
+    })
 }
 
 fn tidy_value(json: &mut Cow<str>, checked: Checked, whitespace_rule: Rule, rules: Rules) {

@@ -6,103 +6,136 @@ pub(super) const GAIN: usize = 2;
 /// Texts of more lines than this get no notes.
 const MOST_LINES: usize = 1 << 18;
 
-/// Looks at the first of some lines, and at as many after it as it likes.
-pub(super) type LineRule = fn(&[&str]) -> Taken;
+/// Looks at the first line of a text, and at as many after it as it likes.
+pub(super) type LineRule = fn(&str) -> Taken;
 
 /// What a rule makes of the first lines.
 pub(crate) struct Taken {
-    pub lines: usize,
+    /// Their length, without the last line break.
+    pub bytes: usize,
     /// What stands for them, if not they themselves.
     pub written: Option<String>,
 }
 
 impl Taken {
-    pub fn unchanged(lines: usize) -> Self {
+    pub fn unchanged(bytes: usize) -> Self {
         Self {
-            lines,
+            bytes,
             written: None,
         }
     }
 
-    pub fn written(lines: usize, text: String) -> Self {
+    pub fn written(bytes: usize, text: String) -> Self {
         Self {
-            lines,
+            bytes,
             written: Some(text),
         }
     }
 }
 
-pub(super) fn split(text: &str) -> Option<Vec<&str>> {
-    let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).count();
-    (breaks < MOST_LINES).then(|| text.split('\n').collect())
+pub(super) fn first_line(text: &str) -> &str {
+    &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())]
+}
+
+/// The first lines without their last line break, if there are that many.
+pub(super) fn first_lines(text: &str, count: usize) -> Option<&str> {
+    let mut ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    Some(&text[..ends.nth(count.checked_sub(1)?)?])
+}
+
+pub(super) fn count_breaks(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
+}
+
+pub(super) fn takes_notes(text: &str) -> bool {
+    text.len() < MOST_LINES || count_breaks(text) < MOST_LINES
+}
+
+/// What follows the bracket, in each line that starts with one.
+pub(super) fn bracketed(text: &str) -> impl Iterator<Item = &str> {
+    let bytes = text.as_bytes();
+    let at_line_starts =
+        memchr::memchr_iter(b'[', bytes).filter(|&at| at == 0 || bytes[at - 1] == b'\n');
+    at_line_starts.map(|at| &text[at + 1..])
+}
+
+/// Whether a note has `lead`, a number, and `sequel`.
+pub(super) fn counts(note: &str, lead: &str, sequel: &str) -> bool {
+    let rest = note.strip_prefix(lead);
+    rest.is_some_and(|rest| {
+        rest.trim_start_matches(|c: char| c.is_ascii_digit())
+            .starts_with(sequel)
+    })
 }
 
 pub(super) fn has_bracket_note(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    let mut brackets = memchr::memchr_iter(b'[', bytes);
-    brackets.any(|at| (at == 0 || bytes[at - 1] == b'\n') && is_note(&text[at + 1..]))
+    bracketed(text).any(|note| {
+        is_reference(note)
+            || note.starts_with("the line above, ")
+            || counts(note, "the next ", " lines start with ")
+    })
 }
 
-fn is_note(after_bracket: &str) -> bool {
-    let counts = |lead: &str, sequel: &str| {
-        let rest = after_bracket.strip_prefix(lead);
-        rest.is_some_and(|rest| {
-            rest.trim_start_matches(|c: char| c.is_ascii_digit())
-                .starts_with(sequel)
-        })
-    };
-    after_bracket.starts_with("same as the result of ")
-        || after_bracket.starts_with("the line above, ")
-        || counts("", " lines as in the result of ")
-        || counts("the next ", " lines start with ")
+/// `note` is what follows a line's bracket.
+pub(super) fn is_reference(note: &str) -> bool {
+    note.starts_with("same as the result of ") || counts(note, "", " lines as in the result of ")
 }
 
-/// How many of the first lines belong together: a note with the lines that it speaks of, or one.
-pub(super) fn group(lines: &[&str]) -> usize {
-    let announced = |line: &str| {
-        let (count, _) = line
+pub(crate) fn has_reference(text: &str) -> bool {
+    bracketed(text).any(is_reference)
+}
+
+pub(crate) fn is_whole_reference(text: &str) -> bool {
+    text.starts_with("[same as the result of ")
+}
+
+/// The first lines that belong together: a note with the lines that it speaks of, or else one.
+pub(super) fn group(text: &str) -> &str {
+    let first = first_line(text);
+    let announced = || {
+        let (count, _) = first
             .strip_prefix("[the next ")?
             .split_once(" lines start with ")?;
         count.parse::<usize>().ok()
     };
-    match (lines.first().and_then(|line| announced(line)), lines.get(1)) {
-        (Some(count), _) => count.saturating_add(1).min(lines.len()),
-        (None, Some(note)) if note.starts_with("[the line above, ") => 2,
-        _ => 1,
+    match announced() {
+        Some(count) => first_lines(text, count.saturating_add(1)).unwrap_or(text),
+        None if text[first.len()..].starts_with("\n[the line above, ") => {
+            first_lines(text, 2).unwrap_or(text)
+        }
+        None => first,
     }
 }
 
 /// Goes through a text's lines with some rules, of which the first that writes something counts.
 pub(super) fn apply(text: &str, rules: &[LineRule]) -> Option<String> {
-    if rules.is_empty() {
-        return None;
-    }
     rewrite(text, |rest| {
-        let mut passed = 1;
+        let mut passed = 0;
         for rule in rules {
             let taken = rule(rest);
             if taken.written.is_some() {
                 return taken;
             }
-            passed = passed.max(taken.lines);
+            passed = passed.max(taken.bytes);
         }
         Taken::unchanged(passed)
     })
 }
 
-/// Goes through a text's lines with one rule. `None` if the text gets no shorter.
-pub(super) fn rewrite(text: &str, mut rule: impl FnMut(&[&str]) -> Taken) -> Option<String> {
-    let lines = split(text).filter(|lines| lines.len() > 1)?;
-    let mut out = String::with_capacity(text.len() + 1);
-    let mut rest = &lines[..];
-    while !rest.is_empty() {
-        let taken = rule(rest);
-        match taken.written {
-            Some(written) => out.extend([&written, "\n"]),
-            None => out.extend(rest[..taken.lines].iter().flat_map(|line| [line, "\n"])),
+/// Goes through a text's lines with one rule. `None` if it writes nothing.
+pub(super) fn rewrite(text: &str, mut rule: impl FnMut(&str) -> Taken) -> Option<String> {
+    let mut out = String::new();
+    let (mut at, mut copied) = (0, 0);
+    while at < text.len() {
+        let taken = rule(&text[at..]);
+        if let Some(written) = taken.written {
+            if copied == 0 {
+                out.reserve_exact(text.len());
+            }
+            out.extend([&text[copied..at], &written]);
+            copied = at + taken.bytes;
         }
-        rest = &rest[taken.lines..];
+        at += taken.bytes + 1;
     }
-    out.pop();
-    (out.len() < text.len()).then_some(out)
+    (copied > 0).then(|| out + &text[copied..])
 }

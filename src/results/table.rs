@@ -2,7 +2,7 @@
 
 use super::earlier::Earlier;
 use super::glance;
-use super::guard::Access;
+use super::guard::{LineClass, Stretches};
 use super::notes::{self, LineRule};
 use super::rules::{
     envelopes, lifted_text, nested_json, path_prefixes, repeated_lines, repeated_passages,
@@ -14,8 +14,10 @@ use crate::rules::{Rule, Rules};
 pub(super) struct Row {
     pub rule: Rule,
     pub stage: Stage,
-    /// The most that a call may do with files for the rule to apply to its result.
-    pub reach: Access,
+    /// The lines that a rule for lines may change.
+    pub reach: LineClass,
+    /// Whether it may change what a page's record holds. Its strings must keep their characters.
+    pub edits_documents: bool,
     /// A text with a line in this notation has been rewritten already, or would be ambiguous
     /// afterwards. So it is left as it is.
     notation: Option<&'static Notation>,
@@ -23,7 +25,6 @@ pub(super) struct Row {
 }
 
 pub(super) type TextRule = fn(&str, &mut Tape) -> Option<String>;
-pub(super) type ReferenceRule = fn(&str, &Earlier) -> Option<String>;
 
 /// When a rule runs, with its function. The first four stages repeat until the text has settled.
 #[derive(Clone, Copy)]
@@ -39,9 +40,9 @@ pub(super) enum Stage {
     /// Writes a note for some lines.
     Lines(LineRule),
     /// Writes a reference for the whole text.
-    WholeReference(ReferenceRule),
+    WholeReference(fn(&str, &Earlier) -> Option<String>),
     /// Writes references for parts of the text.
-    PartReference(ReferenceRule),
+    PartReference(fn(&Stretches, &Earlier) -> Option<String>),
 }
 
 /// Tells whether a text has a line like those that some rules write.
@@ -52,6 +53,7 @@ struct QuickCheck(fn(Literal) -> bool);
 
 /// These four notations are one group: a rule that writes one stops at any of them.
 static BRACKET_NOTES: Notation = Notation(notes::has_bracket_note);
+static LIFTED: Notation = Notation(lifted_text::is_lifted);
 static NOISE: QuickCheck = QuickCheck(glance::may_have_noise);
 
 static TABLE: &[Row] = &[
@@ -59,22 +61,23 @@ static TABLE: &[Row] = &[
     Row::new(Rule::JsonInText, Stage::Noise).cleared_by(&NOISE),
     Row::new(Rule::UnicodeEscapes, Stage::Noise).cleared_by(&NOISE),
     Row::new(Rule::TrailingBlanks, Stage::Noise).cleared_by(&NOISE),
-    Row::new(Rule::Envelopes, Stage::Unwrap(envelopes::open)),
+    Row::new(Rule::Envelopes, Stage::Unwrap(envelopes::open)).edits_documents(),
     Row::new(Rule::TerminalColour, Stage::Unwrap(terminal_colour::strip)),
     Row::new(Rule::NestedJson, Stage::Json(nested_json::unquote)),
-    Row::new(Rule::Tables, Stage::Json(tables::tabulate)),
-    Row::new(Rule::LiftedText, Stage::Lift(lifted_text::lift)),
+    Row::new(Rule::Tables, Stage::Json(tables::tabulate)).edits_documents(),
+    Row::new(Rule::LiftedText, Stage::Lift(lifted_text::lift))
+        .edits_documents()
+        .writes(&LIFTED),
     Row::new(Rule::RepeatedLines, Stage::Lines(repeated_lines::count)).writes(&BRACKET_NOTES),
     // The path before a match is not the file's text.
     Row::new(Rule::PathPrefixes, Stage::Lines(path_prefixes::state_once))
         .writes(&BRACKET_NOTES)
-        .reaches(Access::Search),
+        .reaches(LineClass::Match),
     Row::new(
         Rule::RepeatedResults,
         Stage::WholeReference(repeated_results::refer),
     )
-    .writes(&BRACKET_NOTES)
-    .reaches(Access::File),
+    .writes(&BRACKET_NOTES),
     Row::new(
         Rule::RepeatedPassages,
         Stage::PartReference(repeated_passages::refer),
@@ -87,14 +90,22 @@ impl Row {
         Self {
             rule,
             stage,
-            reach: Access::None,
+            reach: LineClass::Free,
+            edits_documents: false,
             notation: None,
             quick_check: None,
         }
     }
 
-    const fn reaches(self, reach: Access) -> Self {
+    const fn reaches(self, reach: LineClass) -> Self {
         Self { reach, ..self }
+    }
+
+    const fn edits_documents(self) -> Self {
+        Self {
+            edits_documents: true,
+            ..self
+        }
     }
 
     const fn writes(self, notation: &'static Notation) -> Self {

@@ -1,37 +1,69 @@
 //! Pairs each result with its call, looking only at what comes before it.
 
+use crate::frugal::push_frugally;
+use crate::hash::hash;
 use crate::json::Literal;
 use crate::limits::MAX_NAME_BYTES;
 use crate::wire::Call;
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 /// How many calls are searched one by one.
 const NEARBY: usize = 16;
 
+#[derive(Clone, Copy, Default)]
+pub(super) struct CallRecord<'a> {
+    /// Empty if it has none.
+    id: Literal<'a>,
+    pub name: Literal<'a>,
+    pub arguments: &'a str,
+    /// Calls that the model made together have the same number, and the next ones one more.
+    pub turn: u32,
+    pub by_code: bool,
+    /// Only the name is known, from a result that gives it.
+    pub is_missing: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Calls<'a> {
-    pub all: Vec<Call<'a>>,
+    pub all: Vec<CallRecord<'a>>,
     /// Earlier calls may have been followed by one that we could not read.
     first_known: usize,
     /// The calls of the latest turn that have no result yet.
-    unanswered: std::collections::VecDeque<usize>,
+    unanswered: VecDeque<u32>,
+    turn: u32,
     turn_is_over: bool,
-    /// Built only when an id is not found nearby.
-    by_id: HashMap<Cow<'a, str>, usize>,
+    /// The latest call for each id's hash. It is built only when an id is not found nearby.
+    by_id: HashMap<u64, LatestCall>,
     indexed: usize,
+}
+
+#[derive(Clone, Copy)]
+struct LatestCall {
+    index: u32,
+    /// Another call of its turn has the same id.
+    is_shared: bool,
 }
 
 impl<'a> Calls<'a> {
     pub fn push(&mut self, call: Call<'a>) {
-        if call.name.0.len().max(call.id.unwrap_or_default().0.len()) > MAX_NAME_BYTES {
+        let id = call.id.unwrap_or_default();
+        if call.name.0.len().max(id.0.len()) > MAX_NAME_BYTES {
             return self.forget();
         }
         if std::mem::take(&mut self.turn_is_over) {
             self.unanswered.clear();
+            self.turn += 1;
         }
-        self.unanswered.push_back(self.all.len());
-        self.all.push(call);
+        self.unanswered.push_back(self.all.len() as u32);
+        let record = CallRecord {
+            id,
+            name: call.name,
+            arguments: call.arguments,
+            turn: self.turn,
+            by_code: call.by_code,
+            is_missing: false,
+        };
+        push_frugally(&mut self.all, record);
     }
 
     pub fn end_turn(&mut self) {
@@ -43,43 +75,74 @@ impl<'a> Calls<'a> {
         self.unanswered.clear();
     }
 
-    /// The nearest earlier call with this id. Without ids, the next unanswered call of this name.
-    pub fn answer(&mut self, id: Option<Literal<'a>>, name: Option<Literal<'a>>) -> Option<usize> {
-        let by_id = id
-            .and_then(|id| self.with_id(id))
-            .filter(|&index| index >= self.first_known);
-        let is_answered = |&index: &usize| match by_id {
-            Some(found) => index == found,
-            None => may_answer(id, name, &self.all[index]),
-        };
-        match self.unanswered.iter().take(NEARBY).position(is_answered) {
-            Some(position) => self.unanswered.remove(position),
-            None => by_id,
+    /// The call that a result belongs to: the first of the latest turn that has its id and no
+    /// result yet, or else the nearest with its id. Without ids, the next one of its name.
+    pub fn answer(&mut self, id: Option<Literal<'a>>, name: Option<Literal<'a>>) -> Option<u32> {
+        let is_readable = name.is_none_or(|name| name.0.len() <= MAX_NAME_BYTES);
+        let has_name =
+            |call: &CallRecord| is_readable && name.is_none_or(|name| is_same(name, call.name));
+        if let Some(id) = id {
+            let has_id = |call: &CallRecord| is_same(id, call.id);
+            let found = self
+                .take_unanswered(|call| has_id(call) && has_name(call))
+                .or_else(|| self.take_unanswered(has_id))
+                .or_else(|| self.nearest(id));
+            if found.is_some() {
+                return found;
+            }
+        }
+        let found =
+            self.take_unanswered(|call| (id.is_none() || call.id.0.is_empty()) && has_name(call));
+        match (found, name) {
+            (None, Some(name)) if is_readable => {
+                push_frugally(
+                    &mut self.all,
+                    CallRecord {
+                        name,
+                        is_missing: true,
+                        ..CallRecord::default()
+                    },
+                );
+                Some(self.all.len() as u32 - 1)
+            }
+            _ => found,
         }
     }
 
-    fn with_id(&mut self, id: Literal<'a>) -> Option<usize> {
-        let id = id.decode_lossy();
-        let has_id = |call: &Call| {
-            call.id
-                .is_some_and(|own| own.0 == id || own.decode_lossy() == id)
-        };
-        if let Some(back) = self.all.iter().rev().take(NEARBY).position(has_id) {
-            return Some(self.all.len() - 1 - back);
+    fn take_unanswered(&mut self, fits: impl Fn(&CallRecord) -> bool) -> Option<u32> {
+        let mut nearby = self.unanswered.iter().take(NEARBY);
+        let position = nearby.position(|&index| fits(&self.all[index as usize]))?;
+        self.unanswered.remove(position)
+    }
+
+    /// `None` if the id could mean either of two calls.
+    fn nearest(&mut self, id: Literal<'a>) -> Option<u32> {
+        let key = |id: Literal| hash(0, id.decode_lossy().as_bytes());
+        for (index, call) in (self.indexed as u32..).zip(&self.all[self.indexed..]) {
+            if !call.id.0.is_empty() {
+                let earlier = self.by_id.get(&key(call.id));
+                let is_shared = earlier
+                    .is_some_and(|earlier| self.all[earlier.index as usize].turn == call.turn);
+                self.by_id
+                    .insert(key(call.id), LatestCall { index, is_shared });
+            }
         }
-        let fresh = self.all.iter().enumerate().skip(self.indexed);
-        self.by_id
-            .extend(fresh.filter_map(|(index, call)| Some((call.id?.decode_lossy(), index))));
         self.indexed = self.all.len();
-        self.by_id.get(&id).copied()
+        let LatestCall { index, is_shared } = *self.by_id.get(&key(id))?;
+        let is_sure = !is_shared
+            && index as usize >= self.first_known
+            && is_same(id, self.all[index as usize].id);
+        is_sure.then_some(index)
     }
 }
 
-/// Whether a result whose id matches no call can belong to this one.
-fn may_answer(id: Option<Literal>, name: Option<Literal>, call: &Call) -> bool {
-    let lacks_id = id.is_none() || call.id.is_none_or(|id| id.0.is_empty());
-    let is_its_name = |name: Literal| {
-        name.0.len() <= MAX_NAME_BYTES && name.decode_lossy() == call.name.decode_lossy()
-    };
-    lacks_id && name.is_none_or(is_its_name)
+fn is_same(one: Literal, other: Literal) -> bool {
+    // An escape takes at most this many bytes for one.
+    const MOST_BYTES_PER_BYTE: usize = 6;
+    let (shorter, longer) = (
+        one.0.len().min(other.0.len()),
+        one.0.len().max(other.0.len()),
+    );
+    one == other
+        || (longer <= shorter * MOST_BYTES_PER_BYTE && one.decode_lossy() == other.decode_lossy())
 }

@@ -3,7 +3,7 @@
 use super::rewriter::Rewriter;
 use crate::json::{self, JsonError, Tape};
 use crate::reason::Reason;
-use crate::results::{self, ToolKind};
+use crate::results::{self, ResultContext, ToolKind};
 use crate::schema::{self, ToolChanges, ToolContext};
 use crate::wire::Dialect;
 use std::borrow::Cow;
@@ -84,7 +84,13 @@ impl Rewriter {
             let judge =
                 || ToolKind::of(call.name).access(|| call.arguments.into(), &mut Tape::default());
             let access = self.guards(call.name).then(judge);
-            results::compact(&mut text, &self.spec, access, None)
+            results::compact(
+                &mut text,
+                ResultContext {
+                    access,
+                    ..ResultContext::new(&self.spec)
+                },
+            )
         });
         Compacted {
             text,

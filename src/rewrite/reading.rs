@@ -1,44 +1,75 @@
 //! The parts of a request that may be rewritten. They are gathered first, because a field at the
 //! body's end can decide how.
 
-use super::calls::Calls;
-use super::report::Report;
-use crate::json::Literal;
-use crate::limits::{MAX_NAME_BYTES, MAX_TOOLS};
+use super::calls::{CallRecord, Calls};
+use super::report::{Report, Tally};
+use crate::frugal::push_frugally;
+use crate::json::{Literal, offset_in};
+use crate::limits::MAX_TOOLS;
 use crate::reason::Reason;
-use crate::wire::{self, Event, Feature, Format, Tool};
+use crate::wire::{self, Event, Feature, Format, Role, Tool};
+use std::borrow::Cow;
+use std::collections::HashMap;
 
-/// One text of a tool result.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct ResultText<'a> {
-    pub text: Literal<'a>,
+const NO_CALL: u32 = u32::MAX;
+
+/// One text of a tool result. It is small, since a body may have very many.
+#[derive(Clone, Copy)]
+pub(crate) struct ResultText {
+    start: u32,
+    end: u32,
+    call: u32,
+    /// Its result has more than this text.
+    pub is_part: bool,
+}
+
+impl ResultText {
     /// An index into the calls.
-    pub call: Option<u32>,
-    /// The name that the result gives itself.
-    own_name: Literal<'a>,
+    pub fn call(self) -> Option<usize> {
+        (self.call != NO_CALL).then_some(self.call as usize)
+    }
 }
 
 /// One request. Each entry of a batch has a reading of its own.
 #[derive(Default)]
 pub(crate) struct Reading<'a> {
+    body: &'a str,
     pub model: Option<Literal<'a>>,
     pub tools: Vec<Tool<'a>>,
     pub(super) calls: Calls<'a>,
-    pub texts: Vec<ResultText<'a>>,
+    pub texts: Vec<ResultText>,
+    /// The strings of structured results that are not among the texts.
+    pub fields: Tally,
     pub nested: Vec<&'a str>,
     /// How many texts come before the first place where the model's history differs from what we
     /// have read.
     pub texts_in_full_view: Option<usize>,
+    /// The tools with an output schema, each with the first text that it holds for.
+    declared_from: HashMap<Cow<'a, str>, usize>,
     features: Vec<Feature>,
-    /// What the texts of the latest result share.
-    latest_result: ResultText<'a>,
+    takes_fields: bool,
+    /// The latest result's call, and how many texts and other blocks it has had.
+    latest_call: Option<u32>,
+    latest_blocks: Option<usize>,
+    latest_start: usize,
 }
 
 impl<'a> Reading<'a> {
-    /// Notes in the report what could not be read.
-    pub fn of(format: Format, body: &'a str, report: &mut Report) -> Result<Self, Reason> {
-        let mut reading = Self::default();
+    /// Notes in the report what could not be read. With `takes_fields`, the strings of structured
+    /// results count as texts.
+    pub fn of(
+        format: Format,
+        body: &'a str,
+        takes_fields: bool,
+        report: &mut Report,
+    ) -> Result<Self, Reason> {
+        let mut reading = Self {
+            body,
+            takes_fields,
+            ..Self::default()
+        };
         wire::read(format, body, &mut |event| reading.take(event, report))?;
+        reading.texts.shrink_to_fit();
         Ok(reading)
     }
 
@@ -46,11 +77,26 @@ impl<'a> Reading<'a> {
         self.features.contains(&feature)
     }
 
+    pub fn text(&self, result: ResultText) -> Literal<'a> {
+        Literal(&self.body[result.start as usize..result.end as usize])
+    }
+
+    pub(super) fn call(&self, result: ResultText) -> Option<&CallRecord<'a>> {
+        self.calls.all.get(result.call()?)
+    }
+
     /// The name of the tool that a text comes from.
-    pub fn tool_name(&self, result: &ResultText<'a>) -> Literal<'a> {
-        result
-            .call
-            .map_or(result.own_name, |call| self.calls.all[call as usize].name)
+    pub fn tool_name(&self, result: ResultText) -> Literal<'a> {
+        self.call(result).map(|call| call.name).unwrap_or_default()
+    }
+
+    /// Whether an output schema describes the text with this index.
+    pub fn is_declared(&self, tool: &str, index: usize) -> bool {
+        !self.declared_from.is_empty()
+            && self
+                .declared_from
+                .get(tool)
+                .is_some_and(|&from| index >= from)
     }
 
     fn take(&mut self, event: Event<'_, 'a>, report: &mut Report) {
@@ -60,19 +106,23 @@ impl<'a> Reading<'a> {
             Event::Feature(Feature::Compaction | Feature::HeldMessage) => self.end_full_view(),
             Event::Feature(feature) if !self.has(feature) => self.features.push(feature),
             Event::Tool(_) if self.tools.len() == MAX_TOOLS => report.pass_over(Reason::TooMany, 1),
-            Event::Tool(tool) => self.tools.push(tool),
-            Event::Message { .. } => self.calls.end_turn(),
+            Event::Tool(tool) => self.add_tool(tool),
+            Event::Message { role, .. } => {
+                self.latest_blocks = None;
+                // Some formats give each of a turn's calls a message of its own.
+                if role != Role::Assistant {
+                    self.calls.end_turn();
+                }
+            }
             Event::Call(call) => self.calls.push(call),
             Event::Result { id, name } => {
-                self.latest_result.call = self.calls.answer(id, name).map(|index| index as u32);
-                self.latest_result.own_name = name
-                    .filter(|name| name.0.len() <= MAX_NAME_BYTES)
-                    .unwrap_or_default();
+                self.latest_call = self.calls.answer(id, name);
+                self.latest_blocks = Some(0);
+                self.latest_start = self.texts.len();
             }
-            Event::ResultText(text) => self.texts.push(ResultText {
-                text,
-                ..self.latest_result
-            }),
+            Event::ResultField(text) if !self.takes_fields => self.fields.add(text.0.len(), None),
+            Event::ResultText(text) | Event::ResultField(text) => self.add_text(text),
+            Event::Media | Event::ResultData(_) => self.add_block(),
             Event::Nested(request) => self.nested.push(request),
             Event::Unread(reason) => {
                 if reason == Reason::TooLarge {
@@ -82,6 +132,44 @@ impl<'a> Reading<'a> {
                 report.pass_over(reason, 1);
             }
             _ => {}
+        }
+    }
+
+    fn add_tool(&mut self, tool: Tool<'a>) {
+        if tool.has_output_schema {
+            let from = if tool.is_in_history {
+                self.texts.len()
+            } else {
+                0
+            };
+            let known = self
+                .declared_from
+                .entry(tool.name.decode_lossy())
+                .or_insert(from);
+            *known = from.min(*known);
+        }
+        push_frugally(&mut self.tools, tool);
+    }
+
+    fn add_text(&mut self, text: Literal<'a>) {
+        self.add_block();
+        let start = offset_in(self.body, text.0);
+        let result = ResultText {
+            start: start as u32,
+            end: (start + text.0.len()) as u32,
+            call: self.latest_call.unwrap_or(NO_CALL),
+            is_part: self.latest_blocks != Some(1),
+        };
+        push_frugally(&mut self.texts, result);
+    }
+
+    fn add_block(&mut self) {
+        let Some(blocks) = &mut self.latest_blocks else {
+            return;
+        };
+        *blocks += 1;
+        if let Some(first) = self.texts.get_mut(self.latest_start) {
+            first.is_part = true;
         }
     }
 

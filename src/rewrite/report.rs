@@ -86,6 +86,12 @@ impl Tally {
         self.bytes_after += after.unwrap_or(before);
     }
 
+    pub(super) fn add_unchanged(&mut self, more: Self) {
+        self.count += more.count;
+        self.bytes_before += more.bytes_before;
+        self.bytes_after += more.bytes_before;
+    }
+
     /// Adds what a later rewriter did to the same items.
     fn then(&mut self, later: Self) {
         if self.count == 0 {

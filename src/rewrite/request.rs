@@ -6,8 +6,8 @@ use super::rewriter::Rewriter;
 use super::sources::Sources;
 use crate::json::{Literal, Spelling, Splice, Tape};
 use crate::reason::Reason;
-use crate::results::{self, Access, QuickChecks, REFERENCE_RULES, ToolKind};
-use crate::wire::{self, Feature, Format, Purpose, Route, Strict, Tool};
+use crate::results::{self, Access, QuickChecks, REFERENCE_RULES, ResultContext, ToolKind};
+use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
 
 /// How many tools' names are remembered with what they say. Most conversations use fewer.
 const KNOWN_TOOLS: usize = 16;
@@ -44,13 +44,14 @@ impl Rewriter {
         report: &mut Report,
     ) -> Result<Splice<'a>, Reason> {
         let text = wire::text(body)?;
-        let reading = Reading::of(route.format(), text, report)?;
+        let takes_fields = !self.spec.keeps_facts;
+        let reading = Reading::of(route.format(), text, takes_fields, report)?;
         if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
             return Err(Reason::UnknownRoute);
         }
         let mut editor = RequestEditor {
             rewriter: self,
-            format: route.format(),
+            route,
             targets,
             splice: Splice::new(text),
             tape: Tape::default(),
@@ -60,7 +61,7 @@ impl Rewriter {
         editor.request(&reading)?;
         let mut models = Vec::from_iter(reading.model);
         for request in &reading.nested {
-            let inner = Reading::of(route.format(), request, editor.report)?;
+            let inner = Reading::of(route.format(), request, takes_fields, editor.report)?;
             editor.request(&inner)?;
             models.extend(inner.model);
         }
@@ -76,7 +77,7 @@ impl Rewriter {
 
 struct RequestEditor<'e, 'a> {
     rewriter: &'e Rewriter,
-    format: Format,
+    route: &'e Route,
     targets: Targets,
     splice: Splice<'a>,
     tape: Tape,
@@ -107,7 +108,11 @@ impl<'a> RequestEditor<'_, 'a> {
     }
 
     fn tools(&mut self, reading: &Reading<'a>) {
+        let model = reading.model.map(wire::model_name).unwrap_or_default();
+        let single_type =
+            Dialect::takes_one_type(&model) || Dialect::takes_one_type(&self.route.upstream);
         for &(mut tool) in &reading.tools {
+            tool.dialect.single_type = single_type;
             if reading.has(Feature::StrictTools) {
                 tool.dialect.strict = Strict::Yes;
             }
@@ -122,28 +127,39 @@ impl<'a> RequestEditor<'_, 'a> {
     fn results(&mut self, reading: &Reading<'a>) {
         let rules = self.rewriter.spec.rules;
         let quick_checks = QuickChecks::of(rules);
+        self.splice.expect_edits(reading.texts.len());
         let mut history = History {
             reading,
             accesses: vec![None; reading.calls.all.len()],
             sources: None,
         };
         if rules.has_any(REFERENCE_RULES) {
-            history.sources = Sources::of(reading, self.format, self.rewriter.settings().server);
+            history.sources = Sources::of(
+                reading,
+                self.route.format(),
+                self.rewriter.settings().server,
+            );
         }
-        for (index, result) in reading.texts.iter().enumerate() {
+        for (index, &result) in reading.texts.iter().enumerate() {
             if reading.texts_in_full_view == Some(index) {
                 history.sources = None;
             }
+            let text = reading.text(result);
             let is_clean = quick_checks
                 .as_ref()
-                .is_some_and(|checks| checks.clear(result.text));
+                .is_some_and(|checks| checks.clear(text));
             let after = if is_clean {
                 None
             } else {
-                self.result(result, &mut history)
+                self.result(index, &mut history)
                     .unwrap_or_else(|reason| self.pass_over(reason))
             };
-            self.report.results.add(result.text.0.len(), after);
+            self.report.results.add(text.0.len(), after);
+        }
+        if reading.fields.count > 0 {
+            self.report.results.add_unchanged(reading.fields);
+            self.report
+                .pass_over(Reason::Structured, reading.fields.count);
         }
     }
 
@@ -184,50 +200,77 @@ impl<'a> RequestEditor<'_, 'a> {
     /// Returns the new size, if the text changed.
     fn result(
         &mut self,
-        result: &ResultText<'a>,
+        index: usize,
         history: &mut History<'_, 'a>,
     ) -> Result<Option<usize>, Reason> {
-        let rewriter = self.rewriter;
-        let name = history.reading.tool_name(result).decode_lossy();
-        rewriter.admit_tool(&name)?;
-        let is_guarded = rewriter.guards(&name);
-        match result.call {
-            Some(call) if history.reading.calls.all[call as usize].by_code => {
-                return Err(Reason::ReadByCode);
-            }
-            None if is_guarded && !rewriter.settings().compact_unknown_calls => {
-                return Err(Reason::UnknownCall);
-            }
-            _ => {}
-        }
-        let access = is_guarded.then(|| self.access(result, history));
-        results::check_access(&rewriter.spec, access)?;
-
-        let Some(mut text) = result.text.decode() else {
+        let reading = history.reading;
+        let result = reading.texts[index];
+        let (literal, call) = (reading.text(result), reading.call(result));
+        let name = reading.tool_name(result).decode_lossy();
+        let admitted = self
+            .admit_result(result, &name, history)
+            .and_then(|access| Ok((access, literal.decode().ok_or(Reason::Malformed)?)));
+        let (access, mut text) = admitted.inspect_err(|_| {
             if let Some(sources) = &mut history.sources {
-                sources.add(result, &name, "".into());
+                sources.pass(result, literal);
             }
-            return Err(Reason::Malformed);
+        })?;
+
+        let spelling = Spelling::of(literal, &text);
+        let sources = history.sources.as_ref();
+        let mut context = ResultContext {
+            spec: &self.rewriter.spec,
+            access,
+            is_declared: reading.is_declared(&name, index),
+            earlier: sources.and_then(|sources| sources.earlier_for(result, call)),
         };
-        let spelling = Spelling::of(result.text, &text);
-        let earlier = history.sources.as_ref().map(|sources| &sources.earlier);
-        let outcome = results::compact(&mut text, &rewriter.spec, access, earlier);
+        let mut outcome = results::compact(&mut text, context);
+        if let (Some(sources), Some(call), Ok(true)) = (sources, call, outcome)
+            && sources.repeats_reference(call, &text)
+        {
+            text = literal.decode_lossy();
+            context.earlier = None;
+            outcome = results::compact(&mut text, context);
+        }
         let size = outcome
-            .map(|changed| changed.then(|| self.splice.replace_text(result.text, &text, spelling)));
-        if let Some(sources) = &mut history.sources {
-            sources.add(result, &name, text);
+            .map(|changed| changed.then(|| self.splice.replace_text(literal, &text, spelling)));
+        let is_last = index + 1 == reading.texts.len();
+        if let Some(sources) = &mut history.sources
+            && !is_last
+        {
+            sources.add(result, call, &name, text);
         }
         size
     }
 
-    fn access(&mut self, result: &ResultText<'a>, history: &mut History<'_, 'a>) -> Access {
-        let kind = self.tool_kind(history.reading.tool_name(result));
-        let Some(call) = result.call.map(|call| call as usize) else {
-            return kind.access(|| "".into(), &mut self.tape);
+    /// What the result's call does with files, if that is guarded; or why the result is left alone.
+    fn admit_result(
+        &mut self,
+        result: ResultText,
+        tool: &str,
+        history: &mut History<'_, 'a>,
+    ) -> Result<Option<Access>, Reason> {
+        let rewriter = self.rewriter;
+        rewriter.admit_tool(tool)?;
+        let call = history.reading.call(result);
+        if call.is_some_and(|call| call.by_code) {
+            return Err(Reason::ReadByCode);
+        }
+        if !rewriter.guards(tool) {
+            return Ok(None);
+        }
+        if call.is_none_or(|call| call.is_missing) && !rewriter.settings().compact_unknown_calls {
+            return Err(Reason::UnknownCall);
+        }
+        let access = match call.zip(result.call()) {
+            None => Access::None,
+            Some((call, index)) => *history.accesses[index].get_or_insert_with(|| {
+                let kind = self.tool_kind(call.name);
+                kind.access(|| Literal::unquote(call.arguments), &mut self.tape)
+            }),
         };
-        let arguments = history.reading.calls.all[call].arguments;
-        *history.accesses[call]
-            .get_or_insert_with(|| kind.access(|| Literal::unquote(arguments), &mut self.tape))
+        results::check_access(&rewriter.spec, Some(access))?;
+        Ok(Some(access))
     }
 
     fn tool_kind(&mut self, name: Literal<'a>) -> ToolKind {

@@ -1,54 +1,126 @@
 //! Names the texts of a request for references, and knows when there may be any.
 
+use super::calls::CallRecord;
 use super::reading::{Reading, ResultText};
-use crate::results::{Earlier, Source};
+use crate::hash::hash;
+use crate::json::Literal;
+use crate::results::{self, Earlier, Source};
 use crate::wire::{Feature, Format, Server};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+/// With any of these, the model may not see all of the history. A reference could then point to
+/// nothing, and its count of calls would be off.
+const HIDING_FEATURES: [Feature; 3] = [
+    Feature::Unbounded,
+    Feature::ClearsResults,
+    Feature::ServerState,
+];
+
 pub(super) struct Sources<'a> {
-    pub earlier: Earlier<'a>,
-    /// For each call, its number among the calls of its tool, and how many texts it has had.
-    calls: Vec<(usize, usize)>,
+    earlier: Earlier<'a>,
+    calls: Vec<CallCounts>,
+    /// The latest turn in which a call of this name and these arguments got a reference.
+    referred_calls: HashMap<u64, u32>,
+    /// The same for each tool and whole reference.
+    referred_notes: HashMap<u64, u32>,
+}
+
+struct CallCounts {
+    /// Among the calls of its tool, from 1.
+    number: u32,
+    texts: u32,
+    /// Hashes its name and arguments.
+    hash: u64,
 }
 
 impl<'a> Sources<'a> {
-    /// `None` if the model may not see all of the history. A reference could then point to nothing, and its
-    /// count of calls would be off.
+    /// `None` if there may be no references.
     pub fn of(reading: &Reading<'a>, format: Format, server: Server) -> Option<Self> {
-        let hides = [
-            Feature::Unbounded,
-            Feature::ClearsResults,
-            Feature::ServerState,
-        ];
         let drops_messages = [format.api().server, server].contains(&Server::Ollama);
-        if drops_messages || hides.into_iter().any(|feature| reading.has(feature)) {
+        if drops_messages || HIDING_FEATURES.iter().any(|&feature| reading.has(feature)) {
             return None;
         }
-        let mut counts = HashMap::new();
+        let mut numbers = HashMap::new();
         let calls = reading.calls.all.iter().map(|call| {
-            let count = counts.entry(call.name.decode_lossy()).or_insert(0);
-            *count += usize::from(!call.by_code);
-            (*count, 0)
+            let name = hash(0, call.name.decode_lossy().as_bytes());
+            let number = numbers.entry(name).or_insert(0);
+            *number += u32::from(!call.by_code && !call.is_missing);
+            CallCounts {
+                number: *number,
+                texts: 0,
+                hash: hash(name, call.arguments.as_bytes()),
+            }
         });
         Some(Self {
             earlier: Earlier::default(),
             calls: calls.collect(),
+            referred_calls: HashMap::new(),
+            referred_notes: HashMap::new(),
         })
     }
 
-    /// Remembers a text as it is sent.
-    pub fn add(&mut self, result: &ResultText, tool: &str, text: Cow<'a, str>) {
-        if let Some((call, parts)) = result.call.map(|index| &mut self.calls[index as usize]) {
-            *parts += 1;
-            self.earlier.add(
-                Source {
-                    tool,
-                    call: *call,
-                    part: *parts,
-                },
-                text,
-            );
-        }
+    /// What this text may point to. A model that repeats a call right after a reference has not
+    /// understood it, and gets the text.
+    pub fn earlier_for(
+        &self,
+        result: ResultText,
+        call: Option<&CallRecord>,
+    ) -> Option<&Earlier<'a>> {
+        let is_repeat = call.zip(result.call()).is_some_and(|(call, index)| {
+            is_last_turn(self.referred_calls.get(&self.calls[index].hash), call)
+        });
+        (!is_repeat).then_some(&self.earlier)
     }
+
+    /// Whether the tool's last turn got this very reference, by other arguments.
+    pub fn repeats_reference(&self, call: &CallRecord, sent: &str) -> bool {
+        results::is_whole_reference(sent)
+            && is_last_turn(self.referred_notes.get(&note_key(call, sent)), call)
+    }
+
+    /// Remembers a text as it is sent.
+    pub fn add(
+        &mut self,
+        result: ResultText,
+        call: Option<&CallRecord>,
+        tool: &str,
+        sent: Cow<'a, str>,
+    ) {
+        let Some((call, index)) = call.zip(result.call()).filter(|(call, _)| !call.is_missing)
+        else {
+            return self.earlier.add(None, sent);
+        };
+        let counts = &mut self.calls[index];
+        counts.texts += 1;
+        if results::has_reference(&sent) {
+            self.referred_calls.insert(counts.hash, call.turn);
+        }
+        if results::is_whole_reference(&sent) {
+            self.referred_notes.insert(note_key(call, &sent), call.turn);
+        }
+        let is_part = result.is_part || counts.texts > 1;
+        let source = Source {
+            tool,
+            call: counts.number,
+            part: is_part.then_some(counts.texts),
+        };
+        self.earlier.add(Some(source), sent);
+    }
+
+    /// Notes a text that goes on as it is, and that no reference may point to.
+    pub fn pass(&mut self, result: ResultText, text: Literal<'a>) {
+        if let Some(index) = result.call() {
+            self.calls[index].texts += 1;
+        }
+        self.earlier.add_unread(text);
+    }
+}
+
+fn is_last_turn(turn: Option<&u32>, call: &CallRecord) -> bool {
+    turn.is_some_and(|turn| turn + 1 == call.turn)
+}
+
+fn note_key(call: &CallRecord, note: &str) -> u64 {
+    hash(hash(0, call.name.0.as_bytes()), note.as_bytes())
 }

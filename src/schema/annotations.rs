@@ -51,8 +51,13 @@ fn repeats_name(title: &str, subschema: Subschema, context: &ToolContext) -> boo
         Place::Property | Place::Definition => subschema.value.key().decode_lossy(),
         Place::Other => return false,
     };
-    let (title, name) = (prose::letters(title), prose::letters(&name));
-    !name.is_empty() && matches!(title.strip_prefix(&name), Some("" | "arguments"))
+    let (title_letters, name_letters) = (prose::letters(title), prose::letters(&name));
+    let has_its_letters = !name_letters.is_empty()
+        && matches!(
+            title_letters.strip_prefix(&name_letters),
+            Some("" | "arguments")
+        );
+    has_its_letters && prose::has_signs_of(&name, title)
 }
 
 fn tidy_description(
@@ -68,7 +73,7 @@ fn tidy_description(
     let is_blank = on(Rule::BlankDescriptions) && text.chars().all(is_space);
     let repeats_tool = on(Rule::RootDescription)
         && subschema.place == Place::Root
-        && prose::contains(context.description, &text);
+        && prose::says_the_same(context.description, &text);
     let restates_name = on(Rule::RestatedNames)
         && subschema
             .property

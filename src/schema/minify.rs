@@ -7,7 +7,7 @@
 use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
-use super::{annotations, definitions, dialect, lossy, parameter_list, prose, structure};
+use super::{annotations, definitions, dialect, inline, lossy, parameter_list, prose, structure};
 use crate::json::{Kind, Tape};
 use crate::limits::{MAX_ROUNDS, MAX_SCHEMA_BYTES};
 use crate::reason::Reason;
@@ -32,7 +32,7 @@ const STAGES: &[&[Family]] = &[
         structure::drop_defaults,
     ],
     &[structure::merge_nullable],
-    &[definitions::inline],
+    &[inline::inline],
 ];
 
 /// `schema` is well-formed JSON, or empty for a tool that has none.

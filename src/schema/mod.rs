@@ -6,6 +6,7 @@ mod definitions;
 mod dialect;
 mod docstring;
 mod edits;
+mod inline;
 mod lossy;
 mod minify;
 mod parameter_list;

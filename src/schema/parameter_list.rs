@@ -5,7 +5,7 @@ use super::prose;
 use crate::chars::identifier_words;
 use crate::json::Value;
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The shorter description, or `None` if no entry goes.
 pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
@@ -24,6 +24,12 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
         .map(|(key, value)| (key.decode_lossy(), value))
         .collect();
 
+    let required: HashSet<_> = schema
+        .get("required")
+        .elements()
+        .filter_map(Value::string)
+        .collect();
+
     let width = |line: &str| {
         if line.trim_ascii().is_empty() {
             0
@@ -38,7 +44,11 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
             .iter()
             .take_while(|line| width(line) > entry_width)
             .count();
-        if !is_repeated(&lines[at..at + length].join(" "), &mut properties) {
+        if !is_repeated(
+            &lines[at..at + length].join(" "),
+            &mut properties,
+            &required,
+        ) {
             kept.extend(&lines[at..at + length]);
         }
         at += length;
@@ -61,7 +71,11 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
 }
 
 /// Whether `name (type): text` says only what the property does. Each property answers for one entry.
-fn is_repeated(entry: &str, properties: &mut HashMap<Cow<str>, Value>) -> bool {
+fn is_repeated(
+    entry: &str,
+    properties: &mut HashMap<Cow<str>, Value>,
+    required: &HashSet<Cow<str>>,
+) -> bool {
     let Some((head, text)) = entry
         .trim_ascii()
         .trim_start_matches(['-', '*', ' '])
@@ -74,13 +88,32 @@ fn is_repeated(entry: &str, properties: &mut HashMap<Cow<str>, Value>) -> bool {
     let Some(property) = properties.remove(name) else {
         return false;
     };
-    let only_types = identifier_words(note).all(|word| {
-        let types = [
-            "str", "string", "int", "integer", "float", "number", "bool", "boolean", "list",
-            "dict", "optional", "required",
-        ];
-        types.iter().any(|known| word.eq_ignore_ascii_case(known))
-    });
+    let types = stated_types(property);
+    let is_stated = |word: &str| match &*word.to_ascii_lowercase() {
+        "required" => required.contains(name),
+        "optional" => !required.contains(name) || types.contains("null"),
+        "str" | "string" => types.contains("string"),
+        "int" | "integer" => types.contains("integer"),
+        "float" | "number" => types.contains("number"),
+        "bool" | "boolean" => types.contains("boolean"),
+        "list" => types.contains("array"),
+        "dict" => types.contains("object"),
+        _ => false,
+    };
     let own = property.get("description").string().unwrap_or_default();
-    only_types && (prose::says_the_same(&own, text) || prose::restates(text, name))
+    identifier_words(note).all(is_stated)
+        && (prose::says_the_same(&own, text) || prose::restates(text, name))
+}
+
+/// The types that a property, its branches and its elements state.
+fn stated_types<'a>(property: Value<'_, 'a>) -> HashSet<Cow<'a, str>> {
+    let mut types = HashSet::new();
+    let mut pending = vec![property];
+    while let Some(subschema) = pending.pop() {
+        let [kind, inner @ ..] =
+            subschema.fields(["type", "anyOf", "oneOf", "items", "additionalProperties"]);
+        types.extend(kind.one_or_many().filter_map(Value::string));
+        pending.extend(inner.into_iter().flat_map(Value::one_or_many));
+    }
+    types
 }

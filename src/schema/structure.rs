@@ -43,12 +43,19 @@ pub(super) fn drop_defaults(schema: &Schema, context: &ToolContext, edits: &mut 
     }
 }
 
+/// llama.cpp closes an object that lists properties, here or elsewhere, unless it has the mark.
+fn needless_mark<'t, 'a>(subschema: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
+    let [mark, lists @ ..] =
+        subschema.fields(["additionalProperties", "properties", "allOf", "$ref"]);
+    (mark.raw() == "true" && !lists.iter().any(|list| list.exists())).then_some(mark)
+}
+
 fn drop_open_marks(schema: &Schema, edits: &mut Edits) {
-    let keywords = schema
+    let marks: Vec<Value> = schema
         .subschemas()
         .iter()
-        .map(|subschema| subschema.value.get("additionalProperties"));
-    let marks: Vec<Value> = keywords.filter(|keyword| keyword.raw() == "true").collect();
+        .filter_map(|subschema| needless_mark(subschema.value))
+        .collect();
     // The mark counts properties as evaluated, which `unevaluatedProperties` sees.
     if marks.is_empty() || schema.root.raw().contains("unevaluatedProperties") {
         return;
@@ -67,6 +74,7 @@ fn drop_open_marks(schema: &Schema, edits: &mut Edits) {
 pub(super) fn merge_nullable(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if !context.rules.has(Rule::NullableTypes)
         || context.dialect.openapi
+        || context.dialect.single_type
         || decides_mode(schema, context)
     {
         return;

@@ -250,6 +250,7 @@ impl Settings {
         ProfileSpec {
             rules: Rule::ALL.iter().fold(Rules::NONE, add),
             guard: results.guard,
+            keeps_facts: results.keeps_facts,
             min_result_bytes: self.min_result_bytes.unwrap_or(results.min_result_bytes),
             max_result_bytes: self.max_result_bytes.unwrap_or(results.max_result_bytes),
             max_description_chars: self

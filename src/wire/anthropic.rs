@@ -46,7 +46,7 @@ fn sign(key: &str, value: Value) -> Sign {
     match key {
         "anthropic_version" => Sign::Certain,
         "tools" if value.get("input_schema").exists() => Sign::Certain,
-        "messages" if value.get("content").elements().any(is_result) => Sign::Certain,
+        "messages" if value.get("content").any_element(is_result) => Sign::Certain,
         "requests" if value.get("params").exists() => Sign::Certain,
         "system" if value.get("type").exists() => Sign::Likely,
         _ => Sign::None,
@@ -90,7 +90,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.emit(Event::Nested(value.get("params").raw()))
         }
         "anthropic_version" => out.feature(Feature::VendorNamed),
-        "context_management" => value.get("edits").elements().for_each(|edit| {
+        "context_management" => value.get("edits").each_element(|edit| {
             let kind = edit.get("type").string().unwrap_or_default();
             let clears = kind.starts_with("clear_tool_uses") || kind.starts_with("clear_thinking");
             out.feature(if clears {
@@ -121,10 +121,8 @@ fn is_signed(block: Value) -> bool {
 
 fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [role, content, clear_at] = message.fields(["role", "content", "clear_at"]);
-    let transient = clear_at.is_set()
-        || content
-            .elements()
-            .any(|block| block.get("clear_at").is_set());
+    let transient =
+        clear_at.is_set() || content.any_element(|block| block.get("clear_at").is_set());
     out.message(
         if transient {
             Role::Other
@@ -136,7 +134,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     if transient {
         out.feature(Feature::Transient);
     }
-    for block in content.one_or_many() {
+    content.each_part(|block| {
         let [kind, text] = block.fields(["type", "text"]);
         match &*kind.string().unwrap_or_default() {
             "" => out.text(block),
@@ -163,5 +161,5 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 out.emit(Event::Media);
             }
         }
-    }
+    });
 }

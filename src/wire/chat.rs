@@ -125,7 +125,7 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
             b"tool_call_id" => id = value,
             b"name" | b"tool_name" => name = value.or(name),
             _ if matches!(value.raw(), "null" | "[]") => {}
-            b"tool_calls" => value.elements().for_each(|call| {
+            b"tool_calls" => value.each_element(|call| {
                 let [id, function, custom, caller] =
                     call.fields(["id", "function", "custom", "caller"]);
                 let [name, arguments, input] =
@@ -151,9 +151,7 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
         out.result_content(content, "text");
     } else {
         out.aside(name);
-        content
-            .one_or_many()
-            .for_each(|part| content_part(part, out));
+        content.each_part(|part| content_part(part, out));
     }
 }
 

@@ -46,7 +46,7 @@ fn sign(key: &str, value: Value) -> Sign {
         "inferenceConfig" => Sign::Certain,
         "toolConfig" if value.get("tools").exists() => Sign::Certain,
         "input" if value.get("converse").exists() => Sign::Certain,
-        "messages" if value.get("content").elements().any(is_result) => Sign::Certain,
+        "messages" if value.get("content").any_element(is_result) => Sign::Certain,
         _ => Sign::None,
     }
 }
@@ -55,7 +55,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {
         "messages" => message(value, out),
         "system" => out.system(value),
-        "toolConfig" => value.get("tools").elements().for_each(|tool| {
+        "toolConfig" => value.get("tools").each_element(|tool| {
             let [definition, system_tool] = tool.fields(["toolSpec", "systemTool"]);
             if definition.is_set() {
                 let [schema, strict] = definition.fields(["inputSchema", "strict"]);
@@ -82,7 +82,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [role, content] = message.fields(["role", "content"]);
     out.message(Role::of(role), message);
-    for block in content.elements() {
+    content.each_element(|block| {
         let [text, call, result, reasoning, cache_point] = block.fields([
             "text",
             "toolUse",
@@ -96,16 +96,14 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         } else if result.is_set() && !role.is("assistant") {
             let [id, name, content] = result.fields(["toolUseId", "name", "content"]);
             out.result(id, name);
-            content
-                .elements()
-                .for_each(|block| match block.fields(["json", "text"]) {
-                    [json, _] if json.is_set() => out.aside(json),
-                    [_, text] => out.result_text(text),
-                });
+            content.each_element(|block| match block.fields(["json", "text"]) {
+                [json, _] if json.is_set() => out.emit(Event::ResultData(json.raw())),
+                [_, text] => out.result_text(text),
+            });
         } else if reasoning.is_set() {
             out.emit(Event::Sealed);
         } else if !cache_point.is_set() {
             out.text(text);
         }
-    }
+    });
 }

@@ -41,6 +41,10 @@ pub(crate) enum Event<'k, 'a> {
         name: Option<Literal<'a>>,
     },
     ResultText(Literal<'a>),
+    /// A string that is a field of a structured result, and so a value and no text.
+    ResultField(Literal<'a>),
+    /// A block of a result that is a JSON value.
+    ResultData(&'a str),
     /// A whole request inside this one, as in a batch.
     Nested(&'a str),
     /// A message, tool or result that could not be read.
@@ -122,6 +126,10 @@ pub(crate) struct Tool<'a> {
     /// Empty if the tool has none.
     pub schema: &'a str,
     pub dialect: Dialect,
+    /// It declares what its results look like.
+    pub has_output_schema: bool,
+    /// It is added in mid-conversation, and so says nothing about earlier results.
+    pub is_in_history: bool,
 }
 
 /// What the provider accepts in a schema.
@@ -129,6 +137,8 @@ pub(crate) struct Tool<'a> {
 pub(crate) struct Dialect {
     /// Gemini's OpenAPI subset, which has no type lists and no `$ref`.
     pub openapi: bool,
+    /// The model is one whose provider or template takes only one `type`.
+    pub single_type: bool,
     pub strict: Strict,
 }
 
@@ -142,6 +152,14 @@ pub(crate) enum Strict {
 }
 
 impl Dialect {
+    /// Gemini refuses a list of types, also behind another vendor's API. Gemma's templates show
+    /// only its first entry, or fail on it.
+    pub fn takes_one_type(model_or_upstream: &str) -> bool {
+        const SIGNS: [&str; 4] = ["gemini", "gemma", "learnlm", "generativelanguage."];
+        let name = model_or_upstream.to_ascii_lowercase();
+        SIGNS.iter().any(|sign| name.contains(sign))
+    }
+
     pub fn flagged(strict: Value, unless_set: Strict) -> Self {
         let strict = match strict.raw() {
             "true" => Strict::Yes,
@@ -149,22 +167,38 @@ impl Dialect {
             _ => unless_set,
         };
         Self {
-            openapi: false,
             strict,
+            ..Self::default()
         }
     }
 }
 
+/// OpenAI's key, MCP's, which hosts pass on, and Gemini's three.
+const OUTPUT_SCHEMA_KEYS: [&str; 5] = [
+    "output_schema",
+    "outputSchema",
+    "response",
+    "responseJsonSchema",
+    "response_json_schema",
+];
+
 /// Where a format's reader sends its events.
-pub(crate) struct Out<'e, 'a>(&'e mut dyn FnMut(Event<'_, 'a>));
+pub(crate) struct Out<'e, 'a> {
+    each: &'e mut dyn FnMut(Event<'_, 'a>),
+    /// Whether the field that is being read holds the conversation.
+    pub is_in_history: bool,
+}
 
 impl<'e, 'a> Out<'e, 'a> {
     pub fn new(each: &'e mut dyn FnMut(Event<'_, 'a>)) -> Self {
-        Self(each)
+        Self {
+            each,
+            is_in_history: false,
+        }
     }
 
     pub fn emit(&mut self, event: Event<'_, 'a>) {
-        (self.0)(event);
+        (self.each)(event);
     }
 
     pub fn feature(&mut self, feature: Feature) {
@@ -243,14 +277,10 @@ impl<'e, 'a> Out<'e, 'a> {
         match content.kind() {
             Kind::Missing | Kind::Null => {}
             Kind::String => self.result_text(content),
-            Kind::Array => {
-                content
-                    .elements()
-                    .for_each(|block| match block.fields(["type", "text"]) {
-                        [kind, text] if kind.is(text_type) => self.result_text(text),
-                        _ => self.emit(Event::Media),
-                    })
-            }
+            Kind::Array => content.each_element(|block| match block.fields(["type", "text"]) {
+                [kind, text] if kind.is(text_type) => self.result_text(text),
+                _ => self.emit(Event::Media),
+            }),
             _ => self.emit(Event::Unread(Reason::Malformed)),
         }
     }
@@ -258,6 +288,10 @@ impl<'e, 'a> Out<'e, 'a> {
     /// A tool whose `name` and `description` stand in `definition`.
     pub fn tool(&mut self, definition: Value<'_, 'a>, schema: Value<'_, 'a>, dialect: Dialect) {
         let [name, description] = definition.fields(["name", "description"]);
+        let has_output_schema = definition
+            .fields(OUTPUT_SCHEMA_KEYS)
+            .iter()
+            .any(|schema| schema.is_set());
         let schema = if schema.is_set() { schema.raw() } else { "" };
         self.emit(match name.literal() {
             Some(name) => Event::Tool(Tool {
@@ -265,6 +299,8 @@ impl<'e, 'a> Out<'e, 'a> {
                 description: description.literal(),
                 schema,
                 dialect,
+                has_output_schema,
+                is_in_history: self.is_in_history,
             }),
             None => Event::Unread(Reason::Malformed),
         });

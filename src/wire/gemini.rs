@@ -2,7 +2,7 @@
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
 use super::event::{Dialect, Event, Feature, Out, Role};
-use crate::json::{Kind, Value};
+use crate::json::{self, Kind, Scalar, Value};
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit([':', '/']).next()? {
@@ -69,8 +69,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             value
                 .get("parts")
                 .or(value)
-                .one_or_many()
-                .for_each(|part| out.system(part));
+                .each_part(|part| out.system(part));
         }
         "generationConfig" | "generation_config" => {
             for (key, value) in value
@@ -99,7 +98,7 @@ fn tools<'a>(group: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.feature(Feature::ServerTools);
             continue;
         }
-        for declaration in declarations.one_or_many() {
+        declarations.each_part(|declaration| {
             let json_schema = either(
                 declaration,
                 "parametersJsonSchema",
@@ -114,7 +113,7 @@ fn tools<'a>(group: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 json_schema.or(declaration.get("parameters")),
                 dialect,
             );
-        }
+        });
     }
 }
 
@@ -128,7 +127,7 @@ fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         },
         content,
     );
-    for part in parts.one_or_many() {
+    parts.each_part(|part| {
         let signed = either(part, "thoughtSignature", "thought_signature").is_set();
         if signed {
             out.emit(Event::Sealed);
@@ -145,30 +144,39 @@ fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 out.emit(Event::Media);
             }
             if !signed {
-                leaves(response, out);
+                response_texts(response, out);
             }
         } else if part.get("thought").raw() == "true" {
             out.reasoning(part.get("text"));
         } else {
             out.text(part.get("text"));
         }
-    }
+    });
 }
 
-/// A response's text stands in its strings, under any key but `$ref`, which names a media part.
-fn leaves<'a>(value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
-    match value.kind() {
-        Kind::String => out.result_text(value),
-        Kind::Array => value.elements().for_each(|element| leaves(element, out)),
-        Kind::Object => {
-            value
-                .members()
-                .filter(|(key, _)| !key.is("$ref"))
-                .for_each(|(key, member)| {
-                    out.emit(Event::Aside(key.0));
-                    leaves(member, out);
-                })
+/// A response is an object. It may only wrap the tool's text, or be the tool's own data.
+fn response_texts<'a>(response: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    let is_wrapper = is_wrapper(response);
+    // `$ref` names a media part.
+    json::each_scalar(response.raw(), "$ref", |scalar| {
+        out.emit(match scalar {
+            Scalar::Key(key) => Event::Aside(key.0),
+            Scalar::Word("null") => return,
+            Scalar::Word(word) => Event::Aside(word),
+            Scalar::Text(text) if is_wrapper => Event::ResultText(text),
+            Scalar::Text(text) => Event::ResultField(text),
+        });
+    });
+}
+
+/// Whether the response is one string, alone or under a key that clients use for any tool's text.
+fn is_wrapper(response: Value) -> bool {
+    const TEXT_KEYS: [&str; 6] = ["output", "result", "content", "text", "response", "error"];
+    let mut members = response.members();
+    match (members.next(), members.next()) {
+        (Some((key, value)), None) => {
+            value.kind() == Kind::String && TEXT_KEYS.iter().any(|word| key.is(word))
         }
-        _ => out.aside(value),
+        _ => response.kind() == Kind::String,
     }
 }

@@ -50,7 +50,7 @@ fn sign(key: &str, value: Value) -> Sign {
     match key {
         "options" | "keep_alive" | "think" => Sign::Likely,
         "messages" if value.get("tool_name").exists() => Sign::Likely,
-        "messages" if value.get("tool_calls").elements().any(is_own_call) => Sign::Likely,
+        "messages" if value.get("tool_calls").any_element(is_own_call) => Sign::Likely,
         "prompt" => Sign::Faint,
         _ => Sign::None,
     }

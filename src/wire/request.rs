@@ -76,6 +76,7 @@ impl TopLevel {
             is_amendable: amendments
                 .any(|amendment| amendment.key == key || amendment.only_if == Some(key)),
         };
+        out.is_in_history = harmless.is_some();
         let Some(&key) = harmless else { return };
         if !self.seen.contains(&key) {
             self.seen.push(key);

@@ -84,7 +84,7 @@ fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             parameters,
             Dialect::flagged(strict, Strict::IfPossible),
         ),
-        "namespace" => tools.elements().for_each(|inner| tool(inner, out)),
+        "namespace" => tools.each_element(|inner| tool(inner, out)),
         "custom" | "local_shell" | "apply_patch" => {}
         _ => out.feature(Feature::ServerTools),
     }
@@ -97,14 +97,14 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match &*kind_name {
         "" | "message" if role.is_set() => {
             out.message(Role::of(role), item);
-            for part in content.one_or_many() {
+            content.each_part(|part| {
                 let [kind, text] = part.fields(["type", "text"]);
                 out.text(if kind.is("input_text") || kind.is("output_text") {
                     text
                 } else {
                     part
                 });
-            }
+            });
         }
         "function_call" | "custom_tool_call" => {
             out.message(Role::Assistant, item);
@@ -146,17 +146,16 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             // The server may shorten these texts, so they count for nothing.
             out.message(Role::Other, item);
             out.result(call_id, name);
-            for stream in output
-                .elements()
-                .flat_map(|run| run.fields(["stdout", "stderr"]))
-            {
-                out.result_text(stream);
-            }
+            output.each_element(|run| {
+                for stream in run.fields(["stdout", "stderr"]) {
+                    out.result_text(stream);
+                }
+            });
         }
         "reasoning" => {
             out.message(Role::Assistant, item);
             // Without its content, the item stands for reasoning that the server has stored.
-            if item.get("encrypted_content").is_set() || content.elements().next().is_none() {
+            if item.get("encrypted_content").is_set() || !content.any_element(|_| true) {
                 out.emit(Event::Sealed);
             }
             out.reasoning(item);
@@ -166,7 +165,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 "compaction" => out.feature(Feature::Compaction),
                 "item_reference" | "" => out.feature(Feature::HeldMessage),
                 "additional_tools" | "tool_search_output" => {
-                    item.get("tools").elements().for_each(|t| tool(t, out))
+                    item.get("tools").each_element(|t| tool(t, out))
                 }
                 _ => {}
             }

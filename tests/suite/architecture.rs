@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// From the bottom up. A module imports only from those before its own line.
 const LAYERS: &[&[&str]] = &[
-    &["named", "limits", "chars", "hash"],
+    &["named", "limits", "chars", "hash", "frugal"],
     &["reason", "doubt", "rules"],
     &["json"],
     &["wire", "profile"],

@@ -94,7 +94,7 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
 }
 
 #[test]
-fn file_text_keeps_its_bytes_unless_the_whole_result_repeats() {
+fn file_text_keeps_its_bytes_even_when_it_repeats() {
     let (file, edited) = (page(), page() + "more \n");
     let sent = sent_results(
         Profile::Dense,
@@ -105,14 +105,7 @@ fn file_text_keeps_its_bytes_unless_the_whole_result_repeats() {
             ("read", &file),
         ],
     );
-    assert_eq!(
-        sent[1..],
-        [
-            &*file,
-            &edited,
-            "[same as the result of read call 1: this is line number 0 of…]"
-        ]
-    );
+    assert_eq!(sent[1..], [&*file, &edited, &file]);
 
     let envelope = |text: &str| json!({"content": [{"type": "text", "text": text}]}).to_string();
     let view = "     1\tlet a = 1;  \n     2\t\n     3\t\u{1b}[0m\n".repeat(4);

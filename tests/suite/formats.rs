@@ -82,7 +82,7 @@ fn gemini() {
         "contents":[{"role":"model","parts":[{"function_call":{"name":"run","args":{"cmd":"cat notes"}}},
         {"functionCall":{"name":"run","args":{"cmd":"date"}}}]},
         {"parts":[{"functionResponse":{"name":"run","response":{"output":%r}}},
-        {"function_response":{"name":"run","response":{"a":[{"b":%R}],"$ref":%r}}},
+        {"function_response":{"name":"run","response":{"result":%R}}},
         {"functionResponse":{"name":"never_called","response":{"output":%r}}}]}]}"#;
     check("/v1beta/models/g:generateContent", body);
     check(
@@ -206,4 +206,18 @@ fn a_call_with_an_endless_name_is_unknown() {
     .concat();
     let (_, report) = rewrite(Settings::new(), &json!({"messages": messages}).to_string());
     assert_eq!(report.passed_over, [(Reason::UnknownCall, 1)]);
+}
+
+/// A message of thousands of values is read in outline, which must not show.
+#[test]
+fn a_large_message_comes_out_like_small_ones() {
+    for mut rng in crate::properties::seeds(150) {
+        let conversation = crate::conversation::Conversation::new(&mut rng);
+        let body = conversation.body();
+        let padding = format!(r#""padding":[{}0],"role":"#, "0,".repeat(3000));
+        let pad = |body: &str| body.replace(r#""role":"#, &padding);
+        let sent =
+            |body: &str| rewrite_as(conversation.format, promptpress::Profile::Dense, body).0;
+        assert_eq!(sent(&pad(&body)), pad(&sent(&body)));
+    }
 }

@@ -10,6 +10,7 @@ mod dense;
 mod formats;
 mod generate;
 mod guard;
+mod harm;
 mod inverse;
 mod layers;
 mod ollama;
@@ -17,6 +18,7 @@ mod policy;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;
+mod references;
 #[cfg(all(feature = "cli", unix))]
 mod running;
 mod schemas;

@@ -2,6 +2,7 @@
 
 mod latency;
 mod scaling;
+mod shapes;
 mod timing;
 
 use promptpress::cut::Detector;
@@ -141,13 +142,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         std::fs::read_to_string(&tools).map_err(|error| format!("{}: {error}", tools.display()))?;
 
     let chosen: Vec<String> = std::env::args().skip(2).collect();
-    let all = ["requests", "compaction", "sizes", "threads", "latency"].map(String::from);
+    let all = [
+        "requests",
+        "compaction",
+        "sizes",
+        "threads",
+        "latency",
+        "shapes",
+    ]
+    .map(String::from);
     for part in if chosen.is_empty() { &all[..] } else { &chosen } {
         match part.as_str() {
             "requests" => requests(&bodies),
             "compaction" => compaction(&tools),
             "sizes" => scaling::sizes(),
             "threads" => scaling::threads(&bodies),
+            "shapes" => shapes::search(std::time::Duration::from_secs(40))?,
             "latency" => latency::over_loopback(&bodies)?,
             _ => {
                 return Err(format!("unknown part `{part}`; known are: {}", all.join(", ")).into());

@@ -110,7 +110,7 @@ impl ShapeReader {
             // What was not read is in no hash, so two requests that differ in it would seem alike.
             Event::Unread(_) => self.add_feature(Feature::HeldMessage),
             Event::Nested(_) => self.add_feature(Feature::Wrapped),
-            Event::Aside(raw) => self.total.bytes += raw.len() as u64,
+            Event::Aside(raw) | Event::ResultData(raw) => self.total.bytes += raw.len() as u64,
             Event::Call(call) => self.add_call(call),
             Event::Result { id, name } => {
                 let bytes = id.unwrap_or_default().0.len() + name.unwrap_or_default().0.len();
@@ -119,7 +119,7 @@ impl ShapeReader {
                     message.has_results = true;
                 }
             }
-            Event::ResultText(text) => {
+            Event::ResultText(text) | Event::ResultField(text) => {
                 let is_shown = role != Role::Other && !self.has_code_calls;
                 let floor = self.measure_literal(text, is_shown);
                 self.tool_floor += floor;

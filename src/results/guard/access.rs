@@ -2,8 +2,12 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
     None,
+    /// It fetches a page, a note or the like. Its result is that text, or a record that holds it.
+    Document,
     /// It searches folders, so each line of its result starts with a path.
     Search,
+    /// It runs, builds or tests a file, and so hardly prints it.
+    Run,
     /// It reads or edits a file.
     File,
 }

@@ -1,7 +1,9 @@
 //! Tells by its call that a result holds file text. In doubt it does: the loss is a few tokens.
 
 use super::access::Access;
-use super::shell::{self, FileName};
+use super::names::{FileName, file_name};
+use super::shell;
+use super::words::*;
 use crate::chars::identifier_words;
 use crate::json::{Kind, Tape, Value, offset_in};
 use std::borrow::Cow;
@@ -15,9 +17,9 @@ pub(crate) struct ToolKind {
 }
 
 impl ToolKind {
-    pub fn of(name: &str) -> Self {
+    pub fn of(full_name: &str) -> Self {
         // An MCP server's name stands before the tool's own.
-        let name = name.rsplit("__").next().unwrap_or(name);
+        let name = full_name.rsplit("__").next().unwrap_or(full_name);
         let lower = name.to_ascii_lowercase();
         let words: Vec<&str> = identifier_words(name)
             .map(|word| &lower[offset_in(name, word)..][..word.len()])
@@ -27,10 +29,16 @@ impl ToolKind {
         let is_about_files = has(is_file_word);
         let is_about_text =
             has(is_verb) && words.iter().all(|word| is_verb(word) || is_text_word(word));
-        let by_name = if is_about_text || (is_about_files && !searches) {
+        let is_about_code = has(is_code_word) && !has(is_everyday_qualifier);
+        let polls = has(is_stream_word)
+            || (has(is_process_word) && has(is_poll_word))
+            || matches!(words[..], ["process" | "poll" | "wait" | "await"]);
+        let by_name = if is_about_text || is_about_code || polls || (is_about_files && !searches) {
             Access::File
         } else if is_about_files || has(|word| matches!(word, "grep" | "rg" | "ripgrep")) {
             Access::Search
+        } else if has(is_document_word) && !searches && !has(is_browser_word) {
+            Access::Document
         } else {
             Access::None
         };
@@ -47,100 +55,21 @@ impl ToolKind {
             return Access::File;
         }
         let arguments = arguments();
-        let by_arguments = match tape.parse(&arguments) {
-            Ok(value) => self.value(value, Field::Other),
-            Err(_) => shell::command_access(&arguments),
+        let mut judge = ArgumentJudge {
+            tool: self,
+            has_command: false,
         };
-        self.by_name.max(by_arguments)
+        let by_arguments = match tape.parse_frugally(&arguments) {
+            Ok(value) => judge.value(value, Field::Other),
+            Err(_) => judge.command(&arguments),
+        };
+        // Without a command, a shell gives the output of an earlier one.
+        if self.runs_commands && !judge.has_command {
+            Access::File
+        } else {
+            self.by_name.max(by_arguments)
+        }
     }
-}
-
-fn is_file_word(word: &str) -> bool {
-    matches!(
-        word,
-        "fs" | "editor" | "diff" | "diffs" | "cat" | "notebook" | "blob" | "blame" | "multiedit"
-    ) || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
-}
-
-fn is_verb(word: &str) -> bool {
-    matches!(
-        word,
-        "read"
-            | "view"
-            | "open"
-            | "show"
-            | "edit"
-            | "write"
-            | "patch"
-            | "replace"
-            | "insert"
-            | "scroll"
-            | "goto"
-            | "head"
-            | "tail"
-            | "viewer"
-            | "reader"
-    )
-}
-
-/// Words that leave a verb such as `read` about text, where `read_email` or `pull_request_read` is not.
-fn is_text_word(word: &str) -> bool {
-    matches!(
-        word.strip_suffix('s').unwrap_or(word),
-        "apply"
-            | "buffer"
-            | "chunk"
-            | "code"
-            | "config"
-            | "content"
-            | "doc"
-            | "document"
-            | "down"
-            | "function"
-            | "item"
-            | "line"
-            | "many"
-            | "multi"
-            | "multiple"
-            | "note"
-            | "page"
-            | "range"
-            | "resource"
-            | "script"
-            | "search"
-            | "source"
-            | "str"
-            | "string"
-            | "symbol"
-            | "text"
-            | "tool"
-            | "up"
-            | "and"
-            | "in"
-    )
-}
-
-fn is_search_word(word: &str) -> bool {
-    matches!(
-        word,
-        "grep" | "rg" | "ripgrep" | "glob" | "search" | "find" | "list" | "ls"
-    )
-}
-
-fn is_shell_word(word: &str) -> bool {
-    matches!(
-        word,
-        "bash"
-            | "sh"
-            | "zsh"
-            | "shell"
-            | "terminal"
-            | "powershell"
-            | "pwsh"
-            | "cmd"
-            | "command"
-            | "exec"
-    )
 }
 
 /// What an argument's name says about its value.
@@ -150,31 +79,57 @@ enum Field {
     Command,
     /// Where a command runs, or a note for the user.
     Context,
+    /// It picks a program that is running already, or feeds one.
+    Running,
+    /// It picks a page or a note.
+    Document,
+    /// The name of the tool that this one runs.
+    Tool,
+    /// An id, which may look like anything.
+    Id,
     Other,
 }
 
 impl Field {
     fn of(key: &str) -> Self {
-        let last = identifier_words(key)
-            .last()
-            .unwrap_or_default()
-            .to_ascii_lowercase();
-        match &*last {
-            "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths" => {
+        let lower = key.to_ascii_lowercase();
+        let mut words =
+            identifier_words(key).map(|word| &lower[offset_in(key, word)..][..word.len()]);
+        let (before, last) = words
+            .clone()
+            .fold(("", ""), |(_, before), word| (before, word));
+        match (before, last) {
+            (_, "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths") => {
                 Self::Path
             }
-            "command" | "commands" | "cmd" | "cmdline" | "script" | "argv" | "keystrokes" => {
+            (_, "command" | "commands" | "cmd" | "cmdline" | "script" | "argv" | "keystrokes") => {
                 Self::Command
             }
-            "cwd" | "workdir" | "description" | "explanation" | "justification" => Self::Context,
-            _ if identifier_words(key).any(|word| word.eq_ignore_ascii_case("file")) => Self::Path,
+            (_, "cwd" | "workdir" | "description" | "explanation" | "justification") => {
+                Self::Context
+            }
+            _ if words.any(|word| word == "file") => Self::Path,
+            ("is", "input") | ("process" | "cell", "id") => Self::Running,
+            (owner, "id") if is_shell_word(owner) => Self::Running,
+            (
+                "page" | "note" | "doc" | "document" | "article" | "issue",
+                "id" | "key" | "title" | "slug",
+            )
+            | ("issue", "number") => Self::Document,
+            ("", "tool") | ("tool", "name") => Self::Tool,
+            (_, "id") => Self::Id,
             _ => Self::Other,
         }
     }
 }
 
-impl ToolKind {
-    fn value(&self, value: Value, field: Field) -> Access {
+struct ArgumentJudge {
+    tool: ToolKind,
+    has_command: bool,
+}
+
+impl ArgumentJudge {
+    fn value(&mut self, value: Value, field: Field) -> Access {
         let is_words = |list: Value| list.elements().all(|word| word.kind() == Kind::String);
         match value.kind() {
             Kind::Object => Access::most(
@@ -186,35 +141,59 @@ impl ToolKind {
                 let words: Vec<_> = value
                     .elements()
                     .filter_map(Value::literal)
-                    .map(|w| w.decode_lossy())
+                    .map(|word| word.decode_lossy())
                     .collect();
-                let by_entry = words
-                    .iter()
-                    .filter(|word| word.contains(' '))
-                    .map(|line| shell::command_access(line));
-                Access::most(by_entry).max(shell::command_access(&words.join(" ")))
+                let lines = words.iter().filter(|word| word.contains(' '));
+                let by_entry = Access::most(lines.map(|line| self.command(line)));
+                by_entry.max(self.command(&words.join(" ")))
             }
             Kind::Array => Access::most(value.elements().map(|element| self.value(element, field))),
-            _ => value
-                .literal()
-                .map_or(Access::None, |text| self.text(&text.decode_lossy(), field)),
+            _ if matches!(value.raw(), "null" | "false" | r#""false""# | r#""""#) => Access::None,
+            _ => {
+                let by_field = match field {
+                    Field::Running => Access::File,
+                    Field::Document => Access::Document,
+                    _ => Access::None,
+                };
+                by_field.max(
+                    value
+                        .literal()
+                        .map_or(Access::None, |text| self.text(&text.decode_lossy(), field)),
+                )
+            }
         }
     }
 
-    fn text(&self, text: &str, field: Field) -> Access {
+    fn text(&mut self, text: &str, field: Field) -> Access {
+        let ToolKind {
+            searches,
+            runs_commands,
+            ..
+        } = self.tool;
         match field {
-            _ if text.is_empty() => Access::None,
-            Field::Path if self.searches && shell::file_name(text) != FileName::Named => {
-                Access::Search
-            }
+            Field::Path if searches && file_name(text) != FileName::Named => Access::Search,
             Field::Path => Access::File,
-            Field::Command => shell::command_access(text),
-            Field::Context if self.runs_commands => Access::None,
-            _ if self.runs_commands => shell::command_access(text),
+            Field::Command => self.command(text),
+            Field::Context if runs_commands => Access::None,
+            Field::Id if runs_commands => shell::command_access(text),
+            Field::Tool if !runs_commands => {
+                ToolKind::of(text).by_name.max(shell::prose_access(text))
+            }
+            _ if runs_commands => self.command(text),
             _ => match shell::prose_access(text) {
-                Access::File if self.searches && text.contains('*') => Access::Search,
+                Access::File if searches && text.contains('*') => Access::Search,
                 access => access,
             },
         }
+    }
+
+    fn command(&mut self, line: &str) -> Access {
+        // A key such as `C-c` goes to a program that is running already.
+        let is_key = matches!(
+            line.trim_ascii().as_bytes(),
+            [] | [b'C', b'-', _] | [b'^', _] | [_]
+        );
+        self.has_command |= !is_key;
+        shell::command_access(line)
     }
 }

@@ -1,114 +1,58 @@
-//! Finds the files that a command line or a piece of prose names, on any shell. It does not parse: quotes
-//! only separate words, so that `sh -c "cat x"` and `open('x.py')` are seen through.
+//! Finds the files that a command line or a piece of prose names, on any shell. It does not parse:
+//! quotes only separate words, so that `sh -c "cat x"` and `open('x.py')` are seen through.
 
 use super::access::Access;
+use super::names::{FileName, file_name};
+use super::programs::*;
+use std::borrow::Cow;
 
-const LONGEST_EXTENSION: usize = 16;
+/// One program of a command line.
+#[derive(Clone, Copy)]
+pub(super) struct SimpleCommand<'c> {
+    pub text: &'c str,
+    /// In lower case, without its folder.
+    pub program: &'c str,
+    /// What follows the program.
+    pub operands: &'c str,
+    pub input: PipeInput,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum FileName {
-    No,
-    /// Has a slash, as `bin/deploy` and `origin/main` do.
-    Relative,
-    /// Starts like a path, but may be a folder.
-    Rooted,
-    Pattern,
-    /// Has an extension or a well-known name.
-    Named,
+pub(super) enum PipeInput {
+    None,
+    Text,
+    /// The pipe starts with a program that lists files.
+    Names,
 }
 
-pub(super) fn file_name(word: &str) -> FileName {
-    if !word
-        .bytes()
-        .any(|byte| matches!(byte, b'.' | b'/' | b'\\' | b':' | b'#' | b'!' | b'?'))
-    {
-        return if is_well_known(word) {
-            FileName::Named
-        } else {
-            FileName::No
-        };
-    }
-    let word = word.trim_end_matches(['.', ':', '!', '?']);
-    if word.as_bytes().windows(3).any(|three| three == b"://") {
-        return if word.starts_with("file://") {
-            FileName::Named
-        } else {
-            FileName::No
-        };
-    }
-    if word.starts_with("/dev/") {
-        return FileName::No;
-    }
-    let has_folder = word.contains(['/', '\\']);
-    let base = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    // A line number may follow the name, and a revision may stand before it.
-    let is_named = base
-        .split([':', '#'])
-        .any(|part| is_well_known(part) || has_extension(part, has_folder));
-    let is_rooted = matches!(
-        word.as_bytes(),
-        [b'/' | b'~' | b'$' | b'%' | b'.', _, ..] | [_, b':', b'\\' | b'/', ..]
-    );
-    match (is_named, has_folder) {
-        (true, _) if word.contains('*') => FileName::Pattern,
-        (true, _) => FileName::Named,
-        (false, true) if is_rooted => FileName::Rooted,
-        (false, true) => FileName::Relative,
-        (false, false) => FileName::No,
-    }
-}
-
-fn is_well_known(name: &str) -> bool {
-    (name.len() > 4
-        && name.ends_with("file")
-        && !name.ends_with("rofile")
-        && name.starts_with(|c: char| c.is_ascii_uppercase()))
-        || matches!(
-            name,
-            "makefile" | "justfile" | "README" | "LICENSE" | "CHANGELOG" | "CODEOWNERS" | "BUILD"
-        )
-}
-
-fn has_extension(name: &str, has_folder: bool) -> bool {
-    let Some((stem, extension)) = name.rsplit_once('.') else {
-        return false;
-    };
-    let is_address = !has_folder
-        && (stem.contains('@') && !stem.starts_with('@')
-            || matches!(
-                extension,
-                "com" | "org" | "net" | "io" | "edu" | "gov" | "ai"
-            ));
-    let is_abbreviation = matches!(name, "e.g" | "i.e" | "U.S" | "a.m" | "p.m");
-    (1..=LONGEST_EXTENSION).contains(&extension.len())
-        && extension.starts_with(|c: char| c.is_ascii_alphabetic())
-        && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
-        && !is_address
-        && !is_abbreviation
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let separates = |c| {
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let separates = |byte: u8| {
         matches!(
-            c,
-            '\0'..=' '
-                | '"'
-                | '\''
-                | '`'
-                | '('
-                | ')'
-                | '['
-                | ']'
-                | '{'
-                | '}'
-                | '<'
-                | '>'
-                | ','
-                | '='
-                | ';'
+            byte,
+            0..=b' '
+                | b'"'
+                | b'\''
+                | b'`'
+                | b'('
+                | b')'
+                | b'['
+                | b']'
+                | b'{'
+                | b'}'
+                | b'<'
+                | b'>'
+                | b','
+                | b'='
+                | b';'
         )
     };
-    text.split(separates).filter(|word| !word.is_empty())
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = &rest[rest.bytes().position(|byte| !separates(byte))?..];
+        let word;
+        (word, rest) = rest.split_at(rest.bytes().position(separates).unwrap_or(rest.len()));
+        Some(word)
+    })
 }
 
 /// For an argument that is not known to be a command.
@@ -118,17 +62,15 @@ pub(super) fn prose_access(text: &str) -> Access {
         .next()
         .is_some_and(|word| is_plain_reader(word) || word == "git")
         && start.next().is_some();
-    let names_file = || {
-        words(text).any(|word| match file_name(word) {
-            FileName::Named | FileName::Pattern => true,
-            // A closing tag in prose leaves a word such as `/b`.
-            FileName::Rooted => word.len() == text.len() || word.matches(['/', '\\']).count() > 1,
-            _ => false,
-        })
+    let names_file = |word: &str| match file_name(word) {
+        FileName::Named | FileName::Pattern => true,
+        // A closing tag in prose leaves a word such as `/b`.
+        FileName::Rooted => word.len() == text.len() || word.matches(['/', '\\']).count() > 1,
+        _ => false,
     };
     if is_command {
         command_access(text)
-    } else if names_file() {
+    } else if words(text).any(names_file) {
         Access::File
     } else {
         Access::None
@@ -136,199 +78,204 @@ pub(super) fn prose_access(text: &str) -> Access {
 }
 
 pub(super) fn command_access(line: &str) -> Access {
-    let (mut most, mut piped) = (Access::None, false);
-    for command in line.split_inclusive(['|', ';', '&', '\n']) {
-        most = most.max(simple_command(command.trim_end_matches(['|', '&']), piped));
-        if most == Access::File {
-            break;
-        }
-        // `||` leaves a lone bar.
-        piped = command.ends_with('|') && command != "|";
-    }
-    most
+    judge_line(line, |command| command.access())
 }
 
-fn simple_command(command: &str, piped: bool) -> Access {
-    let mut words = words(command).skip_while(|word| is_prefix(word));
-    let Some(first) = words.next() else {
-        return Access::None;
-    };
-    let program = first
-        .rsplit(['/', '\\'])
-        .next()
-        .unwrap_or(first)
-        .to_ascii_lowercase();
-    let program = program.strip_suffix(".exe").unwrap_or(&program);
-    let names = |kinds: &[FileName]| words.clone().any(|word| kinds.contains(&file_name(word)));
-    let has = |wanted: &[&str]| words.clone().any(|word| wanted.contains(&word));
-    let nested_reader = || words.clone().any(is_plain_reader);
-    let redirected = command.as_bytes().contains(&b'<')
-        && (command.contains("< ") && !command.contains("<<") || command.contains("$(<"));
+/// The highest access among the programs of a command line.
+pub(super) fn judge_line(line: &str, mut judge: impl FnMut(SimpleCommand) -> Access) -> Access {
+    let mut input = PipeInput::None;
+    Access::most(line.split_inclusive(['|', ';', '&', '\n']).map(|piece| {
+        let text = piece.trim_end_matches(['|', '&']);
+        let first = words(text)
+            .find(|word| !is_prefix(word))
+            .unwrap_or(&text[text.len()..]);
+        let operands = &text[crate::json::offset_in(text, first) + first.len()..];
+        let program = program_name(first);
+        let command = SimpleCommand {
+            text,
+            program: program.strip_suffix(".exe").unwrap_or(&program),
+            operands,
+            input,
+        };
+        // `||` leaves a lone bar.
+        input = match input {
+            _ if !piece.ends_with('|') || piece == "|" => PipeInput::None,
+            PipeInput::None if is_lister(command.program) => PipeInput::Names,
+            PipeInput::None => PipeInput::Text,
+            earlier => earlier,
+        };
+        judge(command)
+    }))
+}
 
-    let reads = match program {
-        _ if redirected => true,
-        "xargs" | "parallel" => true,
-        "cd" | "pushd" | "mkdir" | "set-location" | "ls" | "dir" | "tree" | "find" | "fd"
-        | "du" | "df" | "which" => has(&["-exec", "-execdir", "-x", "--exec"]) || nested_reader(),
-        // After a pipe, a filter's words are patterns, unless one is plainly a path.
-        _ if piped && (is_reader(program) || is_searcher(program)) => {
-            words.clone().any(|word| {
-                word.contains('/') && !word.contains('\\') && file_name(word) == FileName::Named
-            }) || (matches!(program, "cat" | "diff" | "paste") && names(&[FileName::Named]))
-        }
-        _ if is_searcher(program) => {
-            let is_recursive = |word: &str| {
-                word.starts_with('-') && word.contains(['r', 'R']) && !word.starts_with("--")
-            };
-            let many_files = !program.ends_with("grep")
-                || words.clone().any(is_recursive)
-                || names(&[FileName::Pattern]);
-            return if many_files && !names(&[FileName::Named]) {
-                Access::Search
+fn program_name(word: &str) -> Cow<'_, str> {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        name.to_ascii_lowercase().into()
+    } else {
+        name.into()
+    }
+}
+
+impl SimpleCommand<'_> {
+    pub fn has(self, wanted: &[&str]) -> bool {
+        words(self.operands).any(|word| wanted.contains(&word))
+    }
+
+    pub fn names(self, kind: FileName) -> bool {
+        words(self.operands).any(|word| file_name(word) == kind)
+    }
+
+    pub fn has_nested_reader(self) -> bool {
+        words(self.operands).any(is_nested_reader)
+    }
+
+    /// Whether its input comes from a file: `<name`, but not a here-document or another command.
+    fn is_redirected(self) -> bool {
+        let bytes = self.text.as_bytes();
+        memchr::memchr_iter(b'<', bytes).any(|at| {
+            let is_doubled = at > 0 && bytes[at - 1] == b'<';
+            !is_doubled && !matches!(bytes.get(at + 1), None | Some(b'<' | b'(' | b'='))
+        })
+    }
+
+    pub fn access(self) -> Access {
+        self.known_access().unwrap_or_else(|| {
+            let is_script = file_name(self.program) == FileName::Named;
+            let names_any = words(self.operands).any(|word| file_name(word) != FileName::No);
+            // A program on the command line, or a module such as `json.tool`, may do anything.
+            let has_own_code =
+                self.has(&["-c", "-e", "--eval", "-", "json.tool"]) || self.text.contains("<<");
+            if !is_script && !names_any {
+                Access::None
+            } else if (is_script || is_runner(self.program)) && !has_own_code {
+                Access::Run
             } else {
                 Access::File
-            };
+            }
+        })
+    }
+
+    /// `None` if all depends on what the program does with the files that it names.
+    pub fn known_access(self) -> Option<Access> {
+        let program = self.program;
+        let is_filter =
+            self.input != PipeInput::None && (is_reader(program) || is_searcher(program));
+        Some(match program {
+            _ if self.is_redirected()
+                || is_loop(program)
+                || is_poller(program)
+                || is_reading_method(program) =>
+            {
+                Access::File
+            }
+            "" => Access::None,
+            _ if is_lister(program)
+                || matches!(
+                    program,
+                    "cd" | "pushd" | "mkdir" | "set-location" | "du" | "df" | "which"
+                ) =>
+            {
+                file_if(
+                    self.has(&["-exec", "-execdir", "-x", "--exec"]) || self.has_nested_reader(),
+                )
+            }
+            _ if is_filter => file_if(self.filter_reads()),
+            _ if is_searcher(program) => self.search_access(),
+            "git" | "hg" | "svn" | "jj" if self.has(&["grep"]) => Access::Search,
+            "git" | "hg" | "svn" | "jj" if self.shows_revision() => Access::File,
+            "git" | "hg" | "svn" | "jj" if !self.names(FileName::Named) => Access::None,
+            _ if is_reader(program) || self.has_nested_reader() => Access::File,
+            _ if is_remote_client(program) => self.remote_access(),
+            _ if self.has(&["git"]) && self.has(&["show", "diff"]) => Access::File,
+            "unzip" | "tar" | "gzip" | "gunzip" | "xz"
+                if self.has(&[
+                    "-p",
+                    "-c",
+                    "-dc",
+                    "-O",
+                    "-xO",
+                    "-xOf",
+                    "-xzOf",
+                    "--to-stdout",
+                ]) =>
+            {
+                Access::File
+            }
+            _ => return None,
+        })
+    }
+
+    /// After a pipe, a filter's words are patterns, unless one is plainly a path.
+    fn filter_reads(self) -> bool {
+        let is_path = |word: &str| {
+            word.contains('/') && !word.contains('\\') && file_name(word) == FileName::Named
+        };
+        let takes_names = matches!(self.program, "get-content" | "gc" | "type")
+            || self.program.starts_with("import-")
+            || (self.input == PipeInput::Names && reads_piped_names(self.program));
+        takes_names
+            || words(self.operands).any(is_path)
+            || (matches!(self.program, "cat" | "diff" | "paste") && self.names(FileName::Named))
+    }
+
+    fn search_access(self) -> Access {
+        let is_recursive = |word: &str| {
+            word.starts_with('-') && word.contains(['r', 'R']) && !word.starts_with("--")
+        };
+        let has_many_files = !self.program.ends_with("grep")
+            || words(self.operands).any(is_recursive)
+            || self.names(FileName::Pattern);
+        if has_many_files && !self.names(FileName::Named) {
+            Access::Search
+        } else {
+            Access::File
         }
-        "git" | "hg" | "svn" | "jj" if has(&["grep"]) => return Access::Search,
-        "git" | "hg" | "svn" | "jj" => {
-            has(&[
-                "show",
-                "diff",
-                "blame",
-                "cat",
-                "cat-file",
-                "format-patch",
-                "annotate",
-                "-p",
-                "--patch",
-                "-L",
-            ]) || names(&[FileName::Named])
+    }
+
+    fn shows_revision(self) -> bool {
+        let is_patch_flag = |word: &str| {
+            matches!(word, "-p" | "--patch")
+                || word.starts_with("-L")
+                || word.starts_with("-U")
+                || word.starts_with("--word-diff")
+        };
+        let shows = |word: &str| {
+            matches!(
+                word,
+                "show" | "blame" | "cat" | "cat-file" | "format-patch" | "annotate"
+            ) || word.split('-').any(|part| part == "diff")
+        };
+        words(self.operands).any(|word| is_patch_flag(word) || shows(word))
+    }
+
+    /// Their slashes are in names of remote things, and their leading dots in queries.
+    fn remote_access(self) -> Access {
+        let names_file = words(self.operands)
+            .any(|word| !word.starts_with('.') && file_name(word) == FileName::Named);
+        let is_forge = matches!(self.program, "gh" | "glab");
+        let asks_for_body = self.has(&["view"])
+            || words(self.operands)
+                .any(|word| word.ends_with(".body") || word.ends_with(".description"));
+        if names_file
+            || self.has(&["diff"])
+            || (is_forge
+                && (self.has(&["gist", "snippet"]) || self.operands.contains("/contents/")))
+        {
+            Access::File
+        } else if is_forge && asks_for_body {
+            Access::Document
+        } else {
+            Access::None
         }
-        _ if is_reader(program) => true,
-        // Their slashes are in names of remote things, and their leading dots in queries.
-        _ if is_remote_client(program) => {
-            has(&["diff"])
-                || nested_reader()
-                || words
-                    .clone()
-                    .any(|w| !w.starts_with('.') && file_name(w) == FileName::Named)
-        }
-        _ => {
-            nested_reader()
-                || has(&["git"]) && has(&["show", "diff"])
-                || words.clone().any(|word| file_name(word) != FileName::No)
-                || file_name(program) == FileName::Named
-        }
-    };
+    }
+}
+
+/// PowerShell's `[IO.File]::ReadAllText(..)` starts with the class.
+fn is_reading_method(program: &str) -> bool {
+    program.ends_with("io.file")
+}
+
+fn file_if(reads: bool) -> Access {
     if reads { Access::File } else { Access::None }
-}
-
-/// Words that stand before the program that is really run.
-fn is_prefix(word: &str) -> bool {
-    matches!(
-        word,
-        "sudo"
-            | "env"
-            | "time"
-            | "timeout"
-            | "nohup"
-            | "do"
-            | "then"
-            | "else"
-            | "if"
-            | "$"
-            | "bash"
-            | "sh"
-            | "zsh"
-            | "powershell"
-            | "pwsh"
-            | "cmd"
-            | "/c"
-    ) || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-}
-
-/// Programs that print files, and whose names are no common words.
-fn is_plain_reader(word: &str) -> bool {
-    matches!(
-        word,
-        "cat"
-            | "sed"
-            | "awk"
-            | "grep"
-            | "egrep"
-            | "rg"
-            | "bat"
-            | "nl"
-            | "tac"
-            | "zcat"
-            | "head"
-            | "tail"
-    ) || word.eq_ignore_ascii_case("get-content")
-}
-
-fn is_reader(program: &str) -> bool {
-    is_plain_reader(program)
-        || matches!(
-            program,
-            "less"
-                | "more"
-                | "type"
-                | "gc"
-                | "jq"
-                | "yq"
-                | "cut"
-                | "sort"
-                | "uniq"
-                | "paste"
-                | "diff"
-                | "patch"
-                | "od"
-                | "xxd"
-                | "strings"
-                | "pr"
-                | "fold"
-                | "expand"
-                | "column"
-                | "gawk"
-                | "perl"
-                | "ed"
-                | "vi"
-                | "vim"
-                | "view"
-                | "open"
-                | "apply_patch"
-        )
-}
-
-fn is_searcher(program: &str) -> bool {
-    matches!(
-        program,
-        "grep" | "egrep" | "fgrep" | "rg" | "ag" | "ack" | "findstr" | "select-string" | "sls"
-    )
-}
-
-fn is_remote_client(program: &str) -> bool {
-    matches!(
-        program,
-        "gh" | "glab"
-            | "curl"
-            | "wget"
-            | "http"
-            | "kubectl"
-            | "oc"
-            | "helm"
-            | "docker"
-            | "podman"
-            | "aws"
-            | "gcloud"
-            | "az"
-            | "npm"
-            | "pnpm"
-            | "yarn"
-            | "pip"
-            | "pip3"
-            | "apt"
-            | "apt-get"
-            | "brew"
-    )
 }

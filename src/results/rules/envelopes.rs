@@ -1,17 +1,22 @@
 //! Takes the text out of an MCP result that holds nothing else.
 
-use crate::json::{Kind, Tape, Value, is_space, strip_whitespace};
+use crate::json::{Kind, Tape, Value, check_and_strip, is_space, strip_whitespace};
 use crate::results::python;
 
 pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<String> {
     let result = result.trim_matches(is_space);
     let text = match result.as_bytes().first()? {
-        b'{' | b'[' if result.contains("\"text\"") => tape.parse(result).ok().and_then(text_of),
+        b'{' | b'[' if result.contains("\"text\"") => {
+            tape.parse_frugally(result).ok().and_then(text_of)
+        }
         _ => None,
     };
-    let text = text.or_else(|| text_of(tape.parse(&python::to_json(result)?).ok()?))?;
+    let text = text.or_else(|| text_of(tape.parse_frugally(&python::to_json(result)?).ok()?))?;
     // Providers refuse an empty result.
-    (!text.chars().all(is_space)).then_some(text)
+    let is_blank = text.chars().all(is_space);
+    // A gateway makes such JSON the fields of a Gemini result, which must have no `$ref`.
+    let has_ref = text.contains("$ref") && check_and_strip(&text).is_some();
+    (!is_blank && !has_ref).then_some(text)
 }
 
 fn text_of(result: Value) -> Option<String> {

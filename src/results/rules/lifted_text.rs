@@ -3,15 +3,22 @@
 use crate::json::{Splice, Tape, Value};
 
 const PLACEHOLDER: &str = "(text below)";
+const QUOTED_PLACEHOLDER: &str = "\"(text below)\"";
 /// The placeholder costs about as many tokens as the escapes of a few lines.
 const LEAST_LINES: usize = 4;
+
+/// Lifted text keeps its bytes, so no rule may follow this one.
+pub(crate) fn is_lifted(text: &str) -> bool {
+    let wrapper = || text.split_once('\n').map_or("", |(wrapper, _)| wrapper);
+    text.starts_with(['{', '[']) && wrapper().contains(QUOTED_PLACEHOLDER)
+}
 
 pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
     // The wrapper must be one line, so that it is plain where the text starts.
     if !result.starts_with(['{', '[']) || result.contains('\n') {
         return None;
     }
-    let wrapper = tape.parse(result).ok()?;
+    let wrapper = tape.parse_frugally(result).ok()?;
     if wrapper.descendants().any(|value| value.is(PLACEHOLDER)) {
         return None;
     }
@@ -22,7 +29,7 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
     }
     let mut splice = Splice::new(result);
     splice.replace(string.literal()?.0, PLACEHOLDER);
-    Some(splice.finish().ok()?? + "\n" + &text)
+    Some([&splice.finish().ok()??, "\n", &text].concat())
 }
 
 /// The first of the strings with the most escapes.

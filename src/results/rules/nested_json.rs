@@ -37,8 +37,9 @@ fn held_json(string: Value, levels: usize) -> Option<String> {
     let stripped = check_and_strip(&text)?.stripped;
     let json = stripped.as_deref().unwrap_or(&text);
     let mut tape = Tape::default();
-    let inner = tape.parse(json).ok()?;
-    if inner.has_key_within(KEY) {
+    let inner = tape.parse_frugally(json).ok()?;
+    // Gemini takes a `$ref` in a result for the name of a media part, and refuses the request.
+    if inner.has_key_within(KEY) || inner.has_key_within("$ref") {
         return None;
     }
     let unquoted = format!(

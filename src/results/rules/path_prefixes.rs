@@ -1,6 +1,6 @@
 //! States once the path that several lines start with.
 
-use crate::results::notes::{GAIN, Taken};
+use crate::results::notes::{GAIN, Taken, first_line, first_lines};
 
 const NOTE_BYTES: usize = "[the next 10 lines start with ]".len();
 const LEAST_PREFIX_BYTES: usize = 8;
@@ -16,22 +16,27 @@ struct SharedPath<'a> {
     saving: usize,
 }
 
-pub(crate) fn state_once(lines: &[&str]) -> Taken {
-    let best = best_prefix(lines);
+pub(crate) fn state_once(text: &str) -> Taken {
+    let best = best_prefix(text);
     if best.saving <= GAIN * NOTE_BYTES {
-        return Taken::unchanged(1);
+        return Taken::unchanged(first_line(text).len());
     }
+    let lines = first_lines(text, best.lines).unwrap_or(text);
     let mut out = format!("[the next {} lines start with {}]", best.lines, best.prefix);
-    for line in &lines[..best.lines] {
+    out.reserve_exact(lines.len() + 1 - best.lines * best.prefix.len());
+    for line in lines.split('\n') {
         out.extend(["\n", &line[best.prefix.len()..]]);
     }
-    Taken::written(best.lines, out)
+    Taken::written(lines.len(), out)
 }
 
-fn best_prefix<'a>(lines: &[&'a str]) -> SharedPath<'a> {
-    let mut prefix = path_start(lines[0]);
+fn best_prefix(text: &str) -> SharedPath<'_> {
+    let mut prefix = path_start(text);
     let mut best = SharedPath::default();
-    for (count, line) in (1..).zip(lines) {
+    if prefix.len() < LEAST_PREFIX_BYTES {
+        return best;
+    }
+    for (count, line) in (1..).zip(text.split('\n')) {
         while prefix.len() >= LEAST_PREFIX_BYTES
             && !(line.starts_with(prefix) && line.len() > prefix.len())
         {

@@ -1,49 +1,62 @@
 //! Writes a reference in place of lines that stand in an earlier result.
 
-use crate::results::earlier::{Earlier, LEAST_BYTES, LEAST_LINES, opening};
+use crate::results::earlier::{Earlier, LEAST_BYTES, LEAST_LINES};
+use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 
-pub(crate) fn refer(text: &str, earlier: &Earlier) -> Option<String> {
+pub(crate) fn refer(stretches: &Stretches, earlier: &Earlier) -> Option<String> {
+    let text = stretches.text();
     notes::rewrite(text, |rest| {
-        same_lines(rest, earlier).unwrap_or_else(|| Taken::unchanged(notes::group(rest)))
+        let start = text.len() - rest.len();
+        same_lines(stretches, start, earlier)
+            .unwrap_or_else(|| Taken::unchanged(piece_end(stretches, start) - start))
     })
 }
 
-/// A reference for as many of the first lines as stand in an earlier result, if that pays.
+/// A reference for as many lines from `start` on as stand in an earlier result, if that pays.
 ///
-/// `lines` holds no reference, so a passage that matches is there in full.
-fn same_lines(lines: &[&str], earlier: &Earlier) -> Option<Taken> {
-    if lines[0].trim_ascii().is_empty() {
-        return None;
-    }
-    let passages = earlier.passages(lines.get(..LEAST_LINES)?);
-    let (count, passage) = passages
-        .map(|passage| (shared_lines(lines, passage.text), passage))
-        .max_by_key(|(count, _)| *count)?;
-    let bytes: usize = lines[..count].iter().map(|line| line.len() + 1).sum();
+/// The text holds no reference, so a passage that matches is there in full.
+fn same_lines(stretches: &Stretches, start: usize, earlier: &Earlier) -> Option<Taken> {
+    let rest = &stretches.text()[start..];
+    let passage = earlier.passage(notes::first_lines(rest, LEAST_LINES)?)?;
+    // A long passage without a quote must not be compared again for each of its lines.
+    let quote = earlier.quote(notes::first_line(rest).trim_ascii_start())?;
+    let shared = shared_lines(stretches, start, passage.text());
+    let count = notes::count_breaks(shared) + 1;
+    let bytes = shared.len() + 1;
     if count < LEAST_LINES || bytes < LEAST_BYTES {
         return None;
     }
     let note = format!(
-        "[{count} lines as in {}, from line {}: {}]",
-        passage.name,
-        passage.line,
-        opening(lines[0])
+        "[{count} lines as in {}, from line {}: {quote}…]",
+        passage.name(),
+        passage.line()
     );
-    (bytes > GAIN * note.len()).then(|| Taken::written(count, note))
+    (bytes > GAIN * note.len()).then(|| Taken::written(shared.len(), note))
 }
 
-/// How many of the lines `theirs` starts with. A note stays with the lines that it speaks of.
-fn shared_lines(ours: &[&str], theirs: &str) -> usize {
-    let pairs = ours.iter().zip(theirs.split('\n'));
-    let same = pairs.take_while(|(ours, theirs)| *ours == theirs).count();
-    let mut end = 0;
-    while end < same {
-        let group_end = end + notes::group(&ours[end..]);
-        if group_end > same {
+/// The whole pieces from `start` on that `theirs` starts with too.
+pub(crate) fn shared_lines<'t>(stretches: &Stretches<'t>, start: usize, theirs: &str) -> &'t str {
+    let ours = &stretches.text()[start..];
+    let same = ours
+        .bytes()
+        .zip(theirs.bytes())
+        .take_while(|(ours, theirs)| ours == theirs)
+        .count();
+    let (mut next, mut length) = (0, 0);
+    while next <= same {
+        let end = piece_end(stretches, start + next) - start;
+        if end > same || !matches!(theirs.as_bytes().get(end), None | Some(b'\n')) {
             break;
         }
-        end = group_end;
+        length = end;
+        next = end + 1;
     }
-    end
+    &ours[..length]
+}
+
+/// The end of the lines from `start` on that no reference may cut in two: a note with the lines
+/// that it speaks of, or a block of source.
+pub(crate) fn piece_end(stretches: &Stretches, start: usize) -> usize {
+    stretches.block_end(start + notes::group(&stretches.text()[start..]).len())
 }

@@ -10,11 +10,7 @@
 //! - A record with other fields than the columns stays an object, so a missing field never turns into null.
 
 use crate::json::{Kind, Value};
-use std::collections::{HashMap, HashSet};
-
-/// What the notation's own keys cost, in bytes, with a margin since they cost more tokens than most bytes do.
-const TABLE_COST: usize = 32;
-const SHARED_COST: usize = 20;
+use crate::results::columns::{Column, Table};
 
 pub(crate) fn tabulate(value: Value) -> Option<String> {
     let mut writer = TableWriter {
@@ -23,150 +19,6 @@ pub(crate) fn tabulate(value: Value) -> Option<String> {
     };
     writer.value(value);
     (writer.made_table && !value.has_key_within("$columns")).then_some(writer.out)
-}
-
-fn keys<'a>(record: Value<'_, 'a>) -> impl Iterator<Item = &'a str> {
-    record.members().map(|(key, _)| key.0)
-}
-
-struct Column<'t, 'a> {
-    key: &'a str,
-    /// One for each record that is a row.
-    cells: Vec<Value<'t, 'a>>,
-    /// Not empty if all the cells are like records in their turn.
-    inner: Vec<Column<'t, 'a>>,
-}
-
-impl<'t, 'a> Column<'t, 'a> {
-    /// The columns of records that all have the same keys.
-    fn all(records: &[Value<'t, 'a>]) -> Vec<Self> {
-        let empty = |key| Self {
-            key,
-            cells: Vec::with_capacity(records.len()),
-            inner: Vec::new(),
-        };
-        let mut columns: Vec<_> = records
-            .iter()
-            .take(1)
-            .flat_map(|first| keys(*first))
-            .map(empty)
-            .collect();
-        for record in records {
-            columns
-                .iter_mut()
-                .zip(record.values())
-                .for_each(|(column, cell)| column.cells.push(cell));
-        }
-        for column in &mut columns {
-            let first = column.cells[0];
-            if column
-                .cells
-                .iter()
-                .all(|&cell| cell.kind() == Kind::Object && keys(cell).eq(keys(first)))
-            {
-                column.inner = Self::all(&column.cells);
-            }
-        }
-        columns
-    }
-
-    /// The bytes of keys that the rows no longer repeat.
-    fn saving(&self) -> usize {
-        (self.cells.len() - 1) * (self.key.len() + r#""":"#.len())
-            + self.inner.iter().map(Self::saving).sum::<usize>()
-    }
-
-    fn is_constant(&self) -> bool {
-        self.cells
-            .iter()
-            .all(|cell| cell.raw() == self.cells[0].raw())
-    }
-}
-
-struct Table<'t, 'a> {
-    /// The records that have the columns' keys, in order.
-    rows: Vec<Value<'t, 'a>>,
-    columns: Vec<Column<'t, 'a>>,
-    shared: Vec<Column<'t, 'a>>,
-    key: Option<&'a str>,
-}
-
-impl<'t, 'a> Table<'t, 'a> {
-    /// The table for an array's or object's values, if one pays.
-    fn plan(container: Value<'t, 'a>) -> Option<Self> {
-        let records = container.values();
-        if records.clone().nth(1).is_none()
-            || records.clone().any(|record| record.kind() != Kind::Object)
-        {
-            return None;
-        }
-        let rows = commonest(records.clone())?;
-        let mut names = HashSet::new();
-        // A repeated key would change its meaning when the fields are moved apart.
-        if !rows[0]
-            .members()
-            .all(|(key, _)| names.insert(key.decode_lossy()))
-        {
-            return None;
-        }
-        let mut table = Self {
-            columns: Column::all(&rows),
-            rows,
-            shared: Vec::new(),
-            key: None,
-        };
-        let mut saving = table.columns.iter().map(Column::saving).sum::<usize>();
-        if table.rows.len() == records.count() {
-            let repeats_keys = |column: &&Column| {
-                column
-                    .cells
-                    .iter()
-                    .zip(&table.rows)
-                    .all(|(cell, row)| cell.literal() == Some(row.key()))
-            };
-            if container.kind() == Kind::Object {
-                table.key = table
-                    .columns
-                    .iter()
-                    .find(repeats_keys)
-                    .map(|column| column.key);
-            }
-
-            let stays = |column: &Column| Some(column.key) == table.key || !column.is_constant();
-            let constants = table.columns.iter().filter(|column| !stays(column));
-            let by_sharing: usize = constants
-                .map(|column| (table.rows.len() - 1) * (column.cells[0].raw().len() + 1))
-                .sum();
-            if by_sharing > SHARED_COST && table.columns.iter().any(stays) {
-                (table.columns, table.shared) = std::mem::take(&mut table.columns)
-                    .into_iter()
-                    .partition(stays);
-                saving += by_sharing - SHARED_COST;
-            }
-        }
-        (saving > TABLE_COST).then_some(table)
-    }
-}
-
-/// The records with the commonest list of keys; of several such lists, the one that comes first.
-fn commonest<'t, 'a>(
-    records: impl Iterator<Item = Value<'t, 'a>> + Clone,
-) -> Option<Vec<Value<'t, 'a>>> {
-    let first = records.clone().next()?;
-    if records.clone().all(|record| keys(record).eq(keys(first))) {
-        return Some(records.collect());
-    }
-    let mut groups: HashMap<Vec<&str>, Vec<Value>> = HashMap::new();
-    records.for_each(|record| {
-        groups
-            .entry(keys(record).collect())
-            .or_default()
-            .push(record)
-    });
-    groups
-        .into_values()
-        .max_by_key(|group| (group.len(), std::cmp::Reverse(group[0].id())))
-        .filter(|group| group.len() > 1)
 }
 
 struct TableWriter {
@@ -234,7 +86,7 @@ impl TableWriter {
             self.key("$shared");
             self.list(['{', '}'], &table.shared, |writer, column| {
                 writer.key(column.key);
-                writer.value(column.cells[0]);
+                writer.value(column.cells.first());
             });
             self.out.push(',');
         }
@@ -247,11 +99,7 @@ impl TableWriter {
             container,
             container.kind() == Kind::Object && table.key.is_none(),
             |writer, record| {
-                if table
-                    .rows
-                    .get(next_row)
-                    .is_some_and(|row| row.id() == record.id())
-                {
+                if next_row < table.rows.len() && table.rows.get(next_row).id() == record.id() {
                     writer.row(&table.columns, next_row);
                     next_row += 1;
                 } else {
@@ -278,7 +126,7 @@ impl TableWriter {
     fn row(&mut self, columns: &[Column], row: usize) {
         self.list(['[', ']'], columns, |writer, column| {
             if column.inner.is_empty() {
-                writer.value(column.cells[row])
+                writer.value(column.cells.get(row))
             } else {
                 writer.row(&column.inner, row)
             }

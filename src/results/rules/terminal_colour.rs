@@ -1,9 +1,13 @@
 //! Takes out the escape sequences that set a terminal's colours. Those that move the cursor stay.
 
 use crate::json::{Tape, is_space};
+use crate::results::colour;
 
 pub(crate) fn strip(text: &str, _: &mut Tape) -> Option<String> {
     memchr::memchr(0x1b, text.as_bytes())?;
+    if colour::marks_a_change(text) {
+        return None;
+    }
     let mut pieces = text.split("\x1b[");
     let mut out = pieces.next()?.to_owned();
     let mut just_coloured = false;

@@ -1,26 +1,50 @@
 //! Takes spaces and tabs off the ends of lines.
 
 use crate::json::is_space;
+use std::ops::Range;
 
-pub(crate) fn strip(text: &str) -> Option<String> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blanks {
+    All,
+    /// Those with a tab among them stay.
+    ExceptCells,
+}
+
+pub(crate) fn strip(text: &str, blanks: Blanks) -> Option<String> {
     // Providers refuse an empty result.
     if text.chars().all(is_space) {
         return None;
     }
-    let mut out = String::new();
-    let mut copied = 0;
-    for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]) {
-        let backwards = text.as_bytes()[..end].iter().rev();
-        let blanks = backwards
+    next_run(text.as_bytes(), 0, blanks)?;
+    Some(strip_in_place(text.to_owned(), blanks))
+}
+
+/// Needs no second copy of the text.
+pub(crate) fn strip_in_place(text: String, blanks: Blanks) -> String {
+    let mut bytes = text.into_bytes();
+    let (mut read, mut written) = (0, 0);
+    while read < bytes.len() {
+        let run = next_run(&bytes, read, blanks).unwrap_or(bytes.len()..bytes.len());
+        bytes.copy_within(read..run.start, written);
+        written += run.start - read;
+        read = run.end;
+    }
+    bytes.truncate(written);
+    // Only ASCII has gone.
+    String::from_utf8(bytes).unwrap_or_default()
+}
+
+/// The first blanks from `start` on that end a line.
+fn next_run(text: &[u8], start: usize, blanks: Blanks) -> Option<Range<usize>> {
+    let rest = &text[start..];
+    let mut ends = memchr::memchr2_iter(b'\n', b'\r', rest).chain([rest.len()]);
+    ends.find_map(|end| {
+        let count = rest[..end]
+            .iter()
+            .rev()
             .take_while(|byte| matches!(byte, b' ' | b'\t'))
             .count();
-        if blanks > 0 {
-            if copied == 0 {
-                out.reserve_exact(text.len());
-            }
-            out.push_str(&text[copied..end - blanks]);
-            copied = end;
-        }
-    }
-    (copied > 0).then(|| out + &text[copied..])
+        let is_cells = blanks == Blanks::ExceptCells && rest[end - count..end].contains(&b'\t');
+        (count > 0 && !is_cells).then_some(start + end - count..start + end)
+    })
 }

@@ -1,0 +1,79 @@
+//! Tells the texts whose whitespace is no noise.
+
+use super::colour::visible_start;
+
+/// What test runners start a line with when they show two values.
+const COMPARISON_LABELS: [&str; 10] = [
+    "expected", "expect(", "received", "actual", "want:", "wanted", "got:", "left:", "right:",
+    "assert",
+];
+const COMPARISON_WORDS: [&str; 4] = [
+    "AssertionError",
+    "AssertionFailed",
+    "railing whitespace",
+    "railing space",
+];
+
+#[derive(Default)]
+struct Signs {
+    removed: bool,
+    added: bool,
+    heading: bool,
+    /// A fence, or two spaces that break a line.
+    markdown_whitespace: bool,
+}
+
+/// Whether the text compares two values, which may differ only in their whitespace, or is a page in
+/// Markdown, which an agent may write back.
+pub(super) fn whitespace_matters(text: &str) -> bool {
+    let mut signs = Signs::default();
+    for line in text.split('\n') {
+        let start = visible_start(line);
+        // pytest puts an `E` before each line of a failure.
+        let start = start.strip_prefix("E ").map_or(start, visible_start);
+        match start.as_bytes() {
+            // Rules and the borders of tables are no signs.
+            [b'-', b'-', ..] | [b'+', b'-' | b'=', ..] => {}
+            [b'-' | b'<', b' ' | b'\t', ..] | [b'-', ..] => signs.removed = true,
+            [b'>', b' ' | b'\t', ..] | [b'+', ..] => signs.added = true,
+            [b'#', ..] => {
+                signs.heading |=
+                    line.trim_start_matches('#').starts_with(' ') && line.starts_with('#')
+            }
+            [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => signs.markdown_whitespace = true,
+            _ if COMPARISON_LABELS
+                .iter()
+                .any(|label| starts_with_any_case(start, label)) =>
+            {
+                return true;
+            }
+            _ => {}
+        }
+        signs.markdown_whitespace |= matches!(
+            line.trim_end_matches('\r').as_bytes(),
+            [.., b'!'..=u8::MAX, b' ', b' ']
+        );
+    }
+    (signs.removed && signs.added)
+        || (signs.heading && signs.markdown_whitespace)
+        || COMPARISON_WORDS.iter().any(|word| text.contains(word))
+}
+
+fn starts_with_any_case(text: &str, start: &str) -> bool {
+    text.as_bytes()
+        .get(..start.len())
+        .is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+}
+
+/// Whether tabs separate cells in this text, so that a last one stands for an empty cell.
+pub(super) fn has_tab_cells(text: &str) -> bool {
+    let mut rows = 0;
+    for line in text.split('\n') {
+        let cells = line.trim_start_matches([' ', '\t']);
+        if cells.trim_ascii_end().contains('\t') {
+            return true;
+        }
+        rows += usize::from(cells.trim_end_matches('\r').ends_with('\t'));
+    }
+    rows > 1
+}

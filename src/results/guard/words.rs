@@ -1,0 +1,231 @@
+//! The classes of words that tools' names are made of. All are in lower case.
+
+pub(super) fn is_file_word(word: &str) -> bool {
+    matches!(
+        word,
+        "fs" | "editor" | "diff" | "diffs" | "cat" | "notebook" | "blob" | "blame" | "multiedit"
+    ) || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
+}
+
+pub(super) fn is_verb(word: &str) -> bool {
+    matches!(
+        word,
+        "read"
+            | "view"
+            | "open"
+            | "show"
+            | "edit"
+            | "write"
+            | "patch"
+            | "replace"
+            | "insert"
+            | "scroll"
+            | "goto"
+            | "head"
+            | "tail"
+            | "viewer"
+            | "reader"
+    )
+}
+
+/// Words that leave a verb such as `read` about text, where `read_email` or `pull_request_read` is not.
+pub(super) fn is_text_word(word: &str) -> bool {
+    matches!(
+        word.strip_suffix('s').unwrap_or(word),
+        "apply"
+            | "buffer"
+            | "chunk"
+            | "code"
+            | "config"
+            | "content"
+            | "doc"
+            | "document"
+            | "down"
+            | "function"
+            | "item"
+            | "line"
+            | "many"
+            | "multi"
+            | "multiple"
+            | "note"
+            | "page"
+            | "range"
+            | "resource"
+            | "script"
+            | "search"
+            | "source"
+            | "str"
+            | "string"
+            | "symbol"
+            | "text"
+            | "tool"
+            | "up"
+            | "and"
+            | "in"
+    )
+}
+
+pub(super) fn is_search_word(word: &str) -> bool {
+    matches!(
+        word,
+        "grep" | "rg" | "ripgrep" | "glob" | "search" | "find" | "list" | "ls"
+    )
+}
+
+pub(super) fn is_shell_word(word: &str) -> bool {
+    matches!(
+        word,
+        "bash"
+            | "sh"
+            | "zsh"
+            | "shell"
+            | "terminal"
+            | "powershell"
+            | "pwsh"
+            | "cmd"
+            | "command"
+            | "exec"
+    )
+}
+
+/// Words for something that has a shell's output to fetch.
+pub(super) fn is_process_word(word: &str) -> bool {
+    is_shell_word(word)
+        || matches!(
+            singular(word),
+            "process" | "job" | "task" | "session" | "background" | "bg" | "console" | "pane"
+        )
+}
+
+/// Words for coming back to something that runs.
+pub(super) fn is_poll_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "output"
+            | "poll"
+            | "wait"
+            | "await"
+            | "input"
+            | "interact"
+            | "attach"
+            | "capture"
+            | "key"
+            | "send"
+            | "resume"
+            | "continue"
+    )
+}
+
+/// Words that by themselves speak of a running program.
+pub(super) fn is_stream_word(word: &str) -> bool {
+    matches!(word, "stdin" | "stdout" | "pty" | "tty" | "tmux" | "repl")
+}
+
+pub(super) fn is_code_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "code"
+            | "codebase"
+            | "snippet"
+            | "symbol"
+            | "source"
+            | "sourcegraph"
+            | "cell"
+            | "notebook"
+            | "jupyter"
+            | "ipynb"
+            | "function"
+            | "definition"
+            | "declaration"
+            | "implementation"
+            | "usage"
+            | "hunk"
+            | "patch"
+            | "gist"
+            | "raw"
+            | "script"
+            | "lsp"
+            | "ast"
+            | "semantic"
+            | "readme"
+            | "template"
+    )
+}
+
+/// Words after which `code`, `source` or `usage` is no program's.
+pub(super) fn is_everyday_qualifier(word: &str) -> bool {
+    matches!(
+        word,
+        "zip"
+            | "postal"
+            | "country"
+            | "area"
+            | "airport"
+            | "currency"
+            | "language"
+            | "promo"
+            | "discount"
+            | "coupon"
+            | "error"
+            | "status"
+            | "exit"
+            | "qr"
+            | "bar"
+            | "verification"
+            | "data"
+            | "payment"
+            | "cpu"
+            | "memory"
+            | "disk"
+            | "token"
+    )
+}
+
+/// Words for texts that people write, and that agents fetch in order to edit them.
+pub(super) fn is_document_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "page"
+            | "note"
+            | "doc"
+            | "document"
+            | "wiki"
+            | "article"
+            | "issue"
+            | "body"
+            | "draft"
+            | "post"
+            | "comment"
+            | "memo"
+            | "markdown"
+            | "content"
+            | "text"
+            | "description"
+            | "prompt"
+            | "canvas"
+            | "confluence"
+            | "notion"
+            | "obsidian"
+            | "pr"
+            | "pull"
+            | "discussion"
+            | "story"
+            | "ticket"
+    )
+}
+
+/// A browser's page is looked at, not written back.
+pub(super) fn is_browser_word(word: &str) -> bool {
+    matches!(
+        word,
+        "browser" | "snapshot" | "screenshot" | "navigate" | "click" | "playwright" | "puppeteer"
+    )
+}
+
+fn singular(word: &str) -> &str {
+    if word.ends_with("ss") {
+        word
+    } else {
+        word.strip_suffix('s').unwrap_or(word)
+    }
+}
