@@ -11,10 +11,14 @@ named_enum! {
         /// The same JSON values, words and accepted arguments. Only noise goes.
         #[default]
         Safe = "safe",
-        /// Every fact stays, in a shorter layout.
+        /// Every fact stays, in a shorter layout. [`Dense2`](Self::Dense2) supersedes it.
         Dense = "dense",
         /// What existing hosts do. It is lossy, and does not guard file text.
         Classic = "classic",
+        /// Only what carries no fact goes, and there is no notation to decode. For any model.
+        Lean = "lean",
+        /// Every fact stays, in a notation that has an inverse. For models that pass the quiz.
+        Dense2 = "dense-2",
     }
 }
 
@@ -26,6 +30,8 @@ pub(crate) struct ProfileSpec {
     pub guard: Guard,
     /// Whether the result rules hold back where whitespace or a field's value may be a fact.
     pub keeps_facts: bool,
+    /// A result that is JSON keeps its keys and types.
+    pub keeps_shape: bool,
     pub min_result_bytes: usize,
     pub max_result_bytes: usize,
     /// Where [`Rule::DescriptionCap`] cuts.
@@ -37,6 +43,8 @@ pub(crate) struct ProfileSpec {
 pub(crate) enum Guard {
     /// Holds back every result that might have file text in it.
     Wide,
+    /// Holds back a rule only where it could change a byte that an edit would quote.
+    Narrow,
 }
 
 const IN_EVERY_PROFILE: Rules = Rules::NONE.and(&[
@@ -60,6 +68,7 @@ const SAFE: ProfileSpec = ProfileSpec {
     ]),
     guard: Guard::Wide,
     keeps_facts: true,
+    keeps_shape: false,
     min_result_bytes: 0,
     max_result_bytes: 16 << 20,
     max_description_chars: 300,
@@ -101,12 +110,45 @@ const CLASSIC: ProfileSpec = ProfileSpec {
     ..SAFE
 };
 
+const LEAN: ProfileSpec = ProfileSpec {
+    rules: SAFE.rules.and(&[
+        Rule::NullDefaults,
+        Rule::DescriptionSpacing,
+        Rule::GutterPadding,
+        Rule::TerminalCodes,
+        Rule::TextWrappers,
+        Rule::LiftedOutput,
+        Rule::JsonInStrings,
+        Rule::LabelledJson,
+        Rule::LongRules,
+        Rule::AsciiEscapes,
+    ]),
+    guard: Guard::Narrow,
+    ..SAFE
+};
+
+const DENSE_2: ProfileSpec = ProfileSpec {
+    rules: LEAN.rules.with_all(DENSE.rules).and(&[
+        Rule::LinePrefixes,
+        Rule::GroupedLines,
+        Rule::ChangesOnly,
+        Rule::InnerRepeats,
+        Rule::DerivedColumns,
+        Rule::PythonValues,
+        Rule::Indentation,
+        Rule::ColumnPadding,
+    ]),
+    ..LEAN
+};
+
 impl Profile {
     pub(crate) const fn spec(self) -> &'static ProfileSpec {
         match self {
             Self::Safe => &SAFE,
             Self::Dense => &DENSE,
             Self::Classic => &CLASSIC,
+            Self::Lean => &LEAN,
+            Self::Dense2 => &DENSE_2,
         }
     }
 }

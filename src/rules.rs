@@ -90,6 +90,38 @@ rules! {
     RepeatedLines = "repeated_lines" in Results,
     /// States once the path that several lines start with.
     PathPrefixes = "path_prefixes" in Results,
+    /// Takes the padding off the line numbers of a file view.
+    GutterPadding = "gutter_padding" in Results,
+    /// Takes out a terminal's colour, cursor and link codes.
+    TerminalCodes = "terminal_codes" in Results,
+    /// Takes the text out of an envelope or a JSON string, also for a file that is no such JSON.
+    TextWrappers = "text_wrappers" in Results,
+    /// Moves a text out of its JSON wrapper, and goes on with it if it is a command's output.
+    LiftedOutput = "lifted_output" in Results,
+    /// Takes the whitespace out of JSON that stands in a JSON string. It stays a string.
+    JsonInStrings = "json_in_strings" in Results,
+    /// Takes the whitespace out of JSON that follows a label such as `Output:`.
+    LabelledJson = "labelled_json" in Results,
+    /// Shortens long rules of one sign, and long runs of blank lines.
+    LongRules = "long_rules" in Results,
+    /// In JSON, writes `\u003c`, `\/` and the like as the signs that they stand for.
+    AsciiEscapes = "ascii_escapes" in Results,
+    /// States once the words that several lines start with.
+    LinePrefixes = "line_prefixes" in Results,
+    /// States a file's path once above its matches, and a folder's above its files.
+    GroupedLines = "grouped_lines" in Results,
+    /// Keeps only the lines that differ from earlier results.
+    ChangesOnly = "changes_only" in Results,
+    /// Writes a reference in place of lines that stand earlier in the same result.
+    InnerRepeats = "inner_repeats" in Results,
+    /// In a table, states once a field that is a fixed text around other fields.
+    DerivedColumns = "derived_columns" in Results,
+    /// Writes lists and dicts that Python has printed as JSON, for the other rules to lay out.
+    PythonValues = "python_values" in Results,
+    /// Writes each level of a tree's indentation as one space.
+    Indentation = "indentation" in Results,
+    /// Takes the padding out of aligned columns.
+    ColumnPadding = "column_padding" in Results,
 }
 
 /// The part of a request that a rule changes.
@@ -118,6 +150,10 @@ impl Rules {
 
     pub const fn has_any(self, others: Self) -> bool {
         self.0 & others.0 != 0
+    }
+
+    pub const fn with_all(self, others: Self) -> Self {
+        Self(self.0 | others.0)
     }
 
     pub const fn without(self, others: Self) -> Self {

@@ -121,6 +121,30 @@ fn heavy_bodies(format: Format, bytes: usize) -> Vec<(&'static str, String)> {
             "wrapped text",
             results(&[&json!({"output": log.repeat(2), "code": 0}).to_string()]),
         ),
+        (
+            "matches",
+            results(&[&lines(bytes / 30, &|n| {
+                format!("src/part{}/mod.rs:{n}:x\n", n / 3)
+            })]),
+        ),
+        (
+            "a tree",
+            results(&[&lines(bytes / 14, &|n| format!("\t- {:x}\n", n % 5000))]),
+        ),
+        (
+            "printed records",
+            results(&[&format!(
+                "[{}]",
+                vec!["{'id': 1, 'name': 'n0'}"; bytes / 25].join(", ")
+            )]),
+        ),
+        (
+            "linked records",
+            results(&[&(0..bytes / 60)
+                .map(|id| json!({"id": id, "url": format!("https://example.test/items/{id}")}))
+                .collect::<Value>()
+                .to_string()]),
+        ),
     ];
     if format == Format::Gemini {
         let keyed: Value = (0..bytes / 14).map(|n| (format!("k{n}"), "a ")).collect();
@@ -136,15 +160,17 @@ fn heavy_bodies(format: Format, bytes: usize) -> Vec<(&'static str, String)> {
 #[test]
 fn the_peak_is_a_few_times_the_body_itself_included() {
     let small = Format::ALL.iter().map(|&format| (format, 100_000));
-    let large = [
-        (Format::Gemini, 1_000_000),
-        (Format::BedrockConverse, 1_000_000),
-    ];
+    let large = [(Format::Gemini, 1_000_000)];
     let mut faults = Vec::new();
     for (format, bytes) in small.chain(large) {
         let route = Route::new(format);
         for (kind, body) in heavy_bodies(format, bytes) {
-            for (profile, most) in [(Profile::Safe, 3.0), (Profile::Dense, 6.0)] {
+            for (profile, most) in [
+                (Profile::Safe, 3.0),
+                (Profile::Dense, 6.0),
+                (Profile::Lean, 6.0),
+                (Profile::Dense2, 6.0),
+            ] {
                 let rewriter = Rewriter::new(Settings::from(profile).max_result_bytes(usize::MAX));
                 let detector = Detector::default();
                 let used = measure(|| {

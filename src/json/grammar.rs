@@ -25,6 +25,10 @@ pub(crate) fn validate(text: &str, max_depth: usize) -> Result<(), Fault> {
     document(&mut tokens, text.len(), max_depth, &mut ())
 }
 
+pub(crate) fn is_json(text: &str) -> bool {
+    validate(text, usize::MAX).is_ok()
+}
+
 /// Where the value that `text` starts with ends. Anything may follow it.
 pub(crate) fn value_end(text: &str, max_depth: usize) -> Result<usize, Fault> {
     let mut tokens = Tokens::new(Level::new(), text.as_bytes());

@@ -14,7 +14,7 @@ pub(crate) mod vector;
 mod whitespace;
 
 pub use error::JsonError;
-pub(crate) use grammar::{Fault, value_end};
+pub(crate) use grammar::{Fault, is_json, value_end};
 pub(crate) use items::{BodyItem, read_fields};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
 pub(crate) use scalars::{Scalar, each_scalar};

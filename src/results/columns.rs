@@ -57,6 +57,14 @@ pub(super) struct Column<'t, 'a> {
     pub cells: Cells<'t, 'a>,
     /// Not empty if all the cells are like records in their turn.
     pub inner: Vec<Column<'t, 'a>>,
+    pub derivation: Option<Derivation<'a>>,
+}
+
+/// How a column's strings are made from a fixed text and other cells.
+pub(super) struct Derivation<'a> {
+    pub template: String,
+    /// What stays of each cell. If nothing does, the column has none.
+    pub rests: Vec<&'a str>,
 }
 
 impl<'t, 'a> Column<'t, 'a> {
@@ -71,6 +79,7 @@ impl<'t, 'a> Column<'t, 'a> {
             key,
             cells: Cells::with_capacity(first, records.len()),
             inner: Vec::new(),
+            derivation: None,
         };
         let mut columns: Vec<_> = keys(first).map(empty).collect();
         for record in records.iter() {
@@ -97,11 +106,25 @@ impl<'t, 'a> Column<'t, 'a> {
         own + self.inner.iter().map(Self::saving).sum::<usize>()
     }
 
+    /// Whether the rows have a cell for it.
+    pub fn is_written(&self) -> bool {
+        self.derivation
+            .as_ref()
+            .is_none_or(|derivation| !derivation.rests.is_empty())
+    }
+
+    pub fn has_derivation(&self) -> bool {
+        self.derivation.is_some() || self.inner.iter().any(Self::has_derivation)
+    }
+
     fn is_constant(&self) -> bool {
         let first = self.cells.first().raw();
         self.cells.iter().all(|cell| cell.raw() == first)
     }
 }
+
+/// Takes more out of a table's rows, and returns the bytes that it saves.
+pub(super) type Refine = fn(&mut Table) -> usize;
 
 pub(super) struct Table<'t, 'a> {
     /// The records that have the columns' keys, in order.
@@ -114,7 +137,7 @@ pub(super) struct Table<'t, 'a> {
 
 impl<'t, 'a> Table<'t, 'a> {
     /// The table for an array's or object's values, if one pays.
-    pub fn plan(container: Value<'t, 'a>) -> Option<Self> {
+    pub fn plan(container: Value<'t, 'a>, refine: Refine) -> Option<Self> {
         let rows = commonest(container)?;
         let columns = Column::all(&rows, &mut { MOST_COLUMNS });
         let mut names = HashSet::new();
@@ -140,6 +163,7 @@ impl<'t, 'a> Table<'t, 'a> {
                 table.key = table.key_column();
             }
             saving += table.share_constants();
+            saving += refine(&mut table);
         }
         (saving > TABLE_COST).then_some(table)
     }

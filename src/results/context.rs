@@ -1,5 +1,5 @@
 use super::earlier::Earlier;
-use super::guard::{Access, LineClass, Stretches};
+use super::guard::{Access, CallFacts, LineClass, Stretches};
 use crate::profile::ProfileSpec;
 
 /// What the rules know besides a result's text.
@@ -7,7 +7,7 @@ use crate::profile::ProfileSpec;
 pub(crate) struct ResultContext<'c> {
     pub spec: &'c ProfileSpec,
     /// What the call does with files, or `None` if file text is not guarded.
-    pub access: Option<Access>,
+    pub call: Option<CallFacts>,
     /// An output schema describes the result.
     pub is_declared: bool,
     /// What references may point to.
@@ -18,15 +18,19 @@ impl<'c> ResultContext<'c> {
     pub fn new(spec: &'c ProfileSpec) -> Self {
         Self {
             spec,
-            access: None,
+            call: None,
             is_declared: false,
             earlier: None,
         }
     }
 
+    pub(super) fn access(&self) -> Option<Access> {
+        self.call.map(|call| call.access)
+    }
+
     /// The text's lines by class. Without the guard, all are free.
     pub(super) fn stretches<'t>(&self, text: &'t str) -> Stretches<'t> {
-        if self.access.is_some() {
+        if self.call.is_some() {
             Stretches::of(text)
         } else {
             Stretches::whole(text, LineClass::Free)

@@ -172,6 +172,7 @@ impl<'a> Earlier<'a> {
 }
 
 /// An earlier result from one of its lines on.
+#[derive(Clone, Copy)]
 pub(super) struct Passage<'e> {
     named: &'e NamedText<'e>,
     offset: usize,
@@ -184,6 +185,20 @@ impl<'e> Passage<'e> {
 
     pub fn text(&self) -> &'e str {
         &self.named.text[self.offset..]
+    }
+
+    /// The same result, from the line after these first bytes on.
+    pub fn after(self, bytes: usize) -> Option<Self> {
+        let offset = self.offset + bytes + 1;
+        (offset <= self.named.text.len()).then_some(Self { offset, ..self })
+    }
+
+    pub fn whole_result(self) -> &'e str {
+        &self.named.text
+    }
+
+    pub fn is_in_result_of(self, other: Self) -> bool {
+        self.named.start == other.named.start
     }
 
     /// Counted from 1.

@@ -68,12 +68,30 @@ pub(super) fn counts(note: &str, lead: &str, sequel: &str) -> bool {
     })
 }
 
-pub(super) fn has_bracket_note(text: &str) -> bool {
-    bracketed(text).any(|note| {
-        is_reference(note)
-            || note.starts_with("the line above, ")
-            || counts(note, "the next ", " lines start with ")
-    })
+pub(super) fn has_first_note(text: &str) -> bool {
+    bracketed(text).any(is_first_note)
+}
+
+pub(super) fn has_any_note(text: &str) -> bool {
+    bracketed(text).any(is_any_note)
+}
+
+fn is_first_note(note: &str) -> bool {
+    is_reference(note)
+        || note.starts_with("the line above, ")
+        || counts(note, "the next ", " lines start with ")
+}
+
+pub(super) fn is_any_note(note: &str) -> bool {
+    is_first_note(note)
+        || is_short_reference(note)
+        || counts(note, "the next ", " lines are grouped ")
+        || note.starts_with("one space of indentation ")
+}
+
+/// A reference that names no result.
+pub(super) fn is_short_reference(note: &str) -> bool {
+    counts(note, "", " more lines from there") || counts(note, "", " lines as above")
 }
 
 /// `note` is what follows a line's bracket.
@@ -105,6 +123,38 @@ pub(super) fn group(text: &str) -> &str {
         }
         None => first,
     }
+}
+
+/// Like [`group`], and for the notes that `dense-2` adds too.
+pub(super) fn any_group(text: &str) -> &str {
+    let grouped = || {
+        let (count, _) =
+            first_line(text.strip_prefix("[the next ")?).split_once(" lines are grouped ")?;
+        first_lines(text, count.parse::<usize>().ok()?.checked_add(1)?)
+    };
+    grouped().unwrap_or_else(|| group(text))
+}
+
+/// About how many tokens a text has: its words, its numbers by threes, and its runs of signs.
+pub(super) fn rough_tokens(text: &str) -> usize {
+    const DIGITS_PER_TOKEN: usize = 3;
+    let class = |byte: &u8| {
+        (
+            byte.is_ascii_alphabetic() || !byte.is_ascii(),
+            byte.is_ascii_digit(),
+            byte.is_ascii_whitespace(),
+        )
+    };
+    let runs = text
+        .as_bytes()
+        .chunk_by(|one, next| class(one) == class(next));
+    runs.map(|run| match run {
+        [b'0'..=b'9', ..] => run.len().div_ceil(DIGITS_PER_TOKEN),
+        // A lone space or slash joins the word after it.
+        [b' ' | b'/' | b'_' | b'.'] => 0,
+        _ => 1,
+    })
+    .sum()
 }
 
 /// Goes through a text's lines with some rules, of which the first that writes something counts.

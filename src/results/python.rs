@@ -4,6 +4,17 @@
 use crate::json::{Spelling, quote};
 use crate::limits::MAX_ITEM_DEPTH;
 
+/// For a plain list or dict. The output is still to be checked for being JSON.
+pub(super) fn value_to_json(printed: &str) -> Option<String> {
+    let mut reader = PrintedValues {
+        rest: printed,
+        out: String::new(),
+    };
+    let has_objects = printed.contains("TextContent(") || printed.contains("CallToolResult(");
+    reader.value(0)?;
+    (reader.rest.is_empty() && !has_objects).then_some(reader.out)
+}
+
 /// The output is still to be checked for being JSON.
 pub(super) fn to_json(printed: &str) -> Option<String> {
     let starts = [
@@ -115,29 +126,34 @@ impl<'a> PrintedValues<'a> {
     }
 
     fn string(&mut self) -> Option<()> {
-        let delimiter = *self
-            .rest
-            .as_bytes()
-            .first()
-            .filter(|first| matches!(first, b'\'' | b'"'))?;
-        let (mut text, mut rest) = (String::new(), &self.rest[1..]);
-        loop {
-            let stop = memchr::memchr2(delimiter, b'\\', rest.as_bytes())?;
-            text.push_str(&rest[..stop]);
-            if rest.as_bytes()[stop] == delimiter {
-                self.rest = &rest[stop + 1..];
-                self.out.push_str(&quote(&text, Spelling::default()));
-                return Some(());
-            }
-            text.push(match *rest.as_bytes().get(stop + 1)? {
-                b'n' => '\n',
-                b'r' => '\r',
-                b't' => '\t',
-                same @ (b'\\' | b'\'' | b'"') => same.into(),
-                // Python writes other escapes only for invisible characters, which are better left visible.
-                _ => return None,
-            });
-            rest = &rest[stop + 2..];
-        }
+        let (text, rest) = read_string(self.rest)?;
+        self.rest = rest?;
+        self.out.push_str(&quote(&text, Spelling::default()));
+        Some(())
     }
+}
+
+/// The characters of the string that `printed` starts with, and what follows it unless it is cut
+/// off.
+pub(super) fn read_string(printed: &str) -> Option<(String, Option<&str>)> {
+    let delimiter = *printed
+        .as_bytes()
+        .first()
+        .filter(|first| matches!(first, b'\'' | b'"'))?;
+    let (mut text, mut rest) = (String::new(), &printed[1..]);
+    while let Some(stop) = memchr::memchr2(delimiter, b'\\', rest.as_bytes()) {
+        text.push_str(&rest[..stop]);
+        text.push(match rest.as_bytes()[stop..] {
+            [quote, ..] if quote == delimiter => return Some((text, Some(&rest[stop + 1..]))),
+            [_] => return Some((text, None)),
+            [_, b'n', ..] => '\n',
+            [_, b'r', ..] => '\r',
+            [_, b't', ..] => '\t',
+            [_, same @ (b'\\' | b'\'' | b'"'), ..] => same.into(),
+            // Python writes other escapes only for invisible characters, which had better show.
+            _ => return None,
+        });
+        rest = &rest[stop + 2..];
+    }
+    Some((text + rest, None))
 }

@@ -4,8 +4,7 @@ use super::rewriter::Rewriter;
 use crate::json::{self, JsonError, Tape};
 use crate::reason::Reason;
 use crate::results::{self, ResultContext, ToolKind};
-use crate::schema::{self, ToolChanges, ToolContext};
-use crate::wire::Dialect;
+use crate::schema::{self, ToolContext};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -81,13 +80,18 @@ impl Rewriter {
     pub fn compact<'a>(&self, text: &'a str, call: ToolCall<'_>) -> Compacted<'a> {
         let mut text = Cow::Borrowed(text);
         let outcome = self.admit_tool(call.name).and_then(|()| {
-            let judge =
-                || ToolKind::of(call.name).access(|| call.arguments.into(), &mut Tape::default());
-            let access = self.guards(call.name).then(judge);
+            let judge = || {
+                ToolKind::of(call.name).judge(
+                    self.spec.guard,
+                    || call.arguments.into(),
+                    &mut Tape::default(),
+                )
+            };
+            let call = self.guards(&self.spec, call.name).then(judge);
             results::compact(
                 &mut text,
                 ResultContext {
-                    access,
+                    call,
                     ..ResultContext::new(&self.spec)
                 },
             )
@@ -116,13 +120,11 @@ impl Rewriter {
             schema: schema.into(),
             passed_over: None,
         };
-        match self.tool_changes(
-            name,
-            description,
-            schema,
-            Dialect::default(),
-            &mut Tape::default(),
-        ) {
+        let context = ToolContext::new(&self.spec, name, description);
+        let changes = self
+            .admit_tool(name)
+            .and_then(|()| schema::minify(schema, context, &mut Tape::default()));
+        match changes {
             Ok(changes) => {
                 tool.description = changes.description.map_or(tool.description, Cow::Owned);
                 tool.schema = changes.schema.map_or(tool.schema, Cow::Owned);
@@ -131,25 +133,6 @@ impl Rewriter {
             Err(reason) => tool.passed_over = Some(reason),
         }
         Ok(tool)
-    }
-
-    pub(super) fn tool_changes(
-        &self,
-        name: &str,
-        description: &str,
-        schema: &str,
-        dialect: Dialect,
-        tape: &mut Tape,
-    ) -> Result<ToolChanges, Reason> {
-        self.admit_tool(name)?;
-        let context = ToolContext {
-            rules: self.spec.rules,
-            max_description_chars: self.spec.max_description_chars,
-            dialect,
-            name,
-            description,
-        };
-        schema::minify(schema, context, tape)
     }
 }
 

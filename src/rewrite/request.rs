@@ -5,8 +5,10 @@ use super::report::Report;
 use super::rewriter::Rewriter;
 use super::sources::Sources;
 use crate::json::{Literal, Spelling, Splice, Tape};
+use crate::profile::ProfileSpec;
 use crate::reason::Reason;
-use crate::results::{self, Access, QuickChecks, REFERENCE_RULES, ResultContext, ToolKind};
+use crate::results::{self, CallFacts, QuickChecks, REFERENCE_RULES, ResultContext, ToolKind};
+use crate::schema::{self, ToolContext};
 use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
 
 /// How many tools' names are remembered with what they say. Most conversations use fewer.
@@ -44,13 +46,9 @@ impl Rewriter {
         report: &mut Report,
     ) -> Result<Splice<'a>, Reason> {
         let text = wire::text(body)?;
-        let takes_fields = !self.spec.keeps_facts;
-        let reading = Reading::of(route.format(), text, takes_fields, report)?;
-        if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
-            return Err(Reason::UnknownRoute);
-        }
         let mut editor = RequestEditor {
             rewriter: self,
+            spec: self.spec,
             route,
             targets,
             splice: Splice::new(text),
@@ -58,10 +56,14 @@ impl Rewriter {
             known_tools: Vec::new(),
             report,
         };
+        let reading = editor.read(text)?;
+        if route.purpose == Purpose::GenerateShared && !reading.has(Feature::VendorNamed) {
+            return Err(Reason::UnknownRoute);
+        }
         editor.request(&reading)?;
         let mut models = Vec::from_iter(reading.model);
         for request in &reading.nested {
-            let inner = Reading::of(route.format(), request, takes_fields, editor.report)?;
+            let inner = editor.read(request)?;
             editor.request(&inner)?;
             models.extend(inner.model);
         }
@@ -77,6 +79,8 @@ impl Rewriter {
 
 struct RequestEditor<'e, 'a> {
     rewriter: &'e Rewriter,
+    /// For the model of the request that was read last.
+    spec: ProfileSpec,
     route: &'e Route,
     targets: Targets,
     splice: Splice<'a>,
@@ -89,11 +93,42 @@ struct RequestEditor<'e, 'a> {
 struct History<'h, 'a> {
     reading: &'h Reading<'a>,
     /// What each call does with files, once it is known. Any number of texts may belong to a call.
-    accesses: Vec<Option<Access>>,
+    facts: Vec<Option<CallFacts>>,
     sources: Option<Sources<'a>>,
 }
 
 impl<'a> RequestEditor<'_, 'a> {
+    /// Reads one request, and picks the rules for its model.
+    fn read(&mut self, request: &'a str) -> Result<Reading<'a>, Reason> {
+        let usual = self.rewriter.spec;
+        let passed_over = self.report.passed_over.clone();
+        let reading = Reading::of(
+            self.route.format(),
+            request,
+            !usual.keeps_facts,
+            self.report,
+        )?;
+        let model = reading
+            .model
+            .map(wire::model_name)
+            .or_else(|| self.route.model());
+        self.spec = model
+            .and_then(|model| self.rewriter.settings().model_spec(&model))
+            .unwrap_or(usual);
+        if self.spec.keeps_facts == usual.keeps_facts {
+            return Ok(reading);
+        }
+        // This profile takes other strings for texts.
+        drop(reading);
+        self.report.passed_over = passed_over;
+        Reading::of(
+            self.route.format(),
+            request,
+            !self.spec.keeps_facts,
+            self.report,
+        )
+    }
+
     fn request(&mut self, reading: &Reading<'a>) -> Result<(), Reason> {
         if reading.has(Feature::SelfSigned) {
             return Err(Reason::Signed);
@@ -125,12 +160,12 @@ impl<'a> RequestEditor<'_, 'a> {
     }
 
     fn results(&mut self, reading: &Reading<'a>) {
-        let rules = self.rewriter.spec.rules;
+        let rules = self.spec.rules;
         let quick_checks = QuickChecks::of(rules);
         self.splice.expect_edits(reading.texts.len());
         let mut history = History {
             reading,
-            accesses: vec![None; reading.calls.all.len()],
+            facts: vec![None; reading.calls.all.len()],
             sources: None,
         };
         if rules.has_any(REFERENCE_RULES) {
@@ -173,13 +208,12 @@ impl<'a> RequestEditor<'_, 'a> {
         let literal = tool.description.unwrap_or_default();
         let description = literal.decode().ok_or(Reason::Malformed)?;
         let name = tool.name.decode_lossy();
-        let changes = self.rewriter.tool_changes(
-            &name,
-            &description,
-            tool.schema,
-            tool.dialect,
-            &mut self.tape,
-        )?;
+        self.rewriter.admit_tool(&name)?;
+        let context = ToolContext {
+            dialect: tool.dialect,
+            ..ToolContext::new(&self.spec, &name, &description)
+        };
+        let changes = schema::minify(tool.schema, context, &mut self.tape)?;
         if changes.description.is_none() && changes.schema.is_none() {
             return Ok(None);
         }
@@ -209,8 +243,8 @@ impl<'a> RequestEditor<'_, 'a> {
         let name = reading.tool_name(result).decode_lossy();
         let admitted = self
             .admit_result(result, &name, history)
-            .and_then(|access| Ok((access, literal.decode().ok_or(Reason::Malformed)?)));
-        let (access, mut text) = admitted.inspect_err(|_| {
+            .and_then(|facts| Ok((facts, literal.decode().ok_or(Reason::Malformed)?)));
+        let (facts, mut text) = admitted.inspect_err(|_| {
             if let Some(sources) = &mut history.sources {
                 sources.pass(result, literal);
             }
@@ -219,14 +253,14 @@ impl<'a> RequestEditor<'_, 'a> {
         let spelling = Spelling::of(literal, &text);
         let sources = history.sources.as_ref();
         let mut context = ResultContext {
-            spec: &self.rewriter.spec,
-            access,
+            spec: &self.spec,
+            call: facts,
             is_declared: reading.is_declared(&name, index),
             earlier: sources.and_then(|sources| sources.earlier_for(result, call)),
         };
         let mut outcome = results::compact(&mut text, context);
-        if let (Some(sources), Some(call), Ok(true)) = (sources, call, outcome)
-            && sources.repeats_reference(call, &text)
+        if outcome == Ok(true)
+            && sources.is_some_and(|sources| sources.repeats_reference(result, call, &text))
         {
             text = literal.decode_lossy();
             context.earlier = None;
@@ -238,7 +272,8 @@ impl<'a> RequestEditor<'_, 'a> {
         if let Some(sources) = &mut history.sources
             && !is_last
         {
-            sources.add(result, call, &name, text);
+            let may_be_source = facts.is_none_or(|facts| !facts.is_file_text());
+            sources.add(result, call, may_be_source.then_some(&name), text);
         }
         size
     }
@@ -249,28 +284,32 @@ impl<'a> RequestEditor<'_, 'a> {
         result: ResultText,
         tool: &str,
         history: &mut History<'_, 'a>,
-    ) -> Result<Option<Access>, Reason> {
+    ) -> Result<Option<CallFacts>, Reason> {
         let rewriter = self.rewriter;
         rewriter.admit_tool(tool)?;
         let call = history.reading.call(result);
         if call.is_some_and(|call| call.by_code) {
             return Err(Reason::ReadByCode);
         }
-        if !rewriter.guards(tool) {
+        if !rewriter.guards(&self.spec, tool) {
             return Ok(None);
         }
         if call.is_none_or(|call| call.is_missing) && !rewriter.settings().compact_unknown_calls {
             return Err(Reason::UnknownCall);
         }
-        let access = match call.zip(result.call()) {
-            None => Access::None,
-            Some((call, index)) => *history.accesses[index].get_or_insert_with(|| {
+        let facts = match call.zip(result.call()) {
+            None => CallFacts::default(),
+            Some((call, index)) => *history.facts[index].get_or_insert_with(|| {
                 let kind = self.tool_kind(call.name);
-                kind.access(|| Literal::unquote(call.arguments), &mut self.tape)
+                kind.judge(
+                    self.spec.guard,
+                    || Literal::unquote(call.arguments),
+                    &mut self.tape,
+                )
             }),
         };
-        results::check_access(&rewriter.spec, Some(access))?;
-        Ok(Some(access))
+        results::check_access(&self.spec, Some(facts))?;
+        Ok(Some(facts))
     }
 
     fn tool_kind(&mut self, name: Literal<'a>) -> ToolKind {

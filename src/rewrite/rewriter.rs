@@ -47,8 +47,8 @@ impl Rewriter {
     }
 
     /// Whether file text is held back in this tool's results.
-    pub(super) fn guards(&self, tool: &str) -> bool {
-        self.spec.rules.has(Rule::FileGuard) && !self.settings.always_compacts(tool)
+    pub(super) fn guards(&self, spec: &ProfileSpec, tool: &str) -> bool {
+        spec.rules.has(Rule::FileGuard) && !self.settings.always_compacts(tool)
     }
 }
 

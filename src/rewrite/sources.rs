@@ -32,6 +32,8 @@ struct CallCounts {
     texts: u32,
     /// Hashes its name and arguments.
     hash: u64,
+    /// Before it, its turn has a call that the last turn did not have. So things may have changed.
+    follows_new_call: bool,
 }
 
 impl<'a> Sources<'a> {
@@ -42,14 +44,26 @@ impl<'a> Sources<'a> {
             return None;
         }
         let mut numbers = HashMap::new();
+        let mut last_made: HashMap<u64, u32> = HashMap::new();
+        let mut new_in_turn = None;
         let calls = reading.calls.all.iter().map(|call| {
             let name = hash(0, call.name.decode_lossy().as_bytes());
             let number = numbers.entry(name).or_insert(0);
             *number += u32::from(!call.by_code && !call.is_missing);
+            let hash = hash(name, call.arguments.as_bytes());
+            let follows_new_call = new_in_turn == Some(call.turn);
+            if !call.is_missing
+                && last_made
+                    .insert(hash, call.turn)
+                    .is_none_or(|turn| turn + 1 < call.turn)
+            {
+                new_in_turn = Some(call.turn);
+            }
             CallCounts {
                 number: *number,
                 texts: 0,
-                hash: hash(name, call.arguments.as_bytes()),
+                hash,
+                follows_new_call,
             }
         });
         Some(Self {
@@ -67,24 +81,43 @@ impl<'a> Sources<'a> {
         result: ResultText,
         call: Option<&CallRecord>,
     ) -> Option<&Earlier<'a>> {
-        let is_repeat = call.zip(result.call()).is_some_and(|(call, index)| {
-            is_last_turn(self.referred_calls.get(&self.calls[index].hash), call)
+        let is_repeat = self.may_repeat(result, call).is_some_and(|(call, counts)| {
+            is_last_turn(self.referred_calls.get(&counts.hash), call)
         });
         (!is_repeat).then_some(&self.earlier)
     }
 
     /// Whether the tool's last turn got this very reference, by other arguments.
-    pub fn repeats_reference(&self, call: &CallRecord, sent: &str) -> bool {
-        results::is_whole_reference(sent)
-            && is_last_turn(self.referred_notes.get(&note_key(call, sent)), call)
+    pub fn repeats_reference(
+        &self,
+        result: ResultText,
+        call: Option<&CallRecord>,
+        sent: &str,
+    ) -> bool {
+        let was_sent =
+            |(call, _)| is_last_turn(self.referred_notes.get(&note_key(call, sent)), call);
+        results::is_whole_reference(sent) && self.may_repeat(result, call).is_some_and(was_sent)
     }
 
-    /// Remembers a text as it is sent.
+    fn may_repeat<'c>(
+        &self,
+        result: ResultText,
+        call: Option<&'c CallRecord<'c>>,
+    ) -> Option<(&'c CallRecord<'c>, &CallCounts)> {
+        let counts = &self.calls[result.call()?];
+        if counts.follows_new_call {
+            None
+        } else {
+            Some((call?, counts))
+        }
+    }
+
+    /// Remembers a text as it is sent. Without its tool's name, no reference points to it.
     pub fn add(
         &mut self,
         result: ResultText,
         call: Option<&CallRecord>,
-        tool: &str,
+        tool: Option<&str>,
         sent: Cow<'a, str>,
     ) {
         let Some((call, index)) = call.zip(result.call()).filter(|(call, _)| !call.is_missing)
@@ -100,12 +133,12 @@ impl<'a> Sources<'a> {
             self.referred_notes.insert(note_key(call, &sent), call.turn);
         }
         let is_part = result.is_part || counts.texts > 1;
-        let source = Source {
+        let source = tool.map(|tool| Source {
             tool,
             call: counts.number,
             part: is_part.then_some(counts.texts),
-        };
-        self.earlier.add(Some(source), sent);
+        });
+        self.earlier.add(source, sent);
     }
 
     /// Notes a text that goes on as it is, and that no reference may point to.

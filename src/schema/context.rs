@@ -1,3 +1,4 @@
+use crate::profile::ProfileSpec;
 use crate::rules::Rules;
 use crate::wire::Dialect;
 
@@ -9,4 +10,16 @@ pub(crate) struct ToolContext<'a> {
     pub dialect: Dialect,
     pub name: &'a str,
     pub description: &'a str,
+}
+
+impl<'a> ToolContext<'a> {
+    pub fn new(spec: &ProfileSpec, name: &'a str, description: &'a str) -> Self {
+        Self {
+            rules: spec.rules,
+            max_description_chars: spec.max_description_chars,
+            dialect: Dialect::default(),
+            name,
+            description,
+        }
+    }
 }

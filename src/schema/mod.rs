@@ -18,4 +18,4 @@ mod structure;
 mod walk;
 
 pub(crate) use context::ToolContext;
-pub(crate) use minify::{ToolChanges, minify};
+pub(crate) use minify::minify;

@@ -25,6 +25,8 @@ const DEFAULT_ANCHOR_BYTES: usize = 16 << 20;
 #[must_use]
 pub struct Settings {
     profile: Profile,
+    model_profiles: Vec<(String, Profile)>,
+    keep_shape: bool,
     schema_profile: Option<Profile>,
     result_profile: Option<Profile>,
     switched_on: Rules,
@@ -55,6 +57,22 @@ impl Settings {
     /// The profile to start from.
     pub fn profile(self, profile: Profile) -> Self {
         Self { profile, ..self }
+    }
+
+    /// The profile for requests to the models that match, in place of [`profile`](Self::profile).
+    /// `*` stands for any characters; of several patterns that match, the longest counts.
+    pub fn model_profile(mut self, model_pattern: impl Into<String>, profile: Profile) -> Self {
+        self.model_profiles.push((model_pattern.into(), profile));
+        self
+    }
+
+    /// Keeps a result that is JSON as JSON, with the same keys and types, for a host that parses it
+    /// later.
+    pub fn keep_shape(self, keep: bool) -> Self {
+        Self {
+            keep_shape: keep,
+            ..self
+        }
     }
 
     /// Another profile for schemas alone.
@@ -217,7 +235,11 @@ impl Settings {
 
     /// Whether a rule is on, by its profile or by a switch.
     pub fn has_rule(&self, rule: Rule) -> bool {
-        let is_in_profile = rule.is_in(self.profile_for(rule.target()));
+        self.has_rule_under(self.profile, rule)
+    }
+
+    fn has_rule_under(&self, profile: Profile, rule: Rule) -> bool {
+        let is_in_profile = rule.is_in(self.profile_for(profile, rule.target()));
         self.switched_on.has(rule) || (is_in_profile && !self.switched_off.has(rule))
     }
 
@@ -234,23 +256,33 @@ impl Settings {
         pattern::longest_match(&self.routes, wire::path_of(url)).copied()
     }
 
-    fn profile_for(&self, target: Target) -> Profile {
+    fn profile_for(&self, usual: Profile, target: Target) -> Profile {
         let own = match target {
             Target::Schemas => self.schema_profile,
             Target::Results => self.result_profile,
         };
-        own.unwrap_or(self.profile)
+        own.unwrap_or(usual)
     }
 
     /// The profiles' rules and limits, with the user's changes.
     pub(crate) fn spec(&self) -> ProfileSpec {
-        let schemas = self.profile_for(Target::Schemas).spec();
-        let results = self.profile_for(Target::Results).spec();
-        let add = |rules: Rules, &rule| rules.with(rule, self.has_rule(rule));
+        self.spec_under(self.profile)
+    }
+
+    /// The same for a model that has a profile of its own.
+    pub(crate) fn model_spec(&self, model: &str) -> Option<ProfileSpec> {
+        Some(self.spec_under(*pattern::longest_match(&self.model_profiles, model)?))
+    }
+
+    fn spec_under(&self, profile: Profile) -> ProfileSpec {
+        let schemas = self.profile_for(profile, Target::Schemas).spec();
+        let results = self.profile_for(profile, Target::Results).spec();
+        let add = |rules: Rules, &rule| rules.with(rule, self.has_rule_under(profile, rule));
         ProfileSpec {
             rules: Rule::ALL.iter().fold(Rules::NONE, add),
             guard: results.guard,
             keeps_facts: results.keeps_facts,
+            keeps_shape: self.keep_shape,
             min_result_bytes: self.min_result_bytes.unwrap_or(results.min_result_bytes),
             max_result_bytes: self.max_result_bytes.unwrap_or(results.max_result_bytes),
             max_description_chars: self

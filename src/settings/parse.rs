@@ -32,6 +32,12 @@ const KEYS: &[(&str, Setter)] = &[
     ("result_profile", |settings, entry| {
         Ok(settings.result_profile(entry.one_of(Profile::ALL)?))
     }),
+    ("model_profiles", |settings, entry| {
+        entry.members(settings, set_model_profile)
+    }),
+    ("keep_shape", |settings, entry| {
+        Ok(settings.keep_shape(entry.flag()?))
+    }),
     ("rules", |settings, entry| entry.members(settings, set_rule)),
     ("limits", |settings, entry| entry.section(settings, LIMITS)),
     ("leave_tools", |settings, entry| {
@@ -86,6 +92,10 @@ const LIMITS: &[(&str, Setter)] = &[
 
 fn set_rule(settings: Settings, name: &str, on: &Entry) -> Parsed {
     Ok(settings.rule(choose("rule", name, Rule::ALL)?, on.flag()?))
+}
+
+fn set_model_profile(settings: Settings, model: &str, profile: &Entry) -> Parsed {
+    Ok(settings.model_profile(model, profile.one_of(Profile::ALL)?))
 }
 
 fn set_route(settings: Settings, path: &str, format: &Entry) -> Parsed {

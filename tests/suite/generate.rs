@@ -120,8 +120,122 @@ pub fn text(rng: &mut Rng) -> String {
         .collect()
 }
 
+/// Paths, search matches and log lines.
+pub fn listing(rng: &mut Rng) -> String {
+    let mut text = String::new();
+    for _ in 0..rng.usize(1..4) {
+        let root = pick(
+            rng,
+            &[
+                "",
+                "/home/dev/shop/",
+                "C:\\Users\\dev\\",
+                "orders-7f9c 2026-03-04 10:",
+            ],
+        );
+        let ends = pick(
+            rng,
+            &[
+                &[""][..],
+                &[":12:  let x = 1; ", "-13-", ":7:a.rs:1:b", ":1:]"],
+            ],
+        );
+        for _ in 0..rng.usize(1..9) {
+            let folder = pick(
+                rng,
+                &[
+                    "src/",
+                    "packages/agent/src/wire/chat/",
+                    "packages/agent/src/wire/é/",
+                    "2026/",
+                    "§1/",
+                ],
+            );
+            for _ in 0..rng.usize(1..5) {
+                let name = pick(rng, &["mod.rs", "mod.rs", "mod.rs", "a-1.txt", "[id].ts"]);
+                text.extend([root, folder, name, pick(rng, ends), "\n"]);
+            }
+            text += pick(rng, &["", "", "", "", "", "--\n", "\n"]);
+        }
+    }
+    text
+}
+
+/// Sections, of which some come up again.
+pub fn page(rng: &mut Rng) -> String {
+    let section = |rng: &mut Rng| {
+        let topic = rng.u8(..6);
+        (0..rng.usize(1..9))
+            .map(|line| format!("- item {line} of part {topic}, with a few more words\n"))
+            .collect::<String>()
+    };
+    (0..rng.usize(1..9)).map(|_| section(rng)).collect()
+}
+
+/// The text with some lines dropped, changed or added.
+pub fn revision(rng: &mut Rng, text: &str) -> String {
+    let revise = |line: &str| match rng.u8(..24) {
+        0 => String::new(),
+        1 => format!("{line}- added at {}\n", rng.u32(..)),
+        2 => format!("- changed at {}\n", rng.u32(..)),
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(revise).collect()
+}
+
+pub fn tree(rng: &mut Rng) -> String {
+    let units = pick(rng, &[&["\t"][..], &["  "], &["    "], &["  ", "\t"]]);
+    let line = |rng: &mut Rng| {
+        format!(
+            "{}- node {}\n",
+            pick(rng, units).repeat(pick(rng, &[0, 1, 1, 1, 2, 3])),
+            rng.u32(..)
+        )
+    };
+    (0..rng.usize(..90)).map(|_| line(rng)).collect()
+}
+
+pub fn columns(rng: &mut Rng) -> String {
+    let row = |rng: &mut Rng| {
+        let cells = (0..4).map(|_| {
+            format!(
+                "{:12}",
+                pick(
+                    rng,
+                    &["web", "Running", "12", "é", "1/1", "Size:", "two words", ""]
+                )
+            )
+        });
+        cells.collect::<String>() + "end\n"
+    };
+    (0..rng.usize(..12)).map(|_| row(rng)).collect()
+}
+
+/// Records with fields that are made of other fields.
+pub fn linked_records(rng: &mut Rng) -> Value {
+    let is_regular = rng.bool();
+    let record = |rng: &mut Rng| {
+        let (id, login) = (rng.u32(..5000), pick(rng, &["ada", "bo", "o/r", "é"]));
+        let url = format!("https://api.example.test/repos/{login}/issues/{id}");
+        let mut record = json!({
+            "id": id,
+            "url": url,
+            "comments_url": format!("{url}/comments"),
+            "user": {"login": login, "home": format!("https://example.test/people/{login}")},
+        });
+        if !is_regular && rng.u8(..4) == 0 {
+            record[pick(rng, &["url", "comments_url", "id"])] =
+                json!(pick(rng, &["<id>", "", "a \"b\""]));
+        }
+        record
+    };
+    (0..rng.usize(4..12)).map(|_| record(rng)).collect()
+}
+
 pub fn result(rng: &mut Rng) -> String {
-    match rng.u8(..8) {
+    match rng.u8(..10) {
+        8 => pick(rng, &[listing, page, tree, columns])(rng) + &text(rng),
+        9 => linked_records(rng).to_string(),
         0..2 => json_text(rng),
         2 => json!({"content": [{"type": "text", "text": result(rng)}]}).to_string(),
         3 => json!({"output": result(rng).repeat(rng.usize(1..4)), "code": 0}).to_string(),

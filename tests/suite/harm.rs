@@ -5,7 +5,12 @@ use crate::support::*;
 use promptpress::{Format, Profile, Reason, Rewriter, ToolCall};
 use serde_json::{Value, json};
 
-pub const HARMLESS: [Profile; 2] = [Profile::Safe, Profile::Dense];
+pub const HARMLESS: [Profile; 4] = [
+    Profile::Safe,
+    Profile::Dense,
+    Profile::Lean,
+    Profile::Dense2,
+];
 /// A file that every result rule would like to change.
 const FILE: &str = "{\n  \"name\": \"app\",\n  \"test\": \"jest\"\n}\n";
 const PAGE: &str = "Call first.  \nThen send:\n\n{\n  \"gate\": \"north\"\n}\n";

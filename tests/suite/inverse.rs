@@ -10,7 +10,7 @@ use promptpress::{Rewriter, Rule, ToolCall};
 use serde_json::{Map, Value, json};
 
 /// Checks many inputs, and that the rule changed enough of them to make that mean something.
-fn round_trips<T: PartialEq + std::fmt::Debug>(
+pub fn round_trips<T: PartialEq + std::fmt::Debug>(
     rule: Rule,
     input: impl Fn(&mut Rng) -> String,
     undo: impl Fn(&str) -> T,
@@ -51,7 +51,7 @@ fn fields(columns: &Value, row: &Value) -> Map<String, Value> {
     columns.iter().zip(row).map(field).collect()
 }
 
-fn untabulate(value: &Value) -> Value {
+pub fn untabulate(value: &Value) -> Value {
     let Some(columns) = value.get("$columns") else {
         return map_values(value, untabulate);
     };
@@ -170,7 +170,7 @@ fn log(rng: &mut Rng) -> String {
 }
 
 /// `earlier` are the results of the calls of `get`, as they were sent.
-fn expand(text: &str, earlier: &[String]) -> String {
+pub fn expand(text: &str, earlier: &[String]) -> String {
     let number = |text: &str| text.parse::<usize>().unwrap();
     let (mut lines, mut out) = (text.split('\n'), Vec::<String>::new());
     while let Some(line) = lines.next() {

@@ -13,6 +13,8 @@ mod guard;
 mod harm;
 mod inverse;
 mod layers;
+mod lean;
+mod notations;
 mod ollama;
 mod policy;
 mod properties;

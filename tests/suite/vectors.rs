@@ -91,6 +91,10 @@ fn each_rule_has_a_vector_on_each_format_that_fails_without_it() {
     // Ollama drops old messages, so it gets no references.
     assert_eq!(
         without_effect,
-        ["repeated_results on ollama", "repeated_passages on ollama"]
+        [
+            "repeated_results on ollama",
+            "repeated_passages on ollama",
+            "changes_only on ollama"
+        ]
     );
 }

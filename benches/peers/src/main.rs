@@ -6,7 +6,7 @@ mod shapes;
 mod timing;
 
 use promptpress::cut::Detector;
-use promptpress::{Format, Rewriter, Route, ToolCall};
+use promptpress::{Format, Profile, Rewriter, Route, ToolCall};
 use serde_json::Value;
 use std::hint::black_box;
 use std::path::Path;
@@ -37,7 +37,8 @@ fn requests(bodies: &[String]) {
         Detector::default(),
         Route::new(Format::OpenAiChat),
     );
-    let dense = Rewriter::new(promptpress::Profile::Dense);
+    let [dense, lean, dense_2] =
+        [Profile::Dense, Profile::Lean, Profile::Dense2].map(Rewriter::new);
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
     let rewrite = |rewriter: &Rewriter, body: &str| {
         assert!(
@@ -60,7 +61,7 @@ fn requests(bodies: &[String]) {
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
 
     println!("{} conversations", bodies.len());
-    let [rewrite, all, dense, serde, llmtrim] = race(
+    let [rewrite, all, dense, lean, dense_2, serde, llmtrim] = race(
         bodies.iter().map(String::len).sum(),
         [
             ("promptpress safe", &mut || {
@@ -72,6 +73,12 @@ fn requests(bodies: &[String]) {
             ("promptpress dense", &mut || {
                 each(&|body| rewrite(&dense, body))
             }),
+            ("promptpress lean", &mut || {
+                each(&|body| rewrite(&lean, body))
+            }),
+            ("promptpress dense-2", &mut || {
+                each(&|body| rewrite(&dense_2, body))
+            }),
             ("serde_json Value round trip", &mut || each(&round_trip)),
             ("llmtrim-core safe", &mut || each(&llmtrim)),
         ],
@@ -80,6 +87,8 @@ fn requests(bodies: &[String]) {
     println!("ratio rewrite-vs-llmtrim {:.1}", rewrite / llmtrim);
     println!("ratio all-vs-serde {:.2}", all / serde);
     println!("ratio dense-vs-llmtrim {:.1}", dense / llmtrim);
+    println!("ratio lean-vs-serde {:.2}", lean / serde);
+    println!("ratio dense-2-vs-llmtrim {:.1}", dense_2 / llmtrim);
 }
 
 fn compaction(json: &str) {

@@ -1,73 +1,53 @@
 //! Tells by its call that a result holds file text. In doubt it does: the loss is a few tokens.
 
-use super::access::Access;
+use super::access::{Access, CallFacts};
 use super::names::{FileName, file_name};
-use super::shell;
-use super::words::*;
+use super::tool::ToolKind;
+use super::words::is_shell_word;
+use super::{narrow, shell};
 use crate::chars::identifier_words;
 use crate::json::{Kind, Tape, Value, offset_in};
+use crate::profile::Guard;
 use std::borrow::Cow;
 
-/// What a tool's name says about it.
-#[derive(Clone, Copy)]
-pub(crate) struct ToolKind {
-    by_name: Access,
-    searches: bool,
-    runs_commands: bool,
-}
-
 impl ToolKind {
-    pub fn of(full_name: &str) -> Self {
-        // An MCP server's name stands before the tool's own.
-        let name = full_name.rsplit("__").next().unwrap_or(full_name);
-        let lower = name.to_ascii_lowercase();
-        let words: Vec<&str> = identifier_words(name)
-            .map(|word| &lower[offset_in(name, word)..][..word.len()])
-            .collect();
-        let has = |test: fn(&str) -> bool| words.iter().any(|word| test(word));
-        let searches = has(is_search_word) && !has(is_verb);
-        let is_about_files = has(is_file_word);
-        let is_about_text =
-            has(is_verb) && words.iter().all(|word| is_verb(word) || is_text_word(word));
-        let is_about_code = has(is_code_word) && !has(is_everyday_qualifier);
-        let polls = has(is_stream_word)
-            || (has(is_process_word) && has(is_poll_word))
-            || matches!(words[..], ["process" | "poll" | "wait" | "await"]);
-        let by_name = if is_about_text || is_about_code || polls || (is_about_files && !searches) {
-            Access::File
-        } else if is_about_files || has(|word| matches!(word, "grep" | "rg" | "ripgrep")) {
-            Access::Search
-        } else if has(is_document_word) && !searches && !has(is_browser_word) {
-            Access::Document
-        } else {
-            Access::None
-        };
-        Self {
-            by_name,
-            searches,
-            runs_commands: has(is_shell_word),
-        }
-    }
-
     /// The arguments are JSON or free text. They are not asked for if the name settles it.
-    pub fn access<'a>(self, arguments: impl FnOnce() -> Cow<'a, str>, tape: &mut Tape) -> Access {
-        if self.by_name == Access::File {
-            return Access::File;
+    pub fn judge<'a>(
+        self,
+        guard: Guard,
+        arguments: impl FnOnce() -> Cow<'a, str>,
+        tape: &mut Tape,
+    ) -> CallFacts {
+        if self.by_name == Access::File && guard == Guard::Wide {
+            return CallFacts {
+                access: Access::File,
+                ..CallFacts::default()
+            };
         }
-        let arguments = arguments();
         let mut judge = ArgumentJudge {
             tool: self,
+            guard,
             has_command: false,
+            facts: CallFacts::default(),
+            adds_numbers: false,
         };
+        let arguments = arguments();
         let by_arguments = match tape.parse_frugally(&arguments) {
             Ok(value) => judge.value(value, Field::Other),
-            Err(_) => judge.command(&arguments),
+            Err(_) => judge
+                .script(&arguments)
+                .unwrap_or_else(|| judge.command(&arguments)),
         };
         // Without a command, a shell gives the output of an earlier one.
-        if self.runs_commands && !judge.has_command {
-            Access::File
-        } else {
-            self.by_name.max(by_arguments)
+        let polls = self.runs_commands && !judge.has_command;
+        CallFacts {
+            access: if polls {
+                Access::File
+            } else {
+                self.by_name.max(by_arguments)
+            },
+            is_verbatim: guard == Guard::Narrow && self.runs_commands && !judge.adds_numbers,
+            ..judge.facts
         }
     }
 }
@@ -125,14 +105,17 @@ impl Field {
 
 struct ArgumentJudge {
     tool: ToolKind,
+    guard: Guard,
     has_command: bool,
+    adds_numbers: bool,
+    facts: CallFacts,
 }
 
 impl ArgumentJudge {
     fn value(&mut self, value: Value, field: Field) -> Access {
         let is_words = |list: Value| list.elements().all(|word| word.kind() == Kind::String);
         match value.kind() {
-            Kind::Object => Access::most(
+            Kind::Object => highest(
                 value
                     .members()
                     .map(|(key, member)| self.value(member, Field::of(key.0))),
@@ -144,10 +127,10 @@ impl ArgumentJudge {
                     .map(|word| word.decode_lossy())
                     .collect();
                 let lines = words.iter().filter(|word| word.contains(' '));
-                let by_entry = Access::most(lines.map(|line| self.command(line)));
+                let by_entry = highest(lines.map(|line| self.command(line)));
                 by_entry.max(self.command(&words.join(" ")))
             }
-            Kind::Array => Access::most(value.elements().map(|element| self.value(element, field))),
+            Kind::Array => highest(value.elements().map(|element| self.value(element, field))),
             _ if matches!(value.raw(), "null" | "false" | r#""false""# | r#""""#) => Access::None,
             _ => {
                 let by_field = match field {
@@ -168,20 +151,36 @@ impl ArgumentJudge {
         let ToolKind {
             searches,
             runs_commands,
+            only_names_paths,
             ..
         } = self.tool;
+        let is_narrow = self.guard == Guard::Narrow;
+        if is_narrow && matches!(field, Field::Path | Field::Other) && !text.contains('\n') {
+            narrow::note_file(text, &mut self.facts);
+        }
         match field {
+            Field::Path if is_narrow && only_names_paths => Access::None,
             Field::Path if searches && file_name(text) != FileName::Named => Access::Search,
             Field::Path => Access::File,
             Field::Command => self.command(text),
             Field::Context if runs_commands => Access::None,
             Field::Id if runs_commands => shell::command_access(text),
+            Field::Tool if !runs_commands && is_narrow => {
+                self.tool = ToolKind::of(text);
+                self.tool.by_name
+            }
             Field::Tool if !runs_commands => {
                 ToolKind::of(text).by_name.max(shell::prose_access(text))
             }
             _ if runs_commands => self.command(text),
             _ => match shell::prose_access(text) {
                 Access::File if searches && text.contains('*') => Access::Search,
+                Access::File
+                    if is_narrow && (only_names_paths || narrow::only_mentions_file(text)) =>
+                {
+                    Access::None
+                }
+                Access::Run if is_narrow => Access::None,
                 access => access,
             },
         }
@@ -194,6 +193,35 @@ impl ArgumentJudge {
             [] | [b'C', b'-', _] | [b'^', _] | [_]
         );
         self.has_command |= !is_key;
-        shell::command_access(line)
+        if self.guard == Guard::Wide {
+            return shell::command_access(line);
+        }
+        for word in shell::words(line) {
+            narrow::note_file(word, &mut self.facts);
+        }
+        self.adds_numbers |= narrow::numbers_lines(line);
+        narrow::command_access(line)
     }
+
+    /// For a script that does nothing with files but call other tools: what those calls do.
+    fn script(&mut self, code: &str) -> Option<Access> {
+        if self.guard == Guard::Wide {
+            return None;
+        }
+        let calls = narrow::tool_calls(code)?;
+        self.has_command = true;
+        Some(highest(calls.into_iter().map(|(name, arguments)| {
+            let inner =
+                ToolKind::of(name).judge(self.guard, || arguments.into(), &mut Tape::default());
+            self.facts.names_source |= inner.names_source;
+            self.facts.names_data |= inner.names_data;
+            self.adds_numbers |= !inner.is_verbatim;
+            inner.access
+        })))
+    }
+}
+
+/// Unlike [`Access::most`], it looks at all, since each may name a file.
+fn highest(accesses: impl Iterator<Item = Access>) -> Access {
+    accesses.max().unwrap_or_default()
 }

@@ -1,20 +1,33 @@
 //! Tells by its content that a result is text which an agent will quote: a diff or a numbered file view.
 
+use super::source_lines::is_numbered_line;
+
 /// A longer number is no line number.
 const MOST_DIGITS: usize = 7;
 /// `cat -n` pads its numbers to this many places.
 const CAT_WIDTH: usize = 6;
 
 pub(crate) fn looks_like_file_text(text: &str) -> bool {
-    let (mut start, mut previous, mut previous_number) = (0, &b""[..], None);
-    let bytes = text.as_bytes();
-    for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-        let line = without_colour(&bytes[start..end]);
-        let number = line_number(line);
+    has_file_lines(text, |_| false)
+}
+
+/// The same, but a few numbered lines that are guarded one by one don't make the whole a file's.
+pub(crate) fn is_file_text_throughout(text: &str) -> bool {
+    has_file_lines(text, is_numbered_line)
+}
+
+fn has_file_lines(text: &str, is_guarded_alone: impl Fn(&str) -> bool) -> bool {
+    let (mut start, mut previous, mut previous_number) = (0, "", None);
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = &text[start..end];
+        let visible = without_colour(line.as_bytes());
+        let number = line_number(visible);
         let counts_on = number
             .zip(previous_number)
             .is_some_and(|((now, _), (before, _))| now == before + 1);
-        if counts_on || number.is_some_and(|(_, certain)| certain) || is_diff_line(previous, line) {
+        let is_view = counts_on && !(is_guarded_alone(previous) && is_guarded_alone(line));
+        if is_view || number.is_some_and(|(_, certain)| certain) || is_diff_line(previous, visible)
+        {
             return true;
         }
         (start, previous, previous_number) = (end + 1, line, number);
@@ -33,18 +46,19 @@ fn without_colour(mut line: &[u8]) -> &[u8] {
     line
 }
 
-fn is_diff_line(previous: &[u8], line: &[u8]) -> bool {
+fn is_diff_line(previous: &str, line: &[u8]) -> bool {
+    let previous = || without_colour(previous.as_bytes());
     match line.first() {
         Some(b'@') => {
             line.starts_with(b"@@ ") || line.starts_with(b"@@@ -") || line.trim_ascii_end() == b"@@"
         }
-        Some(b'+') => line.starts_with(b"+++ ") && previous.starts_with(b"--- "),
-        Some(b'-') => line.starts_with(b"--- ") && previous.starts_with(b"*** "),
+        Some(b'+') => line.starts_with(b"+++ ") && previous().starts_with(b"--- "),
+        Some(b'-') => line.starts_with(b"--- ") && previous().starts_with(b"*** "),
         Some(b'd') => line.starts_with(b"diff --git "),
         Some(b'*') => line.starts_with(b"*** Begin Patch") || line.starts_with(b"*** Update File:"),
         Some(b'<' | b'>') => {
             line.starts_with(b"<<<<<<< ")
-                || (line.get(1) == Some(&b' ') && is_change_command(previous))
+                || (line.get(1) == Some(&b' ') && is_change_command(previous()))
         }
         _ => false,
     }

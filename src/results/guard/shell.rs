@@ -251,20 +251,35 @@ impl SimpleCommand<'_> {
 
     /// Their slashes are in names of remote things, and their leading dots in queries.
     fn remote_access(self) -> Access {
-        let names_file = words(self.operands)
-            .any(|word| !word.starts_with('.') && file_name(word) == FileName::Named);
+        let files = || {
+            words(self.operands)
+                .filter(|word| !word.starts_with('.') && file_name(word) == FileName::Named)
+        };
+        let fetches_file = files().any(|file| {
+            file.contains('/')
+                && matches!(
+                    self.program,
+                    "gh" | "glab" | "curl" | "wget" | "http" | "aws" | "gcloud" | "az"
+                )
+        });
         let is_forge = matches!(self.program, "gh" | "glab");
         let asks_for_body = self.has(&["view"])
             || words(self.operands)
                 .any(|word| word.ends_with(".body") || word.ends_with(".description"));
-        if names_file
+        if fetches_file
             || self.has(&["diff"])
             || (is_forge
                 && (self.has(&["gist", "snippet"]) || self.operands.contains("/contents/")))
         {
             Access::File
         } else if is_forge && asks_for_body {
-            Access::Document
+            if files().next().is_some() {
+                Access::File
+            } else {
+                Access::Document
+            }
+        } else if files().next().is_some() {
+            Access::Run
         } else {
             Access::None
         }

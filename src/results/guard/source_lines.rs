@@ -108,6 +108,23 @@ impl<'t> Stretches<'t> {
         }
     }
 
+    pub fn last_class(&self) -> LineClass {
+        self.ends
+            .last()
+            .map_or(LineClass::Free, |(_, class)| *class)
+    }
+
+    /// The runs of lines that are not free.
+    pub fn guarded(&self) -> impl Iterator<Item = &'t str> {
+        let starts = [0]
+            .into_iter()
+            .chain(self.ends.iter().map(|&(end, _)| end as usize + 1));
+        let runs = starts
+            .zip(&self.ends)
+            .filter(|(_, (_, class))| *class != LineClass::Free);
+        runs.map(|(start, &(end, _))| &self.text[start..end as usize])
+    }
+
     pub fn are_all_free(&self) -> bool {
         self.ends.iter().all(|(_, class)| *class == LineClass::Free)
     }
@@ -157,6 +174,11 @@ impl<'t> Stretches<'t> {
         }
         (copied > 0).then(|| out + &self.text[copied..])
     }
+}
+
+/// Whether a line has a number in a form that is classed here.
+pub(super) fn is_numbered_line(line: &str) -> bool {
+    is_numbered_match(line.trim_ascii()) || has_gutter(line.trim_ascii())
 }
 
 fn is_indented(mut line: &str) -> bool {

@@ -222,6 +222,26 @@ pub(super) fn is_browser_word(word: &str) -> bool {
     )
 }
 
+/// Words for what is done to a path without printing a file.
+pub(super) fn is_path_user_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "tree"
+            | "directory"
+            | "dir"
+            | "folder"
+            | "test"
+            | "pytest"
+            | "build"
+            | "lint"
+            | "compile"
+            | "status"
+            | "stat"
+            | "info"
+            | "metadata"
+    )
+}
+
 fn singular(word: &str) -> &str {
     if word.ends_with("ss") {
         word

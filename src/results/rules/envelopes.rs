@@ -4,6 +4,12 @@ use crate::json::{Kind, Tape, Value, check_and_strip, is_space, strip_whitespace
 use crate::results::python;
 
 pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<String> {
+    open_with(result, &["result"], tape)
+}
+
+/// `echo_keys` are those under which structured content may repeat the text.
+pub(super) fn open_with(result: &str, echo_keys: &[&str], tape: &mut Tape) -> Option<String> {
+    let text_of = |result: Value| text_of(result, echo_keys);
     let result = result.trim_matches(is_space);
     let text = match result.as_bytes().first()? {
         b'{' | b'[' if result.contains("\"text\"") => {
@@ -12,14 +18,18 @@ pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<String> {
         _ => None,
     };
     let text = text.or_else(|| text_of(tape.parse_frugally(&python::to_json(result)?).ok()?))?;
+    may_stand_alone(&text).then_some(text)
+}
+
+pub(super) fn may_stand_alone(text: &str) -> bool {
     // Providers refuse an empty result.
     let is_blank = text.chars().all(is_space);
     // A gateway makes such JSON the fields of a Gemini result, which must have no `$ref`.
-    let has_ref = text.contains("$ref") && check_and_strip(&text).is_some();
-    (!is_blank && !has_ref).then_some(text)
+    let has_ref = text.contains("$ref") && check_and_strip(text).is_some();
+    !is_blank && !has_ref
 }
 
-fn text_of(result: Value) -> Option<String> {
+fn text_of(result: Value, echo_keys: &[&str]) -> Option<String> {
     let content = if result.kind() == Kind::Array {
         result
     } else {
@@ -41,17 +51,21 @@ fn text_of(result: Value) -> Option<String> {
         "meta" | "_meta" => !value.is_set(),
         "isError" | "is_error" => matches!(value.raw(), "false" | "null"),
         "resultType" => value.is("complete"),
-        "structuredContent" | "structured_content" => !value.is_set() || repeats(value, &text),
+        "structuredContent" | "structured_content" => {
+            !value.is_set() || repeats(value, &text, echo_keys)
+        }
         _ => false,
     });
     (block_is_bare && result_is_bare).then(|| text.into_owned())
 }
 
-/// Whether structured content is the text's value, alone or under `result`, where servers put what is no object.
-fn repeats(structured: Value, text: &str) -> bool {
+/// Whether structured content is the text's value, alone or under a key, where servers put what is no object.
+fn repeats(structured: Value, text: &str, echo_keys: &[&str]) -> bool {
     let tight = |json: &str| strip_whitespace(json).unwrap_or_else(|| json.to_owned());
     let is_text = |value: Value| {
         value.string().is_some_and(|own| own == text) || tight(value.raw()) == tight(text)
     };
-    is_text(structured) || (structured.members().count() == 1 && is_text(structured.get("result")))
+    is_text(structured)
+        || (structured.members().count() == 1
+            && echo_keys.iter().any(|key| is_text(structured.get(key))))
 }

@@ -2,8 +2,8 @@
 
 use crate::json::{Splice, Tape, Value};
 
-const PLACEHOLDER: &str = "(text below)";
-const QUOTED_PLACEHOLDER: &str = "\"(text below)\"";
+pub(super) const PLACEHOLDER: &str = "(text below)";
+pub(super) const QUOTED_PLACEHOLDER: &str = "\"(text below)\"";
 /// The placeholder costs about as many tokens as the escapes of a few lines.
 const LEAST_LINES: usize = 4;
 
@@ -33,7 +33,7 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
 }
 
 /// The first of the strings with the most escapes.
-fn most_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
+pub(super) fn most_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
     let mut best = None;
     let mut most = 0;
     for value in wrapper.descendants() {

@@ -10,19 +10,28 @@
 //! - A record with other fields than the columns stays an object, so a missing field never turns into null.
 
 use crate::json::{Kind, Value};
-use crate::results::columns::{Column, Table};
+use crate::results::columns::{Column, Refine, Table};
 
 pub(crate) fn tabulate(value: Value) -> Option<String> {
-    let mut writer = TableWriter {
-        out: String::with_capacity(value.raw().len()),
-        made_table: false,
-    };
-    writer.value(value);
-    (writer.made_table && !value.has_key_within("$columns")).then_some(writer.out)
+    Some(write(value, |_| 0)?.out)
 }
 
-struct TableWriter {
-    out: String,
+/// `None` if the value has no table.
+pub(super) fn write(value: Value, refine: Refine) -> Option<TableWriter> {
+    let mut writer = TableWriter {
+        out: String::with_capacity(value.raw().len()),
+        refine,
+        made_table: false,
+        made_derived: false,
+    };
+    writer.value(value);
+    (writer.made_table && !value.has_key_within("$columns")).then_some(writer)
+}
+
+pub(super) struct TableWriter {
+    pub out: String,
+    pub made_derived: bool,
+    refine: Refine,
     made_table: bool,
 }
 
@@ -69,7 +78,7 @@ impl TableWriter {
     fn value(&mut self, value: Value) {
         if !matches!(value.kind(), Kind::Object | Kind::Array) {
             self.out.push_str(value.raw());
-        } else if let Some(table) = Table::plan(value) {
+        } else if let Some(table) = Table::plan(value, self.refine) {
             self.table(value, &table);
         } else {
             self.container(value, value.kind() == Kind::Object, Self::value);
@@ -88,6 +97,12 @@ impl TableWriter {
                 writer.key(column.key);
                 writer.value(column.cells.first());
             });
+            self.out.push(',');
+        }
+        if table.columns.iter().any(Column::has_derivation) {
+            self.made_derived = true;
+            self.key("$derived");
+            self.templates(&table.columns);
             self.out.push(',');
         }
         self.key("$columns");
@@ -110,8 +125,20 @@ impl TableWriter {
         self.out.push('}');
     }
 
+    fn templates(&mut self, columns: &[Column]) {
+        let derived = columns.iter().filter(|column| column.has_derivation());
+        self.list(['{', '}'], derived, |writer, column| {
+            writer.key(column.key);
+            match &column.derivation {
+                Some(derivation) => writer.out.extend(["\"", &derivation.template, "\""]),
+                None => writer.templates(&column.inner),
+            }
+        });
+    }
+
     fn header(&mut self, columns: &[Column]) {
-        self.list(['[', ']'], columns, |writer, column| {
+        let written = columns.iter().filter(|column| column.is_written());
+        self.list(['[', ']'], written, |writer, column| {
             if column.inner.is_empty() {
                 writer.out.extend(["\"", column.key, "\""]);
             } else {
@@ -124,11 +151,12 @@ impl TableWriter {
     }
 
     fn row(&mut self, columns: &[Column], row: usize) {
-        self.list(['[', ']'], columns, |writer, column| {
-            if column.inner.is_empty() {
-                writer.value(column.cells.get(row))
-            } else {
-                writer.row(&column.inner, row)
+        let written = columns.iter().filter(|column| column.is_written());
+        self.list(['[', ']'], written, |writer, column| {
+            match &column.derivation {
+                Some(derivation) => writer.out.extend(["\"", derivation.rests[row], "\""]),
+                None if column.inner.is_empty() => writer.value(column.cells.get(row)),
+                None => writer.row(&column.inner, row),
             }
         });
     }

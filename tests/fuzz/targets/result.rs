@@ -15,13 +15,14 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
     for &profile in Profile::ALL {
         let rewriter = Rewriter::new(profile);
         let once = rewriter.compact(text, call).text;
-        assert!(once == text || once.len() < text.len());
+        // `indentation` adds a line, and may save tokens without saving bytes.
+        assert!(once == text || once.len() < text.len() || once.contains("[one space of "));
         assert!(
             !once.trim_matches([' ', '\t', '\r', '\n']).is_empty() || once == text,
             "made blank"
         );
         assert_eq!(rewriter.compact(&once, call).text, once, "not idempotent");
-        if let (Ok(value), true) = (&value, profile != Profile::Dense) {
+        if let (Ok(value), true) = (&value, matches!(profile, Profile::Safe | Profile::Classic)) {
             assert_eq!(
                 serde_json::from_str::<Value>(&once).ok().as_ref(),
                 Some(value)

@@ -13,6 +13,10 @@ public final class Rewriter: @unchecked Sendable {
 
     /// The same JSON values and words; file text and diffs are left alone.
     public static let safe = builtIn("safe")
+    /// Only what carries no fact goes, and there is no notation to decode. For any model.
+    public static let lean = builtIn("lean")
+    /// Every fact stays, in a notation that has an inverse. For models that pass the quiz.
+    public static let dense2 = builtIn("dense-2")
     /// What existing hosts do, byte for byte. It is lossy, and does not guard file text.
     public static let classic = builtIn("classic")
 

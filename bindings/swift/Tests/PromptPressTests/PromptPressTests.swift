@@ -42,6 +42,11 @@ final class PromptPressTests: XCTestCase {
         }
     }
 
+    func testBuiltInProfiles() {
+        XCTAssertEqual(Rewriter.lean.compact("\u{1b}[1mdone\u{1b}[0m"), "done")
+        XCTAssert(Rewriter.dense2.compact(String(repeating: "waiting for the server\n", count: 9)).contains("8 more times"))
+    }
+
     func testBadInput() {
         XCTAssertEqual(Rewriter.safe.compact(Data([0xff, 32, 10])), Data([0xff, 32, 10]))
         XCTAssertThrowsError(try Rewriter(settings: #"{"x": 1}"#)) {

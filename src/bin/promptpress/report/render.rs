@@ -112,7 +112,8 @@ pub fn tables(counts: &Counts) -> String {
     }
     format!(
         "Requests: {}. Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\
-         classic is lossy. Cached tokens cost less, so the share of money saved can differ.",
+         dense and dense-2 cost small models answers: `promptpress quiz` tests yours. classic is lossy.\n\
+         Cached tokens are cheap, so the share of money saved is less than that of tokens.",
         counts.requests,
         align(&rows),
     )

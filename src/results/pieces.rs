@@ -1,0 +1,42 @@
+//! A text as the pieces that no reference may cut in two: a note with the lines that it speaks of,
+//! a block of source, or else one line.
+
+use super::guard::Stretches;
+
+#[derive(Clone, Copy)]
+pub(super) struct TextPieces<'p, 't> {
+    pub stretches: &'p Stretches<'t>,
+    /// Gives the note's lines that a text starts with, or its first line.
+    pub group: fn(&str) -> &str,
+}
+
+impl<'t> TextPieces<'_, 't> {
+    /// The piece that starts at `start`.
+    pub fn at(self, start: usize) -> &'t str {
+        let text = self.stretches.text();
+        &text[start
+            ..self
+                .stretches
+                .block_end(start + (self.group)(&text[start..]).len())]
+    }
+
+    /// The whole pieces from `start` on that `theirs` starts with too.
+    pub fn shared(self, start: usize, theirs: &str) -> &'t str {
+        let ours = &self.stretches.text()[start..];
+        let same = ours
+            .bytes()
+            .zip(theirs.bytes())
+            .take_while(|(ours, theirs)| ours == theirs)
+            .count();
+        let (mut next, mut length) = (0, 0);
+        while next <= same {
+            let end = next + self.at(start + next).len();
+            if end > same || !matches!(theirs.as_bytes().get(end), None | Some(b'\n')) {
+                break;
+            }
+            length = end;
+            next = end + 1;
+        }
+        &ours[..length]
+    }
+}

@@ -1,0 +1,164 @@
+//! States a file's path once above its matches, and a folder's once above its files.
+//!
+//! ```text
+//! [the next 5 lines are grouped by file, under src/]     [the next 4 lines are grouped by folder]
+//! a.rs                                                   src/json/
+//! 12:one match                                           mod.rs
+//! 13-a line near it                                      src/wire/
+//! b.rs                                                   api.rs
+//! 7:another
+//! ```
+
+use crate::results::folders::ShortFolders;
+use crate::results::notes::{Taken, first_line, rough_tokens};
+
+/// The note's own words, with a margin.
+const NOTE_TOKENS: usize = 16;
+const MOST_PATH_BYTES: usize = 512;
+/// One note speaks of at most this many, which keeps the time linear where it does not pay.
+const MOST_LINES: usize = 1024;
+const SLASHES: [char; 2] = ['/', '\\'];
+/// What grep writes between groups of lines.
+const SEPARATOR: &str = "--";
+
+/// A line's heading, and what stays of it.
+type SplitLine = fn(&str) -> Option<(&str, &str)>;
+
+pub(crate) fn group(text: &str) -> Taken {
+    let first = first_line(text);
+    if split_match(first).is_some() {
+        group_by(text, "file", split_match)
+    } else if split_path(first).is_some() {
+        group_by(text, "folder", split_path)
+    } else {
+        Taken::unchanged(first.len())
+    }
+}
+
+fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
+    let is_kept = |line: &str| kind == "file" && line == SEPARATOR;
+    let mut root: Option<&str> = None;
+    let (mut previous, mut tokens) = ("", 0);
+    let (mut length, mut headings, mut lines, mut saving) = (0, 0, 0, 0);
+    for line in text.split('\n').take(MOST_LINES) {
+        if !is_kept(line) {
+            let Some((heading, _)) = split(line) else {
+                break;
+            };
+            if heading == previous {
+                saving += tokens;
+            } else {
+                (previous, tokens) = (heading, rough_tokens(heading));
+                root = Some(shared_folder(root.unwrap_or(heading), heading));
+                headings += 1;
+            }
+        }
+        length += line.len() + 1;
+        lines += 1;
+    }
+    let (text, root) = (&text[..length - 1], root.unwrap_or_default());
+    // Each heading takes a line break more.
+    saving += (headings - 1) * rough_tokens(root);
+    if headings == 1 {
+        return Taken::unchanged(text.len());
+    }
+    let relative = text
+        .split('\n')
+        .filter(|line| !is_kept(line))
+        .filter_map(split)
+        .map(|(heading, _)| &heading[root.len()..]);
+    let mut relative: Vec<&str> = relative.collect();
+    relative.dedup();
+    if relative.iter().any(|heading| looks_like_match(heading)) {
+        return Taken::unchanged(text.len());
+    }
+    let folders = ShortFolders::choose(&relative);
+    if saving + folders.saving <= NOTE_TOKENS + headings {
+        return Taken::unchanged(text.len());
+    }
+    let under = if root.is_empty() {
+        String::new()
+    } else {
+        format!(", under {root}")
+    };
+    let mut out = format!(
+        "[the next {} lines are grouped by {kind}{under}{}]",
+        lines + headings,
+        folders.legend()
+    );
+    previous = "";
+    for line in text.split('\n') {
+        let (heading, rest) =
+            if is_kept(line) { None } else { split(line) }.unwrap_or((previous, line));
+        if heading != previous {
+            out.push('\n');
+            folders.write(&heading[root.len()..], &mut out);
+            previous = heading;
+        }
+        out.extend(["\n", rest]);
+    }
+    if out.len() < text.len() {
+        Taken::written(text.len(), out)
+    } else {
+        Taken::unchanged(text.len())
+    }
+}
+
+/// Whether a heading would read as one of the lines under it.
+fn looks_like_match(heading: &str) -> bool {
+    heading
+        .trim_start_matches(|c: char| c.is_ascii_digit())
+        .starts_with([':', '-'])
+}
+
+/// The folder that both start with. It leaves the heading a name.
+fn shared_folder<'t>(root: &'t str, heading: &str) -> &'t str {
+    let pairs = root.bytes().zip(heading.bytes()).take(heading.len() - 1);
+    let same = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+    let slash = root.as_bytes()[..same]
+        .iter()
+        .rposition(|byte| matches!(byte, b'/' | b'\\'));
+    &root[..slash.map_or(0, |at| at + 1)]
+}
+
+/// `path:12:text`, or `path-12-text` for a line near a match.
+fn split_match(line: &str) -> Option<(&str, &str)> {
+    let bytes = line.as_bytes();
+    if bytes
+        .first()
+        .is_none_or(|first| first.is_ascii_digit() || matches!(first, b'-' | b'['))
+    {
+        return None;
+    }
+    let mut has_extension = false;
+    for (at, &byte) in bytes.iter().take(MOST_PATH_BYTES).enumerate() {
+        match byte {
+            0..=b' ' | b'"' => break,
+            b'.' => has_extension = true,
+            b'/' | b'\\' => has_extension = false,
+            b':' | b'-' if has_extension => {
+                let digits = bytes[at + 1..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_digit())
+                    .count();
+                if digits > 0 && bytes.get(at + 1 + digits) == Some(&byte) {
+                    return Some((&line[..at], &line[at + 1..]));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+/// A line that is only a path, as its folder and its last name.
+fn split_path(line: &str) -> Option<(&str, &str)> {
+    let is_path = line.len() <= MOST_PATH_BYTES
+        && !line.starts_with('[')
+        && line.bytes().all(|byte| byte > b' ' && byte != b'"');
+    if !is_path {
+        return None;
+    }
+    let (folder, name) = line.split_at(line.rfind(SLASHES)? + 1);
+    (!name.is_empty() && !name.starts_with('[') && !line.contains("://")).then_some((folder, name))
+}

@@ -1,0 +1,67 @@
+//! Moves a text out of its JSON wrapper, to stand unescaped under it. The wrapper may follow other
+//! lines.
+
+use super::lifted_text::{PLACEHOLDER, QUOTED_PLACEHOLDER, most_escaped};
+use crate::json::{self, Tape, offset_in};
+use memchr::memmem;
+
+/// The placeholder costs about as many tokens as the escapes of a few lines.
+const LEAST_LINES: usize = 4;
+const LEAST_QUOTES: usize = 16;
+/// The keys under which clients put what a command printed.
+const OUTPUT_KEYS: [&str; 5] = [
+    "\"output\":",
+    "\"stdout\":",
+    "\"stderr\":",
+    "\"aggregated_output\":",
+    "\"logs\":",
+];
+
+pub(crate) struct LiftedParts<'t> {
+    /// Up to the wrapper's line break, with it.
+    pub above: &'t str,
+    pub below: &'t str,
+    pub is_output: bool,
+}
+
+pub(crate) fn split(text: &str) -> Option<LiftedParts<'_>> {
+    let at = memmem::find(text.as_bytes(), QUOTED_PLACEHOLDER.as_bytes())?;
+    let (above, below) = text.split_at(at + text[at..].find('\n')? + 1);
+    let is_output = OUTPUT_KEYS.iter().any(|key| text[..at].ends_with(key));
+    Some(LiftedParts {
+        above,
+        below,
+        is_output,
+    })
+}
+
+pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
+    let result = result.trim_ascii_end();
+    if !result.ends_with(['}', ']'])
+        || memchr::memchr(b'\\', result.as_bytes()).is_none()
+        || result.contains(PLACEHOLDER)
+    {
+        return None;
+    }
+    // The wrapper must be one line, so that it is plain where the text starts.
+    let last_line = &result[result.rfind('\n').map_or(0, |at| at + 1)..];
+    let tight = if last_line.len() < result.len() {
+        json::check_and_strip(result).and_then(|whole| whole.stripped)
+    } else {
+        None
+    };
+    let (lines, wrapper) = match &tight {
+        Some(tight) => ("", &tight[..]),
+        None => (&result[..result.len() - last_line.len()], last_line),
+    };
+    let string = most_escaped(tape.parse_frugally(wrapper).ok()?)?;
+    let text = string.string()?;
+    let has_many_lines = text.lines().nth(LEAST_LINES - 1).is_some();
+    let is_long_json = || text.matches('"').nth(LEAST_QUOTES - 1).is_some() && json::is_json(&text);
+    if !has_many_lines && !is_long_json() {
+        return None;
+    }
+    let start = offset_in(wrapper, string.raw());
+    let (before, after) = (&wrapper[..start], &wrapper[start + string.raw().len()..]);
+    Some([lines, before, QUOTED_PLACEHOLDER, after, "\n", &text].concat())
+}

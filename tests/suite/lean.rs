@@ -1,0 +1,211 @@
+//! The narrow guard, and the settings that come with `lean` and `dense-2`.
+
+use crate::dense::sent_results;
+use crate::generate;
+use crate::properties::seeds;
+use crate::support::*;
+use promptpress::{Format, Profile, Rewriter, Settings, ToolCall};
+use serde_json::{Value, json};
+
+const NARROW: [Profile; 2] = [Profile::Lean, Profile::Dense2];
+
+fn compact(settings: impl Into<Settings>, tool: &str, arguments: Value, text: &str) -> String {
+    let arguments = arguments.to_string();
+    let call = ToolCall::new().name(tool).arguments(&arguments);
+    Rewriter::new(settings)
+        .compact(text, call)
+        .text
+        .into_owned()
+}
+
+fn run(profile: Profile, command: &str, text: &str) -> String {
+    compact(profile, "bash", json!({"command": command}), text)
+}
+
+#[test]
+fn a_command_that_only_names_a_file_prints_no_file_text() {
+    for profile in NARROW {
+        for command in [
+            "pytest tests/test_a.py",
+            "cat > a.py <<'END'\nprint(open('a.json').read())\nEND",
+            "sed -i s/a/b/ a.py && make",
+        ] {
+            assert_eq!(run(profile, command, "passed  \n"), "passed\n", "{command}");
+        }
+        for command in [
+            "cat a.py",
+            "cat a.py > /dev/stdout",
+            "sed -n 1,9p a.py",
+            "cat a.py 2>err.txt",
+        ] {
+            assert_eq!(
+                run(profile, command, "passed  \n"),
+                "passed  \n",
+                "{command}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_view_loses_only_its_gutter_padding() {
+    let view = "     9\t{  \n    10\t    \x1b[1m\"a\":  1\n    11\t\n";
+    for profile in NARROW {
+        assert_eq!(
+            compact(profile, "read_file", json!({"path": "a.txt"}), view),
+            "9\t{  \n10\t    \x1b[1m\"a\":  1\n11\t\n"
+        );
+        assert_ne!(run(profile, "cat -n a.txt", view), view);
+        let outline = |text| compact(profile, "view", json!({"path": "a.py"}), text);
+        assert_eq!(outline("     9 a\n    10     b\n"), "9 a\n10     b\n");
+        assert_eq!(
+            outline("     9 | a\n    10 | b\n"),
+            "     9 | a\n    10 | b\n"
+        );
+        // Here the numbers are the file's own.
+        assert_eq!(run(profile, "cat a.txt", view), view);
+    }
+}
+
+#[test]
+fn a_file_leaves_a_wrapper_only_if_it_cannot_be_that_wrapper() {
+    let source = "def f():  \n    return \"a\"\n\n\n\n\nf()\n";
+    let envelope = json!({"content": [{"type": "text", "text": source}]}).to_string();
+    for profile in NARROW {
+        let read = |path| compact(profile, "read_file", json!({"path": path}), &envelope);
+        assert_eq!(read("a.py"), source);
+        assert_eq!(read("fixture.json"), envelope);
+    }
+}
+
+#[test]
+fn file_text_never_becomes_a_reference() {
+    let file: String = (0..30)
+        .map(|n| format!("limit_of_part_{n} = {n}\n"))
+        .collect();
+    let edited = file.replace("= 29", "= 0");
+    for profile in NARROW {
+        let calls = [
+            ("read_file", &*file),
+            ("read_file", &file),
+            ("read_file", &edited),
+        ];
+        assert_eq!(sent_results(profile, &calls), calls.map(|(_, text)| text));
+    }
+}
+
+#[test]
+fn grouped_matches_keep_each_source_line() {
+    let line = |n: usize| format!("{n}:    total  =  {n}  ");
+    let found = (0..12).map(|n| format!("services/orders/handlers/part{}.py:{}\n", n / 4, line(n)));
+    let out = run(
+        Profile::Dense2,
+        "grep -rn total services",
+        &found.collect::<String>(),
+    );
+    assert!(
+        out.starts_with("[the next 15 lines are grouped by file"),
+        "{out}"
+    );
+    assert!(
+        (0..12).all(|n| out.lines().any(|sent| sent == line(n))),
+        "{out}"
+    );
+}
+
+#[test]
+fn terminal_codes_go_and_a_links_address_stays() {
+    for (text, plain) in [
+        ("\x1b[2K\x1b[1Gdone\x1b[?25h\n", "done\n"),
+        (
+            "see \x1b]8;;https://a.test\x1b\\docs\x1b]8;;\x1b\\\n",
+            "see docs (https://a.test)\n",
+        ),
+        ("left\x1b[20Gright\n", "left\x1b[20Gright\n"),
+    ] {
+        assert_eq!(run(Profile::Lean, "make", text), plain);
+    }
+}
+
+#[test]
+fn lean_writes_no_note_and_no_table() {
+    for mut rng in seeds(300) {
+        let page = generate::page(&mut rng) + &generate::listing(&mut rng);
+        let records = generate::linked_records(&mut rng).to_string();
+        let sent = sent_results(
+            Profile::Lean,
+            &[("get", &page), ("get", &page), ("get", &records)],
+        );
+        assert_eq!(sent[0], sent[1]);
+        assert!(sent[0].split_whitespace().eq(page.split_whitespace()));
+        assert_eq!(sent[2], records);
+    }
+}
+
+#[test]
+fn the_longest_model_pattern_chooses_the_profile() {
+    let json = r#"{"profile": "classic", "model_profiles": {"claude-*": "dense-2", "claude-haiku*": "lean"}}"#;
+    let settings = Settings::from_json(json).unwrap();
+    let records = format!(
+        "{:#}",
+        json!(vec![
+            json!({"customer_name": "\u{1b}", "shipping_address": 2});
+            9
+        ])
+    );
+    for (model, profile) in [
+        ("claude-opus", Profile::Dense2),
+        ("claude-haiku-5", Profile::Lean),
+        ("gpt-5", Profile::Classic),
+    ] {
+        let schema = json!({"title": "Other", "default": null});
+        let body = request(schema, &records).replace("\"m\"", &json!(model).to_string());
+        assert_eq!(
+            rewrite(settings.clone(), &body).0,
+            rewrite(profile, &body).0,
+            "{model}"
+        );
+    }
+}
+
+#[test]
+fn a_model_in_the_path_chooses_the_profile_too() {
+    let rewriter = Rewriter::new(Settings::new().model_profile("gemini-3*", Profile::Lean));
+    let tool = json!({"name": "t", "parametersJsonSchema": {"default": null}});
+    let body = json!({"tools": [{"functionDeclarations": [tool]}]}).to_string();
+    let changes = |model: &str| {
+        let path = format!("/v1beta/models/{model}:generateContent");
+        let route = rewriter.settings().admit("POST", &path, []).unwrap();
+        assert_eq!(route.format(), Format::Gemini);
+        rewriter.rewrite(&route, body.as_bytes()).report.changed
+    };
+    assert!(changes("gemini-3-pro") && !changes("gemini-2.5-pro"));
+}
+
+#[test]
+fn keep_shape_keeps_keys_and_types_under_every_profile() {
+    fn shape(value: &Value) -> Value {
+        match value {
+            Value::String(_) => json!(""),
+            Value::Array(items) => items.iter().map(shape).collect(),
+            Value::Object(members) => members
+                .iter()
+                .map(|(key, value)| (key.clone(), shape(value)))
+                .collect(),
+            other => other.clone(),
+        }
+    }
+    let mut changed = 0;
+    for mut rng in seeds(1500) {
+        let settings = Settings::from(generate::pick(&mut rng, Profile::ALL)).keep_shape(true);
+        let result = generate::result(&mut rng);
+        let Ok(value) = serde_json::from_str::<Value>(&result) else {
+            continue;
+        };
+        for sent in sent_results(settings, &[("get", &result), ("get", &result)]) {
+            assert_eq!(shape(&parse(&sent)), shape(&value));
+            changed += usize::from(sent != result);
+        }
+    }
+    assert!(changed > 200, "{changed}");
+}
