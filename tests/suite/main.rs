@@ -20,6 +20,8 @@ mod policy;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;
+#[cfg(feature = "cli")]
+mod quiz;
 mod references;
 #[cfg(all(feature = "cli", unix))]
 mod running;

@@ -1,10 +1,12 @@
 //! The `promptpress` command. Data goes to standard output with nothing added, messages to standard error.
 
+mod client;
 mod filters;
 mod input;
 mod messages;
 mod options;
 mod proxy;
+mod quiz;
 mod records;
 mod replay;
 mod report;
@@ -33,6 +35,8 @@ enum Command {
     Replay(replay::Replay),
     /// Show what each profile would save on some requests
     Report(report::ReportCommand),
+    /// Ask a model questions, to find the profile that it reads without loss
+    Quiz(quiz::Quiz),
     /// Run the layers in front of a server
     Proxy(proxy::Proxy),
 }
@@ -44,6 +48,7 @@ fn main() -> ExitCode {
         Command::Rewrite(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::Report(command) => command.run(),
+        Command::Quiz(command) => command.run(),
         Command::Proxy(command) => command.run(),
     };
     let reader_left = |error: &anyhow::Error| {

@@ -1,8 +1,8 @@
 use super::{forward, serve};
+use crate::client::server_url;
 use crate::options::{DetectingFlags, RewritingFlags};
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use http::Uri;
 use promptpress::{PromptPressLayer, Server};
 
 const OLLAMA_PORT: u16 = 11434;
@@ -35,7 +35,7 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn run(self) -> Result<()> {
-        let upstream = upstream(&self.upstream)?;
+        let upstream = server_url("--upstream", &self.upstream)?;
         let mut settings = self.rewriting.settings()?;
         // A flag that is not given leaves what the settings file says.
         if self.dry_run {
@@ -63,23 +63,4 @@ impl Proxy {
             serve::until_signal(&self.listen, forwarder).await
         })
     }
-}
-
-/// The messages don't repeat the URL, which may hold credentials.
-fn upstream(url: &str) -> Result<Uri> {
-    let uri: Uri = url.parse().context("--upstream is not a URL")?;
-    ensure!(
-        matches!(uri.scheme_str(), Some("http" | "https")),
-        "--upstream must start with http:// or https://"
-    );
-    let authority = uri.authority().map_or("", |authority| authority.as_str());
-    ensure!(
-        !authority.contains('@') && uri.query().is_none(),
-        "--upstream takes no credentials and no query: clients send their own"
-    );
-    ensure!(
-        uri.host() == Some(authority) || uri.port_u16().is_some(),
-        "--upstream has a port that is not valid"
-    );
-    Ok(uri)
 }

@@ -1,57 +1,33 @@
 //! One request, from the client through the layers to the upstream and back.
 
 use super::headers::end_hop;
-use anyhow::{Context, Result};
+use crate::client::{HttpClient, client_for};
+use anyhow::Result;
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode, Uri, Version, header};
 use http_body::Body;
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::{Client, connect::HttpConnector};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use promptpress::cut::CutError;
 use promptpress::layer::{FailOnCut, PromptPress, RequestBody};
 use promptpress::{PromptPressLayer, Report};
 use serde_json::json;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use tower::{BoxError, Layer, ServiceExt};
 
 pub type Reply = Response<UnsyncBoxBody<Bytes, BoxError>>;
 
 pub struct Forwarder {
     upstream: Uri,
-    service: PromptPress<Client<HttpsConnector<HttpConnector>, RequestBody<Incoming>>>,
+    service: PromptPress<HttpClient<RequestBody<Incoming>>>,
     fail_on_cut: bool,
 }
 
 impl Forwarder {
     pub fn new(upstream: Uri, layer: &PromptPressLayer, fail_on_cut: bool) -> Result<Self> {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        tcp.set_connect_timeout(Some(Duration::from_secs(30)));
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
-        )]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = match upstream.scheme_str() {
-            Some("https") => HttpsConnectorBuilder::new()
-                .with_provider_and_native_roots(provider)
-                .context("can't load the system's root certificates")?,
-            _ => {
-                let no_roots = rustls::ClientConfig::builder_with_provider(provider.into())
-                    .with_safe_default_protocol_versions()?
-                    .with_root_certificates(rustls::RootCertStore::empty());
-                HttpsConnectorBuilder::new().with_tls_config(no_roots.with_no_client_auth())
-            }
-        };
-        let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
-        let client = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .build(connector);
+        let client = client_for(&upstream)?;
         Ok(Self {
             upstream,
             service: layer.layer(client),

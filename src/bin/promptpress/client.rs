@@ -1,0 +1,61 @@
+//! The HTTP client of the commands that call a server.
+
+use anyhow::{Context, Result, ensure};
+use http::Uri;
+use http_body::Body;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{Client, connect::HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use std::time::Duration;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub type HttpClient<B> = Client<HttpsConnector<HttpConnector>, B>;
+
+/// The messages don't repeat the URL, which may hold credentials.
+pub fn server_url(flag: &str, url: &str) -> Result<Uri> {
+    let uri: Uri = url
+        .parse()
+        .with_context(|| format!("{flag} is not a URL"))?;
+    ensure!(
+        matches!(uri.scheme_str(), Some("http" | "https")),
+        "{flag} must start with http:// or https://"
+    );
+    let authority = uri.authority().map_or("", |authority| authority.as_str());
+    ensure!(
+        !authority.contains('@') && uri.query().is_none(),
+        "{flag} takes no credentials and no query"
+    );
+    ensure!(
+        uri.host() == Some(authority) || uri.port_u16().is_some(),
+        "{flag} has a port that is not valid"
+    );
+    Ok(uri)
+}
+
+pub fn client_for<B: Body<Data: Send> + Send>(server: &Uri) -> Result<HttpClient<B>> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = match server.scheme_str() {
+        Some("https") => HttpsConnectorBuilder::new()
+            .with_provider_and_native_roots(provider)
+            .context("can't load the system's root certificates")?,
+        _ => {
+            let no_roots = rustls::ClientConfig::builder_with_provider(provider.into())
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(rustls::RootCertStore::empty());
+            HttpsConnectorBuilder::new().with_tls_config(no_roots.with_no_client_auth())
+        }
+    };
+    let connector = tls.https_or_http().enable_http1().wrap_connector(tcp);
+    Ok(Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(connector))
+}

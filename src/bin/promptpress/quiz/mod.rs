@@ -1,0 +1,10 @@
+//! The `quiz` command: which profile does a model read without loss?
+
+mod command;
+mod families;
+mod model;
+mod plan;
+mod scene;
+mod score;
+
+pub use command::Quiz;
