@@ -23,8 +23,9 @@
 
 pub use crate::doubt::Doubt;
 pub use crate::exchange::Watch;
+pub use crate::notice::Notice;
 #[cfg(feature = "tokenizer")]
 pub use crate::observe::cut::TokenizerFloor;
 pub use crate::observe::cut::{
-    Anchor, Bound, CutError, Detector, Evidence, Floor, Outcome, Shape, Verdict, floor, judge,
+    Anchor, Bound, CutError, Detector, Evidence, Floor, Outcome, Part, Shape, Verdict, floor, judge,
 };

@@ -52,7 +52,7 @@ impl Texts {
                 .push((name.into(), reading.text(result).decode_lossy().into()));
         }
         if with_rest {
-            wire::read(format, body, &mut |event| self.add_rest(event))?;
+            wire::read(format.api(), body, &mut |event| self.add_rest(event))?;
         }
         Ok(reading.nested)
     }

@@ -19,6 +19,7 @@
 //! | `reqwest` | `ReqwestLayer` |
 //! | `reqwest-middleware` | `Middleware` for each layer |
 //! | `tokenizer` | `cut::TokenizerFloor` |
+//! | `compression` | verdicts on responses in Brotli or zstd |
 //! | `capi` | the C API |
 //! | `cli` | the `promptpress` program |
 
@@ -37,6 +38,7 @@ mod json;
 pub mod layer;
 mod limits;
 mod named;
+mod notice;
 mod observe;
 mod profile;
 mod reason;

@@ -4,7 +4,7 @@
 use crate::observe::cut::{Detector, Stated};
 use crate::reason::Reason;
 use crate::rewrite::{Rewriter, Targets};
-use crate::wire::{Aim, Format, Route, Server};
+use crate::wire::{Aim, Format, Purpose, Route, Server};
 
 pub(super) struct Policy {
     pub rewriting: Option<Rewriting>,
@@ -58,7 +58,9 @@ impl Rewriting {
 
     /// Why no body on this route is rewritten, if so.
     pub fn obstacle(&self, route: &Route) -> Option<Reason> {
-        if self.rewriter.is_disabled() {
+        if route.purpose == Purpose::Embed {
+            Some(Reason::UnknownRoute)
+        } else if self.rewriter.is_disabled() {
             Some(Reason::Disabled)
         } else {
             route.sealed()
@@ -90,6 +92,7 @@ impl Watching {
             stated: Stated {
                 server: settings.server,
                 window: settings.window,
+                given_window: None,
             },
             body_limit: settings.body_limit(),
             may_amend: !settings.dry_run && !detector.is_disabled(),
@@ -119,6 +122,11 @@ impl Watching {
             .as_ref()
             .and_then(|own| own.settings().named_format(url));
         own.or_else(|| self.detector.settings().named_format(url))
+    }
+
+    /// Whether the user counts on `prevent_cut` where it does nothing.
+    pub fn cannot_prevent_cut(&self, route: &Route) -> bool {
+        self.prevent_cut && !route.api().offers(Aim::PreventCut)
     }
 
     /// Whether requests on this route are amended to this end.

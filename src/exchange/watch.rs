@@ -4,7 +4,8 @@ use super::amend::Amender;
 use super::policy::Watching;
 use crate::doubt::Doubt;
 use crate::json::Splice;
-use crate::observe::cut::{Detector, Shape, Stated, Verdict};
+use crate::notice::Notice;
+use crate::observe::cut::{Detector, Outcome, Shape, Stated, Verdict};
 use crate::reason::Reason;
 use crate::response::{Ending, ResponseHead, ResponseScanner, UsageFilter};
 use crate::wire::{self, Aim, Event, Format, Purpose, Route};
@@ -24,6 +25,8 @@ pub struct Watch {
     is_stream: bool,
     scanner: ResponseScanner,
     filter: Option<UsageFilter>,
+    /// Those that apply, whether they have been given before or not.
+    notices: Vec<Notice>,
     verdict: Option<Verdict>,
 }
 
@@ -41,6 +44,7 @@ impl Watch {
             is_stream: false,
             scanner: ResponseScanner::new(None),
             filter: None,
+            notices: Vec::new(),
             verdict: None,
         }
     }
@@ -54,7 +58,7 @@ impl Watch {
         let mut watch = Self {
             format: Some(route.format()),
             is_stream: route.streams,
-            scanner: ResponseScanner::new(Some(route.format())),
+            scanner: ResponseScanner::new(Some(&route.api().response)),
             ..Self::unread(watching, tag)
         };
         watch.shape = if route.purpose == Purpose::Prepare {
@@ -64,6 +68,9 @@ impl Watch {
                 .read_request(watching, route, body)
                 .map_err(|_| Doubt::UnreadRequest)
         };
+        if watch.shape.is_ok() && watching.cannot_prevent_cut(route) {
+            watch.notices.push(Notice::CannotPreventCut);
+        }
         watch
     }
 
@@ -78,11 +85,11 @@ impl Watch {
             return Err(Reason::TooLarge);
         }
         let body = wire::text(body)?;
-        let amendments = route.format().api().amendments.iter();
+        let amendments = route.api().amendments.iter();
         let wanted = amendments.filter(|amendment| watching.amends(route, amendment.aim));
         let mut amenders: Vec<Amender> = wanted.map(Amender::new).collect();
         let mut shape_reader = self.detector.shape_reader();
-        wire::read(route.format(), body, &mut |event| {
+        wire::read(route.api(), body, &mut |event| {
             if let Event::Amendable { key, value } = event {
                 amenders
                     .iter_mut()
@@ -91,6 +98,9 @@ impl Watch {
             shape_reader.take(event);
         })?;
         let shape = shape_reader.finish(route)?;
+        if shape.has_format {
+            self.scanner.look_for_thinking();
+        }
 
         let mut splice = Splice::new(body);
         for amender in amenders {
@@ -183,10 +193,21 @@ impl Watch {
     fn settle(&mut self, ending: Ending) -> &Verdict {
         self.verdict.get_or_insert_with(|| {
             let shape = self.shape.as_ref().map_err(|doubt| *doubt);
+            let verdict = self.detector.judge(shape, ending, self.stated);
+            let mut notices = std::mem::take(&mut self.notices);
+            match verdict.outcome {
+                Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {
+                    notices.push(Notice::StreamWithoutUsage)
+                }
+                Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
+                _ => {}
+            }
+            notices.retain(|&notice| self.detector.is_new(notice));
             Verdict {
                 format: self.format,
                 tag: self.tag.take(),
-                ..self.detector.judge(shape, ending, self.stated)
+                notices,
+                ..verdict
             }
         })
     }

@@ -26,7 +26,8 @@ pub(crate) struct BodyItem<'t, 'a> {
     pub key: &'t str,
     /// Whether it is the first item of its field.
     pub is_first: bool,
-    pub value: Result<Value<'t, 'a>, Reason>,
+    /// `None` for a field that is an empty array.
+    pub value: Option<Result<Value<'t, 'a>, Reason>>,
 }
 
 /// Calls `each` with every item of the object in `text`. What lies too deep in one looks empty.
@@ -51,17 +52,24 @@ pub(crate) fn read_fields<'a>(
             each(BodyItem {
                 key: &key,
                 is_first,
-                value,
+                value: Some(value),
             });
             is_first = false;
             Ok(())
         };
         let first = tokens.next();
-        if first.byte == b'[' {
-            separated(tokens, b']', item)
-        } else {
-            item(tokens, first)
+        if first.byte != b'[' {
+            return item(tokens, first);
         }
+        separated(tokens, b']', item)?;
+        if is_first {
+            each(BodyItem {
+                key: &key,
+                is_first,
+                value: None,
+            });
+        }
+        Ok(())
     })?;
     grammar::end(&mut tokens, text.len())
 }

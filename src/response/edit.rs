@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 /// A longer line is not that event, and is not held.
 const MAX_LINE_BYTES: usize = 16 << 10;
+const EMPTY_DELTA: &str = r#"[{"index":0,"delta":{},"finish_reason":null}]"#;
 
 #[derive(Default)]
 pub(crate) struct UsageFilter {
@@ -55,18 +56,16 @@ impl UsageFilter {
     }
 
     fn end_line(&mut self, out: &mut Vec<u8>) {
-        let is_usage = is_usage_alone(&self.held);
         let is_its_blank =
             self.state == FilterState::AfterUsage && self.held.trim_ascii().is_empty();
-        if !is_usage && !is_its_blank {
-            out.extend_from_slice(&self.held);
+        self.state = FilterState::Reading;
+        match without_usage(&self.held) {
+            Some(rest) if rest.is_empty() => self.state = FilterState::AfterUsage,
+            Some(rest) => out.extend_from_slice(rest.as_bytes()),
+            None if is_its_blank => {}
+            None => out.extend_from_slice(&self.held),
         }
         self.held.clear();
-        self.state = if is_usage {
-            FilterState::AfterUsage
-        } else {
-            FilterState::Reading
-        };
     }
 
     pub fn flush(&mut self) -> Vec<u8> {
@@ -78,15 +77,30 @@ fn states_size(bytes: &[u8]) -> bool {
     memchr::memmem::find(bytes, b"prompt_tokens").is_some()
 }
 
-fn is_usage_alone(line: &[u8]) -> bool {
+/// What stays of a line that is the usage event. That is nothing, unless llama.cpp has moved its
+/// `timings` there. Then it is an event with those and an empty delta.
+fn without_usage(line: &[u8]) -> Option<String> {
     if !states_size(line) {
-        return false;
+        return None;
     }
-    let Some(Ok(data)) = line.strip_prefix(b"data:").map(str::from_utf8) else {
-        return false;
-    };
-    Tape::default().parse(data).is_ok_and(|event| {
-        event.get("usage").kind() == Kind::Object
-            && event.get("choices").elements().next().is_none()
-    })
+    let data = str::from_utf8(line.strip_prefix(b"data:")?).ok()?;
+    let mut tape = Tape::default();
+    let event = tape.parse(data).ok()?;
+    let [usage, choices, timings] = event.fields(["usage", "choices", "timings"]);
+    if usage.kind() != Kind::Object || choices.elements().next().is_some() {
+        return None;
+    }
+    if !timings.is_set() {
+        return Some(String::new());
+    }
+    let others = event
+        .members()
+        .filter(|(key, _)| !key.is("usage") && !key.is("choices"));
+    let others: String = others
+        .map(|(key, value)| format!(",\"{}\":{}", key.0, value.raw()))
+        .collect();
+    let line_end = &data[data.trim_ascii_end().len()..];
+    Some(format!(
+        "data: {{\"choices\":{EMPTY_DELTA}{others}}}{line_end}"
+    ))
 }

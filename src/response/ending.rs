@@ -9,6 +9,8 @@ pub(crate) enum Ending {
         prompt: Option<u64>,
         window: Option<u64>,
     },
+    /// The server found no message of the user's. It may have dropped that itself.
+    NoUserMessage,
     Unknown(Doubt),
 }
 
@@ -20,6 +22,10 @@ pub(crate) struct Usage {
     /// That size covers several passes.
     pub is_sum: bool,
     pub is_ollama: bool,
+    /// The reply has no tokens.
+    pub is_empty: bool,
+    /// The reply holds thinking. It is looked for only on request.
+    pub has_thinking: bool,
     /// Hashes the model and provider that answered.
     pub served: u64,
 }

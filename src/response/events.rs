@@ -12,7 +12,7 @@ pub(super) struct Events {
     tape: Tape,
     /// The latest count for each part of the prompt's size.
     size_parts: [Option<u64>; MOST_SIZE_PARTS],
-    usage: Usage,
+    pub usage: Usage,
     pub ending: Option<Ending>,
 }
 
@@ -53,6 +53,9 @@ impl Events {
             return;
         }
         self.usage.is_sum |= event.sums_passes();
+        if let Some(tokens) = event.reply_size() {
+            self.usage.is_empty = tokens == 0;
+        }
         let stated = event.size_parts();
         for (latest, count) in self.size_parts.iter_mut().zip(stated) {
             *latest = count.or(*latest);

@@ -6,6 +6,7 @@ use super::event_stream::EventStream;
 use super::events::Events;
 use super::overflow;
 use super::skim::Skimmer;
+use super::thinking::ThinkingSearch;
 use crate::doubt::Doubt;
 use crate::wire::{ResponseApi, StreamEnd};
 use memchr::memmem;
@@ -17,6 +18,7 @@ pub(super) struct Framing {
     layout: BodyLayout,
     skimmer: Skimmer,
     events: Events,
+    thinking: Option<ThinkingSearch>,
 }
 
 enum BodyLayout {
@@ -44,7 +46,12 @@ impl Framing {
             layout: BodyLayout::Unseen,
             skimmer: Skimmer::default(),
             events: Events::new(api),
+            thinking: None,
         }
+    }
+
+    pub fn look_for_thinking(&mut self) {
+        self.thinking = Some(ThinkingSearch::default());
     }
 
     pub fn set_status(&mut self, status: u16) {
@@ -75,6 +82,13 @@ impl Framing {
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) {
+        if self
+            .thinking
+            .take_if(|search| search.finds(bytes))
+            .is_some()
+        {
+            self.events.usage.has_thinking = true;
+        }
         while !bytes.is_empty() && self.events.ending.is_none() {
             bytes = match &mut self.layout {
                 BodyLayout::Unseen => self.tell_layout(bytes),

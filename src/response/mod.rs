@@ -10,6 +10,7 @@ mod head;
 mod overflow;
 mod scanner;
 mod skim;
+mod thinking;
 
 pub(crate) use edit::UsageFilter;
 pub(crate) use ending::{Ending, Usage};

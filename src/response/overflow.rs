@@ -3,67 +3,154 @@
 use super::ending::Ending;
 use crate::doubt::Doubt;
 
+/// Words that say it in one piece.
 const SIGNS: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size",
+    "context_window_exceeded",
+    "prompt_too_long",
     "maximum context length",
+    "maximum prompt length",
     "prompt is too long",
     "prompt too long",
     "input is too long",
     "too many input tokens",
     "too many tokens:",
-    "exceeds the context",
-    "exceeds the available context",
-    "exceeds maximum context",
-    "exceeds the maximum number of tokens",
-    "exceed context limit",
-    "longer than the maximum model length",
-    "longer than the context length",
     "context length of only",
+    "reduce the length of the messages",
+    ">= n_ctx",
+    "`max_new_tokens` must be <=",
+    "`inputs` must have less than",
 ];
-/// Words that the prompt's size follows.
-const BEFORE_PROMPT: &[&str] = &[
-    "\"n_prompt_tokens\":",
-    "prompt is too long:",
-    "input token count (",
-    "resulted in",
-    "you requested about",
-    "you requested",
-    "your request has",
-    "prompt contains",
+/// Otherwise it takes one of these words, with one of the measures below.
+const EXCESS: &[&str] = &[
+    "exceed",
+    "longer than",
+    "greater than",
+    "larger than",
+    "overflow",
 ];
-/// Words that the window's size follows.
-const BEFORE_WINDOW: &[&str] = &[
-    "\"n_ctx\":",
-    "maximum context length is",
-    "tokens >",
-    "tokens \\u003e",
-    "tokens allowed (",
-    "tokens allowed",
-    "too large for model with",
-    "maximum model length of",
-    "context length of only",
+const MEASURES: &[&str] = &[
+    "context length",
+    "context size",
+    "context window",
+    "context limit",
+    "maximum context",
+    "the context",
+    "available context",
+    "model length",
+    "model maximum",
+    "model token limit",
+    "maximum allowed length",
+    "maximum number of tokens",
+    "prompt token count",
+    "input token count",
+];
+/// Limits on the rate or the reply use the same words.
+const OTHER_LIMITS: &[&str] = &["rate limit", "per min", "quota", "deadline"];
+/// Qwen's template says this when the server has dropped the user's message.
+const NO_USER_MESSAGE: &str = "no user query found";
+
+/// The words before and after the prompt's size. The first pair that fits counts.
+const AROUND_PROMPT: &[(&str, &str)] = &[
+    ("\"n_prompt_tokens\":", ""),
+    ("prompt is too long:", ""),
+    ("input token count (", ""),
+    ("resulted in", ""),
+    ("at least", " input tokens"),
+    ("(", " in the messages"),
+    ("(", " in your prompt"),
+    ("(", " of text input"),
+    (":", " tokens from the input"),
+    ("request has", ""),
+    ("prompt contains", " input tokens"),
+    ("contains", " tokens"),
+    ("input length (", ""),
+    ("input (", " tokens"),
+    ("request (", " tokens"),
+    ("prompt tokens (", ""),
+    ("prompt token count of", ""),
+    ("current length is", ""),
+    ("given:", ""),
+    ("n_keep (", ""),
+    ("n_keep:", ""),
+    ("context limit:", " +"),
+    ("(requested:", ""),
+];
+/// This is the prompt's size only if the error says nothing of the reply's.
+const AROUND_TOTAL: &[(&str, &str)] = &[
+    ("you requested about", " tokens"),
+    ("you requested", " tokens"),
+];
+const REPLY_WORDS: [&str; 2] = ["output", "completion"];
+const AROUND_WINDOW: &[(&str, &str)] = &[
+    ("\"n_ctx\":", ""),
+    ("n_ctx (", ""),
+    ("n_ctx:", ""),
+    ("maximum context length is", ""),
+    ("maximum prompt length is", ""),
+    ("context length (", ""),
+    ("context length of only", ""),
+    ("context length of", ""),
+    ("context size (", ""),
+    ("tokens >", ""),
+    (" >", ","),
+    ("tokens allowed (", ""),
+    ("tokens allowed", ""),
+    ("too large for model with", ""),
+    ("maximum model length of", ""),
+    ("maximum allowed length (", ""),
+    ("model maximum (", ""),
+    ("token limit:", ""),
+    ("limit of", ""),
+    ("limit is", ""),
+    ("must be <=", ""),
+    ("must have less than", ""),
 ];
 
 pub(super) fn classify(error: &str) -> Ending {
-    let error = error.to_ascii_lowercase();
-    if !SIGNS.iter().any(|sign| error.contains(sign)) {
-        return Ending::Unknown(Doubt::ServerError);
+    // One server's error may stand quoted in another's.
+    let error = error
+        .to_ascii_lowercase()
+        .replace("u003e", ">")
+        .replace("u003c", "<")
+        .replace("u0027", "'")
+        .replace('\\', "");
+    let has = |words: &[&str]| words.iter().any(|word| error.contains(word));
+    let is_too_long = has(SIGNS) || (has(EXCESS) && has(MEASURES) && !has(OTHER_LIMITS));
+    if !is_too_long {
+        return if error.contains(NO_USER_MESSAGE) {
+            Ending::NoUserMessage
+        } else {
+            Ending::Unknown(Doubt::ServerError)
+        };
     }
-    let number_after = |leads: &[&str]| {
-        leads.iter().find_map(|lead| {
-            error
-                .split_once(lead)?
-                .1
-                .trim_start()
-                .split(|c: char| !c.is_ascii_digit())
-                .next()?
-                .parse()
-                .ok()
-        })
-    };
+    let find = |pairs: &[(&str, &str)]| pairs.iter().find_map(|pair| number_between(&error, *pair));
     Ending::Overflow {
-        prompt: number_after(BEFORE_PROMPT),
-        window: number_after(BEFORE_WINDOW),
+        prompt: find(AROUND_PROMPT).or_else(|| find(AROUND_TOTAL).filter(|_| !has(&REPLY_WORDS))),
+        window: find(AROUND_WINDOW),
     }
+}
+
+fn number_between(text: &str, (before, after): (&str, &str)) -> Option<u64> {
+    text.match_indices(before).find_map(|(at, _)| {
+        let rest = text[at + before.len()..].trim_start();
+        let length = number_length(rest.as_bytes());
+        let is_tokens = rest[length..].starts_with(after) && !rest[length..].starts_with(" char");
+        rest[..length]
+            .replace(',', "")
+            .parse()
+            .ok()
+            .filter(|_| is_tokens)
+    })
+}
+
+/// Commas may part a number's thousands.
+fn number_length(text: &[u8]) -> usize {
+    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let mut length = digits(text);
+    while length > 0 && text.get(length) == Some(&b',') && digits(&text[length + 1..]) == 3 {
+        length += ",000".len();
+    }
+    length
 }

@@ -4,7 +4,7 @@ use super::ending::Ending;
 use super::framing::Framing;
 use super::head::ResponseHead;
 use crate::doubt::Doubt;
-use crate::wire::Format;
+use crate::wire::ResponseApi;
 use flate2::write::{GzDecoder, ZlibDecoder};
 use std::io::{self, Write};
 
@@ -15,8 +15,7 @@ pub(crate) struct ResponseScanner(Decoding);
 
 enum Decoding {
     Plain(Box<Framing>),
-    Gzip(Box<GzDecoder<Inflated>>),
-    Zlib(Box<ZlibDecoder<Inflated>>),
+    Inflating(Box<dyn Decoder>),
     Unreadable,
 }
 
@@ -41,27 +40,77 @@ impl Write for Inflated {
     }
 }
 
+/// The auto traits are those that a `Watch` promises.
+trait Decoder: Write + Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe {
+    fn framing(&self) -> &Framing;
+}
+
+macro_rules! decoders {
+    ($($decoder:ty),*) => {$(
+        impl Decoder for $decoder {
+            fn framing(&self) -> &Framing {
+                &self.get_ref().framing
+            }
+        }
+    )*};
+}
+
+decoders!(GzDecoder<Inflated>, ZlibDecoder<Inflated>);
+#[cfg(feature = "compression")]
+decoders!(
+    brotli_decompressor::DecompressorWriter<Inflated>,
+    zstd::stream::write::Decoder<'static, Inflated>
+);
+
+fn decoder(encoding: &str, framing: Box<Framing>) -> Option<Box<dyn Decoder>> {
+    let out = Inflated { framing, bytes: 0 };
+    match encoding {
+        "gzip" | "x-gzip" => Some(Box::new(GzDecoder::new(out))),
+        "deflate" => Some(Box::new(ZlibDecoder::new(out))),
+        #[cfg(feature = "compression")]
+        "br" => {
+            const BUFFER_BYTES: usize = 8 << 10;
+            Some(Box::new(brotli_decompressor::DecompressorWriter::new(
+                out,
+                BUFFER_BYTES,
+            )))
+        }
+        #[cfg(feature = "compression")]
+        "zstd" => {
+            /// HTTP allows a window of 8 MiB.
+            const WINDOW_BITS: u32 = 23;
+            let mut decoder = zstd::stream::write::Decoder::new(out).ok()?;
+            decoder.window_log_max(WINDOW_BITS).ok()?;
+            Some(Box::new(decoder))
+        }
+        _ => None,
+    }
+}
+
 impl ResponseScanner {
-    /// Without a format, the response is not read.
-    pub fn new(format: Option<Format>) -> Self {
-        Self(match format {
-            Some(format) => Decoding::Plain(Box::new(Framing::new(&format.api().response))),
-            None => Decoding::Unreadable,
-        })
+    /// Without an API, the response is not read.
+    pub fn new(api: Option<&'static ResponseApi>) -> Self {
+        Self(api.map_or(Decoding::Unreadable, |api| {
+            Decoding::Plain(Box::new(Framing::new(api)))
+        }))
+    }
+
+    /// Has the usage say whether the model thought. Call it before [`begin`](Self::begin).
+    pub fn look_for_thinking(&mut self) {
+        if let Decoding::Plain(framing) = &mut self.0 {
+            framing.look_for_thinking();
+        }
     }
 
     pub fn begin(&mut self, head: &ResponseHead) {
         self.0 = match std::mem::replace(&mut self.0, Decoding::Unreadable) {
             Decoding::Plain(mut framing) => {
                 framing.set_status(head.status);
-                let inflated = |framing| Inflated { framing, bytes: 0 };
-                match &*head.encoding {
-                    "" => Decoding::Plain(framing),
-                    "gzip" | "x-gzip" => {
-                        Decoding::Gzip(Box::new(GzDecoder::new(inflated(framing))))
-                    }
-                    "deflate" => Decoding::Zlib(Box::new(ZlibDecoder::new(inflated(framing)))),
-                    _ => Decoding::Unreadable,
+                if head.encoding.is_empty() {
+                    Decoding::Plain(framing)
+                } else {
+                    decoder(&head.encoding, framing)
+                        .map_or(Decoding::Unreadable, Decoding::Inflating)
                 }
             }
             begun => begun,
@@ -71,25 +120,22 @@ impl ResponseScanner {
     fn framing(&self) -> Option<&Framing> {
         match &self.0 {
             Decoding::Plain(framing) => Some(framing),
-            Decoding::Gzip(decoder) => Some(&decoder.get_ref().framing),
-            Decoding::Zlib(decoder) => Some(&decoder.get_ref().framing),
+            Decoding::Inflating(decoder) => Some(decoder.framing()),
             Decoding::Unreadable => None,
         }
     }
 
     /// Returns the ending once the protocol's last event has come.
     pub fn feed(&mut self, chunk: &[u8]) -> Option<Ending> {
-        let inflate = |decoder: &mut dyn Write| {
-            let written = decoder.write_all(chunk);
-            decoder.flush().and(written).is_ok()
-        };
         let is_readable = match &mut self.0 {
             Decoding::Plain(framing) => {
                 framing.feed(chunk);
                 true
             }
-            Decoding::Gzip(decoder) => inflate(decoder),
-            Decoding::Zlib(decoder) => inflate(decoder),
+            Decoding::Inflating(decoder) => {
+                let written = decoder.write_all(chunk);
+                decoder.flush().and(written).is_ok()
+            }
             Decoding::Unreadable => false,
         };
         match self.framing().and_then(Framing::ending) {

@@ -21,6 +21,7 @@ pub(crate) struct ResultText {
     call: u32,
     /// Its result has more than this text.
     pub is_part: bool,
+    pub is_for_code: bool,
 }
 
 impl ResultText {
@@ -48,6 +49,9 @@ pub(crate) struct Reading<'a> {
     declared_from: HashMap<Cow<'a, str>, usize>,
     features: Vec<Feature>,
     takes_fields: bool,
+    /// The next result, and the latest, say themselves that a program gets them.
+    is_next_for_code: bool,
+    is_latest_for_code: bool,
     /// The latest result's call, and how many texts and other blocks it has had.
     latest_call: Option<u32>,
     latest_blocks: Option<usize>,
@@ -68,7 +72,7 @@ impl<'a> Reading<'a> {
             takes_fields,
             ..Self::default()
         };
-        wire::read(format, body, &mut |event| reading.take(event, report))?;
+        wire::read(format.api(), body, &mut |event| reading.take(event, report))?;
         reading.texts.shrink_to_fit();
         Ok(reading)
     }
@@ -103,6 +107,7 @@ impl<'a> Reading<'a> {
         match event {
             Event::Model(model) => self.model = Some(model),
             Event::Feature(Feature::Window(_)) => {}
+            Event::Feature(Feature::ResultForCode) => self.is_next_for_code = true,
             Event::Feature(Feature::Compaction | Feature::HeldMessage) => self.end_full_view(),
             Event::Feature(feature) if !self.has(feature) => self.features.push(feature),
             Event::Tool(_) if self.tools.len() == MAX_TOOLS => report.pass_over(Reason::TooMany, 1),
@@ -117,6 +122,7 @@ impl<'a> Reading<'a> {
             Event::Call(call) => self.calls.push(call),
             Event::Result { id, name } => {
                 self.latest_call = self.calls.answer(id, name);
+                self.is_latest_for_code = std::mem::take(&mut self.is_next_for_code);
                 self.latest_blocks = Some(0);
                 self.latest_start = self.texts.len();
             }
@@ -159,6 +165,7 @@ impl<'a> Reading<'a> {
             end: (start + text.0.len()) as u32,
             call: self.latest_call.unwrap_or(NO_CALL),
             is_part: self.latest_blocks != Some(1),
+            is_for_code: self.is_latest_for_code,
         };
         push_frugally(&mut self.texts, result);
     }

@@ -288,7 +288,7 @@ impl<'a> RequestEditor<'_, 'a> {
         let rewriter = self.rewriter;
         rewriter.admit_tool(tool)?;
         let call = history.reading.call(result);
-        if call.is_some_and(|call| call.by_code) {
+        if result.is_for_code || call.is_some_and(|call| call.by_code) {
             return Err(Reason::ReadByCode);
         }
         if !rewriter.guards(&self.spec, tool) {

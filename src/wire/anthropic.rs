@@ -1,6 +1,7 @@
 //! Anthropic Messages, with token counting, batches, Vertex and Bedrock invoke.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::chat;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
 
@@ -21,6 +22,9 @@ pub(super) static API: Api = Api {
         "top_k",
         "top_p",
     ],
+    wrapper: None,
+    has_open_templates: false,
+    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -34,6 +38,7 @@ pub(super) static API: Api = Api {
             &["cache_read_input_tokens"],
         ],
         spare_size: Some(&["amazon-bedrock-invocationMetrics", "inputTokenCount"]),
+        reply_size: Some("output_tokens"),
         end: StreamEnd::EventType(&["message_stop"]),
     },
 };
@@ -92,9 +97,10 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "anthropic_version" => out.feature(Feature::VendorNamed),
         "context_management" => value.get("edits").each_element(|edit| {
             let kind = edit.get("type").string().unwrap_or_default();
-            let clears = kind.starts_with("clear_tool_uses") || kind.starts_with("clear_thinking");
-            out.feature(if clears {
+            out.feature(if kind.starts_with("clear_tool_uses") {
                 Feature::ClearsResults
+            } else if kind.starts_with("clear_thinking") {
+                Feature::ClearsReasoning
             } else {
                 Feature::Unbounded
             });
@@ -102,7 +108,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "compaction" if value.is_set() => out.feature(Feature::Unbounded),
         "thread" if value.is_set() => out.feature(Feature::ServerState),
         "mcp_servers" | "container" if value.is_set() => out.feature(Feature::ServerTools),
-        _ => {}
+        _ => chat::gateway_field(key, value, out),
     }
 }
 
@@ -145,6 +151,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             }
             "tool_result" if !role.is("assistant") => {
                 let [id, name, content] = block.fields(["tool_use_id", "name", "content"]);
+                out.result_caller(block.get("caller"));
                 out.result(id, name);
                 out.result_content(content, "text");
             }
@@ -153,6 +160,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             other => {
                 match other {
                     "compaction" => out.feature(Feature::Compaction),
+                    "tool_removal" => out.change_of_tools(block),
                     "tool_addition" if block.get("tool").get("definition").is_set() => {
                         tool(block.get("tool").get("definition"), out);
                     }

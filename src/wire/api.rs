@@ -14,10 +14,22 @@ pub(crate) struct Api {
     pub read: for<'a> fn(&str, Value<'_, 'a>, &mut Out<'_, 'a>),
     /// Top-level fields that hold the conversation, or that don't change how it is rendered.
     pub harmless: &'static [&'static str],
+    /// The top-level field under which some hosts put the whole request.
+    pub wrapper: Option<&'static str>,
+    /// Servers of open models speak it, and their chat templates may leave parts out.
+    pub has_open_templates: bool,
+    /// How the same vendor's requests for embeddings are read.
+    pub embedding: Option<fn() -> &'static Api>,
     /// The kind of server that the format alone gives away.
     pub server: Server,
     pub amendments: &'static [Amendment],
     pub response: ResponseApi,
+}
+
+impl Api {
+    pub fn offers(&self, aim: Aim) -> bool {
+        self.amendments.iter().any(|amendment| amendment.aim == aim)
+    }
 }
 
 named_enum! {
@@ -40,6 +52,8 @@ pub(crate) enum Purpose {
     GenerateShared,
     /// Counts, caches or queues. Such a request is rewritten like the real one, and never judged.
     Prepare,
+    /// Embeds documents. Such a request is judged, and never rewritten.
+    Embed,
 }
 
 /// How strongly a field points to a format, when the URL is not known.
@@ -79,6 +93,7 @@ pub(crate) enum Aim {
 }
 
 /// Where a format's responses state the prompt's size, and how they end.
+#[derive(Clone, Copy)]
 pub(crate) struct ResponseApi {
     /// The members of an event that matter, besides those that matter in every format.
     pub members: &'static [&'static str],
@@ -92,10 +107,13 @@ pub(crate) struct ResponseApi {
     pub size_parts: &'static [&'static [&'static str]],
     /// The path from an event to a count that stands in for the first part, if none has come.
     pub spare_size: Option<&'static [&'static str]>,
+    /// The member of the usage object that counts the reply.
+    pub reply_size: Option<&'static str>,
     pub end: StreamEnd,
 }
 
 /// What ends a stream, besides `[DONE]` and the end of a JSON array.
+#[derive(Clone, Copy)]
 pub(crate) enum StreamEnd {
     /// An event whose `type` is one of these.
     EventType(&'static [&'static str]),

@@ -1,14 +1,12 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::embedding;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::Value;
 
 pub(super) static API: Api = Api {
-    route: |path| {
-        path.ends_with("/chat/completions")
-            .then_some(Purpose::Generate)
-    },
+    route,
     sign,
     read,
     harmless: &[
@@ -38,6 +36,9 @@ pub(super) static API: Api = Api {
         "usage",
         "user",
     ],
+    wrapper: None,
+    has_open_templates: true,
+    embedding: Some(|| &embedding::OPENAI),
     server: Server::Generic,
     amendments: &[Amendment {
         aim: Aim::AskForUsage,
@@ -54,12 +55,21 @@ pub(super) static API: Api = Api {
         usage: &["usage"],
         size_parts: &[&["prompt_tokens"]],
         spare_size: None,
+        reply_size: Some("completion_tokens"),
         end: StreamEnd::Usage,
     },
 };
 
 /// Words in the names of models that search the web by themselves.
 const SEARCHING_MODELS: [&str; 4] = [":online", "search", "sonar", "compound"];
+
+fn route(path: &str) -> Option<Purpose> {
+    if path.ends_with("/chat/completions") {
+        Some(Purpose::Generate)
+    } else {
+        path.ends_with("/v1/embeddings").then_some(Purpose::Embed)
+    }
+}
 
 fn sign(key: &str, value: Value) -> Sign {
     match key {
@@ -74,10 +84,17 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "messages" => message(Role::of(value.get("role")), value, out),
         "tools" => tool(value, out),
         "functions" => function(value, out),
-        "truncate_prompt_tokens" | "transforms" | "chat_template" | "context_management"
-            if value.is_set() =>
-        {
-            out.feature(Feature::Unbounded);
+        "chat_template" | "context_management" if value.is_set() => out.feature(Feature::Unbounded),
+        "response_format" if value.is_set() => out.feature(Feature::FormattedReply),
+        _ => gateway_field(key, value, out),
+    }
+}
+
+/// The fields that gateways and servers such as OpenRouter and vLLM add to each API that they offer.
+pub(super) fn gateway_field(key: &str, value: Value, out: &mut Out) {
+    match key {
+        "truncate_prompt_tokens" | "transforms" if value.is_set() => {
+            out.feature(Feature::Unbounded)
         }
         "plugins" if value.get("enabled").raw() != "false" => {
             let compresses = value.get("id").is("context-compression");
@@ -131,6 +148,13 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 let [name, arguments, input] =
                     function.or(custom).fields(["name", "arguments", "input"]);
                 out.call(id, name, arguments.or(input), caller);
+                let mut others = call.members().chain(function.members());
+                // One gateway puts the signature into the id.
+                if id.raw().contains("__thought__")
+                    || others.any(|(key, value)| is_signature(key.0.as_bytes(), value))
+                {
+                    out.emit(Event::Sealed);
+                }
             }),
             b"function_call" => out.call(
                 value.missing(),
@@ -141,7 +165,11 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
             b"reasoning" | b"reasoning_content" | b"thinking" | b"tool_plan" => {
                 out.reasoning(value)
             }
-            b"reasoning_details" | b"thinking_blocks" => out.emit(Event::Sealed),
+            b"reasoning_details" | b"thinking_blocks" | b"reasoning_opaque" => {
+                out.emit(Event::Sealed)
+            }
+            b"caller" => out.result_caller(value),
+            key if is_signature(key, value) => out.emit(Event::Sealed),
             b"images" | b"audio" => out.emit(Event::Media),
             _ => out.aside(value),
         }
@@ -153,6 +181,16 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
         out.aside(name);
         content.each_part(|part| content_part(part, out));
     }
+}
+
+/// Whether a member holds signed thoughts, as Gemini's do under `extra_content`.
+fn is_signature(key: &[u8], value: Value) -> bool {
+    let is_named = |text: &[u8]| memchr::memmem::find(text, b"ignature").is_some();
+    let is_extra = !matches!(
+        key,
+        b"id" | b"type" | b"function" | b"custom" | b"name" | b"arguments"
+    );
+    is_extra && value.is_set() && (is_named(key) || is_named(value.raw().as_bytes()))
 }
 
 fn content_part<'a>(part: Value<'_, 'a>, out: &mut Out<'_, 'a>) {

@@ -23,6 +23,9 @@ pub(super) static API: Api = Api {
         "stream",
         "temperature",
     ],
+    wrapper: None,
+    has_open_templates: false,
+    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -32,6 +35,7 @@ pub(super) static API: Api = Api {
         usage: &["usage"],
         size_parts: &[&["tokens", "input_tokens"]],
         spare_size: None,
+        reply_size: None,
         end: StreamEnd::EventType(&["message-end"]),
     },
 };

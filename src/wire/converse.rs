@@ -23,6 +23,9 @@ pub(super) static API: Api = Api {
         "requestMetadata",
         "serviceTier",
     ],
+    wrapper: None,
+    has_open_templates: false,
+    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -36,6 +39,7 @@ pub(super) static API: Api = Api {
             &["cacheWriteInputTokens"],
         ],
         spare_size: None,
+        reply_size: None,
         end: StreamEnd::MetadataFrame,
     },
 };

@@ -9,7 +9,7 @@ pub(crate) enum Event<'k, 'a> {
     /// A top-level field, or an element of one, that may change how the prompt is rendered.
     Setting {
         key: &'k str,
-        raw: &'a str,
+        value: Value<'k, 'a>,
     },
     /// A top-level field that one of the format's amendments looks at.
     Amendable {
@@ -23,7 +23,7 @@ pub(crate) enum Event<'k, 'a> {
     /// Starts a message. The events below belong to the latest one.
     Message {
         role: Role,
-        raw: &'a str,
+        value: Value<'k, 'a>,
     },
     Text(Literal<'a>),
     /// Reasoning in the clear.
@@ -54,6 +54,8 @@ pub(crate) enum Event<'k, 'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     System,
+    /// OpenAI's newer name for `System`, which many templates don't know.
+    Developer,
     User,
     Assistant,
     Tool,
@@ -75,7 +77,8 @@ impl Role {
             "tool" | "function" => Some(Self::Tool),
             "assistant" | "model" => Some(Self::Assistant),
             "user" => Some(Self::User),
-            "system" | "developer" => Some(Self::System),
+            "system" => Some(Self::System),
+            "developer" => Some(Self::Developer),
             _ => None,
         }
     }
@@ -87,8 +90,16 @@ pub(crate) enum Feature {
     ServerState,
     /// The server may run tools, and sum the prompts of several passes.
     ServerTools,
-    /// The server may clear old tool calls, results and reasoning.
+    /// The server may clear old tool calls and results.
     ClearsResults,
+    /// The server may clear old reasoning.
+    ClearsReasoning,
+    /// The result that follows goes to a program, and not to the model.
+    ResultForCode,
+    /// The reply must have a format.
+    FormattedReply,
+    /// The model is told to think.
+    Thinks,
     /// The server may drop or re-render any part of the prompt.
     Unbounded,
     /// The messages before this point are replaced by a summary.
@@ -182,6 +193,10 @@ const OUTPUT_SCHEMA_KEYS: [&str; 5] = [
     "response_json_schema",
 ];
 
+fn is_code(caller: Value) -> bool {
+    caller.is_set() && !caller.get("type").or(caller).is("direct")
+}
+
 /// Where a format's reader sends its events.
 pub(crate) struct Out<'e, 'a> {
     each: &'e mut dyn FnMut(Event<'_, 'a>),
@@ -208,7 +223,7 @@ impl<'e, 'a> Out<'e, 'a> {
     pub fn message(&mut self, role: Role, message: Value<'_, 'a>) {
         self.emit(Event::Message {
             role,
-            raw: message.raw(),
+            value: message,
         });
     }
 
@@ -228,7 +243,7 @@ impl<'e, 'a> Out<'e, 'a> {
             self.emit(text.map_or(
                 Event::Setting {
                     key: "system",
-                    raw: block.raw(),
+                    value: block,
                 },
                 Event::System,
             ));
@@ -254,7 +269,7 @@ impl<'e, 'a> Out<'e, 'a> {
         arguments: Value<'_, 'a>,
         caller: Value,
     ) {
-        let by_code = caller.is_set() && !caller.get("type").is("direct");
+        let by_code = is_code(caller);
         let name = name.literal().unwrap_or_default();
         self.emit(Event::Call(Call {
             id: id.literal(),
@@ -262,6 +277,21 @@ impl<'e, 'a> Out<'e, 'a> {
             arguments: arguments.raw(),
             by_code,
         }));
+    }
+
+    /// Call it before [`result`](Self::result), with the result's own `caller`.
+    pub fn result_caller(&mut self, caller: Value) {
+        if is_code(caller) {
+            self.feature(Feature::ResultForCode);
+        }
+    }
+
+    /// An item or block that adds, replaces or removes tools in mid-conversation.
+    pub fn change_of_tools(&mut self, value: Value<'_, 'a>) {
+        self.emit(Event::Setting {
+            key: "tools",
+            value,
+        });
     }
 
     pub fn result(&mut self, id: Value<'_, 'a>, name: Value<'_, 'a>) {

@@ -22,6 +22,10 @@ pub(super) static API: Api = Api {
         "safety_settings",
         "labels",
     ],
+    // Code Assist's, whose paths end like the plain API's.
+    wrapper: Some("request"),
+    has_open_templates: false,
+    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -31,13 +35,15 @@ pub(super) static API: Api = Api {
         usage: &["usageMetadata"],
         size_parts: &[&["promptTokenCount"]],
         spare_size: None,
+        reply_size: None,
         end: StreamEnd::SizeBeside("finishReason"),
     },
 };
 
-fn sign(key: &str, _: Value) -> Sign {
+fn sign(key: &str, value: Value) -> Sign {
     match key {
         "contents" | "generateContentRequest" | "generate_content_request" => Sign::Certain,
+        "request" if value.get("contents").exists() => Sign::Certain,
         _ => Sign::None,
     }
 }
@@ -76,14 +82,9 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 .members()
                 .filter(|(key, _)| !SAMPLING.contains(&key.0))
             {
-                out.emit(Event::Setting {
-                    key: key.0,
-                    raw: value.raw(),
-                });
+                out.emit(Event::Setting { key: key.0, value });
             }
         }
-        // Code Assist's wrapper, whose paths end like the plain API's.
-        "request" if value.kind() == Kind::Object => out.feature(Feature::Wrapped),
         "cachedContent" | "cached_content" if value.is_set() => out.feature(Feature::ServerState),
         "generateContentRequest" | "generate_content_request" if value.kind() == Kind::Object => {
             out.emit(Event::Nested(value.raw()));

@@ -3,6 +3,7 @@
 
 mod api;
 mod event;
+mod fingerprint;
 mod format;
 mod reply;
 mod request;
@@ -12,6 +13,7 @@ mod anthropic;
 mod chat;
 mod cohere;
 mod converse;
+mod embedding;
 mod gemini;
 mod ollama;
 mod responses;
@@ -19,6 +21,7 @@ mod responses;
 pub use api::Server;
 pub(crate) use api::{Aim, Amendment, Purpose, ResponseApi, StreamEnd};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
+pub(crate) use fingerprint::{fingerprint, message_fingerprint};
 pub use format::Format;
 pub(crate) use reply::{MOST_SIZE_PARTS, Origin, ReplyEvent};
 pub(crate) use request::{model_name, read, text};

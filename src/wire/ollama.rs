@@ -1,14 +1,16 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
-use super::chat;
 use super::event::{Event, Feature, Out, Role};
+use super::reply::count;
+use super::{chat, embedding};
 use crate::json::{Kind, Value};
 
 pub(super) static API: Api = Api {
-    route: |path| {
-        (path.ends_with("/api/chat") || path.ends_with("/api/generate"))
-            .then_some(Purpose::Generate)
+    route: |path| match path.rsplit_once("/api/")?.1 {
+        "chat" | "generate" => Some(Purpose::Generate),
+        "embed" => Some(Purpose::Embed),
+        _ => None,
     },
     sign,
     read,
@@ -24,6 +26,9 @@ pub(super) static API: Api = Api {
         "top_logprobs",
         "truncate",
     ],
+    wrapper: None,
+    has_open_templates: true,
+    embedding: Some(|| &embedding::OLLAMA),
     server: Server::Ollama,
     amendments: &[Amendment {
         aim: Aim::PreventCut,
@@ -40,6 +45,7 @@ pub(super) static API: Api = Api {
         usage: &[],
         size_parts: &[&["prompt_eval_count"]],
         spare_size: None,
+        reply_size: None,
         end: StreamEnd::LineWith("done"),
     },
 };
@@ -56,30 +62,12 @@ fn sign(key: &str, value: Value) -> Sign {
     }
 }
 
-/// Whether a response in another vendor's format comes from Ollama. Its Chat route has a
-/// fingerprint, and its Anthropic and Responses routes have ids of their own kind.
-pub(super) fn has_answered(event: Value) -> bool {
-    const MESSAGE_ID_DIGITS: usize = 24;
-    const MOST_RESPONSE_ID_DIGITS: usize = 6;
-
-    let [id, fingerprint] = event.fields(["id", "system_fingerprint"]);
-    let id = id.literal().unwrap_or_default().0;
-    let is_message_id = id.strip_prefix("msg_").is_some_and(|digits| {
-        digits.len() == MESSAGE_ID_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
-    });
-    let is_response_id = id.strip_prefix("resp_").is_some_and(|digits| {
-        (1..=MOST_RESPONSE_ID_DIGITS).contains(&digits.len())
-            && digits.bytes().all(|byte| byte.is_ascii_digit())
-    });
-    fingerprint.is("fp_ollama") || is_message_id || is_response_id
-}
-
 fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     match key {
         "messages" => {
             let role = value.get("role");
             // Ollama's templates know no such role, and skip the message.
-            let ignored = role.is("developer") || role.is("model");
+            let ignored = role.is("model");
             chat::message(
                 if ignored { Role::Other } else { Role::of(role) },
                 value,
@@ -98,11 +86,15 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "raw" | "template" | "suffix" if !matches!(value.raw(), "false" | "null" | "\"\"") => {
             out.feature(Feature::Unbounded);
         }
-        "options" => {
-            if let Ok(window @ 1..) = value.get("num_ctx").raw().parse() {
-                out.feature(Feature::Window(window));
-            }
-        }
+        "options" => options(value, out),
+        "format" if value.is_set() && !value.is("") => out.feature(Feature::FormattedReply),
+        "think" if value.is_set() && value.raw() != "false" => out.feature(Feature::Thinks),
         _ => {}
+    }
+}
+
+pub(super) fn options(options: Value, out: &mut Out) {
+    if let Some(window) = count(options.get("num_ctx")).filter(|&window| window > 0) {
+        out.feature(Feature::Window(window));
     }
 }

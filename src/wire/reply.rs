@@ -1,7 +1,6 @@
 //! What one event of a response says. A plain response is one event.
 
 use super::api::{ResponseApi, StreamEnd};
-use super::ollama;
 use crate::json::Value;
 
 /// The members that matter in every format: those that tell of an error, and of who answered.
@@ -83,6 +82,10 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
         parts
     }
 
+    pub fn reply_size(self) -> Option<u64> {
+        count(self.usage().get(self.api.reply_size?))
+    }
+
     pub fn spare_size(self) -> Option<u64> {
         count(follow(self.members, self.api.spare_size?))
     }
@@ -92,7 +95,7 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
         let model = model.or(version);
         Origin {
             names: model.is_set().then(|| [model.raw(), provider.raw()]),
-            is_ollama: ollama::has_answered(self.members),
+            is_ollama: is_from_ollama(self.members),
         }
     }
 
@@ -111,12 +114,30 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
     }
 }
 
+/// Whether a response in another vendor's format comes from Ollama. Its Chat route has a
+/// fingerprint, and its Anthropic and Responses routes have ids of their own kind.
+fn is_from_ollama(event: Value) -> bool {
+    const MESSAGE_ID_DIGITS: usize = 24;
+    const MOST_RESPONSE_ID_DIGITS: usize = 6;
+
+    let [id, fingerprint] = event.fields(["id", "system_fingerprint"]);
+    let id = id.literal().unwrap_or_default().0;
+    let is_message_id = id.strip_prefix("msg_").is_some_and(|digits| {
+        digits.len() == MESSAGE_ID_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
+    });
+    let is_response_id = id.strip_prefix("resp_").is_some_and(|digits| {
+        (1..=MOST_RESPONSE_ID_DIGITS).contains(&digits.len())
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+    });
+    fingerprint.is("fp_ollama") || is_message_id || is_response_id
+}
+
 fn follow<'t, 'a>(start: Value<'t, 'a>, path: &[&str]) -> Value<'t, 'a> {
     path.iter().fold(start, |value, key| value.get(key))
 }
 
 /// Cohere writes its counts as floats.
-fn count(value: Value) -> Option<u64> {
+pub(super) fn count(value: Value) -> Option<u64> {
     let number: f64 = value.raw().parse().ok()?;
     (0.0..ABSURD_COUNT)
         .contains(&number)

@@ -3,34 +3,38 @@
 use super::api::{Api, Sign};
 use super::event::{Event, Feature, Out};
 use super::format::Format;
-use crate::json::{self, BodyItem, Literal};
+use crate::json::{self, BodyItem, Kind, Literal};
 use crate::reason::Reason;
 
 /// A model's name goes into reports and logs, so its length is bounded.
 const MOST_MODEL_NAME_CHARS: usize = 256;
+/// A top-level field with one of these in its key is for logs or caches, and may change each turn.
+const BOOKKEEPING_WORDS: [&str; 8] = [
+    "diagnostic",
+    "metadata",
+    "trace",
+    "cache_",
+    "session",
+    "request_id",
+    "requestId",
+    "user_prompt_id",
+];
 
 /// Reads a request body. The events come in text order; on an error, those that came mean nothing.
 pub(crate) fn read<'a>(
-    format: Format,
+    api: &'static Api,
     body: &'a str,
     each: &mut dyn FnMut(Event<'_, 'a>),
 ) -> Result<(), Reason> {
-    let mut out = Out::new(each);
-    let mut fields = TopLevel {
-        api: format.api(),
-        seen: Vec::new(),
-        latest: "",
-        field: FieldKind::default(),
-    };
-    json::read_fields(body, |item| fields.read(item, &mut out)).map_err(|_| Reason::NotJson)
+    TopLevel::new(api, api.wrapper).read_all(body, &mut Out::new(each))
 }
 
 /// What is done with a body's top-level fields in every format.
 struct TopLevel {
     api: &'static Api,
-    /// The harmless fields that have come, and the latest of them.
+    wrapper: Option<&'static str>,
+    /// The format's harmless fields that have come, and its wrapper.
     seen: Vec<&'static str>,
-    latest: &'static str,
     field: FieldKind,
 }
 
@@ -42,20 +46,37 @@ struct FieldKind {
 }
 
 impl TopLevel {
+    fn new(api: &'static Api, wrapper: Option<&'static str>) -> Self {
+        Self {
+            api,
+            wrapper,
+            seen: Vec::new(),
+            field: FieldKind::default(),
+        }
+    }
+
+    fn read_all<'a>(&mut self, body: &'a str, out: &mut Out<'_, 'a>) -> Result<(), Reason> {
+        json::read_fields(body, |item| self.read(item, out)).map_err(|_| Reason::NotJson)
+    }
+
     fn read<'a>(&mut self, item: BodyItem<'_, 'a>, out: &mut Out<'_, 'a>) {
         let key = item.key;
         if item.is_first {
             self.begin_field(key, out);
         }
         let value = match item.value {
-            Ok(value) => value,
-            Err(reason) => return out.emit(Event::Unread(reason)),
+            Some(Ok(value)) => value,
+            Some(Err(reason)) => return out.emit(Event::Unread(reason)),
+            None => return,
         };
+        if self.wrapper == Some(key) && value.kind() == Kind::Object {
+            if let Err(reason) = Self::new(self.api, None).read_all(value.raw(), out) {
+                out.emit(Event::Unread(reason));
+            }
+            return;
+        }
         if self.field.is_setting {
-            out.emit(Event::Setting {
-                key,
-                raw: value.raw(),
-            });
+            out.emit(Event::Setting { key, value });
         }
         if self.field.is_amendable {
             out.emit(Event::Amendable { key, value });
@@ -69,22 +90,23 @@ impl TopLevel {
     }
 
     fn begin_field(&mut self, key: &str, out: &mut Out) {
-        let harmless = self.api.harmless.iter().find(|harmless| **harmless == key);
+        let mut known = self.api.harmless.iter().copied().chain(self.wrapper);
+        // Servers in Go take a key in any case.
+        let known = known.find(|known| known.eq_ignore_ascii_case(key));
+        let is_harmless = known == Some(key);
         let mut amendments = self.api.amendments.iter();
         self.field = FieldKind {
-            is_setting: harmless.is_none(),
+            is_setting: !is_harmless && !BOOKKEEPING_WORDS.iter().any(|word| key.contains(word)),
             is_amendable: amendments
                 .any(|amendment| amendment.key == key || amendment.only_if == Some(key)),
         };
-        out.is_in_history = harmless.is_some();
-        let Some(&key) = harmless else { return };
-        if !self.seen.contains(&key) {
-            self.seen.push(key);
-        } else if key != self.latest {
+        out.is_in_history = is_harmless;
+        match known {
             // Servers read one of two fields of the same name, and we can't know which.
-            out.feature(Feature::Unbounded);
+            Some(key) if self.seen.contains(&key) => out.feature(Feature::Unbounded),
+            Some(key) => self.seen.push(key),
+            None => {}
         }
-        self.latest = key;
     }
 }
 
@@ -93,7 +115,7 @@ pub(super) fn guess_format(body: &str) -> Result<Format, Reason> {
     let mut strongest = Sign::None;
     let mut guess = Err(Reason::UnknownRoute);
     json::read_fields(body, |BodyItem { key, value, .. }| {
-        let Ok(value) = value else { return };
+        let Some(Ok(value)) = value else { return };
         for &format in Format::ALL {
             let sign = (format.api().sign)(key, value);
             if sign > strongest {

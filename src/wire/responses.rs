@@ -1,6 +1,7 @@
 //! OpenAI Responses.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::chat;
 use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Literal, Value};
 
@@ -31,6 +32,9 @@ pub(super) static API: Api = Api {
         "top_p",
         "user",
     ],
+    wrapper: None,
+    has_open_templates: true,
+    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -40,6 +44,7 @@ pub(super) static API: Api = Api {
         usage: &["usage"],
         size_parts: &[&["input_tokens"]],
         spare_size: None,
+        reply_size: Some("output_tokens"),
         end: StreamEnd::EventType(&[
             "response.completed",
             "response.incomplete",
@@ -71,7 +76,8 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         }
         "truncation" if value.is("auto") => out.feature(Feature::Unbounded),
         "context_management" if value.is_set() => out.feature(Feature::Unbounded),
-        _ => {}
+        "text" if value.get("format").is_set() => out.feature(Feature::FormattedReply),
+        _ => chat::gateway_field(key, value, out),
     }
 }
 
@@ -131,6 +137,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         | "local_shell_call_output"
         | "apply_patch_call_output" => {
             out.message(Role::Tool, item);
+            out.result_caller(item.get("caller"));
             let named_by_id = kind_name == "local_shell_call_output";
             out.result(
                 if named_by_id {
@@ -145,6 +152,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
         "shell_call_output" => {
             // The server may shorten these texts, so they count for nothing.
             out.message(Role::Other, item);
+            out.result_caller(item.get("caller"));
             out.result(call_id, name);
             output.each_element(|run| {
                 for stream in run.fields(["stdout", "stderr"]) {
@@ -166,6 +174,12 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 "item_reference" | "" => out.feature(Feature::HeldMessage),
                 "additional_tools" | "tool_search_output" => {
                     item.get("tools").each_element(|t| tool(t, out))
+                }
+                "configuration_update" => {
+                    out.change_of_tools(item);
+                    for changes in item.get("tools").fields(["add", "replace"]) {
+                        changes.each_element(|change| tool(change.get("definition"), out));
+                    }
                 }
                 _ => {}
             }

@@ -1,6 +1,6 @@
 //! What a request's method, URL and headers say about it.
 
-use super::api::Purpose;
+use super::api::{Api, Purpose};
 use super::format::Format;
 use super::request;
 use crate::reason::Reason;
@@ -125,6 +125,14 @@ impl Route {
             streams,
             sealed: is_signed.then_some(Reason::Signed),
         })
+    }
+
+    /// How the request and its response are read.
+    pub(crate) fn api(&self) -> &'static Api {
+        match self.format.api().embedding {
+            Some(embedding) if self.purpose == Purpose::Embed => embedding(),
+            _ => self.format.api(),
+        }
     }
 
     /// The model, for the APIs that name it in the URL.

@@ -6,7 +6,7 @@ use std::path::Path;
 /// From the bottom up. A module imports only from those before its own line.
 const LAYERS: &[&[&str]] = &[
     &["named", "limits", "chars", "hash", "frugal"],
-    &["reason", "doubt", "rules"],
+    &["reason", "doubt", "notice", "rules"],
     &["json"],
     &["wire", "profile"],
     &["schema", "results"],

@@ -1,8 +1,8 @@
 //! What an earlier request's size says about a later one's.
 
+use super::omission::Shown;
 use super::shape::{Prefix, Shape};
 use super::system::SystemDigest;
-use super::verdict::Verdict;
 use crate::hash::mix;
 use std::fmt;
 use std::sync::Arc;
@@ -15,6 +15,18 @@ pub(super) struct Mark {
     pub system_hash: u64,
     /// Set if the prefix was the earlier request's whole.
     pub trend: Option<Trend>,
+    /// The earlier request ended with a tool result, so `tokens` holds for the next such one too.
+    pub is_after_result: bool,
+    pub shown: Shown,
+}
+
+/// What a judged request leaves for later ones.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lesson {
+    /// A lower bound of its uncut size, if its count says anything.
+    pub tokens: Option<u64>,
+    pub trend: Trend,
+    pub shown: Shown,
 }
 
 /// How a conversation's figures have grown.
@@ -71,7 +83,9 @@ impl Match {
     /// The most tokens that may have left the prefix and the system text, and the floor of what came into the
     /// latter. `None` if there is no bound.
     pub fn changes(&self, shape: &Shape) -> Option<(u64, u64)> {
-        let new_turn = shape.whole().turns > self.prefix.turns;
+        let now = shape.whole();
+        let may_clear = shape.clears_reasoning && now.messages > self.prefix.messages;
+        let new_turn = now.turns > self.prefix.turns || may_clear;
         // A server may also drop signed reasoning when the system text that it was made under changes.
         if self.prefix.sealed > 0 && (new_turn || self.system.is_some()) {
             return None;
@@ -93,15 +107,10 @@ fn key(shape: &Shape, served: u64, prefix: &Prefix) -> u64 {
 pub(super) fn marks(
     shape: &Shape,
     served: u64,
-    verdict: &Verdict,
-    trend: Trend,
+    lesson: Lesson,
 ) -> impl Iterator<Item = (u64, Mark)> {
     let whole = shape.whole();
-    let size = match verdict.processed {
-        Some(_) if !shape.anchors => None,
-        Some(_) if verdict.is_cut() => Some(verdict.held),
-        processed => processed,
-    };
+    let size = lesson.tokens.filter(|_| shape.anchors);
     shape.prefixes.iter().filter_map(move |prefix| {
         // What follows the prefix is taken off by its bytes, which bound only text.
         if prefix.opaque != whole.opaque {
@@ -110,7 +119,9 @@ pub(super) fn marks(
         let mark = Mark {
             tokens: size?.saturating_sub(whole.bytes - prefix.bytes),
             system_hash: shape.system_hash,
-            trend: (prefix.messages == whole.messages).then_some(trend),
+            trend: (prefix.messages == whole.messages).then_some(lesson.trend),
+            is_after_result: shape.ending.is_result_alone(),
+            shown: lesson.shown,
         };
         Some((key(shape, served, prefix), mark))
     })
@@ -125,9 +136,9 @@ pub struct Anchor {
 }
 
 impl Anchor {
-    pub(super) fn new(shape: &Shape, verdict: &Verdict, trend: Trend) -> Self {
+    pub(super) fn new(shape: &Shape, lesson: Lesson) -> Self {
         Self {
-            marks: marks(shape, 0, verdict, trend).collect(),
+            marks: marks(shape, 0, lesson).collect(),
             system: Arc::new(SystemDigest::of(&shape.system)),
         }
     }

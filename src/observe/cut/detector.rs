@@ -5,12 +5,14 @@ use super::shape_reader::ShapeReader;
 use super::store::Store;
 use super::verdict::{Outcome, Verdict};
 use crate::doubt::Doubt;
+use crate::notice::Notice;
 use crate::reason::Reason;
 use crate::response::{Ending, Usage};
 use crate::settings::{self, Settings};
 use crate::wire::{Route, Server};
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Judges exchanges, and keeps the anchors of their conversations. Clones share them, also between
 /// threads.
@@ -24,6 +26,8 @@ struct DetectorState {
     settings: Settings,
     is_disabled: bool,
     store: Store,
+    /// One bit for each notice that has been given.
+    noticed: AtomicU32,
 }
 
 impl Detector {
@@ -31,6 +35,7 @@ impl Detector {
     pub fn new(settings: Settings) -> Self {
         let state = DetectorState {
             store: Store::new(settings.anchor_bytes()),
+            noticed: AtomicU32::new(0),
             is_disabled: settings::is_switched_off(),
             settings,
         };
@@ -92,6 +97,10 @@ impl Detector {
                     ..verdict
                 }
             }
+            (Ending::NoUserMessage, Ok(shape)) if shape.has_user_text => {
+                unjudged(Outcome::Overflow)
+            }
+            (Ending::NoUserMessage, _) => unjudged(Outcome::Unknown(Doubt::ServerError)),
             (Ending::Usage(usage), Err(doubt)) => Verdict {
                 processed: Some(usage.processed),
                 ..unjudged(Outcome::Unknown(doubt))
@@ -110,14 +119,38 @@ impl Detector {
             stated,
             model: store.recall(shape),
         };
-        // The sum of several passes can't be compared with another request's size.
-        if usage.is_sum {
+        let refusal = rule::about(shape, Outcome::Overflow, stated);
+        // LM Studio answers 200 with no text to a prompt that it can't take.
+        if usage.is_empty
+            && refusal
+                .window
+                .is_some_and(|window| usage.processed > window)
+        {
+            let size = Some(usage.processed);
+            return Verdict {
+                processed: size,
+                expected: size,
+                ..refusal
+            };
+        }
+        let is_ollama = rule::is_ollama(shape, stated);
+        let counts_thinking = is_ollama && shape.has_format && (shape.thinks || usage.has_thinking);
+        // Neither count can be compared with another request's size.
+        if usage.is_sum || counts_thinking {
             return rule::decide(shape, None, usage.processed, background).0;
         }
-        let earlier = store.find(shape, usage.served);
-        let (verdict, trend) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
-        store.remember(shape, usage.served, &verdict, trend, background.model);
+        // Only a router answers with another model than it was asked for.
+        let served = if is_ollama { 0 } else { usage.served };
+        let earlier = store.find(shape, served);
+        let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
+        store.remember(shape, served, &verdict, lesson, background.model);
         verdict
+    }
+
+    /// Whether this is the first time that the notice applies.
+    pub(crate) fn is_new(&self, notice: Notice) -> bool {
+        let bit = 1 << notice as u32;
+        self.state.noticed.fetch_or(bit, Ordering::Relaxed) & bit == 0
     }
 }
 

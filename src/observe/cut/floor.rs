@@ -2,14 +2,15 @@
 //!
 //! It counts the pieces that tokenizers split text into before they merge anything: words and runs of digits,
 //! each with one leading mark, and runs of punctuation. Whitespace counts nothing, since some tokenizers drop
-//! it. Chinese and Japanese have no such pieces, and count a sixth of their characters. Some vocabularies do
+//! it. Chinese and Japanese have no such pieces, and count a twelfth of their characters, since a set phrase can
+//! be one token. Some vocabularies do
 //! merge across these edges now and then, so a margin comes off.
 
 use crate::json::Literal;
 use crate::json::vector::{Block, Escapes, Follows, WIDTH};
 use fearless_simd::{Level, Simd, dispatch};
 
-const IDEOGRAPHS_PER_TOKEN: u64 = 6;
+const IDEOGRAPHS_PER_TOKEN: u64 = 12;
 /// Some tokenizers merge pieces, so we claim fewer than we count.
 const CLAIMED_PERCENT: u64 = 90;
 const WIDE_BYTES_PER_WEIGHT: u64 = 2;
@@ -107,10 +108,10 @@ fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> 
             after_space,
         } = after.pieces(&bytes);
         if bytes.wide != 0 {
-            let (ideographs, blanks) = ideographs_and_blanks(simd, block, text, at);
+            let (ideographs, wordless) = ideographs_and_wordless(simd, block, text, at);
             total.wide += u64::from(bytes.wide.count_ones());
             total.ideographs += u64::from(ideographs.count_ones());
-            words |= bytes.wide & after_space & !blanks;
+            words |= bytes.wide & after_space & !wordless;
         }
         total.words += u64::from(words.count_ones());
         total.pieces += u64::from(marks.count_ones());
@@ -227,10 +228,15 @@ impl Neighbours {
     }
 }
 
-/// By their first bytes in UTF-8: the Chinese and Japanese characters, and those from the blocks
-/// that hold spaces and invisible characters.
+/// By their first bytes in UTF-8: the Chinese and Japanese characters that count, and all that start
+/// no word. Those are the same, and the blocks that hold spaces and invisible characters.
 #[inline(always)]
-fn ideographs_and_blanks<S: Simd>(simd: S, block: Block<S>, text: &[u8], at: usize) -> (u64, u64) {
+fn ideographs_and_wordless<S: Simd>(
+    simd: S,
+    block: Block<S>,
+    text: &[u8],
+    at: usize,
+) -> (u64, u64) {
     const CHARACTER_BYTES: usize = 3;
     let second = Block::load(simd, text, at + 1, b' ');
     let last = Block::load(simd, text, at + CHARACTER_BYTES - 1, b' ');
@@ -241,9 +247,9 @@ fn ideographs_and_blanks<S: Simd>(simd: S, block: Block<S>, text: &[u8], at: usi
     // A run of one character can be one token. Equal last bytes are sign enough of that.
     let repeats = last.equals(next_last);
     // U+0080 to U+00BF, U+F000 to U+FFFF, U+2000 to U+207F and U+3000 to U+303F.
-    let blanks = block.any_of([0xc2, 0xef])
-        | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81) & !kana);
-    ((han | kana) & !repeats, blanks)
+    let blanks =
+        block.any_of([0xc2, 0xef]) | (block.any_of([0xe2, 0xe3]) & second.within(0x80, 0x81));
+    ((han | kana) & !repeats, blanks | han | kana)
 }
 
 #[cfg(test)]
@@ -271,7 +277,9 @@ mod tests {
                     before <= b' '
                         && !matches!(
                             (now, next),
-                            (0xc2 | 0xef, _) | (0xe2, 0x80 | 0x81) | (0xe3, 0x80)
+                            (0xc2 | 0xef | 0xe4..=0xe9, _)
+                                | (0xe2, 0x80 | 0x81)
+                                | (0xe3, 0x80..=0x83)
                         )
                 }
                 b'0'..=b'9' => !before.is_ascii_digit() && before.is_ascii(),

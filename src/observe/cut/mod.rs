@@ -2,7 +2,9 @@
 
 mod anchor;
 mod detector;
+mod figure;
 mod floor;
+mod omission;
 mod rule;
 mod shape;
 mod shape_reader;
@@ -22,4 +24,4 @@ pub use rule::judge;
 pub use shape::Shape;
 #[cfg(feature = "tokenizer")]
 pub use tokenizer::TokenizerFloor;
-pub use verdict::{Bound, CutError, Evidence, Outcome, Verdict};
+pub use verdict::{Bound, CutError, Evidence, Outcome, Part, Verdict};

@@ -1,26 +1,24 @@
 //! From a request's shape and the server's count to a verdict.
 
-use super::anchor::{Anchor, Cost, Match, Trend};
+use super::anchor::{Anchor, Cost, Lesson, Match, Trend};
+use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
+use super::omission::{InDoubt, Shown};
 use super::shape::Shape;
 use super::step::{Step, generous};
-use super::verdict::{Bound, Evidence, Outcome, Verdict};
+use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
 use crate::doubt::Doubt;
 use crate::wire::Server;
 
 /// What a chat template may add or drop between two requests, in tokens.
 const SLACK: u64 = 32;
-/// Ollama's default windows are powers of two from this one.
-const LEAST_WINDOW: u64 = 2048;
-/// The same, in the versions whose cut leaves half of the window.
-const LEAST_HALVED_WINDOW: u64 = 4096;
-/// How many of the prompt's first tokens such a cut keeps.
-const KEPT_TOKENS: [u64; 2] = [4, 5];
 
 /// What the user has said about the server.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Stated {
     pub server: Server,
     pub window: Option<u64>,
+    /// The window that a growing one gave to this request. It goes before all others.
+    pub given_window: Option<u64>,
 }
 
 /// What earlier exchanges have shown of a model.
@@ -53,20 +51,73 @@ pub(super) struct Background {
 /// ```
 pub fn judge(shape: &Shape, anchor: Option<&Anchor>, processed: u64) -> (Verdict, Anchor) {
     let earlier = anchor.and_then(|anchor| anchor.find(shape));
-    let (verdict, trend) = decide(shape, earlier.as_ref(), processed, Background::default());
-    let anchor = Anchor::new(shape, &verdict, trend);
-    (verdict, anchor)
+    let (verdict, lesson) = decide(shape, earlier.as_ref(), processed, Background::default());
+    (verdict, Anchor::new(shape, lesson))
 }
 
 /// A verdict with all that the request alone tells.
 pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict {
     Verdict {
         held: shape.own_floor,
-        window: shape.window.or(stated.window),
+        window: stated.given_window.or(shape.window).or(stated.window),
+        advice: if shape.is_embedding {
+            Advice::SplitDocument
+        } else {
+            Advice::ShortenHistory
+        },
         format: Some(shape.format),
         model: shape.model.clone(),
         ..Verdict::new(outcome)
     }
+}
+
+/// Lower bounds of a request's size.
+pub(super) struct Bounds {
+    own_text: u64,
+    anchor: u64,
+    own_doubt: InDoubt,
+    anchor_doubt: InDoubt,
+}
+
+impl Bounds {
+    pub fn new(shape: &Shape, earlier: Option<&Match>, step: Option<&Step>) -> Self {
+        let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
+        Self {
+            own_text: shape.own_floor,
+            anchor: step.map_or(0, |step| step.bound),
+            own_doubt: InDoubt::of_own_text(shape, shown),
+            anchor_doubt: earlier
+                .zip(step)
+                .map_or(InDoubt::default(), |(earlier, step)| {
+                    InDoubt::of_anchor(shape, earlier, step.system_floor)
+                }),
+        }
+    }
+
+    /// The higher one, if the template shows all.
+    fn highest(&self) -> (u64, Bound) {
+        higher(self.own_text, self.anchor)
+    }
+
+    /// The higher one, whatever the template leaves out.
+    pub fn sure(&self) -> (u64, Bound) {
+        higher(
+            self.own_text.saturating_sub(self.own_doubt.tokens()),
+            self.anchor.saturating_sub(self.anchor_doubt.tokens()),
+        )
+    }
+}
+
+fn higher(own_text: u64, anchor: u64) -> (u64, Bound) {
+    if own_text >= anchor {
+        (own_text, Bound::OwnText)
+    } else {
+        (anchor, Bound::Anchor)
+    }
+}
+
+pub(super) fn is_ollama(shape: &Shape, stated: Stated) -> bool {
+    [stated.server, shape.format.api().server].contains(&Server::Ollama)
 }
 
 pub(super) fn decide(
@@ -74,90 +125,128 @@ pub(super) fn decide(
     earlier: Option<&Match>,
     processed: u64,
     background: Background,
-) -> (Verdict, Trend) {
+) -> (Verdict, Lesson) {
     let Background { stated, model } = background;
     let mut verdict = about(shape, Outcome::Clear, stated);
     if processed == 0 {
         verdict.outcome = Outcome::Unknown(Doubt::NoUsage);
-        return (verdict, Trend::default());
+        return (verdict, Lesson::default());
     }
     verdict.processed = Some(processed);
     if !shape.is_bounded {
         verdict.outcome = Outcome::Unknown(Doubt::NoBound);
-        return (verdict, Trend::default());
+        return (verdict, Lesson::default());
     }
 
-    let is_ollama = [stated.server, shape.format.api().server].contains(&Server::Ollama);
-    let likely_window = match verdict.window {
-        None if is_ollama => processed
-            .max(model.largest_prompt)
-            .max(LEAST_WINDOW)
-            .checked_next_power_of_two(),
-        window => window,
-    };
     let step = earlier.and_then(|earlier| Step::since(earlier, shape));
-    let mut expected = 0;
-    if let Some(step) = &step {
-        verdict.held = verdict.held.max(step.bound);
-        expected = step.expected(likely_window);
-    }
-    let left_by_cut = match verdict.window {
-        Some(window) => (fills(processed, window) || halves(processed, window)).then_some(window),
-        None if is_ollama => default_window_cut_to(processed, model),
-        None => None,
+    let step = step.as_ref();
+    let bounds = Bounds::new(shape, earlier, step);
+    let windows = Windows {
+        known: verdict.window,
+        is_asked_for: shape.window.is_some() && stated.given_window.is_none(),
+        is_ollama: is_ollama(shape, stated),
+        model,
     };
-    let cut_at = left_by_cut.filter(|&window| may_pass_alone(window, shape, step.as_ref()));
+    let expected = step.map_or(0, |step| step.expected(windows.likely(processed)));
+    let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
+    let cut_at = windows
+        .cut_to(processed, LEAST_DEFAULT_WINDOW)
+        .filter(|&window| may_pass_alone(window, shape, step));
 
+    let may_omit = figure.is_none() && (windows.is_ollama || shape.format.api().has_open_templates);
+    let (held, highest) = bounds.highest();
+    let (proven, bound) = if may_omit {
+        bounds.sure()
+    } else {
+        (held, highest)
+    };
+    verdict.held = held;
     let with_slack = processed.saturating_add(SLACK);
-    if with_slack < verdict.held {
-        let is_own_text = verdict.held == shape.own_floor;
-        verdict.outcome = Outcome::Cut(if is_own_text {
-            Bound::OwnText
-        } else {
-            Bound::Anchor
-        });
+    if with_slack < proven {
+        verdict.outcome = Outcome::Cut(bound);
+        verdict.held = proven;
+    } else if with_slack < held {
+        verdict.outcome = Outcome::Suspected(Evidence::Omitted);
+        verdict.omitted = match highest {
+            Bound::OwnText => bounds.own_doubt.largest(),
+            Bound::Anchor => bounds.anchor_doubt.largest(),
+        };
     } else if with_slack < expected {
         verdict.outcome = Outcome::Suspected(Evidence::UnderPrediction);
         verdict.expected = Some(expected);
     } else if cut_at.is_some() {
         verdict.outcome = Outcome::Suspected(Evidence::WindowFigure);
     }
-    let inferred_window = model.window.filter(|&window| window >= processed);
-    verdict.window = verdict.window.or(cut_at).or(inferred_window);
+
+    if verdict.is_too_long() && windows.was_clamped(figure, shape) {
+        verdict.window = figure;
+        verdict.advice = Advice::TrainedLength;
+    } else {
+        let inferred = model.window.filter(|&window| window >= processed);
+        verdict.window = verdict.window.or(cut_at).or(inferred);
+    }
 
     let was_clear = verdict.outcome == Outcome::Clear;
-    let trend = Trend {
-        expected: if was_clear {
-            processed
-        } else {
-            expected.max(verdict.held).max(processed)
+    let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
+    let lesson = Lesson {
+        tokens: Some(if verdict.is_cut() { proven } else { processed }),
+        trend: Trend {
+            expected: if verdict.is_too_long() {
+                expected.max(held).max(processed)
+            } else {
+                processed
+            },
+            was_clear,
+            cost: step.map_or(Cost::default(), |step| {
+                step.cost(was_clear.then_some(processed))
+            }),
         },
-        was_clear,
-        cost: step.map_or(Cost::default(), |step| {
-            step.cost(was_clear.then_some(processed))
-        }),
+        shown: if was_clear {
+            shown.learn(shape, earlier.filter(|_| step.is_some()), processed)
+        } else {
+            shown
+        },
     };
-    (verdict, trend)
+    (verdict, lesson)
 }
 
-/// Ollama's token cut leaves all of the window or one less.
-fn fills(processed: u64, window: u64) -> bool {
-    processed == window || Some(processed) == window.checked_sub(1)
+/// What is known of the window before the count is looked at.
+struct Windows {
+    known: Option<u64>,
+    /// It is the request's own `num_ctx`, which Ollama lowers in silence to the trained length.
+    is_asked_for: bool,
+    is_ollama: bool,
+    model: ModelHistory,
 }
 
-/// From version 0.30.11, it leaves half of the window and two or three tokens more.
-fn halves(processed: u64, window: u64) -> bool {
-    KEPT_TOKENS
-        .iter()
-        .any(|&kept| processed == window - window.saturating_sub(kept) / 2)
-}
+impl Windows {
+    fn likely(&self, processed: u64) -> Option<u64> {
+        let least = processed
+            .max(self.model.largest_prompt)
+            .max(LEAST_DEFAULT_WINDOW);
+        self.known
+            .or(least.checked_next_power_of_two().filter(|_| self.is_ollama))
+    }
 
-/// The one of Ollama's default windows whose token cut leaves this count.
-fn default_window_cut_to(processed: u64, model: ModelHistory) -> Option<u64> {
-    let window = processed.checked_next_power_of_two()?;
-    let is_filled = window >= LEAST_WINDOW && fills(processed, window);
-    let is_halved = window >= LEAST_HALVED_WINDOW && halves(processed, window);
-    (window >= model.largest_prompt && (is_filled || is_halved)).then_some(window)
+    /// The window whose token cut leaves this count. One that is guessed is at least `least`.
+    fn cut_to(&self, processed: u64, least: u64) -> Option<u64> {
+        let guess = window_cut_to(processed, least);
+        match self.known {
+            Some(window) if is_left_by_cut(processed, window) => Some(window),
+            Some(window) => guess.filter(|&trained| self.is_asked_for && trained < window),
+            None => guess.filter(|&window| self.is_ollama && window >= self.model.largest_prompt),
+        }
+    }
+
+    /// Whether a request that was too long had a smaller window than it asked for.
+    fn was_clamped(&self, figure: Option<u64>, shape: &Shape) -> bool {
+        let whole = shape.whole();
+        let would_fit = |asked| {
+            whole.opaque == 0 && generous(shape.other_bytes + whole.bytes, whole.wide) < asked
+        };
+        let asked = self.known.filter(|_| self.is_asked_for);
+        asked.is_some_and(|asked| figure.map_or_else(|| would_fit(asked), |window| window < asked))
+    }
 }
 
 /// Whether the prompt may be over the window without its earlier messages. Ollama cuts tokens only

@@ -6,6 +6,9 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
+/// The most that a template adds around a message or a call, in tokens.
+pub(super) const FRAME: u64 = 16;
+
 /// Running totals over a conversation's first messages. The difference of two describes those between.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Prefix {
@@ -25,6 +28,39 @@ pub(super) struct Prefix {
     pub sealed: u32,
     /// Messages after which a server may drop earlier reasoning.
     pub turns: u32,
+    /// The parts of `floor` and `bytes` in system messages, developer messages and tool results.
+    pub system_floor: u64,
+    pub system_bytes: u64,
+    pub developer_floor: u64,
+    pub result_floor: u64,
+    pub result_bytes: u64,
+}
+
+/// The floor of the system text, by where it comes from.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SystemFloors {
+    /// The first part of the first system message.
+    pub first: u64,
+    pub later: u64,
+    pub developer: u64,
+}
+
+/// What the last message holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LastMessage {
+    NoResult,
+    ResultAndText,
+    ResultAlone,
+}
+
+impl LastMessage {
+    pub fn has_result(self) -> bool {
+        self != Self::NoResult
+    }
+
+    pub fn is_result_alone(self) -> bool {
+        self == Self::ResultAlone
+    }
 }
 
 /// What a request holds, as far as a cut can be told from it.
@@ -38,12 +74,23 @@ pub struct Shape {
     pub(super) frame: u64,
     pub(super) system: String,
     pub(super) system_hash: u64,
+    pub(super) system_floors: SystemFloors,
     /// From the shortest to the whole. The first is always the empty one.
     pub(super) prefixes: VecDeque<Prefix>,
     /// Bytes outside the messages that the server may render.
     pub(super) other_bytes: u64,
     pub(super) own_floor: u64,
     pub(super) window: Option<u64>,
+    pub(super) ending: LastMessage,
+    pub(super) has_tools: bool,
+    /// Its results count in the floor, and it declares no tools.
+    pub(super) doubts_results: bool,
+    pub(super) has_user_text: bool,
+    pub(super) is_embedding: bool,
+    pub(super) clears_reasoning: bool,
+    /// Ollama makes two passes for a reply with a format, if the model thinks.
+    pub(crate) has_format: bool,
+    pub(super) thinks: bool,
     pub(super) is_bounded: bool,
     /// Whether its count is comparable with another request's.
     pub(super) anchors: bool,

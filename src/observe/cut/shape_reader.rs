@@ -1,17 +1,15 @@
 //! Adds up a request's events into its shape.
 
 use super::floor::{self, Floor, Measure};
-use super::shape::{Prefix, Shape};
+use super::shape::{FRAME, LastMessage, Prefix, Shape, SystemFloors};
 use super::text::{inline_reasoning, may_hold_reasoning, measure_arguments, script};
 use crate::hash::{hash, mix};
-use crate::json::Literal;
+use crate::json::{Literal, Value};
 use crate::reason::Reason;
 use crate::wire::{self, Call, Event, Feature, Purpose, Role, Route};
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-/// What a template may add around a message or a call, in tokens.
-const FRAME: u64 = 16;
 /// Only this many of a conversation's latest prefixes can match another request's.
 const MOST_PREFIXES: usize = 255;
 /// A field's key is hashed again for each of its elements, so only its start is.
@@ -25,8 +23,6 @@ const WITHOUT_ANCHOR: [Feature; 6] = [
     Feature::Transient,
     Feature::Unbounded,
 ];
-/// These families' templates show the tools beside the user's message only, while that is the last.
-const TOOL_HIDING_MODELS: [&str; 3] = ["llama3", "mistral", "mixtral"];
 
 impl Shape {
     /// Reads a request body, with the built-in floor.
@@ -36,12 +32,20 @@ impl Shape {
     }
 }
 
+/// Where system text stands, in the order in which servers put it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum SystemSource {
+    Field,
+    Message,
+}
+
 /// The message that is being read.
 #[derive(Clone, Copy)]
 struct OpenMessage {
     role: Role,
     /// One of the system messages that open the conversation, which count as its system text.
     opens: bool,
+    bytes_before: u64,
     text_floor: u64,
     call_floor: u64,
     has_text: bool,
@@ -59,7 +63,10 @@ pub(crate) struct ShapeReader {
     features: Vec<Feature>,
     window: Option<u64>,
     has_tools: bool,
+    has_user_text: bool,
     system: String,
+    system_floors: SystemFloors,
+    first_system: Option<SystemSource>,
     prefixes: VecDeque<Prefix>,
     total: Prefix,
     /// The part of the floor that context editing may clear.
@@ -79,7 +86,7 @@ impl ShapeReader {
     }
 
     pub(super) fn read(mut self, route: &Route, body: &[u8]) -> Result<Shape, Reason> {
-        wire::read(route.format(), wire::text(body)?, &mut |event| {
+        wire::read(route.api(), wire::text(body)?, &mut |event| {
             self.take(event)
         })?;
         self.finish(route)
@@ -90,15 +97,16 @@ impl ShapeReader {
         let is_system_text = self.message.is_some_and(|message| message.opens);
         match event {
             Event::Model(model) => self.model = Some(wire::model_name(model)),
-            Event::Setting { key, raw } => self.add_setting(key, raw),
+            Event::Setting { key, value } => self.add_setting(key, value),
             Event::Amendable { .. } => {}
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
             Event::Feature(Feature::Compaction) => self.forget_messages(),
+            Event::Feature(Feature::ResultForCode) => self.has_code_calls = true,
             Event::Feature(feature) => self.add_feature(feature),
             Event::Tool(_) => self.has_tools = true,
-            Event::System(text) => self.add_system(text),
-            Event::Message { role, raw } => self.begin_message(role, raw),
-            Event::Text(text) if is_system_text => self.add_system(text),
+            Event::System(text) => self.add_system(text, None),
+            Event::Message { role, value } => self.begin_message(role, value),
+            Event::Text(text) if is_system_text => self.add_system(text, Some(role)),
             Event::Text(text) => self.add_text(text, role),
             Event::Media if is_system_text => self.add_feature(Feature::ServerState),
             Event::Media => self.total.opaque += 1,
@@ -121,7 +129,10 @@ impl ShapeReader {
             }
             Event::ResultText(text) | Event::ResultField(text) => {
                 let is_shown = role != Role::Other && !self.has_code_calls;
+                let bytes_before = self.total.bytes;
                 let floor = self.measure_literal(text, is_shown);
+                self.total.result_bytes += self.total.bytes - bytes_before;
+                self.total.result_floor += floor;
                 self.tool_floor += floor;
                 self.total.floor += floor;
             }
@@ -138,35 +149,61 @@ impl ShapeReader {
         }
     }
 
-    fn add_setting(&mut self, key: &str, raw: &str) {
+    fn add_setting(&mut self, key: &str, value: Value) {
+        let Some(fingerprint) = wire::fingerprint(value) else {
+            return;
+        };
         let key_start = &key.as_bytes()[..key.len().min(HASHED_KEY_BYTES)];
-        let field = hash(hash(key.len() as u64, key_start), raw.as_bytes());
+        let field = mix(hash(key.len() as u64, key_start), fingerprint);
         // A sum, because clients write the fields in any order.
         self.settings = self.settings.wrapping_add(field);
-        self.other_bytes += raw.len() as u64;
+        self.other_bytes += value.raw().len() as u64;
     }
 
-    fn add_system(&mut self, text: Literal) {
+    /// `role` is `None` for text outside the messages.
+    fn add_system(&mut self, text: Literal, role: Option<Role>) {
+        let text = text.decode_lossy();
+        let floor = self
+            .custom_floor
+            .as_ref()
+            .map_or_else(|| floor::floor(&text), |custom| custom.floor(&text));
+        let floors = &mut self.system_floors;
+        let source = if role.is_some() {
+            SystemSource::Message
+        } else {
+            SystemSource::Field
+        };
+        if role == Some(Role::Developer) {
+            floors.developer += floor;
+        } else if self.first_system.is_none_or(|first| source < first) {
+            floors.later += std::mem::replace(&mut floors.first, floor);
+            self.first_system = Some(source);
+        } else {
+            floors.later += floor;
+        }
         if self.system.is_empty() {
-            self.system = text.decode_lossy().into_owned();
+            self.system = text.into_owned();
             return;
         }
         // Stands for the frame around a system message of its own, and has no floor.
         self.system.extend([' '; FRAME as usize]);
-        self.system.push_str(&text.decode_lossy());
+        self.system.push_str(&text);
     }
 
-    fn begin_message(&mut self, role: Role, raw: &str) {
+    fn begin_message(&mut self, role: Role, message: Value) {
         self.end_message();
-        let opens = role == Role::System && self.total.messages == 0;
+        let opens = matches!(role, Role::System | Role::Developer) && self.total.messages == 0;
+        let bytes_before = self.total.bytes;
         if !opens {
-            self.total.hash = hash(self.total.hash, raw.as_bytes());
+            let fingerprint = wire::message_fingerprint(message).wrapping_add(role as u64);
+            self.total.hash = mix(self.total.hash, fingerprint);
             self.total.messages += 1;
             self.total.bytes += FRAME;
         }
         self.message = Some(OpenMessage {
             role,
             opens,
+            bytes_before,
             text_floor: 0,
             call_floor: 0,
             has_text: false,
@@ -184,6 +221,11 @@ impl ShapeReader {
         }
         if !message.has_calls {
             self.total.floor += message.text_floor;
+            match message.role {
+                Role::System => self.total.system_floor += message.text_floor,
+                Role::Developer => self.total.developer_floor += message.text_floor,
+                _ => {}
+            }
         } else if !message.has_text {
             self.total.floor += message.call_floor;
             self.tool_floor += message.call_floor;
@@ -191,6 +233,10 @@ impl ShapeReader {
             // Many templates render either an assistant's text or its calls.
             self.total.floor += message.text_floor.min(message.call_floor);
         }
+        if matches!(message.role, Role::System | Role::Developer) {
+            self.total.system_bytes += self.total.bytes.saturating_sub(message.bytes_before);
+        }
+        self.has_user_text |= message.role == Role::User && message.has_text;
         let is_turn = match message.role {
             Role::User => message.has_text || !message.has_results,
             Role::Assistant => message.has_text && !message.has_calls,
@@ -295,43 +341,54 @@ impl ShapeReader {
         if is_other_vendors || self.has(Feature::Wrapped) {
             return Err(Reason::UnknownRoute);
         }
-        let ends_with_result = self.message.is_some_and(|message| message.has_results);
+        let ending = match self.message {
+            Some(last) if last.has_results && last.has_text => LastMessage::ResultAndText,
+            Some(last) if last.has_results => LastMessage::ResultAlone,
+            _ => LastMessage::NoResult,
+        };
+        let is_embedding = route.purpose == Purpose::Embed;
         self.end_message();
         self.prefixes.push_front(Prefix::default());
         self.model = self.model.or_else(|| route.model());
         let model = self.model.as_deref().unwrap_or_default();
-        let hides_tools = self.has_tools
-            && ends_with_result
-            && TOOL_HIDING_MODELS
-                .iter()
-                .any(|family| model.contains(family));
         let model_key = [&route.upstream, &route.scope, model]
             .iter()
             .fold(route.format() as u64, |key, part| {
                 hash(key, part.as_bytes())
             });
-        let layout = mix(self.system.is_empty().into(), hides_tools.into());
+        let SystemFloors {
+            first,
+            later,
+            developer,
+        } = self.system_floors;
         let clearable = if self.has(Feature::ClearsResults) {
             self.tool_floor
         } else {
             0
         };
-        let mut shape = Shape {
+        Ok(Shape {
             format: route.format(),
             model_key,
-            frame: mix(mix(model_key, self.settings), layout),
+            frame: mix(mix(model_key, self.settings), self.system.is_empty().into()),
             system_hash: hash(model_key, self.system.as_bytes()),
             other_bytes: self.other_bytes + self.system.len() as u64,
-            own_floor: self.total.floor - clearable,
+            system_floors: self.system_floors,
+            own_floor: self.total.floor - clearable + first + later + developer,
+            ending,
+            has_tools: self.has_tools,
+            doubts_results: !self.has_tools && !self.has(Feature::ClearsResults),
+            has_user_text: self.has_user_text,
+            is_embedding,
+            clears_reasoning: self.has(Feature::ClearsReasoning),
+            has_format: self.has(Feature::FormattedReply),
+            thinks: self.has(Feature::Thinks),
             window: self.window,
             is_bounded: !self.has(Feature::Unbounded),
-            anchors: !WITHOUT_ANCHOR.iter().any(|&feature| self.has(feature)),
+            anchors: !is_embedding && !WITHOUT_ANCHOR.iter().any(|&feature| self.has(feature)),
             model: self.model,
             system: self.system,
             prefixes: self.prefixes,
             custom_floor: self.custom_floor,
-        };
-        shape.own_floor += shape.floor_of(&shape.system);
-        Ok(shape)
+        })
     }
 }

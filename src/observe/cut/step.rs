@@ -1,10 +1,14 @@
 //! The way from an earlier request of a conversation to this one.
 
 use super::anchor::{Cost, Match, Trend};
-use super::shape::Shape;
+use super::shape::{FRAME, Shape};
 
 /// Less text than this says too little about what a conversation's text costs.
 const LEAST_SAMPLE_BYTES: u32 = 500;
+/// Nor does a sample speak for a text of more than this many times its size.
+const MOST_TIMES_SAMPLE: u64 = 4;
+/// What a template usually adds to a message, in tokens. In small talk that is much of the count.
+const USUAL_FRAME: u64 = 5;
 /// How many tenths of a prediction count, where it says that the step has crossed the window.
 const TENTHS_PAST_WINDOW: u64 = 8;
 /// The same, where the text stays in one script other than Latin.
@@ -19,11 +23,14 @@ pub(super) fn generous(bytes: u64, wide: u64) -> u64 {
 pub(super) struct Step {
     /// A lower bound of this request's tokens.
     pub bound: u64,
+    /// The floor of what came into the system text.
+    pub system_floor: u64,
     /// Set if this request only adds messages to the earlier one.
     trend: Option<Trend>,
     /// The most that the server may have dropped for reasons other than length.
     dropped: u64,
     floor: u64,
+    messages: u64,
     bytes: u64,
     weight: u64,
     wide: u64,
@@ -43,9 +50,11 @@ impl Step {
                 .tokens
                 .saturating_sub(dropped)
                 .saturating_add(floor),
+            system_floor,
             trend: earlier.mark.trend,
             dropped,
             floor,
+            messages: now.messages - then.messages,
             bytes: now.bytes - then.bytes,
             weight: now.weight - then.weight,
             wide: now.wide - then.wide,
@@ -66,10 +75,14 @@ impl Step {
         let at_rate = |amount: u64, known: u32| {
             amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1))
         };
-        let predicted = at_rate(self.bytes, cost.bytes).min(at_rate(self.weight, cost.weight));
+        let predicted =
+            at_rate(self.text_bytes(), cost.bytes).min(at_rate(self.weight, cost.weight));
         let crosses_window = window.is_some_and(|window| start.saturating_add(predicted) > window);
         let is_mostly_wide = 2 * self.wide > self.bytes;
-        let tenths = if !self.same_script || cost.bytes < LEAST_SAMPLE_BYTES {
+        let is_fair_sample = self.same_script
+            && cost.bytes >= LEAST_SAMPLE_BYTES
+            && self.text_bytes() <= MOST_TIMES_SAMPLE * u64::from(cost.bytes);
+        let tenths = if !is_fair_sample {
             0
         } else if crosses_window {
             TENTHS_PAST_WINDOW
@@ -79,6 +92,10 @@ impl Step {
             0
         };
         start.saturating_add(self.floor.max(predicted / 10 * tenths))
+    }
+
+    fn text_bytes(&self) -> u64 {
+        self.bytes.saturating_sub(self.messages * FRAME)
     }
 
     /// A generous estimate of the size.
@@ -110,10 +127,11 @@ impl Step {
     fn add_cost(&self, processed: u64) -> Option<Cost> {
         let Trend { expected, cost, .. } = self.exact_trend()?;
         let add = |sum: u32, amount: u64| sum.checked_add(amount.try_into().ok()?);
-        let tokens = processed.saturating_sub(expected).min(self.bytes);
+        let before = expected + self.messages * USUAL_FRAME;
+        let tokens = processed.saturating_sub(before).min(self.text_bytes());
         Some(Cost {
             tokens: add(cost.tokens, tokens)?,
-            bytes: add(cost.bytes, self.bytes)?,
+            bytes: add(cost.bytes, self.text_bytes())?,
             weight: add(cost.weight, self.weight)?,
         })
     }

@@ -4,7 +4,7 @@
 //! down finds the earlier request that shares most, and overwriting makes it the newest on ties.
 //! The cache is sharded, so threads don't queue on one lock.
 
-use super::anchor::{Mark, Match, Trend, marks};
+use super::anchor::{Lesson, Mark, Match, marks};
 use super::rule::ModelHistory;
 use super::shape::Shape;
 use super::system::SystemDigest;
@@ -69,7 +69,7 @@ impl Store {
         shape: &Shape,
         served: u64,
         verdict: &Verdict,
-        trend: Trend,
+        lesson: Lesson,
         known: ModelHistory,
     ) {
         let Some(processed) = verdict.processed else {
@@ -78,7 +78,7 @@ impl Store {
         if !shape.anchors {
             return;
         }
-        for (key, mark) in marks(shape, served, verdict, trend) {
+        for (key, mark) in marks(shape, served, lesson) {
             self.0.insert(key, Stored::Mark(mark));
         }
         if !shape.system.is_empty() && self.0.get(&shape.system_hash).is_none() {

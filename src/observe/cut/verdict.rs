@@ -1,5 +1,6 @@
 use crate::doubt::Doubt;
 use crate::named::named_enum;
+use crate::notice::Notice;
 use crate::wire::{Format, Server};
 use serde_json::json;
 use std::fmt;
@@ -21,7 +22,54 @@ named_enum! {
         WindowFigure = "window_figure",
         /// The figure is far under what the conversation's earlier requests predict.
         UnderPrediction = "under_prediction",
+        /// The figure is too low, but the model's chat template may have left out a [`Part`]. A shorter
+        /// history would not cure that.
+        Omitted = "omitted",
     }
+}
+
+named_enum! {
+    /// A part of a request that some chat templates leave out.
+    Part {
+        /// Messages with the role `developer`.
+        Developer = "developer",
+        /// System messages, and their parts, after the first.
+        LaterSystem = "later_system",
+        /// The system text and the tools, when the last message is a tool result.
+        SystemAndTools = "system_and_tools",
+        /// Tool results, in a request that declares no tools.
+        ToolResults = "tool_results",
+    }
+}
+
+impl Part {
+    /// What the model missed, and the cure.
+    fn explanation(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Developer => ("the developer message", "Send it as `system`"),
+            Self::LaterSystem => (
+                "a system message or part after the first",
+                "Join them into one system message of one text",
+            ),
+            Self::SystemAndTools => (
+                "the system text or the tools, after a tool result",
+                "Follow the result with a user message, or use a template that always shows them",
+            ),
+            Self::ToolResults => (
+                "the tool messages",
+                "Send them as user messages, or use a model that takes tools",
+            ),
+        }
+    }
+}
+
+/// What helps against a prompt that is too long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Advice {
+    ShortenHistory,
+    SplitDocument,
+    /// The window is all that the model can have.
+    TrainedLength,
 }
 
 /// What became of the prompt.
@@ -83,6 +131,11 @@ pub struct Verdict {
     pub model: Option<String>,
     /// The caller's own tag for the request.
     pub tag: Option<String>,
+    /// The part that was most likely left out, for the evidence `omitted`.
+    pub omitted: Option<Part>,
+    /// What this exchange is the first to show.
+    pub notices: Vec<Notice>,
+    pub(crate) advice: Advice,
 }
 
 impl Verdict {
@@ -96,6 +149,9 @@ impl Verdict {
             format: None,
             model: None,
             tag: None,
+            omitted: None,
+            notices: Vec::new(),
+            advice: Advice::ShortenHistory,
         }
     }
 
@@ -106,16 +162,18 @@ impl Verdict {
 
     /// Whether the history should be shortened: the prompt was cut, probably cut, or refused as too long.
     pub fn is_too_long(&self) -> bool {
-        matches!(
-            self.outcome,
-            Outcome::Cut(_) | Outcome::Suspected(_) | Outcome::Overflow
-        )
+        match self.outcome {
+            Outcome::Cut(_) | Outcome::Overflow => true,
+            Outcome::Suspected(evidence) => evidence != Evidence::Omitted,
+            Outcome::Clear | Outcome::Unknown(_) => false,
+        }
     }
 
     /// The verdict as one line of JSON: `verdict` and `reason` from the outcome, the other fields as above,
-    /// and `message`, which is what `Display` writes.
+    /// and `message`, which is what `Display` writes. `omitted` is there only if it is set, and `notices`, as
+    /// their messages, only if there are some.
     pub fn to_json(&self) -> String {
-        json!({
+        let mut verdict = json!({
             "verdict": self.outcome.name(),
             "reason": self.outcome.reason(),
             "processed": self.processed,
@@ -126,8 +184,14 @@ impl Verdict {
             "model": self.model,
             "tag": self.tag,
             "message": self.to_string(),
-        })
-        .to_string()
+        });
+        if let Some(part) = self.omitted {
+            verdict["omitted"] = part.name().into();
+        }
+        if !self.notices.is_empty() {
+            verdict["notices"] = self.notices.iter().map(|notice| notice.message()).collect();
+        }
+        verdict.to_string()
     }
 }
 
@@ -135,6 +199,13 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (processed, held) = (self.processed.unwrap_or(0), self.held);
+        if let Some((part, cure)) = self.omitted.map(Part::explanation) {
+            return write!(
+                f,
+                "the model probably never saw {part}: the server processed {processed} tokens of at least {held}, \
+                 and some chat templates leave that out. {cure}"
+            );
+        }
         match self.outcome {
             Outcome::Clear => return f.write_str("no sign of a cut"),
             Outcome::Unknown(doubt) => {
@@ -158,11 +229,16 @@ impl fmt::Display for Verdict {
         let takes_num_ctx = self
             .format
             .is_some_and(|format| format.api().server == Server::Ollama);
-        f.write_str(if takes_num_ctx {
-            ". Shorten the history, or raise options.num_ctx or the server's OLLAMA_CONTEXT_LENGTH"
-        } else {
-            ". Shorten the history or raise the server's window; on Ollama set OLLAMA_CONTEXT_LENGTH, \
-             since num_ctx works only on its own API"
+        f.write_str(match self.advice {
+            Advice::SplitDocument => ". Split long documents before you embed them",
+            Advice::TrainedLength => ". Shorten the history: Ollama lowers num_ctx to the model's trained length",
+            Advice::ShortenHistory if takes_num_ctx => {
+                ". Shorten the history, or raise options.num_ctx or the server's OLLAMA_CONTEXT_LENGTH"
+            }
+            Advice::ShortenHistory => {
+                ". Shorten the history or raise the server's window; on Ollama set OLLAMA_CONTEXT_LENGTH, \
+                 since num_ctx works only on its own API"
+            }
         })
     }
 }
