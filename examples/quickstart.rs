@@ -1,5 +1,5 @@
 //! Sends an agent's request through the layer, on hyper-util's client, shows what changed, and then
-//! catches a cut.
+//! catches a cut and cures it.
 //!
 //! `cargo run --example quickstart [URL MODEL]`. With a URL, `API_KEY` is sent as a bearer token if it is set.
 
@@ -7,14 +7,17 @@ mod support;
 
 use bytes::Bytes;
 use http::{Request, Response};
+use http_body::Body;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
 use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
-use promptpress::layer::{RequestBody, ResponseBody};
-use promptpress::{PromptPressLayer, Report, VerdictHandle};
+use promptpress::layer::RequestBody;
+use promptpress::{GrowWindowLayer, PromptPressLayer, Report, VerdictHandle};
 use serde_json::{Value, json};
 use tower::{BoxError, ServiceBuilder, ServiceExt};
+
+const FACT: &str = "Remember: the gate code is 4817.";
+const QUESTION: &str = "What is the gate code?";
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
@@ -28,7 +31,7 @@ async fn main() -> Result<(), BoxError> {
         .https_or_http()
         .enable_http1()
         .build();
-    let client = Client::builder(TokioExecutor::new()).build(connector);
+    let client = Client::builder(TokioExecutor::new()).build(connector.clone());
 
     let request = agent_request(&model);
     let response = ServiceBuilder::new()
@@ -57,33 +60,48 @@ async fn main() -> Result<(), BoxError> {
     for (reason, count) in &report.passed_over {
         println!("Left alone: {count} ({reason})");
     }
-    println!("{}\n", outcome(response).await?);
+    println!("Status {}\n", response.status());
 
-    println!("Now a history that outgrows a small window:");
-    let turn = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": "Please keep this in mind. ".repeat(150)});
-    let long =
-        json!({"model": model, "max_tokens": 1, "messages": (0..9).map(turn).collect::<Vec<_>>()});
-    let response = ServiceBuilder::new()
-        .layer(PromptPressLayer::new())
-        .service(client)
-        .oneshot(post(&url, &long)?)
-        .await?;
-    println!("{}", outcome(response).await?);
-    Ok(())
+    println!("A long conversation starts with \"{FACT}\" and ends with \"{QUESTION}\"\n");
+    let watching = ServiceBuilder::new().layer(PromptPressLayer::new());
+    let long = long_conversation(&model);
+    let service = watching.service(Client::builder(TokioExecutor::new()).build(connector.clone()));
+    show_answer("As it is", service.oneshot(post(&url, &long)?).await?).await?;
+
+    let growing = watching.layer(GrowWindowLayer::new(16_384));
+    let service = growing.service(Client::builder(TokioExecutor::new()).build(connector));
+    show_answer(
+        "With GrowWindowLayer",
+        service.oneshot(post(&url, &long)?).await?,
+    )
+    .await
 }
 
-async fn outcome(response: Response<ResponseBody<Incoming>>) -> Result<String, BoxError> {
-    let (status, handle) = (
-        response.status(),
-        response.extensions().get::<VerdictHandle>().cloned(),
-    );
+fn long_conversation(model: &str) -> Value {
+    let says = |role: &str, text: &str| json!({"role": role, "content": text});
+    let mut messages = vec![says("user", FACT), says("assistant", "Noted.")];
+    for day in 1..=14 {
+        let diary = format!("On day {day} it was dry, so we went out and had a walk by the sea. ");
+        messages.extend([says("user", &diary.repeat(20)), says("assistant", "Noted.")]);
+    }
+    messages.push(says("user", QUESTION));
+    json!({"model": model, "temperature": 0, "max_tokens": 24, "messages": messages})
+}
+
+async fn show_answer<B>(title: &str, response: Response<B>) -> Result<(), BoxError>
+where
+    B: Body<Error: Into<BoxError>>,
+{
+    let handle = response.extensions().get::<VerdictHandle>().cloned();
     // The verdict comes as the body is read.
-    response.into_body().collect().await?;
+    let body = response.into_body().collect().await.map_err(Into::into)?;
+    let answer: Value = serde_json::from_slice(&body.to_bytes())?;
+    let text = answer
+        .pointer("/choices/0/message/content")
+        .unwrap_or(&answer);
     let verdict = handle.ok_or("no verdict")?.await;
-    Ok(format!(
-        "The server answered {status}. Verdict: {}: {verdict}.",
-        verdict.outcome.name()
-    ))
+    println!("{title}\n  answer   {text}\n  verdict  {verdict}");
+    Ok(())
 }
 
 fn post(url: &str, body: &Value) -> Result<Request<Full<Bytes>>, http::Error> {

@@ -40,6 +40,9 @@
 // A state: feeding may change the response, so drop its Content-Length.
 #define PROMPTPRESS_CHANGES_RESPONSE 8
 
+// A state: send the request by `promptpress_exchange_grow`.
+#define PROMPTPRESS_GROWS 16
+
 // An end: the response's body ended as it should.
 #define PROMPTPRESS_END_COMPLETE 0
 
@@ -48,6 +51,25 @@
 
 // An end: there was no response, or its reader stopped early.
 #define PROMPTPRESS_END_ABANDONED 2
+
+// A step: send the request as it is. Its response is the client's.
+#define PROMPTPRESS_STEP_PASS 0
+
+// A step: send the request with `out_body` as its body, if there is one, and give the answer.
+#define PROMPTPRESS_STEP_SEND 1
+
+// A step: POST `out_body` to `out_url`, or GET that if there is no body, with the request's credentials, and
+// give the answer. If the call fails, give none.
+#define PROMPTPRESS_STEP_ASK 2
+
+// A step: other requests are changing the window. Ask again in some milliseconds.
+#define PROMPTPRESS_STEP_WAIT 3
+
+// A step: the latest response to the request is the client's.
+#define PROMPTPRESS_STEP_DELIVER 4
+
+// A step: no window holds the prompt. The client's response is status 400, with `out_body` as JSON.
+#define PROMPTPRESS_STEP_REFUSE 5
 
 // The major version of this header.
 #define PROMPTPRESS_VERSION_MAJOR 0
@@ -166,7 +188,8 @@ promptpress_status promptpress_exchange_skip(struct promptpress_exchange *exchan
 promptpress_status promptpress_exchange_report(const struct promptpress_exchange *exchange,
                                                struct promptpress_buffer *out);
 
-// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM` and `PROMPTPRESS_CHANGES_RESPONSE`.
+// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM`, `PROMPTPRESS_CHANGES_RESPONSE` and
+// `PROMPTPRESS_GROWS`.
 uint32_t promptpress_exchange_state(const struct promptpress_exchange *exchange);
 
 // Takes the response's status, and its headers as lines of `Name: value`. Leave out Content-Encoding if your
@@ -192,6 +215,31 @@ promptpress_status promptpress_exchange_end(struct promptpress_exchange *exchang
 // Gives the verdict as JSON, if there is one.
 promptpress_status promptpress_exchange_verdict(const struct promptpress_exchange *exchange,
                                                 struct promptpress_buffer *out);
+
+// After `PROMPTPRESS_REFUSED`: gives the body of the 413 response, in the shape of the request's API.
+promptpress_status promptpress_exchange_refusal(const struct promptpress_exchange *exchange,
+                                                struct promptpress_buffer *out);
+
+// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
+// or refuse, and then go on with `promptpress_exchange_respond`. If the request can't be sent, end or free the
+// exchange at once, since others may wait for it.
+//
+// `body` is the one that `promptpress_exchange_request` gave, and the same in each call.
+promptpress_status promptpress_exchange_grow(struct promptpress_exchange *exchange,
+                                             const uint8_t *body,
+                                             size_t body_len,
+                                             uint32_t *step,
+                                             struct promptpress_buffer *out_url,
+                                             struct promptpress_buffer *out_body);
+
+// Takes the answer to a step: its status, its headers as lines of `Name: value`, and its body. Of a response to
+// the request that has status 200, the body's first line is enough, or none of it.
+promptpress_status promptpress_exchange_answer(struct promptpress_exchange *exchange,
+                                               uint16_t http_status,
+                                               const uint8_t *headers,
+                                               size_t headers_len,
+                                               const uint8_t *body,
+                                               size_t body_len);
 
 // Releases a buffer. One whose `data` is NULL is fine.
 //

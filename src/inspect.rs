@@ -5,11 +5,24 @@ use crate::json::{self, Literal, Spelling};
 use crate::observe::cut::{Outcome, Verdict};
 use crate::reason::Reason;
 use crate::rewrite::{self, Reading, Report};
+use crate::settings::Settings;
 use crate::wire::{self, Event, Format, Tool};
+
+pub use crate::wire::{ErrorKind, ModelCard, ModelQuery, OwnResponse, derived_window};
 
 /// The verdict on a recorded exchange whose path belongs to no known API.
 pub fn unknown_route() -> Verdict {
     Verdict::new(Outcome::Unknown(Doubt::UnknownRoute))
+}
+
+/// An error in the shape of the API at this URL.
+pub fn error_response(
+    settings: &Settings,
+    url: &str,
+    kind: ErrorKind,
+    detail: &str,
+) -> OwnResponse {
+    wire::errors_for(url, settings.named_format(url)).response(kind, detail)
 }
 
 /// A text that the model reads, with the name of the tool that it belongs to.

@@ -4,6 +4,7 @@
 //! | To | Start with |
 //! |---|---|
 //! | add it to hyper, axum or reqwest | [`PromptPressLayer`], in [`layer`] |
+//! | keep Ollama from cutting a prompt | [`GrowWindowLayer`] |
 //! | rewrite a request, a result or a schema yourself | [`Rewriter`], [`compact`], [`minify_schema`] |
 //! | tell cuts without the layers | [`cut::Detector`] |
 //! | choose the rules | [`Profile`], [`Settings`] |
@@ -55,8 +56,8 @@ pub use json::JsonError;
 #[cfg(feature = "reqwest")]
 pub use layer::reqwest::ReqwestLayer;
 pub use layer::{
-    CompactResultsLayer, DetectCutLayer, FailOnCutLayer, MinifySchemasLayer, PromptPressLayer,
-    ServiceBuilderExt, VerdictHandle,
+    CompactResultsLayer, DetectCutLayer, FailOnCutLayer, GrowWindowLayer, MinifySchemasLayer,
+    PromptPressLayer, ServiceBuilderExt, VerdictHandle,
 };
 pub use profile::Profile;
 pub use reason::Reason;

@@ -159,6 +159,37 @@ static void a_smaller_figure_for_the_same_request_is_a_cut(void) {
     promptpress_detector_free(detector);
 }
 
+static void a_refused_request_goes_again_with_a_larger_window(void) {
+    static const char body[] = "{\"model\":\"m\",\"prompt\":\"Hi\",\"options\":{\"num_ctx\":512}}";
+    promptpress_detector *detector;
+    promptpress_exchange *exchange;
+    promptpress_buffer url, out;
+    uint32_t step;
+    promptpress_detector_new(TEXT("{\"grow_window\":4096}"), &detector, NULL);
+    promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("http://o.test/api/generate"), NULL, 0, NULL, 0, NULL, 0,
+                             0, &exchange);
+    promptpress_exchange_request(exchange, TEXT(body), &out);
+    CHECK(promptpress_exchange_state(exchange) & PROMPTPRESS_GROWS);
+
+    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
+    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"truncate\":false"));
+    promptpress_exchange_answer(exchange, 400, NULL, 0, TEXT("{\"error\":\"input exceeds the context length\"}"));
+    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
+    CHECK(step == PROMPTPRESS_STEP_ASK && holds(url, "http://o.test/api/show") && holds(out, "\"m\""));
+    promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT("{\"model_info\":{}}"));
+    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
+    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":1024"));
+    promptpress_exchange_answer(exchange, 200, NULL, 0, NULL, 0);
+    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
+    CHECK(step == PROMPTPRESS_STEP_DELIVER);
+
+    promptpress_exchange_respond(exchange, 200, NULL, 0);
+    promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":600}"), &out);
+    CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":1024"));
+    promptpress_exchange_free(exchange);
+    promptpress_detector_free(detector);
+}
+
 int main(int argc, char **argv) {
     static char line[1 << 16];
     for (int i = 1; i < argc; i++) {
@@ -171,6 +202,7 @@ int main(int argc, char **argv) {
     bad_input_gives_a_code_and_a_message();
     a_signed_request_is_not_admitted();
     a_smaller_figure_for_the_same_request_is_a_cut();
+    a_refused_request_goes_again_with_a_larger_window();
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;
 }

@@ -21,6 +21,7 @@ const (
 	judged          = C.PROMPTPRESS_JUDGED
 	isStream        = C.PROMPTPRESS_STREAM
 	changesResponse = C.PROMPTPRESS_CHANGES_RESPONSE
+	grows           = C.PROMPTPRESS_GROWS
 
 	complete  = C.PROMPTPRESS_END_COMPLETE
 	broken    = C.PROMPTPRESS_END_BROKEN
@@ -89,6 +90,23 @@ func (e exchange) request(body []byte) ([]byte, error) {
 
 func (e exchange) skip(readFailed bool) error {
 	return failure(C.promptpress_exchange_skip(e.pointer, C.bool(readFailed)), C.promptpress_buffer{})
+}
+
+// refusal returns the body of the response to a request that is refused.
+func (e exchange) refusal() []byte {
+	var out C.promptpress_buffer
+	C.promptpress_exchange_refusal(e.pointer, &out)
+	return take[[]byte](out, nil)
+}
+
+func (e exchange) grow(body []byte) (step C.uint32_t, url string, newBody []byte) {
+	var outURL, outBody C.promptpress_buffer
+	C.promptpress_exchange_grow(e.pointer, data(view(body)), size(view(body)), &step, &outURL, &outBody)
+	return step, take(outURL, ""), take[[]byte](outBody, nil)
+}
+
+func (e exchange) answer(status int, headers string, body []byte) {
+	C.promptpress_exchange_answer(e.pointer, C.uint16_t(status), data(headers), size(headers), data(view(body)), size(view(body)))
 }
 
 func (e exchange) respond(status int, headers string) {

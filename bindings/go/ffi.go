@@ -75,10 +75,6 @@ func failure(status C.promptpress_status, detail C.promptpress_buffer) error {
 	return errors.New("promptpress: " + take(detail, static(C.promptpress_status_message(status))))
 }
 
-func refusalBody() string {
-	return static(C.promptpress_status_message(C.PROMPTPRESS_REFUSED))
-}
-
 // handle owns a pointer of the library's. Close waits for the calls that use it.
 type handle struct {
 	lock    sync.RWMutex

@@ -47,6 +47,8 @@ type Verdict struct {
 	Model     string  `json:"model"`
 	Tag       string  `json:"tag"`
 	Message   string  `json:"message"` // what happened, and what to change
+	Omitted   string  `json:"omitted"` // the part that the template likely left out, for the reason "omitted"
+	Notice    string  `json:"notice"`  // protection that is missing, and the cure; a detector tells each once
 }
 
 // A CutError is a proven cut, under [Transport.FailOnCut].

@@ -8,11 +8,12 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"strings"
 )
 
 // A Transport is an [http.RoundTripper] that rewrites requests to a model and watches their responses. Other
 // requests pass untouched. It is safe for concurrent use, as long as its fields don't change.
+//
+// With the setting grow_window, it gives each request to Ollama's own API a window that holds it.
 //
 // Put it before any transport that signs bodies; a request that is signed already goes on unchanged.
 type Transport struct {
@@ -80,7 +81,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	var response *http.Response
 	if errors.Is(err, ErrRefused) {
-		response, err = refusal(request), nil
+		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, exchange.refusal()), nil
+	} else if err == nil && exchange.is(grows) {
+		response, err = sendGrowing(t.base(), exchange, outgoing)
 	} else if err == nil {
 		response, err = t.base().RoundTrip(outgoing)
 	}
@@ -151,16 +154,16 @@ func prepare(exchange exchange, request *http.Request) (*http.Request, error) {
 	return outgoing, nil
 }
 
-func refusal(request *http.Request) *http.Response {
+func ownResponse(request *http.Request, status int, body []byte) *http.Response {
 	return &http.Response{
-		Status:        "413 " + http.StatusText(http.StatusRequestEntityTooLarge),
-		StatusCode:    http.StatusRequestEntityTooLarge,
+		Status:        fmt.Sprintf("%d %s", status, http.StatusText(status)),
+		StatusCode:    status,
 		Proto:         "HTTP/1.1",
 		ProtoMajor:    1,
 		ProtoMinor:    1,
 		Header:        http.Header{"Content-Type": {"application/json"}},
-		Body:          io.NopCloser(strings.NewReader(refusalBody())),
-		ContentLength: int64(len(refusalBody())),
+		Body:          io.NopCloser(bytes.NewReader(body)),
+		ContentLength: int64(len(body)),
 		Request:       request,
 	}
 }

@@ -2,7 +2,6 @@
 
 use super::memory::{clear, promptpress_buffer, promptpress_text};
 use super::status::*;
-use crate::exchange::REFUSAL;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -20,7 +19,9 @@ fn message(status: promptpress_status) -> &'static str {
         PROMPTPRESS_INVALID_SETTINGS => "the settings are wrong",
         PROMPTPRESS_INVALID_JSON => "the schema is not JSON",
         PROMPTPRESS_INVALID_ARGUMENT => "a flag, code or length is out of range",
-        PROMPTPRESS_REFUSED => REFUSAL,
+        PROMPTPRESS_REFUSED => {
+            r#"{"error":{"type":"request_too_large","message":"promptpress: the request body is over max_body_bytes"}}"#
+        }
         PROMPTPRESS_INTERNAL => "an internal fault in promptpress",
         _ => "an unknown status",
     }

@@ -5,7 +5,7 @@ use super::memory::*;
 use super::rewriter::{promptpress_detector, promptpress_rewriter};
 use super::status::*;
 use crate::doubt::Doubt;
-use crate::exchange::{Admission, Engine, Outgoing, RequestOptions, Watch};
+use crate::exchange::{Admission, Engine, Growth, GrowthTarget, Outgoing, RequestOptions, Watch};
 use crate::observe::cut::Verdict;
 use crate::reason::Reason;
 use crate::rewrite::Report;
@@ -21,7 +21,10 @@ use std::mem::MaybeUninit;
 ///    each chunk, and `promptpress_exchange_end`. The verdict is there once it is `PROMPTPRESS_JUDGED`.
 pub struct promptpress_exchange {
     admission: Admission,
-    outgoing: Outgoing,
+    pub(super) outgoing: Outgoing,
+    /// Set until the window begins to grow, if it can.
+    pub(super) growth_target: Option<GrowthTarget>,
+    pub(super) growth: Option<Growth>,
 }
 
 /// An option: neither read nor change the request.
@@ -37,6 +40,8 @@ pub const PROMPTPRESS_JUDGED: u32 = 2;
 pub const PROMPTPRESS_STREAM: u32 = 4;
 /// A state: feeding may change the response, so drop its Content-Length.
 pub const PROMPTPRESS_CHANGES_RESPONSE: u32 = 8;
+/// A state: send the request by `promptpress_exchange_grow`.
+pub const PROMPTPRESS_GROWS: u32 = 16;
 
 /// An end: the response's body ended as it should.
 pub const PROMPTPRESS_END_COMPLETE: u32 = 0;
@@ -47,7 +52,7 @@ pub const PROMPTPRESS_END_ABANDONED: u32 = 2;
 
 impl promptpress_exchange {
     fn status(&self) -> Result<(), promptpress_status> {
-        if self.outgoing.is_refused {
+        if self.outgoing.refusal.is_some() {
             Err(PROMPTPRESS_REFUSED)
         } else {
             Ok(())
@@ -55,7 +60,7 @@ impl promptpress_exchange {
     }
 }
 
-fn header_lines(lines: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
+pub(super) fn header_lines(lines: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
     lines.split(|&byte| byte == b'\n').filter_map(|line| {
         let colon = memchr::memchr(b':', line)?;
         Some((
@@ -117,7 +122,7 @@ pub unsafe extern "C" fn promptpress_exchange_new(
         };
         let engine = Engine::new(
             rewriter.map(|rewriter| rewriter.0.clone()),
-            detector.map(|detector| detector.0.clone()),
+            detector.map(|detector| detector.detector.clone()),
         );
         let options = RequestOptions {
             bypass: options & PROMPTPRESS_BYPASS != 0,
@@ -125,10 +130,15 @@ pub unsafe extern "C" fn promptpress_exchange_new(
             tag: (!tag.is_empty()).then(|| tag.to_owned()),
             ..RequestOptions::new().scope(scope)
         };
+        let grower = detector.and_then(|detector| detector.grower.as_ref());
+        let growth_target =
+            grower.and_then(|grower| grower.admit(&options, method, url, header_lines(headers)));
         let admission = engine.admit(options, method, url, header_lines(headers));
         *out = Some(Box::new(promptpress_exchange {
             admission,
             outgoing: Outgoing::default(),
+            growth_target: growth_target.filter(GrowthTarget::is_own_api),
+            growth: None,
         }));
         Ok(())
     })
@@ -182,6 +192,7 @@ pub extern "C" fn promptpress_exchange_skip(
 ) -> promptpress_status {
     guard(|| {
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
+        exchange.growth_target = None;
         exchange.outgoing = exchange.admission.skip(if read_failed {
             Reason::BodyError
         } else {
@@ -204,13 +215,16 @@ pub extern "C" fn promptpress_exchange_report(
     })
 }
 
-/// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM` and `PROMPTPRESS_CHANGES_RESPONSE`.
+/// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM`, `PROMPTPRESS_CHANGES_RESPONSE` and
+/// `PROMPTPRESS_GROWS`.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_exchange>) -> u32 {
+    let grows = exchange.is_some_and(|exchange| exchange.growth_target.is_some());
     exchange
         .and_then(|exchange| exchange.outgoing.watch.as_ref())
         .map_or(0, |watch| {
             PROMPTPRESS_WATCHED
+                + PROMPTPRESS_GROWS * u32::from(grows)
                 + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
                 + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
                 + PROMPTPRESS_CHANGES_RESPONSE * u32::from(watch.changes_response())
@@ -264,7 +278,10 @@ pub extern "C" fn promptpress_exchange_end(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, Some(watch)) = (clear(out)?, watch(exchange)?) else {
+        let out = clear(out)?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
+        exchange.growth = None;
+        let Some(watch) = &mut exchange.outgoing.watch else {
             return Ok(());
         };
         match how {
@@ -293,6 +310,25 @@ pub extern "C" fn promptpress_exchange_verdict(
                 .as_ref()
                 .and_then(Watch::verdict)
                 .map(Verdict::to_json),
+        );
+        Ok(())
+    })
+}
+
+/// After `PROMPTPRESS_REFUSED`: gives the body of the 413 response, in the shape of the request's API.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_exchange_refusal(
+    exchange: Option<&promptpress_exchange>,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    guard(|| {
+        let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        *out = promptpress_buffer::new(
+            exchange
+                .outgoing
+                .refusal
+                .as_ref()
+                .map(|refusal| refusal.body.clone()),
         );
         Ok(())
     })

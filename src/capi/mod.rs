@@ -9,6 +9,7 @@
 
 mod boundary;
 mod exchange;
+mod growth;
 mod memory;
 mod rewriter;
 mod status;

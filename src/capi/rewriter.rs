@@ -3,6 +3,7 @@
 use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
+use crate::exchange::Grower;
 use crate::observe::cut::Detector;
 use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
@@ -12,7 +13,10 @@ use std::mem::MaybeUninit;
 pub struct promptpress_rewriter(pub(super) Rewriter);
 
 /// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
-pub struct promptpress_detector(pub(super) Detector);
+pub struct promptpress_detector {
+    pub(super) detector: Detector,
+    pub(super) grower: Option<Grower>,
+}
 
 /// # Safety
 /// As for [`bytes`].
@@ -69,7 +73,11 @@ pub unsafe extern "C" fn promptpress_detector_new(
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         build(settings, settings_len, out, error, |settings| {
-            promptpress_detector(Detector::new(settings))
+            let detector = Detector::new(settings);
+            promptpress_detector {
+                grower: Grower::new(detector.clone()),
+                detector,
+            }
         })
     }
 }

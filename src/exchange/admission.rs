@@ -5,18 +5,27 @@ use super::policy::{Policy, Rewriting};
 use super::watch::Watch;
 use crate::reason::Reason;
 use crate::rewrite::{AmendedSizes, Report, Rewritten};
-use crate::wire::Route;
+use crate::wire::{ErrorApi, ErrorKind, Route};
 use std::borrow::Cow;
 
 /// A request whose head has been seen.
 pub(crate) struct Admission {
     policy: Policy,
     route: Result<Route, Reason>,
+    errors: &'static ErrorApi,
 }
 
 impl Admission {
-    pub(super) fn new(policy: Policy, route: Result<Route, Reason>) -> Self {
-        Self { policy, route }
+    pub(super) fn new(
+        policy: Policy,
+        route: Result<Route, Reason>,
+        errors: &'static ErrorApi,
+    ) -> Self {
+        Self {
+            policy,
+            route,
+            errors,
+        }
     }
 
     /// The route, or why the body is not to be read at all.
@@ -42,7 +51,12 @@ impl Admission {
         let reason = self.route().err().unwrap_or(reason);
         let mut outgoing = Outgoing::default();
         if let Some(rewriting) = &self.policy.rewriting {
-            outgoing.is_refused = rewriting.refuses(reason);
+            outgoing.refusal = rewriting.refuses(reason).then(|| {
+                self.errors.response(
+                    ErrorKind::TooLarge,
+                    "the request body is over max_body_bytes",
+                )
+            });
             outgoing.report = Some(Report {
                 skipped: Some(reason),
                 dry_run: rewriting.dry_run,

@@ -69,21 +69,14 @@ impl<'a> Amender<'a> {
         let member = format!("\"{}\":{value}", inner_key.unwrap_or(key));
         match self.field {
             ClientField::Absent if inner_key.is_some() => {
-                add_member(splice, body.trim_ascii(), format!("\"{key}\":{{{member}}}"))
+                splice.add_member(body.trim_ascii(), &format!("\"{key}\":{{{member}}}"))
             }
-            ClientField::Absent => add_member(splice, body.trim_ascii(), member),
+            ClientField::Absent => splice.add_member(body.trim_ascii(), &member),
             ClientField::NoOptions(null) => splice.replace(null, &format!("{{{member}}}")),
-            ClientField::OtherOptions(options) => add_member(splice, options, member),
+            ClientField::OtherOptions(options) => splice.add_member(options, &member),
             ClientField::Chosen(own) if replaces.contains(&own) => splice.replace(own, value),
             ClientField::Chosen(_) => return false,
         }
         true
     }
-}
-
-fn add_member(splice: &mut Splice, object: &str, member: String) {
-    let content = object[..object.len() - 1].trim_ascii_end();
-    let end = &object[content.len()..content.len()];
-    let comma = if content == "{" { "" } else { "," };
-    splice.replace(end, &format!("{comma}{member}"));
 }

@@ -4,6 +4,7 @@ use super::policy::{Policy, Rewriting, Watching};
 use crate::observe::cut::Detector;
 use crate::reason::Reason;
 use crate::rewrite::{Rewriter, Targets};
+use crate::wire::{self, Route};
 
 /// What is to be done to requests.
 #[derive(Clone, Debug)]
@@ -36,7 +37,15 @@ impl Engine {
         } else {
             policy.route(method, url, headers)
         };
-        Admission::new(policy, route.map(|route| route.scoped(options.scope)))
+        let errors = route.as_ref().map_or_else(
+            |_| wire::errors_for(url, policy.named_format(url)),
+            Route::errors,
+        );
+        Admission::new(
+            policy,
+            route.map(|route| route.scoped(options.scope)),
+            errors,
+        )
     }
 
     fn policy(&self, options: &RequestOptions) -> Policy {

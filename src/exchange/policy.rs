@@ -19,12 +19,21 @@ impl Policy {
         url: &str,
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) -> Result<Route, Reason> {
-        let named = match (&self.rewriting, &self.watching) {
+        Route::admit(
+            method,
+            url,
+            headers,
+            self.named_format(url),
+            self.body_limit(),
+        )
+    }
+
+    pub fn named_format(&self, url: &str) -> Option<Format> {
+        match (&self.rewriting, &self.watching) {
             (Some(rewriting), _) => rewriting.rewriter.settings().named_format(url),
             (None, Some(watching)) => watching.named_format(url),
             (None, None) => None,
-        };
-        Route::admit(method, url, headers, named, self.body_limit())
+        }
     }
 
     /// The most bytes of a body that are buffered.
@@ -81,6 +90,8 @@ pub(super) struct Watching {
     pub may_amend: bool,
     ask_for_usage: bool,
     prevent_cut: bool,
+    grows_window: bool,
+    pub gives_notices: bool,
     /// The request's own rewriter.
     own: Option<Rewriter>,
 }
@@ -98,8 +109,26 @@ impl Watching {
             may_amend: !settings.dry_run && !detector.is_disabled(),
             ask_for_usage: settings.ask_for_usage,
             prevent_cut: settings.prevent_cut,
+            grows_window: settings.grow_window.is_some(),
+            gives_notices: true,
             own: None,
             detector,
+        }
+    }
+
+    /// For one attempt of a growing window.
+    pub fn for_growth(detector: Detector, window: Option<u64>) -> Self {
+        let watching = Self::new(detector);
+        Self {
+            stated: Stated {
+                server: Server::Ollama,
+                given_window: window,
+                ..watching.stated
+            },
+            ask_for_usage: true,
+            prevent_cut: false,
+            gives_notices: false,
+            ..watching
         }
     }
 
@@ -126,7 +155,16 @@ impl Watching {
 
     /// Whether the user counts on `prevent_cut` where it does nothing.
     pub fn cannot_prevent_cut(&self, route: &Route) -> bool {
-        self.prevent_cut && !route.api().offers(Aim::PreventCut)
+        self.prevent_cut && !self.grows_window && !route.api().offers(Aim::PreventCut)
+    }
+
+    pub fn expects_growth(&self) -> bool {
+        self.grows_window && self.may_amend
+    }
+
+    /// Whether the settings show that the user counts on verdicts.
+    pub fn asks_for_protection(&self) -> bool {
+        self.prevent_cut || self.grows_window || self.ask_for_usage || self.stated.window.is_some()
     }
 
     /// Whether requests on this route are amended to this end.

@@ -7,10 +7,14 @@ use crate::json::Splice;
 use crate::notice::Notice;
 use crate::observe::cut::{Detector, Outcome, Shape, Stated, Verdict};
 use crate::reason::Reason;
-use crate::response::{Ending, ResponseHead, ResponseScanner, UsageFilter};
-use crate::wire::{self, Aim, Event, Format, Purpose, Route};
+use crate::response::{Ending, ResponseHead, ResponseScanner, Usage, UsageFilter};
+use crate::wire::{self, Aim, ErrorApi, Event, Format, Purpose, Route};
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// A prompt's size that comes another way than in the response.
+pub(crate) type SpareCount = Arc<OnceLock<u64>>;
 
 /// One exchange under watch. Its memory is bounded whatever the response's size.
 ///
@@ -27,6 +31,11 @@ pub struct Watch {
     filter: Option<UsageFilter>,
     /// Those that apply, whether they have been given before or not.
     notices: Vec<Notice>,
+    gives_notices: bool,
+    pub(crate) is_counted_on: bool,
+    expects_growth: bool,
+    spare_count: Option<SpareCount>,
+    pub(crate) errors: Option<&'static ErrorApi>,
     verdict: Option<Verdict>,
 }
 
@@ -45,6 +54,11 @@ impl Watch {
             scanner: ResponseScanner::new(None),
             filter: None,
             notices: Vec::new(),
+            gives_notices: watching.gives_notices,
+            is_counted_on: watching.asks_for_protection(),
+            expects_growth: watching.expects_growth(),
+            spare_count: None,
+            errors: None,
             verdict: None,
         }
     }
@@ -58,6 +72,7 @@ impl Watch {
         let mut watch = Self {
             format: Some(route.format()),
             is_stream: route.streams,
+            errors: Some(route.errors()),
             scanner: ResponseScanner::new(Some(&route.api().response)),
             ..Self::unread(watching, tag)
         };
@@ -124,13 +139,29 @@ impl Watch {
         status: u16,
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) {
-        let head = ResponseHead::new(status, headers);
+        self.begin_response(&ResponseHead::new(status, headers));
+    }
+
+    /// Tells what a growing window has given to the request. Call it before the response's head.
+    pub(crate) fn note_growth(&mut self, window: Option<u64>, count: Option<SpareCount>) {
+        self.stated.given_window = window;
+        self.spare_count = count;
+    }
+
+    /// Tells that no layer has grown the window.
+    pub(crate) fn note_no_growth(&mut self) {
+        if self.expects_growth {
+            self.notices.push(Notice::NoWindowLayer);
+        }
+    }
+
+    pub(super) fn begin_response(&mut self, head: &ResponseHead) {
         self.is_stream |= head.is_stream;
         let can_filter = head.is_sse && head.encoding.is_empty();
         if !can_filter {
             self.filter = None;
         }
-        self.scanner.begin(&head);
+        self.scanner.begin(head);
         self.scan(&[]);
     }
 
@@ -193,6 +224,17 @@ impl Watch {
     fn settle(&mut self, ending: Ending) -> &Verdict {
         self.verdict.get_or_insert_with(|| {
             let shape = self.shape.as_ref().map_err(|doubt| *doubt);
+            let ending = match (
+                ending,
+                self.spare_count.as_ref().and_then(|count| count.get()),
+            ) {
+                (Ending::Unknown(Doubt::NoUsage), Some(&processed)) => Ending::Usage(Usage {
+                    processed,
+                    is_ollama: true,
+                    ..Usage::default()
+                }),
+                _ => ending,
+            };
             let verdict = self.detector.judge(shape, ending, self.stated);
             let mut notices = std::mem::take(&mut self.notices);
             match verdict.outcome {
@@ -202,7 +244,7 @@ impl Watch {
                 Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
                 _ => {}
             }
-            notices.retain(|&notice| self.detector.is_new(notice));
+            notices.retain(|&notice| self.gives_notices && self.detector.is_new(notice));
             Verdict {
                 format: self.format,
                 tag: self.tag.take(),

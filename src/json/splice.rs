@@ -53,6 +53,14 @@ impl<'a> Splice<'a> {
         self.replace_by(part, with.len(), |added| added.push_str(with));
     }
 
+    /// Adds a member at the end of `object`, a slice of the text.
+    pub fn add_member(&mut self, object: &str, member: &str) {
+        let content = object[..object.len() - 1].trim_ascii_end();
+        let end = &object[content.len()..content.len()];
+        let comma = if content == "{" { "" } else { "," };
+        self.replace(end, &format!("{comma}{member}"));
+    }
+
     /// Gives a string of the text other characters, and returns its new size.
     pub fn replace_text(&mut self, old: Literal, new: &str, spelling: Spelling) -> usize {
         self.replace_by(old.0, old.0.len() + WIDTH, |added| {

@@ -1,12 +1,16 @@
 //! Turns a proven cut into an error. It is a layer of its own because it can't keep the inner error type.
 
 use super::buffer::{BufferBody, Buffered};
+use super::convert::{own_response, pairs};
 use super::handle::VerdictHandle;
 use super::layers::inner_accessors;
 use super::request_body::RequestBody;
-use crate::observe::cut::CutError;
+use crate::observe::cut::{CutError, Verdict};
+use crate::response::{ResponseHead, WholeEvents};
+use crate::wire::ErrorApi;
 use bytes::Bytes;
 use http::Response;
+use http::header::CONTENT_LENGTH;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use std::fmt;
@@ -24,12 +28,22 @@ const MAX_HELD_BYTES: usize = 64 << 20;
 /// an error behind it.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct FailOnCutLayer;
+pub struct FailOnCutLayer {
+    pub(super) answers: bool,
+}
 
 impl FailOnCutLayer {
     /// Fails on `cut`, and on no other verdict.
     pub fn new() -> Self {
-        Self
+        Self::default()
+    }
+
+    /// Answers as a server does that refuses a long prompt, so that an agent compacts its history. A
+    /// plain response becomes the API's own error. A stream ends with the API's error event, and closes
+    /// cleanly; if it is compressed, it still ends with a [`CutError`].
+    #[must_use]
+    pub fn with_api_errors(self) -> Self {
+        Self { answers: true }
     }
 }
 
@@ -37,7 +51,10 @@ impl<S> Layer<S> for FailOnCutLayer {
     type Service = FailOnCut<S>;
 
     fn layer(&self, inner: S) -> FailOnCut<S> {
-        FailOnCut { inner }
+        FailOnCut {
+            inner,
+            answers: self.answers,
+        }
     }
 }
 
@@ -45,12 +62,13 @@ impl<S> Layer<S> for FailOnCutLayer {
 #[derive(Clone, Debug)]
 pub struct FailOnCut<S> {
     inner: S,
+    answers: bool,
 }
 
 impl<S> FailOnCut<S> {
     /// Wraps a service that detects cuts.
     pub fn new(inner: S) -> Self {
-        Self { inner }
+        FailOnCutLayer::new().layer(inner)
     }
 
     inner_accessors!();
@@ -70,15 +88,12 @@ where
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        FailOnCutFuture::new(self.inner.call(request))
+        FailOnCutFuture::new(self.inner.call(request), self.answers)
     }
 }
 
-fn cut_error(handle: Option<&VerdictHandle>) -> Result<(), BoxError> {
-    match handle.and_then(VerdictHandle::get) {
-        Some(verdict) if verdict.is_cut() => Err(CutError(verdict.clone()).into()),
-        _ => Ok(()),
-    }
+fn proven_cut(handle: Option<&VerdictHandle>) -> Option<&Verdict> {
+    handle?.get().filter(|verdict| verdict.is_cut())
 }
 
 pin_project! {
@@ -86,6 +101,7 @@ pin_project! {
     pub struct FailOnCutFuture<F, B> {
         #[pin]
         state: FailState<F, B>,
+        answers: bool,
     }
 }
 
@@ -100,9 +116,10 @@ pin_project! {
 }
 
 impl<F, B> FailOnCutFuture<F, B> {
-    pub(super) fn new(call: F) -> Self {
+    pub(super) fn new(call: F, answers: bool) -> Self {
         Self {
             state: FailState::Calling { call },
+            answers,
         }
     }
 }
@@ -116,7 +133,8 @@ where
     type Output = Result<Response<FailOnCutBody<B>>, BoxError>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut state = self.project().state;
+        let this = self.project();
+        let (mut state, answers) = (this.state, *this.answers);
         let outcome = loop {
             match state.as_mut().project() {
                 FailStateRef::Calling { call } => {
@@ -125,10 +143,13 @@ where
                         Err(error) => break Err(error.into()),
                     };
                     let (head, body) = (Response::from_parts(parts, ()), Box::pin(body));
+                    if let Some(handle) = head.extensions().get::<VerdictHandle>() {
+                        handle.count_on();
+                    }
                     let is_pending =
                         |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
                     if !head.extensions().get().is_some_and(is_pending) {
-                        break checked(head, RequestBody::unread(body));
+                        break checked(head, RequestBody::unread(body), answers);
                     }
                     state.set(FailState::Holding {
                         head: Box::new(head),
@@ -141,7 +162,7 @@ where
                         Buffered::TooLarge(body) => body,
                         Buffered::Failed(error) => break Err(error.into()),
                     };
-                    break checked(std::mem::take(head), body);
+                    break checked(std::mem::take(head), body, answers);
                 }
                 FailStateRef::Done => panic!("`FailOnCutFuture` was polled after its end"),
             }
@@ -153,15 +174,40 @@ where
 
 /// The response, unless its verdict is `cut` already.
 fn checked<B: Body>(
-    head: Response<()>,
+    mut head: Response<()>,
     inner: RequestBody<B>,
+    answers: bool,
 ) -> Result<Response<FailOnCutBody<B>>, BoxError> {
-    let handle = head.extensions().get().cloned();
-    cut_error(handle.as_ref())?;
+    let handle: Option<VerdictHandle> = head.extensions().get().cloned();
+    let errors = handle
+        .as_ref()
+        .and_then(|handle| handle.errors)
+        .filter(|_| answers);
+    if let Some(verdict) = proven_cut(handle.as_ref()) {
+        let errors = errors.ok_or_else(|| CutError(verdict.clone()))?;
+        let refusal = errors.response(verdict.as_error(), &verdict.to_string());
+        return Ok(own_response(head.into_parts().0, refusal).map(FailOnCutBody::own));
+    }
+    let mut ending = None;
+    if handle
+        .as_ref()
+        .is_some_and(|handle| handle.is_stream && handle.get().is_none())
+    {
+        let events = |_| {
+            WholeEvents::of(&ResponseHead::new(
+                head.status().as_u16(),
+                pairs(head.headers()),
+            ))
+        };
+        ending = errors.and_then(events).zip(errors);
+    }
+    if ending.is_some() {
+        head.headers_mut().remove(CONTENT_LENGTH);
+    }
     Ok(head.map(|()| FailOnCutBody {
         inner,
         handle,
-        failed: false,
+        ending,
     }))
 }
 
@@ -169,7 +215,18 @@ fn checked<B: Body>(
 pub struct FailOnCutBody<B: Body> {
     inner: RequestBody<B>,
     handle: Option<VerdictHandle>,
-    failed: bool,
+    /// What it takes to end a stream with an error event.
+    ending: Option<(WholeEvents, &'static ErrorApi)>,
+}
+
+impl<B: Body> FailOnCutBody<B> {
+    fn own(bytes: Bytes) -> Self {
+        Self {
+            inner: bytes.into(),
+            handle: None,
+            ending: None,
+        }
+    }
 }
 
 impl<B: Body<Error: Into<BoxError>>> Body for FailOnCutBody<B> {
@@ -181,20 +238,49 @@ impl<B: Body<Error: Into<BoxError>>> Body for FailOnCutBody<B> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let this = self.get_mut();
-        if this.failed {
-            return Poll::Ready(None);
+        loop {
+            let frame = ready!(Pin::new(&mut this.inner).poll_frame(cx));
+            if let Some(verdict) = proven_cut(this.handle.as_ref()) {
+                let last = match &mut this.ending {
+                    Some((events, errors)) => {
+                        let event = errors.last_event(verdict.as_error(), &verdict.to_string());
+                        Ok(Frame::data(events.end_with(event).into()))
+                    }
+                    None => Err(CutError(verdict.clone()).into()),
+                };
+                *this = Self::own(Bytes::new());
+                return Poll::Ready(Some(last));
+            }
+            let frame = frame.transpose().map_err(Into::into)?;
+            let Some((events, _)) = &mut this.ending else {
+                return Poll::Ready(frame.map(Ok));
+            };
+            match frame.map(Frame::into_data) {
+                Some(Ok(chunk)) => {
+                    let whole = events.pass(&chunk);
+                    if !whole.is_empty() {
+                        return Poll::Ready(Some(Ok(Frame::data(whole.into()))));
+                    }
+                }
+                end => {
+                    let trailers = end.and_then(|end| end.err()?.into_trailers().ok());
+                    this.inner = RequestBody::whole(events.flush().into(), trailers);
+                    this.ending = None;
+                }
+            }
         }
-        let frame = ready!(Pin::new(&mut this.inner).poll_frame(cx));
-        cut_error(this.handle.as_ref()).inspect_err(|_| this.failed = true)?;
-        Poll::Ready(frame.map(|frame| frame.map_err(Into::into)))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.is_end_stream()
+        self.ending.is_none() && self.inner.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.inner.size_hint()
+        if self.ending.is_some() {
+            SizeHint::new()
+        } else {
+            self.inner.size_hint()
+        }
     }
 }
 

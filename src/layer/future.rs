@@ -4,6 +4,7 @@ use super::prepare::{Admitted, Prepared, RequestHead, admit};
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
+use crate::wire::OwnResponse;
 use http::{Request, Response};
 use http_body::Body;
 use pin_project_lite::pin_project;
@@ -31,7 +32,7 @@ pin_project! {
     enum CallState<S, B, F> {
         Buffering { head: Box<RequestHead>, body: BufferBody<B>, service: S },
         Calling { #[pin] call: F, in_flight: InFlight },
-        Refused { in_flight: InFlight },
+        Refused { refusal: OwnResponse, in_flight: InFlight },
         Done,
     }
 }
@@ -43,7 +44,7 @@ impl<S: Service<Request<RequestBody<B>>>, B: Body> CallState<S, B, S::Future> {
                 call: service.call(*request),
                 in_flight,
             },
-            Prepared::Refuse(in_flight) => Self::Refused { in_flight },
+            Prepared::Refuse(refusal, in_flight) => Self::Refused { refusal, in_flight },
         }
     }
 }
@@ -100,10 +101,12 @@ where
                         outcome.map(|response| in_flight.finish(response.map(ResponseBody::new))),
                     );
                 }
-                CallStateRef::Refused { in_flight } => {
-                    let refusal = std::mem::take(in_flight).refuse();
-                    state.set(CallState::Done);
-                    return Poll::Ready(Ok(refusal));
+                CallStateRef::Refused { .. } => {
+                    if let CallStateOwned::Refused { refusal, in_flight } =
+                        state.as_mut().project_replace(CallState::Done)
+                    {
+                        return Poll::Ready(Ok(in_flight.refuse(refusal)));
+                    }
                 }
                 CallStateRef::Done => panic!("`ResponseFuture` was polled after its end"),
             }

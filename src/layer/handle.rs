@@ -1,6 +1,8 @@
 use crate::observe::cut::Verdict;
+use crate::wire::ErrorApi;
 use std::fmt;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::task::{Context, Poll, Waker};
 
@@ -13,12 +15,16 @@ use std::task::{Context, Poll, Waker};
 pub struct VerdictHandle {
     slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
+    /// How the exchange's API writes errors.
+    pub(super) errors: Option<&'static ErrorApi>,
 }
 
 #[derive(Default)]
 struct VerdictSlot {
     verdict: OnceLock<Verdict>,
     waiting: Mutex<Vec<Waker>>,
+    /// A layer outside acts on the verdict.
+    is_counted_on: AtomicBool,
 }
 
 impl VerdictHandle {
@@ -26,12 +32,21 @@ impl VerdictHandle {
         Self {
             slot: Arc::default(),
             is_stream: false,
+            errors: None,
         }
     }
 
     /// The verdict, if it has come.
     pub fn get(&self) -> Option<&Verdict> {
         self.slot.verdict.get()
+    }
+
+    pub(super) fn count_on(&self) {
+        self.slot.is_counted_on.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_counted_on(&self) -> bool {
+        self.slot.is_counted_on.load(Ordering::Relaxed)
     }
 
     pub(super) fn resolve(&self, verdict: Verdict) {

@@ -1,15 +1,15 @@
 //! Carries the core's decisions about one exchange to the hooks and the response.
 
+use super::convert::own_response;
 use super::publisher::VerdictPublisher;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
 use super::telemetry;
 use crate::doubt::Doubt;
-use crate::exchange::{Outgoing, REFUSAL};
+use crate::exchange::Outgoing;
 use crate::rewrite::{AmendedSizes, Report};
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Response, StatusCode};
+use crate::wire::OwnResponse;
+use http::Response;
 use http_body::Body;
 
 /// A response extension that tells outer layers that the rules changed the request.
@@ -72,12 +72,8 @@ impl InFlight {
     }
 
     /// The response to a request that must not be sent.
-    pub fn refuse<B: Body>(self) -> Response<ResponseBody<B>> {
-        let mut response = Response::new(ResponseBody::own(Bytes::from_static(REFUSAL.as_bytes())));
-        *response.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
-        response
-            .headers_mut()
-            .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        self.finish(response)
+    pub fn refuse<B: Body>(self, refusal: OwnResponse) -> Response<ResponseBody<B>> {
+        let (head, ()) = Response::new(()).into_parts();
+        self.finish(own_response(head, refusal).map(ResponseBody::own))
     }
 }

@@ -1,8 +1,10 @@
 //! The layers as reqwest-middleware's `Middleware`, for those who write `.post(..).send()`.
 
 use super::fail::{FailOnCutFuture, FailOnCutLayer};
+use super::grow::{GrowWindowLayer, Upstream, drive};
 use super::layers::{CompactResultsLayer, DetectCutLayer, MinifySchemasLayer, PromptPressLayer};
 use super::prepare::{Admitted, Prepared, admit};
+use super::request_body::RequestBody;
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
 use super::response_body::ResponseBody;
 use super::state::LayerState;
@@ -13,6 +15,17 @@ use reqwest_middleware::{Middleware, Next, Result};
 use std::convert::Infallible;
 use std::sync::Arc;
 
+fn request_to_http(
+    request: Request,
+    extensions: &Extensions,
+) -> Result<http::Request<reqwest::Body>> {
+    let mut request = http::Request::<reqwest::Body>::try_from(request)?;
+    if let Some(options) = extensions.get::<RequestOptions>() {
+        request.extensions_mut().insert(options.clone());
+    }
+    Ok(request)
+}
+
 async fn run(
     state: &Arc<LayerState>,
     request: Request,
@@ -20,11 +33,7 @@ async fn run(
     next: Next<'_>,
 ) -> Result<Response> {
     let url = request.url().clone();
-    let mut request = http::Request::<reqwest::Body>::try_from(request)?;
-    if let Some(options) = extensions.get::<RequestOptions>() {
-        request.extensions_mut().insert(options.clone());
-    }
-    let prepared = match admit(state, request) {
+    let prepared = match admit(state, request_to_http(request, extensions)?) {
         Admitted::Buffer(head, body) => head.with_body(body.await),
         Admitted::Ready(prepared) => *prepared,
     };
@@ -33,7 +42,7 @@ async fn run(
             let response = next.run(request_from_http(*request)?, extensions).await?;
             in_flight.finish(response_to_http(response).map(ResponseBody::new))
         }
-        Prepared::Refuse(in_flight) => with_url(in_flight.refuse(), url),
+        Prepared::Refuse(refusal, in_flight) => with_url(in_flight.refuse(refusal), url),
     }))
 }
 
@@ -64,13 +73,69 @@ impl Middleware for FailOnCutLayer {
         next: Next<'_>,
     ) -> Result<Response> {
         let response = response_to_http(next.run(request, extensions).await?);
-        let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
+        let checked = FailOnCutFuture::new(
+            std::future::ready(Ok::<_, Infallible>(response)),
+            self.answers,
+        )
+        .await;
         checked
             .map(response_from_http)
             .map_err(|error| match error.downcast::<reqwest::Error>() {
                 Ok(error) => (*error).into(),
                 Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),
             })
+    }
+}
+
+#[async_trait::async_trait]
+impl Middleware for GrowWindowLayer {
+    async fn handle(
+        &self,
+        request: Request,
+        extensions: &mut Extensions,
+        next: Next<'_>,
+    ) -> Result<Response> {
+        let url = request.url().clone();
+        let request = request_to_http(request, extensions)?;
+        let response = drive(
+            self.grower.clone(),
+            request,
+            NextMiddleware { next, extensions },
+        )
+        .await?;
+        // A refusal of ours has no URL yet.
+        let is_own = response.extensions().get::<CameFromServer>().is_none();
+        Ok(response_from_http(if is_own {
+            with_url(response, url)
+        } else {
+            response
+        }))
+    }
+}
+
+#[derive(Clone)]
+struct CameFromServer;
+
+struct NextMiddleware<'n, 'e> {
+    next: Next<'n>,
+    extensions: &'e mut Extensions,
+}
+
+impl Upstream<reqwest::Body> for NextMiddleware<'_, '_> {
+    type Body = reqwest::Body;
+    type Error = reqwest_middleware::Error;
+
+    async fn send(
+        &mut self,
+        request: http::Request<RequestBody<reqwest::Body>>,
+    ) -> Result<http::Response<reqwest::Body>> {
+        let mut response = self
+            .next
+            .clone()
+            .run(request_from_http(request)?, self.extensions)
+            .await?;
+        response.extensions_mut().insert(CameFromServer);
+        Ok(response_to_http(response))
     }
 }
 

@@ -7,6 +7,7 @@
 //! | [`CompactResultsLayer`] | compacts tool results |
 //! | [`DetectCutLayer`] | tells when the server cut the prompt |
 //! | [`FailOnCutLayer`] | turns a proven cut into an error |
+//! | [`GrowWindowLayer`] | gives each request to Ollama a window that holds it |
 //!
 //! The inner service gets a [`RequestBody`], and its error is kept. The response carries the
 //! [`Report`](crate::Report) and a [`VerdictHandle`] as extensions.
@@ -52,6 +53,7 @@ mod builder;
 mod convert;
 mod fail;
 mod future;
+mod grow;
 mod handle;
 mod in_flight;
 mod layers;
@@ -69,6 +71,7 @@ mod telemetry;
 pub use builder::ServiceBuilderExt;
 pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};
 pub use future::ResponseFuture;
+pub use grow::{GrowWindow, GrowWindowBody, GrowWindowFuture, GrowWindowLayer};
 pub use handle::VerdictHandle;
 pub use layers::{
     CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas,

@@ -7,6 +7,7 @@ use super::request_body::RequestBody;
 use super::state::LayerState;
 use crate::exchange::{Admission, Outgoing};
 use crate::reason::Reason;
+use crate::wire::OwnResponse;
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Request, request::Parts};
@@ -22,7 +23,7 @@ pub(super) enum Admitted<B: Body> {
 
 pub(super) enum Prepared<B: Body> {
     Send(Box<Request<RequestBody<B>>>, InFlight),
-    Refuse(InFlight),
+    Refuse(OwnResponse, InFlight),
 }
 
 pub(super) fn admit<B: Body>(state: &Arc<LayerState>, request: Request<B>) -> Admitted<B> {
@@ -81,13 +82,12 @@ impl RequestHead {
         self.follow(outgoing, RequestBody::whole(body, trailers))
     }
 
-    fn follow<B: Body>(self, outgoing: Outgoing, body: RequestBody<B>) -> Prepared<B> {
-        let is_refused = outgoing.is_refused;
+    fn follow<B: Body>(self, mut outgoing: Outgoing, body: RequestBody<B>) -> Prepared<B> {
+        let refusal = outgoing.refusal.take();
         let in_flight = InFlight::begin(&self.state, outgoing);
-        if is_refused {
-            Prepared::Refuse(in_flight)
-        } else {
-            Prepared::Send(Box::new(Request::from_parts(self.parts, body)), in_flight)
+        match refusal {
+            Some(refusal) => Prepared::Refuse(refusal, in_flight),
+            None => Prepared::Send(Box::new(Request::from_parts(self.parts, body)), in_flight),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Carries one exchange's verdict from its watch to the hook, the log and the handle, exactly once.
 
 use super::convert::pairs;
+use super::grow::WindowNote;
 use super::handle::VerdictHandle;
 use super::state::Hook;
 use super::telemetry;
@@ -26,9 +27,16 @@ impl VerdictPublisher {
     }
 
     pub fn respond(&mut self, response: &mut http::response::Parts) {
+        match response.extensions.get::<WindowNote>() {
+            Some(note) => self
+                .watch
+                .note_growth(note.window, Some(note.count.clone())),
+            None => self.watch.note_no_growth(),
+        }
         self.watch
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
+        self.handle.errors = self.watch.errors;
         if self.changes_response() {
             response.headers.remove(http::header::CONTENT_LENGTH);
         }
@@ -66,6 +74,11 @@ impl VerdictPublisher {
             return;
         };
         telemetry::verdict(verdict);
+        let is_counted_on =
+            self.watch.is_counted_on || self.hook.is_some() || self.handle.is_counted_on();
+        for &notice in &verdict.notices {
+            telemetry::notice(notice, is_counted_on);
+        }
         // Taken, so that a hook that panics is not called again as the body is dropped.
         if let Some(hook) = self.hook.take() {
             hook(verdict);

@@ -6,6 +6,7 @@
     expect(unused_variables)
 )]
 
+use crate::notice::Notice;
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 
@@ -65,7 +66,7 @@ pub(super) fn verdict(verdict: &Verdict) {
                 )
             };
         }
-        if verdict.is_too_long() {
+        if verdict.is_too_long() || verdict.omitted.is_some() {
             log!(warn)
         } else {
             log!(debug)
@@ -79,5 +80,16 @@ pub(super) fn verdict(verdict: &Verdict) {
         );
         metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason)
             .increment(1);
+    }
+}
+
+/// It is a warning if the user has asked for the protection that is missing.
+#[cfg_attr(not(feature = "tracing"), allow(unused_variables))]
+pub(super) fn notice(notice: Notice, is_counted_on: bool) {
+    #[cfg(feature = "tracing")]
+    if is_counted_on {
+        tracing::warn!(target: "promptpress", notice = notice.name(), "{}", notice.message());
+    } else {
+        tracing::info!(target: "promptpress", notice = notice.name(), "{}", notice.message());
     }
 }

@@ -6,6 +6,8 @@ pub(crate) struct ResponseHead {
     pub encoding: String,
     /// Server-sent events.
     pub is_sse: bool,
+    /// Bedrock's binary frames.
+    pub is_frames: bool,
     pub is_stream: bool,
 }
 
@@ -15,6 +17,7 @@ impl ResponseHead {
             status,
             encoding: String::new(),
             is_sse: false,
+            is_frames: false,
             is_stream: false,
         };
         for (name, value) in headers {
@@ -24,8 +27,8 @@ impl ResponseHead {
             } else if name.eq_ignore_ascii_case("content-type") {
                 let kind = lower();
                 head.is_sse = kind.contains("event-stream");
-                head.is_stream |=
-                    head.is_sse || kind.contains("ndjson") || kind.contains("eventstream");
+                head.is_frames = kind.contains("eventstream");
+                head.is_stream |= head.is_sse || head.is_frames || kind.contains("ndjson");
             }
         }
         head

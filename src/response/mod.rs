@@ -11,8 +11,10 @@ mod overflow;
 mod scanner;
 mod skim;
 mod thinking;
+mod whole_events;
 
 pub(crate) use edit::UsageFilter;
 pub(crate) use ending::{Ending, Usage};
 pub(crate) use head::ResponseHead;
 pub(crate) use scanner::ResponseScanner;
+pub(crate) use whole_events::WholeEvents;

@@ -19,6 +19,7 @@ const SIGNS: &[&str] = &[
     "context length of only",
     "reduce the length of the messages",
     ">= n_ctx",
+    "while limit is",
     "`max_new_tokens` must be <=",
     "`inputs` must have less than",
 ];

@@ -40,16 +40,15 @@ impl Write for Inflated {
     }
 }
 
-/// The auto traits are those that a `Watch` promises.
-trait Decoder: Write + Send + Sync + std::panic::UnwindSafe + std::panic::RefUnwindSafe {
-    fn framing(&self) -> &Framing;
+trait Decoder: Write + Send + Sync {
+    fn inflated(&self) -> &Inflated;
 }
 
 macro_rules! decoders {
     ($($decoder:ty),*) => {$(
         impl Decoder for $decoder {
-            fn framing(&self) -> &Framing {
-                &self.get_ref().framing
+            fn inflated(&self) -> &Inflated {
+                self.get_ref()
             }
         }
     )*};
@@ -120,7 +119,7 @@ impl ResponseScanner {
     fn framing(&self) -> Option<&Framing> {
         match &self.0 {
             Decoding::Plain(framing) => Some(framing),
-            Decoding::Inflating(decoder) => Some(decoder.framing()),
+            Decoding::Inflating(decoder) => Some(&decoder.inflated().framing),
             Decoding::Unreadable => None,
         }
     }
@@ -146,7 +145,11 @@ impl ResponseScanner {
 
     /// The ending of a response that has no more bytes.
     pub fn end(&self) -> Ending {
-        self.framing()
-            .map_or(Ending::Unknown(Doubt::UnreadResponse), Framing::end)
+        let has_no_text =
+            matches!(&self.0, Decoding::Inflating(decoder) if decoder.inflated().bytes == 0);
+        match self.framing() {
+            Some(framing) if !has_no_text => framing.end(),
+            _ => Ending::Unknown(Doubt::UnreadResponse),
+        }
     }
 }

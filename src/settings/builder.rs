@@ -46,6 +46,7 @@ pub struct Settings {
     pub(crate) window: Option<u64>,
     pub(crate) ask_for_usage: bool,
     pub(crate) prevent_cut: bool,
+    pub(crate) grow_window: Option<u64>,
 }
 
 impl Settings {
@@ -200,6 +201,15 @@ impl Settings {
     pub fn prevent_cut(self, prevent: bool) -> Self {
         Self {
             prevent_cut: prevent,
+            ..self
+        }
+    }
+
+    /// Gives each request to Ollama a window that holds it, of at most this many tokens. It takes a
+    /// [`GrowWindowLayer`](crate::GrowWindowLayer), since requests must be sent again.
+    pub fn grow_window(self, largest_window: u64) -> Self {
+        Self {
+            grow_window: Some(largest_window),
             ..self
         }
     }

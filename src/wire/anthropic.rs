@@ -2,8 +2,10 @@
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
 use super::chat;
+use super::errors::{ErrorApi, named_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route,
@@ -24,7 +26,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: false,
-    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -41,6 +42,24 @@ pub(super) static API: Api = Api {
         reply_size: Some("output_tokens"),
         end: StreamEnd::EventType(&["message_stop"]),
     },
+    errors: &ERRORS,
+};
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| format!("prompt is too long: {prompt} tokens > {window} maximum"),
+    body: |kind, message| {
+        let name = match kind.status() {
+            403 => "permission_error",
+            408 | 504 => "timeout_error",
+            413 => "request_too_large",
+            500.. => "api_error",
+            _ => "invalid_request_error",
+        };
+        json!({"type": "error", "error": {"type": name, "message": message}})
+    },
+    event: named_event,
+    header: None,
+    refuses_in_stream: false,
 };
 
 /// The `type`s of built-in tools that the client runs, without their dates.

@@ -1,5 +1,6 @@
 //! What a format must say about itself.
 
+use super::errors::ErrorApi;
 use super::event::Out;
 use crate::json::Value;
 use crate::named::named_enum;
@@ -18,12 +19,11 @@ pub(crate) struct Api {
     pub wrapper: Option<&'static str>,
     /// Servers of open models speak it, and their chat templates may leave parts out.
     pub has_open_templates: bool,
-    /// How the same vendor's requests for embeddings are read.
-    pub embedding: Option<fn() -> &'static Api>,
     /// The kind of server that the format alone gives away.
     pub server: Server,
     pub amendments: &'static [Amendment],
     pub response: ResponseApi,
+    pub errors: &'static ErrorApi,
 }
 
 impl Api {

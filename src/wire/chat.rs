@@ -1,9 +1,10 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
-use super::embedding;
+use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::Value;
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route,
@@ -38,7 +39,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: true,
-    embedding: Some(|| &embedding::OPENAI),
     server: Server::Generic,
     amendments: &[Amendment {
         aim: Aim::AskForUsage,
@@ -58,7 +58,29 @@ pub(super) static API: Api = Api {
         reply_size: Some("completion_tokens"),
         end: StreamEnd::Usage,
     },
+    errors: &ERRORS,
 };
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "This model's maximum context length is {window} tokens. However, your messages resulted in {prompt} tokens."
+        )
+    },
+    body: |kind, message| error_body(kind, message, "messages"),
+    event: data_event,
+    header: None,
+    refuses_in_stream: false,
+};
+
+/// `history` is the field that holds the conversation.
+pub(super) fn error_body(kind: ErrorKind, message: &str, history: &str) -> serde_json::Value {
+    let (group, param) = match kind {
+        ErrorKind::TooLong { .. } => ("invalid_request_error", Some(history)),
+        _ => (kind.code(), None),
+    };
+    json!({"error": {"message": message, "type": group, "param": param, "code": kind.code()}})
+}
 
 /// Words in the names of models that search the web by themselves.
 const SEARCHING_MODELS: [&str; 4] = [":online", "search", "sonar", "compound"];

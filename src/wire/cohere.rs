@@ -2,8 +2,10 @@
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
 use super::chat;
+use super::errors::{ErrorApi, named_event};
 use super::event::{Feature, Out, Role};
 use crate::json::Value;
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route: |path| path.ends_with("/v2/chat").then_some(Purpose::Generate),
@@ -25,7 +27,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: false,
-    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -38,6 +39,23 @@ pub(super) static API: Api = Api {
         reply_size: None,
         end: StreamEnd::EventType(&["message-end"]),
     },
+    errors: &ERRORS,
+};
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "too many tokens: the prompt resulted in {prompt} tokens, over the limit of {window}"
+        )
+    },
+    body: |_, message| json!({"message": message}),
+    event: |body| {
+        named_event(
+            json!({"type": "message-end", "delta": {"error": body["message"], "finish_reason": "ERROR"}}),
+        )
+    },
+    header: None,
+    refuses_in_stream: false,
 };
 
 fn sign(key: &str, value: Value) -> Sign {

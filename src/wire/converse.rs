@@ -1,8 +1,10 @@
 //! Bedrock Converse.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::errors::ErrorApi;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit_once('/')? {
@@ -25,7 +27,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: false,
-    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -42,7 +43,48 @@ pub(super) static API: Api = Api {
         reply_size: None,
         end: StreamEnd::MetadataFrame,
     },
+    errors: &ERRORS,
 };
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "Input is too long for requested model: it resulted in {prompt} tokens, over the limit of {window}."
+        )
+    },
+    body: |_, message| json!({"message": message}),
+    event: exception_frame,
+    header: Some(|kind| {
+        let name = match kind.status() {
+            403 => "AccessDeniedException",
+            408 | 504 => "ModelTimeoutException",
+            500.. => "ServiceUnavailableException",
+            _ => "ValidationException",
+        };
+        ("x-amzn-errortype", name)
+    }),
+    refuses_in_stream: false,
+};
+
+/// Two lengths and their checksum, the headers, the payload, and a checksum of all that.
+fn exception_frame(payload: serde_json::Value) -> Vec<u8> {
+    /// Each is its name's length, its name, 7 for a string, its value's length in two bytes, and its value.
+    const HEADERS: &[u8] = b"\x0d:message-type\x07\0\x09exception\
+        \x0f:exception-type\x07\0\x13validationException\
+        \x0d:content-type\x07\0\x10application/json";
+    const NUMBER_BYTES: usize = 4 * size_of::<u32>();
+
+    let with_checksum = |mut bytes: Vec<u8>| {
+        let mut checksum = flate2::Crc::new();
+        checksum.update(&bytes);
+        bytes.extend(checksum.sum().to_be_bytes());
+        bytes
+    };
+    let payload = payload.to_string();
+    let lengths = [NUMBER_BYTES + HEADERS.len() + payload.len(), HEADERS.len()];
+    let prelude = with_checksum(lengths.map(|length| (length as u32).to_be_bytes()).concat());
+    with_checksum([&prelude, HEADERS, payload.as_bytes()].concat())
+}
 
 fn sign(key: &str, value: Value) -> Sign {
     let is_result = |block: Value| block.get("toolResult").exists();

@@ -1,8 +1,10 @@
 //! Gemini `generateContent`. Every key may be in camel case or in snake case.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::errors::{ErrorApi, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role};
 use crate::json::{self, Kind, Scalar, Value};
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit([':', '/']).next()? {
@@ -25,7 +27,6 @@ pub(super) static API: Api = Api {
     // Code Assist's, whose paths end like the plain API's.
     wrapper: Some("request"),
     has_open_templates: false,
-    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -38,6 +39,27 @@ pub(super) static API: Api = Api {
         reply_size: None,
         end: StreamEnd::SizeBeside("finishReason"),
     },
+    errors: &ERRORS,
+};
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "The input token count ({prompt}) exceeds the maximum number of tokens allowed ({window})."
+        )
+    },
+    body: |kind, message| {
+        let status = match kind.status() {
+            403 => "PERMISSION_DENIED",
+            408 | 504 => "DEADLINE_EXCEEDED",
+            500.. => "UNAVAILABLE",
+            _ => "INVALID_ARGUMENT",
+        };
+        json!({"error": {"code": kind.status(), "message": message, "status": status}})
+    },
+    event: data_event,
+    header: None,
+    refuses_in_stream: false,
 };
 
 fn sign(key: &str, value: Value) -> Sign {

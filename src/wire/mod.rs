@@ -2,6 +2,7 @@
 //! Code outside this module asks a format's `Api`, and never which format it has.
 
 mod api;
+mod errors;
 mod event;
 mod fingerprint;
 mod format;
@@ -16,14 +17,23 @@ mod converse;
 mod embedding;
 mod gemini;
 mod ollama;
+mod ollama_models;
+mod ollama_window;
 mod responses;
 
 pub use api::Server;
 pub(crate) use api::{Aim, Amendment, Purpose, ResponseApi, StreamEnd};
+pub(crate) use errors::ErrorApi;
+pub use errors::{ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
 pub(crate) use fingerprint::{fingerprint, message_fingerprint};
 pub use format::Format;
+#[cfg(feature = "cli")]
+pub use ollama_models::derived_window;
+pub use ollama_models::{ModelCard, ModelQuery};
+pub(crate) use ollama_models::{Namesake, derived_name, error_text, full_name, loaded_window};
+pub(crate) use ollama_window::{Surface, WindowFields, model_member};
 pub(crate) use reply::{MOST_SIZE_PARTS, Origin, ReplyEvent};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;
-pub(crate) use route::path_of;
+pub(crate) use route::{errors_for, path_of};

@@ -1,10 +1,12 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::chat;
+use super::errors::ErrorApi;
 use super::event::{Event, Feature, Out, Role};
 use super::reply::count;
-use super::{chat, embedding};
 use crate::json::{Kind, Value};
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit_once("/api/")?.1 {
@@ -28,7 +30,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: true,
-    embedding: Some(|| &embedding::OLLAMA),
     server: Server::Ollama,
     amendments: &[Amendment {
         aim: Aim::PreventCut,
@@ -48,6 +49,19 @@ pub(super) static API: Api = Api {
         reply_size: None,
         end: StreamEnd::LineWith("done"),
     },
+    errors: &ERRORS,
+};
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "input length ({prompt} tokens) is longer than the context length ({window} tokens)"
+        )
+    },
+    body: |_, message| json!({"error": message}),
+    event: |body| format!("{body}\n").into(),
+    header: None,
+    refuses_in_stream: false,
 };
 
 fn sign(key: &str, value: Value) -> Sign {

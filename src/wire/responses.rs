@@ -2,8 +2,10 @@
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
 use super::chat;
+use super::errors::{ErrorApi, named_event};
 use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Literal, Value};
+use serde_json::json;
 
 pub(super) static API: Api = Api {
     route: |path| match path.rsplit_once("/responses")?.1 {
@@ -34,7 +36,6 @@ pub(super) static API: Api = Api {
     ],
     wrapper: None,
     has_open_templates: true,
-    embedding: None,
     server: Server::Generic,
     amendments: &[],
     response: ResponseApi {
@@ -51,7 +52,32 @@ pub(super) static API: Api = Api {
             "response.failed",
         ]),
     },
+    errors: &ERRORS,
 };
+
+static ERRORS: ErrorApi = ErrorApi {
+    too_long: |prompt, window| {
+        format!(
+            "Your input exceeds the context window of this model: it resulted in {prompt} tokens, over the limit of {window}."
+        )
+    },
+    body: |kind, message| chat::error_body(kind, message, "input"),
+    event: last_events,
+    header: None,
+    refuses_in_stream: true,
+};
+
+/// The SDKs raise on the first, and Codex compacts its history on the second.
+fn last_events(body: serde_json::Value) -> Vec<u8> {
+    let error = &body["error"];
+    let (code, message) = (&error["code"], &error["message"]);
+    let response = json!({"object": "response", "status": "failed", "output": [], "error": {"code": code, "message": message}});
+    [
+        named_event(json!({"type": "error", "error": error, "code": code, "message": message})),
+        named_event(json!({"type": "response.failed", "response": response})),
+    ]
+    .concat()
+}
 
 fn sign(key: &str, value: Value) -> Sign {
     match key {

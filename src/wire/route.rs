@@ -1,6 +1,8 @@
 //! What a request's method, URL and headers say about it.
 
 use super::api::{Api, Purpose};
+use super::embedding;
+use super::errors::ErrorApi;
 use super::format::Format;
 use super::request;
 use crate::reason::Reason;
@@ -83,14 +85,7 @@ impl Route {
         }
         let (host, path, query) = split_url(url);
         let path = path.trim_end_matches('/');
-        let known = |format: Format| (format.api().route)(path).map(|purpose| (format, purpose));
-        let (format, purpose) = match named {
-            Some(format) => known(format).unwrap_or((format, Purpose::Generate)),
-            None => Format::ALL
-                .iter()
-                .find_map(|&format| known(format))
-                .ok_or(Reason::UnknownRoute)?,
-        };
+        let (format, purpose) = find(path, named).ok_or(Reason::UnknownRoute)?;
         let mut is_signed = query
             .split('&')
             .any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
@@ -129,10 +124,15 @@ impl Route {
 
     /// How the request and its response are read.
     pub(crate) fn api(&self) -> &'static Api {
-        match self.format.api().embedding {
-            Some(embedding) if self.purpose == Purpose::Embed => embedding(),
+        match (self.purpose, self.format) {
+            (Purpose::Embed, Format::Ollama) => &embedding::OLLAMA,
+            (Purpose::Embed, _) => &embedding::OPENAI,
             _ => self.format.api(),
         }
+    }
+
+    pub(crate) fn errors(&self) -> &'static ErrorApi {
+        errors_of(self.format, self.purpose)
     }
 
     /// The model, for the APIs that name it in the URL.
@@ -152,6 +152,41 @@ impl fmt::Debug for Route {
             .field("format", &self.format)
             .field("sealed", &self.sealed)
             .finish_non_exhaustive()
+    }
+}
+
+fn errors_of(format: Format, purpose: Purpose) -> &'static ErrorApi {
+    // On Bedrock's `invoke`, the errors are Bedrock's own.
+    let format = if purpose == Purpose::GenerateShared {
+        Format::BedrockConverse
+    } else {
+        format
+    };
+    format.api().errors
+}
+
+/// How the API at a URL writes errors. `named` is the format that the user gave for its path.
+pub(crate) fn errors_for(url: &str, named: Option<Format>) -> &'static ErrorApi {
+    let path = path_of(url).trim_end_matches('/');
+    let is_ollamas = path
+        .rsplit_once("/api/")
+        .is_some_and(|(_, rest)| !rest.contains('/'));
+    let likely = if is_ollamas {
+        Format::Ollama
+    } else if path.contains("/v1beta/") {
+        Format::Gemini
+    } else {
+        Format::OpenAiChat
+    };
+    let (format, purpose) = find(path, named).unwrap_or((likely, Purpose::Generate));
+    errors_of(format, purpose)
+}
+
+fn find(path: &str, named: Option<Format>) -> Option<(Format, Purpose)> {
+    let known = |format: Format| (format.api().route)(path).map(|purpose| (format, purpose));
+    match named {
+        Some(format) => known(format).or(Some((format, Purpose::Generate))),
+        None => Format::ALL.iter().find_map(|&format| known(format)),
     }
 }
 

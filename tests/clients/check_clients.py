@@ -5,7 +5,6 @@ usage: check_clients.py PROGRAM OLLAMA_URL
 The Ollama is the one that .ci/run starts: the model `smol`, with a window of 512 tokens.
 """
 
-import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import anthropic
 import ollama
 import openai
+from running import proxy
 
 # Gives the prompt's size as the client sees it, or None if it did not ask for that.
 Ask = Callable[[str, Any, bool], int | None]
@@ -53,22 +53,16 @@ def with_ollama(url: str, messages: Any, stream: bool) -> int | None:
 
 
 def main(program: str, upstream: str) -> None:
-    command = [program, "proxy", "--upstream", upstream, "--listen", "127.0.0.1:0", "--ask-for-usage"]
     clients: list[Ask] = [with_openai, with_anthropic, with_ollama]
+    short, long = ([{"role": "user", "content": "The train leaves at noon. " * n}] for n in (3, 150))
     for ask in clients:
         for stream in (False, True):
-            with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as proxy:
-                assert proxy.stderr
-                try:
-                    url = proxy.stderr.readline().split()[-1]
-                    short, long = ([{"role": "user", "content": "The train leaves at noon. " * n}] for n in (3, 150))
-                    assert ask(url, short, stream) == ask(upstream, short, stream)
-                    assert ask(url, long, stream) in (None, 512)
-                finally:
-                    proxy.terminate()
-                log = proxy.stderr.read()
+            with proxy(program, upstream, "--ask-for-usage") as (url, lines):
+                assert ask(url, short, stream) == ask(upstream, short, stream)
+                assert ask(url, long, stream) in (None, 512)
+            log = "".join(lines)
             assert log.count(" 200 in ") == 2 and log.count("the server cut the prompt: it processed 512") == 1, log
-            assert log.count("WARN") == 1 and proxy.returncode == 0, log
+            assert log.count("WARN") == 1, log
     print(f"{2 * len(clients)} passed, 0 failed")
 
 

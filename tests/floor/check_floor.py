@@ -74,6 +74,18 @@ def made_up() -> Iterator[tuple[str, str]]:
         yield "logs", "".join(f"2026-01-0{n % 9} 10:{n:02}:00 [INFO] {word()} took {n}ms\r\n" for n in range(40))
         bar = rng.choice([" | ", ",", "\t", " │ "])
         yield "tables", "\n".join(bar.join(str(cell).ljust(rng.choice([0, 12])) for cell in r.values()) for r in rows)
+    phrases = [
+        "ありがとうございました",
+        "よろしくお願いします",
+        "おはようございます",
+        "中华人民共和国",
+        "微信公众号",
+        "감사합니다",
+        "สวัสดีครับ",
+    ]
+    for phrase in phrases:
+        for gap in ("", " ", "\n", "。"):
+            yield "set phrases", (phrase + gap) * 200
     for mark in [*"-=_*#.~/+ \n\t0a─═━█·…—ー哈　", "- ", "=-", ". ", "|---", "+---", "* ", "\r\n", "ha", "00 ", "●○"]:
         for width in (3, 16, 80, 4000):
             yield "rule lines", (mark * width + "\n") * max(1, 800 // width)

@@ -376,11 +376,13 @@ fn a_request_inside_another_is_not_taken_for_an_empty_one() {
         watch.feed(br#"{"usageMetadata":{"promptTokenCount":100}}"#);
         watch.finish().outcome
     };
-    for wrapper in ["request", "generateContentRequest"] {
-        assert_eq!(
-            outcome(json!({wrapper: inner})),
-            Outcome::Unknown(Doubt::UnreadRequest)
-        );
-    }
+    assert_eq!(
+        outcome(json!({"generateContentRequest": inner})),
+        Outcome::Unknown(Doubt::UnreadRequest)
+    );
+    assert_eq!(
+        outcome(json!({"request": inner})),
+        Outcome::Cut(Bound::OwnText)
+    );
     assert_eq!(outcome(inner), Outcome::Cut(Bound::OwnText));
 }

@@ -1,14 +1,18 @@
 //! The HTTP client of the commands that call a server.
 
 use anyhow::{Context, Result, ensure};
-use http::Uri;
+use bytes::Bytes;
+use http::{Request, StatusCode, Uri};
 use http_body::Body;
+use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{Client, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
+const MOST_REPLY_BYTES: usize = 16 << 20;
 
 pub type HttpClient<B> = Client<HttpsConnector<HttpConnector>, B>;
 
@@ -58,4 +62,28 @@ pub fn client_for<B: Body<Data: Send> + Send>(server: &Uri) -> Result<HttpClient
     Ok(Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .build(connector))
+}
+
+/// Sends a request, and reads the whole reply.
+pub async fn exchange(
+    client: &HttpClient<Full<Bytes>>,
+    request: Request<Full<Bytes>>,
+) -> Result<(StatusCode, String)> {
+    let url = request.uri().clone();
+    let reply = async {
+        let response = client.request(request).await;
+        let (head, body) = response
+            .with_context(|| format!("can't reach {url}"))?
+            .into_parts();
+        let body = Limited::new(body, MOST_REPLY_BYTES)
+            .collect()
+            .await
+            .map_err(anyhow::Error::from_boxed)?;
+        Ok((
+            head.status,
+            String::from_utf8_lossy(&body.to_bytes()).into_owned(),
+        ))
+    };
+    let reply = tokio::time::timeout(REPLY_TIMEOUT, reply).await;
+    reply.with_context(|| format!("no reply from {url} in {} seconds", REPLY_TIMEOUT.as_secs()))?
 }

@@ -1,6 +1,7 @@
 //! The `promptpress` command. Data goes to standard output with nothing added, messages to standard error.
 
 mod client;
+mod derived;
 mod filters;
 mod input;
 mod messages;
@@ -39,6 +40,8 @@ enum Command {
     Quiz(quiz::Quiz),
     /// Run the layers in front of a server
     Proxy(proxy::Proxy),
+    /// List or remove the models that a growing window has made on an Ollama
+    Derived(derived::Derived),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Report(command) => command.run(),
         Command::Quiz(command) => command.run(),
         Command::Proxy(command) => command.run(),
+        Command::Derived(command) => command.run(),
     };
     let reader_left = |error: &anyhow::Error| {
         error

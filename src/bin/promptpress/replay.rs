@@ -70,12 +70,22 @@ fn judge(detector: &Detector, record: &Record) -> Result<String> {
         Err(_) => return Ok(inspect::unknown_route().to_json()),
     };
     let mut watch = detector.begin(&route, request.as_bytes());
-    // A recording keeps no `Content-Encoding`.
+    let encoding = text("response_content_encoding")
+        .ok()
+        .or(match response[..] {
+            [0x1f, 0x8b, ..] => Some("gzip"),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some("zstd"),
+            _ => None,
+        });
+    let headers = [
+        ("content-encoding", encoding),
+        ("content-type", text("response_content_type").ok()),
+    ];
     watch.respond(
         status,
-        response
-            .starts_with(b"\x1f\x8b")
-            .then_some(("content-encoding", &b"gzip"[..])),
+        headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?.as_bytes()))),
     );
     watch.feed(&response);
     Ok(watch.finish().to_json())

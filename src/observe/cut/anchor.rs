@@ -1,6 +1,5 @@
 //! What an earlier request's size says about a later one's.
 
-use super::omission::Shown;
 use super::shape::{Prefix, Shape};
 use super::system::SystemDigest;
 use crate::hash::mix;
@@ -18,6 +17,15 @@ pub(super) struct Mark {
     /// The earlier request ended with a tool result, so `tokens` holds for the next such one too.
     pub is_after_result: bool,
     pub shown: Shown,
+}
+
+/// What earlier turns have proven that the template shows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Shown {
+    /// The system text and the tools, also when the last message is a tool result.
+    pub after_result: bool,
+    /// Tool results, also when no tools are declared.
+    pub results: bool,
 }
 
 /// What a judged request leaves for later ones.

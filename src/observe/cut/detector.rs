@@ -1,4 +1,5 @@
 use super::floor::Floor;
+use super::forecast::Forecast;
 use super::rule::{self, Background, Stated};
 use super::shape::Shape;
 use super::shape_reader::ShapeReader;
@@ -13,6 +14,9 @@ use crate::wire::{Route, Server};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+
+/// Ollama is no router, so it does not matter which model its responses name.
+const SERVED_BY_OLLAMA: u64 = 0;
 
 /// Judges exchanges, and keeps the anchors of their conversations. Clones share them, also between
 /// threads.
@@ -77,6 +81,14 @@ impl Detector {
         ShapeReader::new(self.floor.clone())
     }
 
+    /// The size of a request that is about to go to Ollama.
+    pub(crate) fn forecast(&self, shape: &Shape) -> Forecast {
+        Forecast::new(
+            shape,
+            self.state.store.find(shape, SERVED_BY_OLLAMA).as_ref(),
+        )
+    }
+
     /// Judges one exchange, and keeps its anchor.
     pub(crate) fn judge(
         &self,
@@ -139,8 +151,11 @@ impl Detector {
         if usage.is_sum || counts_thinking {
             return rule::decide(shape, None, usage.processed, background).0;
         }
-        // Only a router answers with another model than it was asked for.
-        let served = if is_ollama { 0 } else { usage.served };
+        let served = if is_ollama {
+            SERVED_BY_OLLAMA
+        } else {
+            usage.served
+        };
         let earlier = store.find(shape, served);
         let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
         store.remember(shape, served, &verdict, lesson, background.model);

@@ -1,21 +1,14 @@
 //! The parts of a request that a chat template may leave out. The count then falls with no cut.
 
-use super::anchor::Match;
+use super::anchor::{Match, Shown};
 use super::shape::{Prefix, Shape};
 use super::step::generous;
 use super::verdict::Part;
 
 /// What a template may say to introduce the tools, in tokens.
 const TOOLS_PREAMBLE: u64 = 256;
-
-/// What earlier turns have proven that the template shows.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Shown {
-    /// The system text and the tools, also when the last message is a tool result.
-    after_result: bool,
-    /// Tool results, also when no tools are declared.
-    results: bool,
-}
+/// What it may add whatever the messages hold.
+const FRAME_TOKENS: u64 = 32;
 
 impl Shown {
     /// Adds what a request with no sign of a cut proves.
@@ -40,9 +33,6 @@ impl Shown {
         self
     }
 }
-
-/// What a template may add whatever the messages hold.
-const FRAME_TOKENS: u64 = 32;
 
 /// How many of a bound's tokens each part accounts for.
 #[derive(Clone, Copy, Default)]

@@ -1,8 +1,8 @@
 //! From a request's shape and the server's count to a verdict.
 
-use super::anchor::{Anchor, Cost, Lesson, Match, Trend};
+use super::anchor::{Anchor, Cost, Lesson, Match, Shown, Trend};
 use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
-use super::omission::{InDoubt, Shown};
+use super::omission::InDoubt;
 use super::shape::Shape;
 use super::step::{Step, generous};
 use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
@@ -62,6 +62,8 @@ pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict 
         window: stated.given_window.or(shape.window).or(stated.window),
         advice: if shape.is_embedding {
             Advice::SplitDocument
+        } else if stated.given_window.is_some() {
+            Advice::GrowFurther
         } else {
             Advice::ShortenHistory
         },
@@ -151,7 +153,7 @@ pub(super) fn decide(
     let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
     let cut_at = windows
         .cut_to(processed, LEAST_DEFAULT_WINDOW)
-        .filter(|&window| may_pass_alone(window, shape, step));
+        .filter(|&window| stated.given_window.is_some() || may_pass_alone(window, shape, step));
 
     let may_omit = figure.is_none() && (windows.is_ollama || shape.format.api().has_open_templates);
     let (held, highest) = bounds.highest();

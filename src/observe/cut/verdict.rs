@@ -1,7 +1,7 @@
 use crate::doubt::Doubt;
 use crate::named::named_enum;
 use crate::notice::Notice;
-use crate::wire::{Format, Server};
+use crate::wire::{ErrorKind, Format, Server};
 use serde_json::json;
 use std::fmt;
 
@@ -68,6 +68,7 @@ impl Part {
 pub(crate) enum Advice {
     ShortenHistory,
     SplitDocument,
+    GrowFurther,
     /// The window is all that the model can have.
     TrainedLength,
 }
@@ -169,9 +170,18 @@ impl Verdict {
         }
     }
 
+    /// A cut as the refusal that another server would have given.
+    pub(crate) fn as_error(&self) -> ErrorKind {
+        let window = self.window.or(self.processed).unwrap_or(0);
+        ErrorKind::TooLong {
+            prompt: self.held.max(window.saturating_add(1)),
+            window,
+        }
+    }
+
     /// The verdict as one line of JSON: `verdict` and `reason` from the outcome, the other fields as above,
-    /// and `message`, which is what `Display` writes. `omitted` is there only if it is set, and `notices`, as
-    /// their messages, only if there are some.
+    /// and `message`, which is what `Display` writes. `omitted` is there only if it is set, and `notice`, with
+    /// the notices' messages, only if there are some.
     pub fn to_json(&self) -> String {
         let mut verdict = json!({
             "verdict": self.outcome.name(),
@@ -189,7 +199,8 @@ impl Verdict {
             verdict["omitted"] = part.name().into();
         }
         if !self.notices.is_empty() {
-            verdict["notices"] = self.notices.iter().map(|notice| notice.message()).collect();
+            let messages: Vec<_> = self.notices.iter().map(|notice| notice.message()).collect();
+            verdict["notice"] = messages.join(". ").into();
         }
         verdict.to_string()
     }
@@ -231,13 +242,14 @@ impl fmt::Display for Verdict {
             .is_some_and(|format| format.api().server == Server::Ollama);
         f.write_str(match self.advice {
             Advice::SplitDocument => ". Split long documents before you embed them",
+            Advice::GrowFurther => ". Shorten the history, or raise grow_window if the model is trained for more",
             Advice::TrainedLength => ". Shorten the history: Ollama lowers num_ctx to the model's trained length",
             Advice::ShortenHistory if takes_num_ctx => {
                 ". Shorten the history, or raise options.num_ctx or the server's OLLAMA_CONTEXT_LENGTH"
             }
             Advice::ShortenHistory => {
-                ". Shorten the history or raise the server's window; on Ollama set OLLAMA_CONTEXT_LENGTH, \
-                 since num_ctx works only on its own API"
+                ". Shorten the history or raise the server's window; on Ollama use grow_window or set \
+                 OLLAMA_CONTEXT_LENGTH, since num_ctx works only on its own API"
             }
         })
     }

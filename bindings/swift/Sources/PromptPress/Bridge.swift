@@ -20,6 +20,10 @@ public struct PromptPressError: Error, Sendable, Equatable, CustomStringConverti
         public static let invalidUTF8 = Kind(status: PROMPTPRESS_INVALID_UTF8)
         /// The body is over the limit, and the settings say `refuse_oversize`.
         public static let refused = Kind(status: PROMPTPRESS_REFUSED)
+        /// No window under `grow_window` holds the prompt.
+        public static let tooLong = Kind(status: -1)
+        /// The server answered a streamed request with an error.
+        public static let serverError = Kind(status: -2)
     }
 
     public let kind: Kind

@@ -67,8 +67,12 @@ public struct Verdict: Sendable, Equatable, Codable {
     public let tag: String?
     /// What happened, and what to change.
     public let message: String
+    /// The part that the template likely left out, for the reason `omitted`.
+    public let omitted: String?
+    /// Protection that is missing, and the cure. A detector tells each once.
+    public let notice: String?
 
     enum CodingKeys: String, CodingKey {
-        case outcome = "verdict", reason, processed, held, expected, window, format, model, tag, message
+        case outcome = "verdict", reason, processed, held, expected, window, format, model, tag, message, omitted, notice
     }
 }

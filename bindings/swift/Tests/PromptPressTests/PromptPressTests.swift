@@ -91,6 +91,47 @@ final class PromptPressTests: XCTestCase {
         }
     }
 
+    func testTheWindowGrowsUpToItsLimit() async throws {
+        // A window of 512 by default, and a token for each word.
+        func ollama(_ request: URLRequest) throws -> (Data, URLResponse) {
+            let body = try JSONSerialization.jsonObject(with: request.httpBody ?? Data("{}".utf8)) as? [String: Any]
+            let tokens = (body?["prompt"] as? String ?? "").split(separator: " ").count
+            let window = (body?["options"] as? [String: Int])?["num_ctx"] ?? 512
+            let (status, text) =
+                switch request.url?.path {
+                case "/api/show": (200, #"{"model_info":{}}"#)
+                case "/api/ps": (200, #"{"models":[{"model":"m:latest","context_length":512}]}"#)
+                case _ where tokens > window: (400, #"{"error":"the input length exceeds the context length"}"#)
+                default: (200, #"{"done":true,"prompt_eval_count":\#(tokens)}"#)
+                }
+            return (Data(text.utf8), HTTPURLResponse(url: request.url!, statusCode: status, httpVersion: nil, headerFields: nil)!)
+        }
+        let detector = try Detector(settings: #"{"grow_window": 2048}"#)
+        func begin(words: Int) throws -> (Watch, URLRequest) {
+            var request = post(#"{"model":"m","prompt":"\#(String(repeating: "word ", count: words))"}"#)
+            request.url = URL(string: "http://ollama.test/api/generate")
+            return (try detector.watch(&request), request)
+        }
+
+        var (watch, request) = try begin(words: 700)
+        let (data, response) = try await watch.send(request, with: ollama)
+        watch.receive(response)
+        watch.feed(data)
+        XCTAssertEqual([watch.finish().verdict?.processed, watch.verdict?.window], [700, 1024])
+
+        (watch, request) = try begin(words: 2100)
+        do {
+            _ = try await watch.send(request) { request in
+                let (data, response) = try ollama(request)
+                return (AsyncStream { stream in data.forEach { stream.yield($0) }; stream.finish() }, response)
+            }
+            XCTFail("no window holds it")
+        } catch let error as PromptPressError {
+            XCTAssertEqual(error.kind, .tooLong)
+            XCTAssertEqual(watch.verdict?.outcome, .overflow)
+        }
+    }
+
     func testTasksShareARewriter() async {
         await withTaskGroup(of: Bool.self) { group in
             for number in 0..<100 {

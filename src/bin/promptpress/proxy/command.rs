@@ -3,7 +3,7 @@ use crate::client::server_url;
 use crate::options::{DetectingFlags, RewritingFlags};
 use anyhow::Result;
 use clap::Args;
-use promptpress::{PromptPressLayer, Server};
+use promptpress::{GrowWindowLayer, Server};
 
 const OLLAMA_PORT: u16 = 11434;
 
@@ -18,7 +18,10 @@ pub struct Proxy {
     /// Log what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Answer a proven cut with status 400, or break off its stream
+    /// Give each request to Ollama a window that holds it, of at most this many tokens
+    #[arg(long, value_name = "MAX", value_parser = clap::value_parser!(u64).range(1..))]
+    grow_window: Option<u64>,
+    /// Answer a proven cut with the API's own error for a prompt that is too long
     #[arg(long)]
     fail_on_cut: bool,
     /// Ask OpenAI-style streams for their usage when the client didn't
@@ -47,11 +50,17 @@ impl Proxy {
         if self.prevent_cut {
             settings = settings.prevent_cut(true);
         }
+        if let Some(largest) = self.grow_window {
+            settings = settings.grow_window(largest);
+        }
         if upstream.port_u16() == Some(OLLAMA_PORT) {
             settings = settings.server(Server::Ollama);
         }
-        let detector = self.detecting.detector(settings)?;
-        let layer = PromptPressLayer::with_settings(detector.settings().clone()).detector(detector);
+        let layers = forward::Layers {
+            detector: self.detecting.detector(settings.clone())?,
+            window: GrowWindowLayer::with_detector(self.detecting.detector(settings)?),
+            fails_on_cut: self.fail_on_cut,
+        };
 
         tracing_subscriber::fmt()
             .with_writer(std::io::stderr)
@@ -59,7 +68,7 @@ impl Proxy {
             .log_internal_errors(false)
             .init();
         tokio::runtime::Runtime::new()?.block_on(async {
-            let forwarder = forward::Forwarder::new(upstream, &layer, self.fail_on_cut)?;
+            let forwarder = forward::Forwarder::new(upstream, layers)?;
             serve::until_signal(&self.listen, forwarder).await
         })
     }

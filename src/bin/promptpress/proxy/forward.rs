@@ -1,6 +1,6 @@
 //! One request, from the client through the layers to the upstream and back.
 
-use super::headers::end_hop;
+use super::headers::{accept_readable, end_hop};
 use crate::client::{HttpClient, client_for};
 use anyhow::Result;
 use bytes::Bytes;
@@ -10,51 +10,66 @@ use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use promptpress::cut::CutError;
-use promptpress::layer::{FailOnCut, PromptPress, RequestBody};
-use promptpress::{PromptPressLayer, Report};
-use serde_json::json;
+use promptpress::cut::Detector;
+use promptpress::inspect::{self, ErrorKind, OwnResponse};
+use promptpress::layer::{GrowWindow, PromptPress, RequestBody};
+use promptpress::{FailOnCutLayer, GrowWindowLayer, PromptPressLayer, Report, Settings};
 use std::time::Instant;
 use tower::{BoxError, Layer, ServiceExt};
 
 pub type Reply = Response<UnsyncBoxBody<Bytes, BoxError>>;
 
+type Upstream = HttpClient<RequestBody<RequestBody<Incoming>>>;
+
+/// What is done to requests.
+pub struct Layers {
+    /// Its settings are the rewriter's too.
+    pub detector: Detector,
+    pub window: GrowWindowLayer,
+    pub fails_on_cut: bool,
+}
+
 pub struct Forwarder {
     upstream: Uri,
-    service: PromptPress<HttpClient<RequestBody<Incoming>>>,
-    fail_on_cut: bool,
+    settings: Settings,
+    service: PromptPress<GrowWindow<Upstream>>,
+    fails_on_cut: bool,
 }
 
 impl Forwarder {
-    pub fn new(upstream: Uri, layer: &PromptPressLayer, fail_on_cut: bool) -> Result<Self> {
-        let client = client_for(&upstream)?;
+    pub fn new(upstream: Uri, layers: Layers) -> Result<Self> {
+        let settings = layers.detector.settings().clone();
+        let layer = PromptPressLayer::with_settings(settings.clone()).detector(layers.detector);
         Ok(Self {
+            service: layer.layer(layers.window.layer(client_for(&upstream)?)),
             upstream,
-            service: layer.layer(client),
-            fail_on_cut,
+            settings,
+            fails_on_cut: layers.fails_on_cut,
         })
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Reply {
-        let (start, line) = (
-            Instant::now(),
-            format!("{} {}", request.method(), request.uri().path()),
+        let start = Instant::now();
+        let line = format!("{} {}", request.method(), request.uri().path());
+        let url = format!(
+            "{}{}",
+            self.upstream.path().trim_end_matches('/'),
+            request.uri().path()
         );
         let (reply, note) = match self.forward(request).await {
             Ok(reply) => {
                 let note = reply.extensions().get().map(summary).unwrap_or_default();
                 (reply, note)
             }
-            Err((status, kind, message)) => {
-                let body = json!({"error": {"type": kind, "code": kind, "message": format!("promptpress: {message}")}});
-                let mut reply = boxed(Response::new(Full::from(body.to_string())));
-                *reply.status_mut() = status;
-                reply.headers_mut().insert(
-                    header::CONTENT_TYPE,
-                    header::HeaderValue::from_static("application/json"),
-                );
-                (reply, message)
-            }
+            Err((kind, message)) => (
+                own_reply(inspect::error_response(
+                    &self.settings,
+                    &url,
+                    kind,
+                    &message,
+                )),
+                message,
+            ),
         };
         tracing::info!(
             "{line} {} in {} ms: {note}",
@@ -66,8 +81,7 @@ impl Forwarder {
 
     async fn forward(&self, mut request: Request<Incoming>) -> Result<Reply, Failure> {
         let target = self.target(&request).ok_or((
-            StatusCode::BAD_REQUEST,
-            "invalid_request",
+            ErrorKind::BadRequest,
             "only requests for a path are forwarded".into(),
         ))?;
         (*request.uri_mut(), *request.version_mut()) = (target, Version::HTTP_11);
@@ -76,8 +90,18 @@ impl Forwarder {
         request.headers_mut().remove(header::HOST);
         request.headers_mut().remove(header::EXPECT);
 
-        let outcome = if self.fail_on_cut {
-            FailOnCut::new(self.service.clone())
+        let is_for_model = self
+            .settings
+            .admit(request.method().as_str(), request.uri().path(), [])
+            .is_ok();
+        if is_for_model {
+            accept_readable(request.headers_mut(), self.fails_on_cut);
+        }
+
+        let outcome = if self.fails_on_cut {
+            FailOnCutLayer::new()
+                .with_api_errors()
+                .layer(self.service.clone())
                 .oneshot(request)
                 .await
                 .map(boxed)
@@ -115,17 +139,21 @@ impl Forwarder {
     }
 }
 
-/// A status, an error code and a message.
-type Failure = (StatusCode, &'static str, String);
+/// What went wrong, and the message for it.
+type Failure = (ErrorKind, String);
+
+fn own_reply(own: OwnResponse) -> Reply {
+    let mut reply = boxed(Response::new(Full::from(own.body)));
+    *reply.status_mut() = StatusCode::from_u16(own.status).unwrap_or(StatusCode::BAD_GATEWAY);
+    for (name, value) in own.headers {
+        reply
+            .headers_mut()
+            .insert(name, header::HeaderValue::from_static(value));
+    }
+    reply
+}
 
 fn failure(error: BoxError) -> Failure {
-    if let Some(cut) = CutError::find(&*error) {
-        return (
-            StatusCode::BAD_REQUEST,
-            "context_length_exceeded",
-            cut.to_string(),
-        );
-    }
     let causes = || {
         std::iter::successors(Some(&*error as &dyn std::error::Error), |error| {
             error.source()
@@ -137,14 +165,12 @@ fn failure(error: BoxError) -> Failure {
         .join(": ");
     if causes().any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_user)) {
         (
-            StatusCode::BAD_REQUEST,
-            "invalid_request",
+            ErrorKind::BadRequest,
             format!("the request could not be read: {message}"),
         )
     } else {
         (
-            StatusCode::BAD_GATEWAY,
-            "bad_gateway",
+            ErrorKind::BadGateway,
             format!("the upstream failed: {message}"),
         )
     }

@@ -45,3 +45,28 @@ pub fn end_hop(headers: &mut HeaderMap) -> bool {
     }
     upgrade.map(|protocol| keep("upgrade", protocol)).is_some()
 }
+
+/// Asks only for encodings that the detector reads. With `may_edit` it asks for none, since an error
+/// event can't be written into a compressed stream.
+pub fn accept_readable(headers: &mut HeaderMap, may_edit: bool) {
+    const READABLE: [&str; 6] = ["identity", "gzip", "x-gzip", "deflate", "br", "zstd"];
+    let readable = if may_edit { &READABLE[..1] } else { &READABLE };
+    let is_readable = |entry: &&str| {
+        let name = entry.split(';').next().unwrap_or(entry).trim();
+        readable
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known))
+    };
+    let values = headers.get_all(header::ACCEPT_ENCODING).iter();
+    let entries = values.flat_map(|value| value.to_str().unwrap_or("*").split(','));
+    let (kept, dropped): (Vec<&str>, Vec<&str>) = entries.map(str::trim).partition(is_readable);
+    if !dropped.is_empty() {
+        let accepted = HeaderValue::try_from(kept.join(", "))
+            .ok()
+            .filter(|list| !list.is_empty());
+        headers.insert(
+            header::ACCEPT_ENCODING,
+            accepted.unwrap_or(HeaderValue::from_static("identity")),
+        );
+    }
+}

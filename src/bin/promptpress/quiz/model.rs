@@ -1,16 +1,14 @@
 //! Asking a model, through Chat Completions.
 
-use crate::client::{HttpClient, client_for};
+use crate::client::{HttpClient, client_for, exchange};
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use http::{HeaderValue, Request, StatusCode, Uri, header};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::Full;
 use serde_json::Value;
 use std::time::Duration;
 
 pub const ROUTE: &str = "/chat/completions";
-const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
-const MOST_REPLY_BYTES: usize = 4 << 20;
 const MOST_QUOTED_CHARS: usize = 300;
 /// The waits, in seconds, before a request goes again to a server that is busy.
 const WAITS: [u64; 4] = [1, 4, 15, 60];
@@ -53,9 +51,7 @@ impl Model {
     pub async fn ask(&mut self, request: &Value) -> Result<ModelReply> {
         let mut waits = WAITS.into_iter();
         loop {
-            let (status, body) = tokio::time::timeout(REPLY_TIMEOUT, self.post(request))
-                .await
-                .with_context(|| format!("no reply in {} seconds", REPLY_TIMEOUT.as_secs()))??;
+            let (status, body) = self.post(request).await?;
             let is_busy = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
             let blames_options = body.contains("temperature") || body.contains("max_tokens");
             if status.is_success() {
@@ -81,21 +77,7 @@ impl Model {
         if let Some(authorization) = &self.authorization {
             request = request.header(header::AUTHORIZATION, authorization);
         }
-        let response = self
-            .client
-            .request(request.body(body.to_string().into())?)
-            .await;
-        let (head, body) = response
-            .with_context(|| format!("can't reach {}", self.url))?
-            .into_parts();
-        let body = Limited::new(body, MOST_REPLY_BYTES)
-            .collect()
-            .await
-            .map_err(anyhow::Error::from_boxed)?;
-        Ok((
-            head.status,
-            String::from_utf8_lossy(&body.to_bytes()).into_owned(),
-        ))
+        exchange(&self.client, request.body(body.to_string().into())?).await
     }
 }
 
