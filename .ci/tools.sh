@@ -36,6 +36,13 @@ need_ollama_js() {
     [[ -d $ollama_js/node_modules/ollama ]] || npm install --silent --ignore-scripts --prefix "$ollama_js" ollama
 }
 
+# Sets $agents to a folder with the programs claude, codex and opencode.
+need_agents() {
+    agents=$cache/agents/node_modules/.bin
+    [[ -x $agents/opencode ]] ||
+        npm install --silent --prefix "$cache/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
+}
+
 # Serves the model `smol` on loopback, with a window of 512 tokens, until the calling script ends.
 start_ollama() {
     need_python

@@ -1,18 +1,46 @@
 //! What the `promptpress` program needs beyond the public API. It is not part of that API.
 
 use crate::doubt::Doubt;
+use crate::exchange::Watch;
 use crate::json::{self, Literal, Spelling};
 use crate::observe::cut::{Outcome, Verdict};
 use crate::reason::Reason;
 use crate::rewrite::{self, Reading, Report};
 use crate::settings::Settings;
 use crate::wire::{self, Event, Format, Tool};
+use std::time::SystemTime;
 
 pub use crate::wire::{ErrorKind, ModelCard, ModelQuery, OwnResponse, derived_window};
 
 /// The verdict on a recorded exchange whose path belongs to no known API.
 pub fn unknown_route() -> Verdict {
     Verdict::new(Outcome::Unknown(Doubt::UnknownRoute))
+}
+
+/// The program watches the cache unless the settings say otherwise.
+pub fn with_cache_watch(settings: Settings) -> Settings {
+    let is_wanted = settings.watch_cache.unwrap_or(true);
+    settings.watch_cache(is_wanted)
+}
+
+/// Whether the settings have `grow_window`.
+pub fn grows_window(settings: &Settings) -> bool {
+    settings.grow_window.is_some()
+}
+
+/// Says when a recorded exchange ended. A request that began before that could not read what it cached.
+pub fn set_end_time(watch: &mut Watch, ended: SystemTime) {
+    watch.timing.ended = Some(ended);
+}
+
+/// Says which window a growing one gave to a recorded request.
+pub fn set_given_window(watch: &mut Watch, window: u64) {
+    watch.note_growth(Some(window), None);
+}
+
+/// A number that the requests of one conversation share.
+pub fn conversation(verdict: &Verdict) -> Option<u64> {
+    verdict.cache.as_ref().map(|cache| cache.conversation)
 }
 
 /// An error in the shape of the API at this URL.
@@ -34,16 +62,25 @@ pub type ToolText = (String, String);
 pub struct Texts {
     pub schemas: Vec<ToolText>,
     pub results: Vec<ToolText>,
+    /// The system text that stands outside the messages.
+    pub system: Vec<String>,
     pub rest: Vec<String>,
+    /// For each result, how many of `rest` stand before it.
+    pub rest_before: Vec<usize>,
+    /// The names of the tools that the history calls.
+    pub calls: Vec<String>,
+    custom_tools: Vec<ToolText>,
 }
 
 impl Texts {
-    /// With `rest` only if it is asked for, since no rule changes it.
+    /// Only the schemas that can be minified and the results, unless `with_rest`. Then the tools that
+    /// have no schema follow the others.
     pub fn of(format: Format, body: &[u8], with_rest: bool) -> Result<Self, Reason> {
         let mut texts = Self::default();
         for request in texts.add(format, wire::text(body)?, with_rest)? {
             texts.add(format, request, with_rest)?;
         }
+        texts.schemas.append(&mut texts.custom_tools);
         Ok(texts)
     }
 
@@ -72,9 +109,16 @@ impl Texts {
 
     fn add_rest(&mut self, event: Event) {
         match event {
-            Event::System(text) | Event::Text(text) => self.rest.push(text.decode_lossy().into()),
+            Event::System(text) => self.system.push(text.decode_lossy().into()),
+            Event::Text(text) => self.rest.push(text.decode_lossy().into()),
+            Event::ResultText(_) | Event::ResultField(_) => self.rest_before.push(self.rest.len()),
+            Event::CustomTool { name, raw } => self.custom_tools.push((
+                name.decode_lossy().into(),
+                rewrite::compact(raw).into_owned(),
+            )),
             Event::Reasoning(raw) => self.rest.push(Literal::unquote(raw).into()),
             Event::Call(call) => {
+                self.calls.push(call.name.decode_lossy().into());
                 self.rest.push(call.name.decode_lossy().into());
                 self.rest.push(Literal::unquote(call.arguments).into());
             }

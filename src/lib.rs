@@ -7,6 +7,7 @@
 //! | keep Ollama from cutting a prompt | [`GrowWindowLayer`] |
 //! | rewrite a request, a result or a schema yourself | [`Rewriter`], [`compact`], [`minify_schema`] |
 //! | tell cuts without the layers | [`cut::Detector`] |
+//! | learn why a prompt cache missed | [`cache`] |
 //! | choose the rules | [`Profile`], [`Settings`] |
 //!
 //! Only tool definitions and tool results change, and a conversation's earlier turns come out the same in every
@@ -24,6 +25,7 @@
 //! | `capi` | the C API |
 //! | `cli` | the `promptpress` program |
 
+pub mod cache;
 #[cfg(feature = "capi")]
 mod capi;
 mod chars;

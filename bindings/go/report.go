@@ -49,6 +49,18 @@ type Verdict struct {
 	Message   string  `json:"message"` // what happened, and what to change
 	Omitted   string  `json:"omitted"` // the part that the template likely left out, for the reason "omitted"
 	Notice    string  `json:"notice"`  // protection that is missing, and the cure; a detector tells each once
+	Cache     *Cache  `json:"cache"`   // with the setting watch_cache
+}
+
+// A Cache says what became of a request in the provider's prompt cache. Sizes are tokens.
+type Cache struct {
+	Prefix    string `json:"prefix"`     // "new", "kept" or "changed"
+	ChangedAt string `json:"changed_at"` // the first difference, such as "tools[1]"
+	Cached    *int64 `json:"cached"`     // read from the cache, if the response says so
+	Written   *int64 `json:"written"`
+	Miss      string `json:"miss"` // why far fewer were read than could have been, if so
+	Lost      int64  `json:"lost"`
+	Message   string `json:"message"`
 }
 
 // A CutError is a proven cut, under [Transport.FailOnCut].

@@ -187,3 +187,14 @@ func TestPlainResponsesFailOnACutAndScopesStayApart(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestACacheMissIsExplained(t *testing.T) {
+	detector := must(NewDetector(`{"watch_cache":true}`))
+	judge := func(tools string, cached int) *Cache {
+		request := `{"tools":` + tools + `,"messages":[{"role":"user","content":"Hi"}]}`
+		response := fmt.Sprintf(`{"usage":{"prompt_tokens":5000,"cached_tokens":%d}}`, cached)
+		return must(detector.Judge("", chat, []byte(request), 200, nil, []byte(response))).Cache
+	}
+	equal(t, judge(`[{"name":"a"},{"name":"b"}]`, 4000).Prefix, "new")
+	equal(t, judge(`[{"name":"b"},{"name":"a"}]`, 0).Message, "the order of tools changed at tools[0]; 5,000 tokens were not read from the cache")
+}

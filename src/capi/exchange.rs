@@ -130,9 +130,11 @@ pub unsafe extern "C" fn promptpress_exchange_new(
             tag: (!tag.is_empty()).then(|| tag.to_owned()),
             ..RequestOptions::new().scope(scope)
         };
-        let grower = detector.and_then(|detector| detector.grower.as_ref());
-        let growth_target =
-            grower.and_then(|grower| grower.admit(&options, method, url, header_lines(headers)));
+        let growth_target = detector.and_then(|detector| {
+            detector
+                .grower
+                .admit(&options, method, url, header_lines(headers))
+        });
         let admission = engine.admit(options, method, url, header_lines(headers));
         *out = Some(Box::new(promptpress_exchange {
             admission,
@@ -178,6 +180,9 @@ pub unsafe extern "C" fn promptpress_exchange_request(
         exchange.outgoing = exchange
             .admission
             .process(unsafe { bytes(body, body_len) }?);
+        if let Some(watch) = &mut exchange.outgoing.watch {
+            watch.start_clock();
+        }
         *out = promptpress_buffer::new(exchange.outgoing.body.take());
         exchange.status()
     })

@@ -15,7 +15,7 @@ pub struct promptpress_rewriter(pub(super) Rewriter);
 /// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
 pub struct promptpress_detector {
     pub(super) detector: Detector,
-    pub(super) grower: Option<Grower>,
+    pub(super) grower: Grower,
 }
 
 /// # Safety

@@ -58,7 +58,11 @@ impl Engine {
             )),
             _ => None,
         };
-        let mut watching = self.detector.clone().map(Watching::new);
+        let detector = self
+            .detector
+            .as_ref()
+            .map(|usual| options.detector.as_ref().unwrap_or(usual));
+        let mut watching = detector.cloned().map(Watching::new);
         if let Some(watching) = &mut watching {
             let changes_nothing =
                 |rewriter: &Rewriter| rewriter.settings().dry_run || rewriter.is_disabled();

@@ -1,4 +1,6 @@
+use crate::observe::cut::Detector;
 use crate::rewrite::Rewriter;
+use crate::settings::Settings;
 
 /// A request extension that steers the layers for one request.
 ///
@@ -13,6 +15,7 @@ pub struct RequestOptions {
     pub(crate) bypass: bool,
     pub(crate) dry_run: bool,
     pub(crate) rewriter: Option<Rewriter>,
+    pub(crate) detector: Option<Detector>,
     pub(crate) tag: Option<String>,
     pub(crate) scope: String,
 }
@@ -46,6 +49,22 @@ impl RequestOptions {
             rewriter: Some(rewriter),
             ..self
         }
+    }
+
+    /// Uses this detector instead of the layer's, with its settings, its floor and what it remembers.
+    pub fn detector(self, detector: Detector) -> Self {
+        Self {
+            detector: Some(detector),
+            ..self
+        }
+    }
+
+    /// Uses these settings, whole, in place of those of every layer: a tenant's, say. They come with a
+    /// detector of their own, so make the options once for a tenant, and clone them for each request.
+    pub fn settings(self, settings: impl Into<Settings>) -> Self {
+        let settings = settings.into();
+        self.rewriter(Rewriter::new(settings.clone()))
+            .detector(Detector::new(settings))
     }
 
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.

@@ -91,7 +91,8 @@ pub(super) struct Watching {
     ask_for_usage: bool,
     prevent_cut: bool,
     grows_window: bool,
-    pub gives_notices: bool,
+    /// It only serves a growing window, so it gives no notices and leaves the cache alone.
+    pub is_inner: bool,
     /// The request's own rewriter.
     own: Option<Rewriter>,
 }
@@ -110,7 +111,7 @@ impl Watching {
             ask_for_usage: settings.ask_for_usage,
             prevent_cut: settings.prevent_cut,
             grows_window: settings.grow_window.is_some(),
-            gives_notices: true,
+            is_inner: false,
             own: None,
             detector,
         }
@@ -127,7 +128,7 @@ impl Watching {
             },
             ask_for_usage: true,
             prevent_cut: false,
-            gives_notices: false,
+            is_inner: true,
             ..watching
         }
     }

@@ -5,13 +5,15 @@ use super::policy::Watching;
 use crate::doubt::Doubt;
 use crate::json::Splice;
 use crate::notice::Notice;
+use crate::observe::cache::{CacheWatch, LayoutReader, Timing};
 use crate::observe::cut::{Detector, Outcome, Shape, Stated, Verdict};
 use crate::reason::Reason;
 use crate::response::{Ending, ResponseHead, ResponseScanner, Usage, UsageFilter};
-use crate::wire::{self, Aim, ErrorApi, Event, Format, Purpose, Route};
+use crate::wire::{self, Aim, ErrorApi, Event, Format, Purpose, Route, Server};
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 /// A prompt's size that comes another way than in the response.
 pub(crate) type SpareCount = Arc<OnceLock<u64>>;
@@ -31,7 +33,9 @@ pub struct Watch {
     filter: Option<UsageFilter>,
     /// Those that apply, whether they have been given before or not.
     notices: Vec<Notice>,
-    gives_notices: bool,
+    is_inner: bool,
+    cache: Option<CacheWatch>,
+    pub(crate) timing: Timing,
     pub(crate) is_counted_on: bool,
     expects_growth: bool,
     spare_count: Option<SpareCount>,
@@ -54,7 +58,9 @@ impl Watch {
             scanner: ResponseScanner::new(None),
             filter: None,
             notices: Vec::new(),
-            gives_notices: watching.gives_notices,
+            is_inner: watching.is_inner,
+            cache: None,
+            timing: Timing::default(),
             is_counted_on: watching.asks_for_protection(),
             expects_growth: watching.expects_growth(),
             spare_count: None,
@@ -104,15 +110,29 @@ impl Watch {
         let wanted = amendments.filter(|amendment| watching.amends(route, amendment.aim));
         let mut amenders: Vec<Amender> = wanted.map(Amender::new).collect();
         let mut shape_reader = self.detector.shape_reader();
+        let conversations = watching
+            .detector
+            .conversations()
+            .filter(|_| !self.is_inner && route.purpose != Purpose::Embed);
+        let mut layout_reader = conversations.map(|_| LayoutReader::new(route));
         wire::read(route.api(), body, &mut |event| {
-            if let Event::Amendable { key, value } = event {
+            if let Event::Item { key, value, .. } = event {
                 amenders
                     .iter_mut()
                     .for_each(|amender| amender.take(key, value));
             }
-            shape_reader.take(event);
+            let fingerprint = event.fingerprint();
+            shape_reader.take(event, fingerprint);
+            if let Some(reader) = &mut layout_reader {
+                reader.take(event, fingerprint);
+            }
         })?;
         let shape = shape_reader.finish(route)?;
+        self.cache = conversations
+            .zip(layout_reader)
+            .and_then(|(conversations, reader)| {
+                CacheWatch::begin(conversations, reader, route, body)
+            });
         if shape.has_format {
             self.scanner.look_for_thinking();
         }
@@ -131,6 +151,18 @@ impl Watch {
     /// [`Settings::prevent_cut`](crate::Settings::prevent_cut) changed it.
     pub fn take_body(&mut self) -> Option<Vec<u8>> {
         self.amended_body.take().map(String::into_bytes)
+    }
+
+    /// Says when the request was sent. Without that, a cache miss is never put down to expiry.
+    pub fn set_time(&mut self, sent: SystemTime) {
+        self.timing.began = Some(sent);
+    }
+
+    /// For the faces, which send the request now. It spares the clock if the cache is not watched.
+    pub(crate) fn start_clock(&mut self) {
+        if self.cache.is_some() {
+            self.set_time(SystemTime::now());
+        }
     }
 
     /// Takes the response's status and headers. Call it once, before [`feed`](Self::feed).
@@ -244,8 +276,16 @@ impl Watch {
                 Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
                 _ => {}
             }
-            notices.retain(|&notice| self.gives_notices && self.detector.is_new(notice));
+            notices.retain(|&notice| !self.is_inner && self.detector.is_new(notice));
+            let is_ollama = self.stated.server == Server::Ollama
+                || self
+                    .format
+                    .is_some_and(|format| format.api().server == Server::Ollama);
+            let cache = self.cache.take().zip(self.detector.conversations());
             Verdict {
+                cache: cache.map(|(cache, conversations)| {
+                    cache.finish(conversations, ending, self.timing, is_ollama)
+                }),
                 format: self.format,
                 tag: self.tag.take(),
                 notices,

@@ -24,8 +24,8 @@ const MOST_REREADS: u8 = 6;
 /// A field of a body, or an element of one that is an array.
 pub(crate) struct BodyItem<'t, 'a> {
     pub key: &'t str,
-    /// Whether it is the first item of its field.
-    pub is_first: bool,
+    /// For an element.
+    pub index: Option<u32>,
     /// `None` for a field that is an empty array.
     pub value: Option<Result<Value<'t, 'a>, Reason>>,
 }
@@ -46,26 +46,26 @@ pub(crate) fn read_fields<'a>(
         let key = Literal(&text[first.at + 1..end - 1])
             .decode()
             .unwrap_or_default();
-        let mut is_first = true;
+        let first = tokens.next();
+        let mut index = (first.byte == b'[').then_some(0);
         let mut item = |tokens: &mut Tokens, first: Token| {
-            let value = read_item(text, tokens, first, &mut tape)?;
+            let value = Some(read_item(text, tokens, first, &mut tape)?);
             each(BodyItem {
                 key: &key,
-                is_first,
-                value: Some(value),
+                index,
+                value,
             });
-            is_first = false;
+            index = index.map(|index| index + 1);
             Ok(())
         };
-        let first = tokens.next();
         if first.byte != b'[' {
             return item(tokens, first);
         }
         separated(tokens, b']', item)?;
-        if is_first {
+        if index == Some(0) {
             each(BodyItem {
                 key: &key,
-                is_first,
+                index: None,
                 value: None,
             });
         }

@@ -1,6 +1,5 @@
-use super::buffer::BufferBody;
 use super::in_flight::InFlight;
-use super::prepare::{Admitted, Prepared, RequestHead, admit};
+use super::prepare::{Admitted, Prepared, Preparing, admit};
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
@@ -30,7 +29,7 @@ pin_project! {
     #[project = CallStateRef]
     #[project_replace = CallStateOwned]
     enum CallState<S, B, F> {
-        Buffering { head: Box<RequestHead>, body: BufferBody<B>, service: S },
+        Buffering { preparing: Box<Preparing<B>>, service: S },
         Calling { #[pin] call: F, in_flight: InFlight },
         Refused { refusal: OwnResponse, in_flight: InFlight },
         Done,
@@ -58,9 +57,8 @@ impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body> ResponseFuture<S, B> 
             std::mem::replace(inner, fresh)
         };
         let state = match admit(layer, request) {
-            Admitted::Buffer(head, body) => CallState::Buffering {
-                head,
-                body,
+            Admitted::Buffer(preparing) => CallState::Buffering {
+                preparing,
                 service: take_ready(inner),
             },
             Admitted::Ready(prepared) => CallState::after(*prepared, inner),
@@ -84,14 +82,10 @@ where
         let mut state = self.project().state;
         loop {
             match state.as_mut().project() {
-                CallStateRef::Buffering { body, .. } => {
-                    let buffered = ready!(Pin::new(body).poll(cx));
-                    if let CallStateOwned::Buffering {
-                        head, mut service, ..
-                    } = state.as_mut().project_replace(CallState::Done)
-                    {
-                        state.set(CallState::after(head.with_body(buffered), &mut service));
-                    }
+                CallStateRef::Buffering { preparing, service } => {
+                    let prepared = ready!(Pin::new(&mut **preparing).poll(cx));
+                    let next = CallState::after(prepared, service);
+                    state.set(next);
                 }
                 CallStateRef::Calling { call, in_flight } => {
                     let outcome = ready!(call.poll(cx));

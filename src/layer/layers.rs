@@ -1,6 +1,7 @@
 //! The layers and their services. They differ only in what their engine does.
 
 use super::future::ResponseFuture;
+use super::offload::Offload;
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
@@ -54,7 +55,19 @@ macro_rules! layer {
             /// With these [`Settings`], or with a [`Profile`](crate::Profile).
             pub fn with_settings(settings: impl Into<Settings>) -> Self {
                 let $settings = settings.into();
-                Self { state: Arc::new(LayerState { engine: $engine, on_report: None, on_verdict: None }) }
+                Self { state: Arc::new(LayerState { engine: $engine, on_report: None, on_verdict: None, offload: None }) }
+            }
+
+            /// Hands the work on each body of at least `least_bytes` to `spawn`, to run on another thread. A body
+            /// of many megabytes otherwise holds up the other tasks of its thread. With tokio, pass
+            /// `|job| drop(tokio::task::spawn_blocking(job))`.
+            pub fn offload(
+                mut self,
+                least_bytes: usize,
+                spawn: impl Fn(Box<dyn FnOnce() + Send>) + Send + Sync + 'static,
+            ) -> Self {
+                Arc::make_mut(&mut self.state).offload = Some(Offload { least_bytes, spawn: Arc::new(spawn) });
+                self
             }
         }
 

@@ -34,7 +34,7 @@ async fn run(
 ) -> Result<Response> {
     let url = request.url().clone();
     let prepared = match admit(state, request_to_http(request, extensions)?) {
-        Admitted::Buffer(head, body) => head.with_body(body.await),
+        Admitted::Buffer(preparing) => preparing.await,
         Admitted::Ready(prepared) => *prepared,
     };
     Ok(response_from_http(match prepared {

@@ -59,6 +59,7 @@ mod in_flight;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
+mod offload;
 mod prepare;
 mod publisher;
 mod request_body;
@@ -67,6 +68,7 @@ pub mod reqwest;
 mod response_body;
 mod state;
 mod telemetry;
+mod window_note;
 
 pub use builder::ServiceBuilderExt;
 pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};

@@ -3,6 +3,7 @@
 use super::buffer::{BufferBody, Buffered};
 use super::convert::pairs;
 use super::in_flight::InFlight;
+use super::offload::Job;
 use super::request_body::RequestBody;
 use super::state::LayerState;
 use crate::exchange::{Admission, Outgoing};
@@ -12,12 +13,14 @@ use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, Request, request::Parts};
 use http_body::Body;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 /// What follows from a request's head.
 pub(super) enum Admitted<B: Body> {
     /// The body is to be read first.
-    Buffer(Box<RequestHead>, BufferBody<B>),
+    Buffer(Box<Preparing<B>>),
     Ready(Box<Prepared<B>>),
 }
 
@@ -35,13 +38,16 @@ pub(super) fn admit<B: Body>(state: &Arc<LayerState>, request: Request<B>) -> Ad
         .admit(options, parts.method.as_str(), &url, pairs(&parts.headers));
     let head = RequestHead {
         parts,
-        admission,
+        admission: Arc::new(admission),
         state: Arc::clone(state),
     };
     let body = Box::pin(body);
     match head.admission.body_limit() {
         Ok(limit) if body.size_hint().lower() <= limit as u64 => {
-            Admitted::Buffer(Box::new(head), BufferBody::new(body, limit))
+            Admitted::Buffer(Box::new(Preparing {
+                head: Some(head),
+                stage: PreparingStage::Reading(BufferBody::new(body, limit)),
+            }))
         }
         _ => Admitted::Ready(Box::new(
             head.skip(Reason::TooLarge, RequestBody::unread(body)),
@@ -49,19 +55,69 @@ pub(super) fn admit<B: Body>(state: &Arc<LayerState>, request: Request<B>) -> Ad
     }
 }
 
-pub(super) struct RequestHead {
+/// Reads the body, and has the core process it.
+pub(super) struct Preparing<B> {
+    head: Option<RequestHead>,
+    stage: PreparingStage<B>,
+}
+
+enum PreparingStage<B> {
+    Reading(BufferBody<B>),
+    Offloaded(Job, Bytes, Option<HeaderMap>),
+}
+
+impl<B: Body> Future for Preparing<B> {
+    type Output = Prepared<B>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Prepared<B>> {
+        let Self { head, stage } = self.get_mut();
+        let mut take_head = || {
+            head.take()
+                .expect("a request's preparation was polled after its end")
+        };
+        let prepared = match stage {
+            PreparingStage::Reading(body) => match ready!(Pin::new(body).poll(cx)) {
+                Buffered::TooLarge(body) => take_head().skip(Reason::TooLarge, body),
+                Buffered::Failed(error) => {
+                    take_head().skip(Reason::BodyError, RequestBody::failed(error))
+                }
+                Buffered::Whole(body, trailers) => {
+                    let taken = take_head();
+                    let Some(job) = taken.offload(&body) else {
+                        return Poll::Ready(taken.process(None, body, trailers));
+                    };
+                    (*head, *stage) = (Some(taken), PreparingStage::Offloaded(job, body, trailers));
+                    cx.waker().wake_by_ref();
+                    return Poll::Pending;
+                }
+            },
+            PreparingStage::Offloaded(job, body, trailers) => {
+                let outgoing = ready!(job.poll(cx.waker()));
+                take_head().process(outgoing, std::mem::take(body), trailers.take())
+            }
+        };
+        Poll::Ready(prepared)
+    }
+}
+
+struct RequestHead {
     parts: Parts,
-    admission: Admission,
+    admission: Arc<Admission>,
     state: Arc<LayerState>,
 }
 
 impl RequestHead {
-    pub fn with_body<B: Body>(self, buffered: Buffered<B>) -> Prepared<B> {
-        match buffered {
-            Buffered::Whole(body, trailers) => self.process(body, trailers),
-            Buffered::TooLarge(body) => self.skip(Reason::TooLarge, body),
-            Buffered::Failed(error) => self.skip(Reason::BodyError, RequestBody::failed(error)),
-        }
+    fn offload(&self, body: &Bytes) -> Option<Job> {
+        let offload = self
+            .state
+            .offload
+            .as_ref()
+            .filter(|offload| body.len() >= offload.least_bytes)?;
+        Some(Job::start(
+            offload,
+            Arc::clone(&self.admission),
+            body.clone(),
+        ))
     }
 
     fn skip<B: Body>(self, reason: Reason, body: RequestBody<B>) -> Prepared<B> {
@@ -69,8 +125,14 @@ impl RequestHead {
         self.follow(outgoing, body)
     }
 
-    fn process<B: Body>(mut self, body: Bytes, trailers: Option<HeaderMap>) -> Prepared<B> {
-        let mut outgoing = self.admission.process(&body);
+    /// `done` is what another thread has made of the body.
+    fn process<B: Body>(
+        mut self,
+        done: Option<Outgoing>,
+        body: Bytes,
+        trailers: Option<HeaderMap>,
+    ) -> Prepared<B> {
+        let mut outgoing = done.unwrap_or_else(|| self.admission.process(&body));
         let body = outgoing.body.take().map_or(body, Bytes::from);
         // On HTTP/1 a stale length would cut the body short or stall it. Without one, the body's
         // size counts.

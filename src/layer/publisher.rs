@@ -1,10 +1,10 @@
 //! Carries one exchange's verdict from its watch to the hook, the log and the handle, exactly once.
 
 use super::convert::pairs;
-use super::grow::WindowNote;
 use super::handle::VerdictHandle;
 use super::state::Hook;
 use super::telemetry;
+use super::window_note::WindowNote;
 use crate::doubt::Doubt;
 use crate::exchange::Watch;
 use crate::observe::cut::Verdict;
@@ -18,7 +18,8 @@ pub(super) struct VerdictPublisher {
 }
 
 impl VerdictPublisher {
-    pub fn new(watch: Watch, hook: Option<Hook<Verdict>>) -> Box<Self> {
+    pub fn new(mut watch: Watch, hook: Option<Hook<Verdict>>) -> Box<Self> {
+        watch.start_clock();
         Box::new(Self {
             watch,
             hook,

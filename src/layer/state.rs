@@ -1,3 +1,4 @@
+use super::offload::Offload;
 use crate::exchange::Engine;
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
@@ -12,6 +13,7 @@ pub(super) struct LayerState {
     pub engine: Engine,
     pub on_report: Option<Hook<Report>>,
     pub on_verdict: Option<Hook<Verdict>>,
+    pub offload: Option<Offload>,
 }
 
 impl fmt::Debug for LayerState {

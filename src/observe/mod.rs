@@ -1,3 +1,4 @@
 //! What looks at requests and responses, and never changes them.
 
+pub(crate) mod cache;
 pub(crate) mod cut;

@@ -19,7 +19,10 @@ pub(crate) enum Ending {
 pub(crate) struct Usage {
     /// The whole prompt's size in tokens.
     pub processed: u64,
-    /// That size covers several passes.
+    /// The parts of that which were read from the cache, and written to it.
+    pub cached: Option<u64>,
+    pub written: Option<u64>,
+    /// The size covers several passes.
     pub is_sum: bool,
     pub is_ollama: bool,
     /// The reply has no tokens.

@@ -56,6 +56,9 @@ impl Events {
         if let Some(tokens) = event.reply_size() {
             self.usage.is_empty = tokens == 0;
         }
+        let [cached, written] = event.cache_counts();
+        self.usage.cached = cached.or(self.usage.cached);
+        self.usage.written = written.or(self.usage.written);
         let stated = event.size_parts();
         for (latest, count) in self.size_parts.iter_mut().zip(stated) {
             *latest = count.or(*latest);

@@ -47,6 +47,8 @@ pub struct Settings {
     pub(crate) ask_for_usage: bool,
     pub(crate) prevent_cut: bool,
     pub(crate) grow_window: Option<u64>,
+    /// `None` if it is not stated, since the program then has it on.
+    pub(crate) watch_cache: Option<bool>,
 }
 
 impl Settings {
@@ -214,7 +216,15 @@ impl Settings {
         }
     }
 
-    /// The memory that a detector may keep for anchors: 16 MiB.
+    /// Has each verdict say what became of the request in the provider's [prompt cache](crate::cache).
+    pub fn watch_cache(self, watch: bool) -> Self {
+        Self {
+            watch_cache: Some(watch),
+            ..self
+        }
+    }
+
+    /// The memory that a detector may keep for anchors: 16 MiB. Watching the cache takes as much again.
     pub fn max_anchor_bytes(self, bytes: usize) -> Self {
         Self {
             max_anchor_bytes: Some(bytes),

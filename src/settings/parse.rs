@@ -70,6 +70,9 @@ const KEYS: &[(&str, Setter)] = &[
     ("prevent_cut", |settings, entry| {
         Ok(settings.prevent_cut(entry.flag()?))
     }),
+    ("watch_cache", |settings, entry| {
+        Ok(settings.watch_cache(entry.flag()?))
+    }),
     ("grow_window", |settings, entry| {
         Ok(settings.grow_window(entry.number()?))
     }),

@@ -1,6 +1,7 @@
 //! Anthropic Messages, with token counting, batches, Vertex and Bedrock invoke.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, MINUTE, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
@@ -39,10 +40,30 @@ pub(super) static API: Api = Api {
             &["cache_read_input_tokens"],
         ],
         spare_size: Some(&["amazon-bedrock-invocationMetrics", "inputTokenCount"]),
+        cached: &[&["cache_read_input_tokens"]],
+        written: &[&["cache_creation_input_tokens"]],
         reply_size: Some("output_tokens"),
         end: StreamEnd::EventType(&["message_stop"]),
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("system", Section::System),
+        ("messages", Section::History),
+        ("speed", Section::Option),
+        ("tool_choice", Section::Option),
+        ("thinking", Section::Option),
+        ("output_config", Section::Option),
+    ],
+    tool_lists: &[],
+    marker: |_| Some("\"cache_control\""),
+    least_tokens: [512, 4096],
+    lifetime: MINUTE.saturating_mul(5),
+    omits_zero: false,
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -50,6 +71,7 @@ static ERRORS: ErrorApi = ErrorApi {
     body: |kind, message| {
         let name = match kind.status() {
             403 => "permission_error",
+            404 => "not_found_error",
             408 | 504 => "timeout_error",
             413 => "request_too_large",
             500.. => "api_error",

@@ -1,5 +1,6 @@
 //! What a format must say about itself.
 
+use super::caching::CacheApi;
 use super::errors::ErrorApi;
 use super::event::Out;
 use crate::json::Value;
@@ -24,6 +25,7 @@ pub(crate) struct Api {
     pub amendments: &'static [Amendment],
     pub response: ResponseApi,
     pub errors: &'static ErrorApi,
+    pub cache: &'static CacheApi,
 }
 
 impl Api {
@@ -107,6 +109,10 @@ pub(crate) struct ResponseApi {
     pub size_parts: &'static [&'static [&'static str]],
     /// The path from an event to a count that stands in for the first part, if none has come.
     pub spare_size: Option<&'static [&'static str]>,
+    /// Paths from the usage object, or else from the event, to the tokens read from the cache and to
+    /// those written to it. The first that is there counts.
+    pub cached: &'static [&'static [&'static str]],
+    pub written: &'static [&'static [&'static str]],
     /// The member of the usage object that counts the reply.
     pub reply_size: Option<&'static str>,
     pub end: StreamEnd,

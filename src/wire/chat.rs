@@ -1,6 +1,7 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, HOUR, Section, claudes_marker};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::Value;
@@ -49,16 +50,48 @@ pub(super) static API: Api = Api {
         only_if: Some("stream"),
     }],
     response: ResponseApi {
-        members: &["usage"],
+        members: &["usage", "timings"],
         wrappers: &["x_groq"],
-        needles: &["prompt_tokens", "\"error\""],
+        needles: &["prompt_tokens", "cache_n", "\"error\""],
         usage: &["usage"],
         size_parts: &[&["prompt_tokens"]],
         spare_size: None,
+        cached: &[
+            &["prompt_tokens_details", "cached_tokens"],
+            &["prompt_cache_hit_tokens"],
+            &["cached_tokens"],
+            &["cache_read_input_tokens"],
+            &["timings", "cache_n"],
+        ],
+        written: &[
+            &["prompt_tokens_details", "cache_write_tokens"],
+            &["cache_creation_input_tokens"],
+        ],
         reply_size: Some("completion_tokens"),
         end: StreamEnd::Usage,
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("functions", Section::Tools),
+        ("messages", Section::History),
+        ("prompt_cache_key", Section::Option),
+        ("cache_salt", Section::Option),
+        ("service_tier", Section::Option),
+        ("response_format", Section::Option),
+        ("verbosity", Section::Option),
+        ("reasoning_effort", Section::Option),
+        ("parallel_tool_calls", Section::Option),
+    ],
+    tool_lists: &[],
+    marker: claudes_marker,
+    least_tokens: [1024, 4096],
+    lifetime: HOUR,
+    omits_zero: false,
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -144,7 +177,9 @@ pub(super) fn tool<'a>(tool: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let [kind, definition] = tool.fields(["type", "function"]);
     if definition.is_set() {
         function(definition, out);
-    } else if kind.is_set() && !kind.is("custom") {
+    } else if kind.is("custom") {
+        out.custom_tool(tool.get("custom").or(tool));
+    } else if kind.is_set() {
         out.feature(Feature::ServerTools);
     }
 }

@@ -1,6 +1,7 @@
 //! Cohere chat, version 2.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, DAY, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Feature, Out, Role};
@@ -36,10 +37,26 @@ pub(super) static API: Api = Api {
         usage: &["usage"],
         size_parts: &[&["tokens", "input_tokens"]],
         spare_size: None,
+        cached: &[&["cached_tokens"]],
+        written: &[],
         reply_size: None,
         end: StreamEnd::EventType(&["message-end"]),
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("documents", Section::System),
+        ("messages", Section::History),
+    ],
+    tool_lists: &[],
+    marker: |_| None,
+    least_tokens: [0, 0],
+    lifetime: DAY,
+    omits_zero: false,
 };
 
 static ERRORS: ErrorApi = ErrorApi {

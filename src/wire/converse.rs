@@ -1,6 +1,7 @@
 //! Bedrock Converse.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, MINUTE, Section};
 use super::errors::ErrorApi;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use crate::json::{Kind, Value};
@@ -40,10 +41,27 @@ pub(super) static API: Api = Api {
             &["cacheWriteInputTokens"],
         ],
         spare_size: None,
+        cached: &[&["cacheReadInputTokens"]],
+        written: &[&["cacheWriteInputTokens"]],
         reply_size: None,
         end: StreamEnd::MetadataFrame,
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("toolConfig", Section::Tools),
+        ("system", Section::System),
+        ("messages", Section::History),
+        ("additionalModelRequestFields", Section::Option),
+    ],
+    tool_lists: &["tools"],
+    marker: |model| model.contains("claude").then_some("\"cachePoint\""),
+    least_tokens: [512, 4096],
+    lifetime: MINUTE.saturating_mul(5),
+    omits_zero: true,
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -57,6 +75,7 @@ static ERRORS: ErrorApi = ErrorApi {
     header: Some(|kind| {
         let name = match kind.status() {
             403 => "AccessDeniedException",
+            404 => "ResourceNotFoundException",
             408 | 504 => "ModelTimeoutException",
             500.. => "ServiceUnavailableException",
             _ => "ValidationException",

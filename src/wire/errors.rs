@@ -5,6 +5,10 @@ use serde_json::Value;
 /// What went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[cfg_attr(
+    not(feature = "cli"),
+    expect(dead_code, reason = "the proxy has most kinds")
+)]
 pub enum ErrorKind {
     /// The prompt has at least so many tokens, and the window so many.
     TooLong {
@@ -13,15 +17,27 @@ pub enum ErrorKind {
     },
     TooLarge,
     BadRequest,
+    Forbidden,
+    NotFound,
+    RequestTimeout,
+    UpgradeRequired,
     BadGateway,
+    Unavailable,
+    GatewayTimeout,
 }
 
 impl ErrorKind {
     pub(crate) fn status(self) -> u16 {
         match self {
             Self::TooLong { .. } | Self::BadRequest => 400,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::RequestTimeout => 408,
             Self::TooLarge => 413,
+            Self::UpgradeRequired => 426,
             Self::BadGateway => 502,
+            Self::Unavailable => 503,
+            Self::GatewayTimeout => 504,
         }
     }
 
@@ -30,10 +46,19 @@ impl ErrorKind {
             Self::TooLong { .. } => "context_length_exceeded",
             Self::TooLarge => "request_too_large",
             Self::BadRequest => "invalid_request",
+            Self::Forbidden => "forbidden",
+            Self::NotFound => "not_found",
+            Self::RequestTimeout => "request_timeout",
+            Self::UpgradeRequired => "upgrade_required",
             Self::BadGateway => "bad_gateway",
+            Self::Unavailable => "unavailable",
+            Self::GatewayTimeout => "gateway_timeout",
         }
     }
 }
+
+/// A name and a value.
+type FixedHeader = (&'static str, &'static str);
 
 /// How a format writes errors.
 #[derive(Debug)]
@@ -44,7 +69,7 @@ pub(crate) struct ErrorApi {
     /// Makes a body into the last events of a stream.
     pub event: fn(Value) -> Vec<u8>,
     /// A header that names the kind.
-    pub header: Option<fn(ErrorKind) -> (&'static str, &'static str)>,
+    pub header: Option<fn(ErrorKind) -> FixedHeader>,
     /// Its agents know that a streamed request was too long only from the stream.
     pub refuses_in_stream: bool,
 }

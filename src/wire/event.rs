@@ -1,23 +1,34 @@
 //! What a request holds, in terms that all formats share.
 
+use super::fingerprint::{fingerprint, message_fingerprint};
 use crate::json::{Kind, Literal, Value};
 use crate::reason::Reason;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'k, 'a> {
+    /// A top-level field, or an element of one. The events that it gives rise to follow.
+    Item {
+        key: &'k str,
+        index: Option<u32>,
+        value: Value<'k, 'a>,
+    },
     Model(Literal<'a>),
     /// A top-level field, or an element of one, that may change how the prompt is rendered.
     Setting {
         key: &'k str,
         value: Value<'k, 'a>,
     },
-    /// A top-level field that one of the format's amendments looks at.
-    Amendable {
-        key: &'k str,
-        value: Value<'k, 'a>,
-    },
     Feature(Feature),
     Tool(Tool<'a>),
+    /// A tool that takes free text, as the request has it. It has no schema to minify.
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only `report` counts it")
+    )]
+    CustomTool {
+        name: Literal<'a>,
+        raw: &'a str,
+    },
     /// System text that stands outside the messages.
     System(Literal<'a>),
     /// Starts a message. The events below belong to the latest one.
@@ -49,6 +60,19 @@ pub(crate) enum Event<'k, 'a> {
     Nested(&'a str),
     /// A message, tool or result that could not be read.
     Unread(Reason),
+}
+
+impl Event<'_, '_> {
+    /// Hashes what reaches the model of a message or a setting. All observers share it.
+    pub fn fingerprint(self) -> Option<u64> {
+        match self {
+            Self::Message { role, value } => {
+                Some(message_fingerprint(value).wrapping_add(role as u64))
+            }
+            Self::Setting { value, .. } => fingerprint(value),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -313,6 +337,14 @@ impl<'e, 'a> Out<'e, 'a> {
             }),
             _ => self.emit(Event::Unread(Reason::Malformed)),
         }
+    }
+
+    pub fn custom_tool(&mut self, definition: Value<'_, 'a>) {
+        let name = definition.get("name").literal().unwrap_or_default();
+        self.emit(Event::CustomTool {
+            name,
+            raw: definition.raw(),
+        });
     }
 
     /// A tool whose `name` and `description` stand in `definition`.

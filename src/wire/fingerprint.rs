@@ -19,7 +19,7 @@ pub(crate) fn fingerprint(value: Value) -> Option<u64> {
 }
 
 /// A message apart from its role. A string stands for a message with that content.
-pub(crate) fn message_fingerprint(message: Value) -> u64 {
+pub(super) fn message_fingerprint(message: Value) -> u64 {
     if message.kind() != Kind::Object {
         return hash(list(message, 0), b"content");
     }

@@ -1,6 +1,7 @@
 //! Gemini `generateContent`. Every key may be in camel case or in snake case.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, DAY, Section};
 use super::errors::{ErrorApi, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role};
 use crate::json::{self, Kind, Scalar, Value};
@@ -36,10 +37,29 @@ pub(super) static API: Api = Api {
         usage: &["usageMetadata"],
         size_parts: &[&["promptTokenCount"]],
         spare_size: None,
+        cached: &[&["cachedContentTokenCount"]],
+        written: &[],
         reply_size: None,
         end: StreamEnd::SizeBeside("finishReason"),
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("systemInstruction", Section::System),
+        ("system_instruction", Section::System),
+        ("contents", Section::History),
+        ("cachedContent", Section::Option),
+        ("cached_content", Section::Option),
+    ],
+    tool_lists: &["functionDeclarations", "function_declarations"],
+    marker: |_| None,
+    least_tokens: [2048, 4096],
+    lifetime: DAY,
+    omits_zero: true,
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -51,6 +71,7 @@ static ERRORS: ErrorApi = ErrorApi {
     body: |kind, message| {
         let status = match kind.status() {
             403 => "PERMISSION_DENIED",
+            404 => "NOT_FOUND",
             408 | 504 => "DEADLINE_EXCEEDED",
             500.. => "UNAVAILABLE",
             _ => "INVALID_ARGUMENT",

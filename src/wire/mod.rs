@@ -2,6 +2,7 @@
 //! Code outside this module asks a format's `Api`, and never which format it has.
 
 mod api;
+mod caching;
 mod errors;
 mod event;
 mod fingerprint;
@@ -23,10 +24,11 @@ mod responses;
 
 pub use api::Server;
 pub(crate) use api::{Aim, Amendment, Purpose, ResponseApi, StreamEnd};
+pub(crate) use caching::{CacheApi, CacheTerms, Section, is_outside_prompt};
 pub(crate) use errors::ErrorApi;
 pub use errors::{ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
-pub(crate) use fingerprint::{fingerprint, message_fingerprint};
+pub(crate) use fingerprint::fingerprint;
 pub use format::Format;
 #[cfg(feature = "cli")]
 pub use ollama_models::derived_window;

@@ -1,6 +1,7 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
 use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, MINUTE, Section};
 use super::chat;
 use super::errors::ErrorApi;
 use super::event::{Event, Feature, Out, Role};
@@ -40,16 +41,34 @@ pub(super) static API: Api = Api {
         only_if: None,
     }],
     response: ResponseApi {
-        members: &["prompt_eval_count", "done"],
+        members: &["prompt_eval_count", "prompt_eval_cached_count", "done"],
         wrappers: &[],
         needles: &["prompt_eval_count", "true", "\"error\""],
         usage: &[],
         size_parts: &[&["prompt_eval_count"]],
         spare_size: None,
+        cached: &[&["prompt_eval_cached_count"]],
+        written: &[],
         reply_size: None,
         end: StreamEnd::LineWith("done"),
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("system", Section::System),
+        ("messages", Section::History),
+        ("prompt", Section::History),
+        ("think", Section::Option),
+    ],
+    tool_lists: &[],
+    marker: |_| None,
+    least_tokens: [0, 0],
+    lifetime: MINUTE.saturating_mul(5),
+    omits_zero: true,
 };
 
 static ERRORS: ErrorApi = ErrorApi {

@@ -71,15 +71,29 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
 
     /// The counts that add up to the prompt's size, as far as this event states them.
     pub fn size_parts(self) -> [Option<u64>; MOST_SIZE_PARTS] {
-        let usage = self.usage();
-        // Of several passes, the last one that wrote the reply has the real size.
-        let passes = usage.get("iterations").elements();
-        let last_pass = passes.filter(|pass| pass.get("type").is("message")).last();
+        let usage = self.last_pass();
         let mut parts = [None; MOST_SIZE_PARTS];
         for (part, path) in parts.iter_mut().zip(self.api.size_parts) {
-            *part = count(follow(last_pass.unwrap_or(usage), path));
+            *part = count(follow(usage, path));
         }
         parts
+    }
+
+    /// Of several passes, the last one that wrote the reply has the real size.
+    fn last_pass(self) -> Value<'t, 'a> {
+        let usage = self.usage();
+        let passes = usage.get("iterations").elements();
+        passes
+            .filter(|pass| pass.get("type").is("message"))
+            .last()
+            .unwrap_or(usage)
+    }
+
+    /// The tokens read from the cache, and those written to it.
+    pub fn cache_counts(self) -> [Option<u64>; 2] {
+        let usage = self.last_pass();
+        let stated = |path: &&[&str]| count(follow(usage, path).or(follow(self.members, path)));
+        [self.api.cached, self.api.written].map(|paths| paths.iter().find_map(stated))
     }
 
     pub fn reply_size(self) -> Option<u64> {

@@ -35,14 +35,8 @@ struct TopLevel {
     wrapper: Option<&'static str>,
     /// The format's harmless fields that have come, and its wrapper.
     seen: Vec<&'static str>,
-    field: FieldKind,
-}
-
-/// What a field's key says, which holds for each of its elements.
-#[derive(Default)]
-struct FieldKind {
+    /// Whether the field that is being read may change how the prompt is rendered.
     is_setting: bool,
-    is_amendable: bool,
 }
 
 impl TopLevel {
@@ -51,7 +45,7 @@ impl TopLevel {
             api,
             wrapper,
             seen: Vec::new(),
-            field: FieldKind::default(),
+            is_setting: false,
         }
     }
 
@@ -61,7 +55,7 @@ impl TopLevel {
 
     fn read<'a>(&mut self, item: BodyItem<'_, 'a>, out: &mut Out<'_, 'a>) {
         let key = item.key;
-        if item.is_first {
+        if matches!(item.index, None | Some(0)) {
             self.begin_field(key, out);
         }
         let value = match item.value {
@@ -75,11 +69,13 @@ impl TopLevel {
             }
             return;
         }
-        if self.field.is_setting {
+        out.emit(Event::Item {
+            key,
+            index: item.index,
+            value,
+        });
+        if self.is_setting {
             out.emit(Event::Setting { key, value });
-        }
-        if self.field.is_amendable {
-            out.emit(Event::Amendable { key, value });
         }
         if key == "model"
             && let Some(model) = value.literal()
@@ -94,12 +90,7 @@ impl TopLevel {
         // Servers in Go take a key in any case.
         let known = known.find(|known| known.eq_ignore_ascii_case(key));
         let is_harmless = known == Some(key);
-        let mut amendments = self.api.amendments.iter();
-        self.field = FieldKind {
-            is_setting: !is_harmless && !BOOKKEEPING_WORDS.iter().any(|word| key.contains(word)),
-            is_amendable: amendments
-                .any(|amendment| amendment.key == key || amendment.only_if == Some(key)),
-        };
+        self.is_setting = !is_harmless && !BOOKKEEPING_WORDS.iter().any(|word| key.contains(word));
         out.is_in_history = is_harmless;
         match known {
             // Servers read one of two fields of the same name, and we can't know which.

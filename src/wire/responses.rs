@@ -1,6 +1,7 @@
 //! OpenAI Responses.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::caching::{CacheApi, HOUR, Section, claudes_marker};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
@@ -45,6 +46,8 @@ pub(super) static API: Api = Api {
         usage: &["usage"],
         size_parts: &[&["input_tokens"]],
         spare_size: None,
+        cached: &[&["input_tokens_details", "cached_tokens"]],
+        written: &[&["input_tokens_details", "cache_write_tokens"]],
         reply_size: Some("output_tokens"),
         end: StreamEnd::EventType(&[
             "response.completed",
@@ -53,6 +56,25 @@ pub(super) static API: Api = Api {
         ]),
     },
     errors: &ERRORS,
+    cache: &CACHE,
+};
+
+static CACHE: CacheApi = CacheApi {
+    fields: &[
+        ("tools", Section::Tools),
+        ("instructions", Section::System),
+        ("input", Section::History),
+        ("prompt_cache_key", Section::Option),
+        ("service_tier", Section::Option),
+        ("text", Section::Option),
+        ("reasoning", Section::Option),
+        ("parallel_tool_calls", Section::Option),
+    ],
+    tool_lists: &[],
+    marker: claudes_marker,
+    least_tokens: [1024, 4096],
+    lifetime: HOUR,
+    omits_zero: false,
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -117,7 +139,8 @@ fn tool<'a>(definition: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             Dialect::flagged(strict, Strict::IfPossible),
         ),
         "namespace" => tools.each_element(|inner| tool(inner, out)),
-        "custom" | "local_shell" | "apply_patch" => {}
+        "custom" => out.custom_tool(definition),
+        "local_shell" | "apply_patch" => {}
         _ => out.feature(Feature::ServerTools),
     }
 }

@@ -20,6 +20,8 @@ const METHOD_ENDINGS: [&str; 6] = [
     "-stream",
 ];
 
+const MODEL_MARKERS: [&str; 3] = ["/models/", "/model/", "/deployments/"];
+
 /// A request that is addressed to a model: its format, and whether its body may change.
 ///
 /// [`Settings::admit`](crate::Settings::admit) makes one from a request's method, URL and headers.
@@ -135,10 +137,17 @@ impl Route {
         errors_of(self.format, self.purpose)
     }
 
+    /// The host and path, up to the model if the path names one.
+    pub(crate) fn server(&self) -> &str {
+        let before_model = MODEL_MARKERS
+            .iter()
+            .find_map(|marker| self.upstream.rsplit_once(marker));
+        before_model.map_or(&self.upstream, |(server, _)| server)
+    }
+
     /// The model, for the APIs that name it in the URL.
     pub(crate) fn model(&self) -> Option<String> {
-        let markers = ["/models/", "/model/", "/deployments/"];
-        let rest = markers
+        let rest = MODEL_MARKERS
             .iter()
             .find_map(|marker| Some(self.upstream.rsplit_once(marker)?.1))?;
         let name = rest.split('/').next()?.trim_end_matches(":countTokens");

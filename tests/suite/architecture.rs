@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["settings", "response"],
     &["rewrite", "observe"],
     &["exchange"],
-    &["cut", "inspect"],
+    &["cache", "cut", "inspect"],
     &["layer", "capi"],
 ];
 

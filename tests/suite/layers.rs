@@ -221,3 +221,74 @@ async fn a_retry_sends_the_same_bytes_from_either_side_and_the_error_is_kept() {
     );
     assert_eq!(*sent.lock().unwrap(), vec![clean(); 4]);
 }
+
+#[tokio::test]
+async fn a_large_body_is_rewritten_where_the_host_says() {
+    type Job = Box<dyn FnOnce() + Send>;
+    let jobs: Arc<Mutex<Vec<Job>>> = Arc::default();
+    let offloading = |least_bytes| {
+        let jobs = Arc::clone(&jobs);
+        let layer =
+            PromptPressLayer::new().offload(least_bytes, move |job| jobs.lock().unwrap().push(job));
+        Box::pin(outcome(
+            ServiceBuilder::new().layer(layer).service_fn(echo),
+            RequestOptions::new(),
+        ))
+    };
+    assert_eq!(offloading(noisy().len() + 1).await.0, clean());
+    assert!(jobs.lock().unwrap().is_empty());
+
+    // A job that is dropped, as by a pool that is shutting down, is done in place.
+    for end in [|job: Job| job(), drop] {
+        let mut waiting = offloading(noisy().len());
+        assert!(futures_util::FutureExt::now_or_never(&mut waiting).is_none());
+        let job = jobs.lock().unwrap().pop().unwrap();
+        std::thread::spawn(move || end(job));
+        assert_eq!(waiting.await.0, clean());
+    }
+}
+
+#[tokio::test]
+async fn a_tenants_settings_replace_the_layers_whole() {
+    let settings = promptpress::Settings::new().ask_for_usage(true).window(7);
+    let service = ServiceBuilder::new()
+        .layer(PromptPressLayer::with_settings(settings))
+        .service_fn(|request: Request<RequestBody<Full<Bytes>>>| async {
+            let sent = request.into_body().collect().await.unwrap().to_bytes();
+            let response = Response::builder().extension(sent);
+            Ok::<_, Infallible>(
+                response
+                    .body(full(r#"{"usage":{"prompt_tokens":900}}"#))
+                    .unwrap(),
+            )
+        });
+    let ask = async |options: RequestOptions| {
+        let body = json!({"stream": true, "messages": [{"role": "user", "content": "Hi"}]});
+        let request = Request::post(CHAT)
+            .extension(options)
+            .body(body.to_string().into());
+        let (head, body) = service
+            .clone()
+            .oneshot(request.unwrap())
+            .await
+            .unwrap()
+            .into_parts();
+        body.collect().await.unwrap();
+        let verdict = head
+            .extensions
+            .get::<promptpress::VerdictHandle>()
+            .unwrap()
+            .get()
+            .unwrap();
+        let sent = str::from_utf8(head.extensions.get::<Bytes>().unwrap()).unwrap();
+        (
+            sent.contains("include_usage"),
+            verdict.window,
+            verdict.cache.as_ref().map(|cache| cache.prefix.name()),
+        )
+    };
+    let tenant = RequestOptions::new().settings(promptpress::Settings::new().watch_cache(true));
+    assert_eq!(ask(RequestOptions::new()).await, (true, Some(7), None));
+    assert_eq!(ask(tenant.clone()).await, (false, None, Some("new")));
+    assert_eq!(ask(tenant).await, (false, None, Some("kept")));
+}

@@ -1,6 +1,7 @@
 //! The tests of the public API, in one program because each takes long to link.
 
 mod architecture;
+mod cache;
 #[cfg(feature = "cli")]
 mod cli;
 mod conversation;
@@ -25,6 +26,8 @@ mod proxy;
 #[cfg(feature = "cli")]
 mod quiz;
 mod references;
+#[cfg(feature = "cli")]
+mod report;
 #[cfg(all(feature = "cli", unix))]
 mod running;
 mod schemas;

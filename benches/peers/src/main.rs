@@ -6,7 +6,7 @@ mod shapes;
 mod timing;
 
 use promptpress::cut::Detector;
-use promptpress::{Format, Profile, Rewriter, Route, ToolCall};
+use promptpress::{Format, Profile, Rewriter, Route, Settings, ToolCall};
 use serde_json::Value;
 use std::hint::black_box;
 use std::path::Path;
@@ -39,6 +39,7 @@ fn requests(bodies: &[String]) {
     );
     let [dense, lean, dense_2] =
         [Profile::Dense, Profile::Lean, Profile::Dense2].map(Rewriter::new);
+    let cache_detector = Detector::new(Settings::new().watch_cache(true));
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
     let rewrite = |rewriter: &Rewriter, body: &str| {
         assert!(
@@ -61,7 +62,7 @@ fn requests(bodies: &[String]) {
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
 
     println!("{} conversations", bodies.len());
-    let [rewrite, all, dense, lean, dense_2, serde, llmtrim] = race(
+    let [rewrite, all, cache, dense, lean, dense_2, serde, llmtrim] = race(
         bodies.iter().map(String::len).sum(),
         [
             ("promptpress safe", &mut || {
@@ -70,7 +71,8 @@ fn requests(bodies: &[String]) {
             ("promptpress safe and cut detection", &mut || {
                 each(&|body| rewrite_and_judge(&safe, &detector, body))
             }),
-            ("promptpress dense", &mut || {
+            ("promptpress safe, cuts and the cache", &mut || each(&|body| rewrite_and_judge(&safe, &cache_detector, body))),
+("promptpress dense", &mut || {
                 each(&|body| rewrite(&dense, body))
             }),
             ("promptpress lean", &mut || {
@@ -86,6 +88,7 @@ fn requests(bodies: &[String]) {
     println!("ratio rewrite-vs-serde {:.2}", rewrite / serde);
     println!("ratio rewrite-vs-llmtrim {:.1}", rewrite / llmtrim);
     println!("ratio all-vs-serde {:.2}", all / serde);
+println!("ratio cache-vs-serde {:.2}", cache / serde);
     println!("ratio dense-vs-llmtrim {:.1}", dense / llmtrim);
     println!("ratio lean-vs-serde {:.2}", lean / serde);
     println!("ratio dense-2-vs-llmtrim {:.1}", dense_2 / llmtrim);

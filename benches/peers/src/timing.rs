@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 const TURN: Duration = Duration::from_millis(60);
 
 /// Prints and returns each contender's median speed in MB/s. They take turns, so that noise hits them alike.

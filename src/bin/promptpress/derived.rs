@@ -1,12 +1,10 @@
 //! `promptpress derived`: the models that a growing window has made.
 
-use crate::client::{HttpClient, client_for, exchange, server_url};
+use crate::client::{HttpClient, server_url};
 use crate::messages::say;
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
 use clap::Args;
 use http::{Method, Request};
-use http_body_util::Full;
 use promptpress::inspect::{ModelCard, ModelQuery, derived_window};
 use serde_json::Value;
 use std::io::Write;
@@ -23,16 +21,17 @@ pub struct Derived {
 
 impl Derived {
     pub fn run(self) -> Result<()> {
-        let client = client_for(&server_url("--url", &self.url)?)?;
+        let client = HttpClient::new(&server_url("--url", &self.url)?)?;
         tokio::runtime::Runtime::new()?.block_on(self.each_model(&client))
     }
 
-    async fn each_model(&self, client: &HttpClient<Full<Bytes>>) -> Result<()> {
+    async fn each_model(&self, client: &HttpClient) -> Result<()> {
         let call = async |method: Method, path: &str, body: Option<String>| {
             let url = format!("{}{path}", self.url.trim_end_matches('/'));
             let request = Request::builder().method(method).uri(&url);
-            let (status, answer) =
-                exchange(client, request.body(body.unwrap_or_default().into())?).await?;
+            let (status, answer) = client
+                .exchange(request.body(body.unwrap_or_default().into())?)
+                .await?;
             ensure!(status.is_success(), "{url} answered {status}");
             Ok(answer)
         };

@@ -18,13 +18,17 @@ pub fn name(path: &Path) -> String {
     }
 }
 
+pub fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    Ok(if is_standard_input(path) {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    })
+}
+
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let outcome = if is_standard_input(path) {
-        std::io::stdin().read_to_end(&mut bytes)
-    } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
-    };
+    let outcome = open(path).and_then(|mut file| file.read_to_end(&mut bytes));
     outcome.with_context(|| format!("can't read {}", name(path)))?;
     Ok(bytes)
 }

@@ -1,6 +1,7 @@
 //! The `promptpress` command. Data goes to standard output with nothing added, messages to standard error.
 
 mod client;
+mod connect;
 mod derived;
 mod filters;
 mod input;
@@ -8,9 +9,9 @@ mod messages;
 mod options;
 mod proxy;
 mod quiz;
-mod records;
 mod replay;
 mod report;
+mod traffic;
 
 use clap::{Parser, Subcommand};
 use messages::say;
@@ -32,9 +33,9 @@ enum Command {
     Minify(filters::Minify),
     /// Rewrite one request body
     Rewrite(filters::Rewrite),
-    /// Tell which of some recorded exchanges were cut
+    /// Tell which of some recorded exchanges were cut, or missed the cache
     Replay(replay::Replay),
-    /// Show what each profile would save on some requests
+    /// Show where the tokens of some traffic go, and what to do about it
     Report(report::ReportCommand),
     /// Ask a model questions, to find the profile that it reads without loss
     Quiz(quiz::Quiz),
@@ -52,7 +53,10 @@ fn main() -> ExitCode {
         Command::Replay(command) => command.run(),
         Command::Report(command) => command.run(),
         Command::Quiz(command) => command.run(),
-        Command::Proxy(command) => command.run(),
+        Command::Proxy(command) => match command.run() {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
         Command::Derived(command) => command.run(),
     };
     let reader_left = |error: &anyhow::Error| {

@@ -4,7 +4,7 @@ use crate::input;
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use promptpress::{Profile, Server, Settings, cut::Detector};
+use promptpress::{Profile, Server, Settings, cut::Detector, inspect};
 use std::path::PathBuf;
 
 /// Takes one of the names that the library gives to `all`.
@@ -76,7 +76,7 @@ impl DetectingFlags {
         if let Some(server) = self.server {
             settings = settings.server(server);
         }
-        let detector = Detector::new(settings);
+        let detector = Detector::new(inspect::with_cache_watch(settings));
         match &self.tokenizer {
             None => Ok(detector),
             #[cfg(feature = "tokenizer")]

@@ -90,7 +90,7 @@ impl Answer {
 impl Growth {
     /// `None` for a body that is to go on as it is.
     pub fn begin(target: GrowthTarget, body: &[u8]) -> Option<Self> {
-        let detector = &target.grower.detector;
+        let detector = &target.detector;
         let shape = detector.shape(&target.route, body).ok()?;
         let fields = WindowFields::read(wire::text(body).ok()?, target.surface)?;
         let key = ModelKey {
@@ -100,9 +100,9 @@ impl Growth {
         Some(Self {
             need: Need {
                 surface: target.surface,
-                largest_window: target.grower.largest_window,
+                largest_window: target.largest_window,
                 own_window: fields.own_window,
-                stated_window: detector.settings().window,
+                stated_window: target.stated_window,
                 reply_limit: fields.reply_limit,
                 size: detector.forecast(&shape),
                 too_small: None,
@@ -110,7 +110,7 @@ impl Growth {
                 lacks_card: false,
                 lacks_usual: false,
             },
-            seat: Seat::new(Arc::clone(&target.grower.ledger), key),
+            seat: Seat::new(Arc::clone(&target.ledger), key),
             model: fields.model,
             asks_for_stream: fields.asks_for_stream,
             target,
@@ -183,7 +183,7 @@ impl Growth {
 
     /// What the user has yet to hear about the latest step.
     pub fn take_notice(&mut self) -> Option<Notice> {
-        let detector = &self.target.grower.detector;
+        let detector = &self.target.detector;
         self.notice.take().filter(|&notice| detector.is_new(notice))
     }
 
@@ -203,7 +203,7 @@ impl Growth {
 
     fn send(&mut self, attempt: Attempt, body: &[u8]) -> GrowthStep {
         let surface = self.target.surface;
-        let watching = Watching::for_growth(self.target.grower.detector.clone(), attempt.window);
+        let watching = Watching::for_growth(self.target.detector.clone(), attempt.window);
         let mut watch = Watch::begin(&watching, &self.target.route, body, None);
         let amended = watch
             .take_body()

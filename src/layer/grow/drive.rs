@@ -6,6 +6,7 @@ use crate::layer::buffer::{BufferBody, Buffered};
 use crate::layer::convert::{own_response, pairs};
 use crate::layer::request_body::RequestBody;
 use crate::layer::telemetry;
+use crate::layer::window_note::WindowNote;
 use crate::response::ResponseHead;
 use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING};
@@ -16,7 +17,7 @@ use http_body_util::BodyExt;
 use std::future::poll_fn;
 
 /// Where requests go.
-pub(in crate::layer) trait Upstream<B: Body> {
+pub(crate) trait Upstream<B: Body> {
     type Body: Body;
     type Error;
 
@@ -26,30 +27,20 @@ pub(in crate::layer) trait Upstream<B: Body> {
     ) -> impl Future<Output = Result<Response<Self::Body>, Self::Error>> + Send;
 }
 
-/// A response extension that tells a detector outside what this layer knows.
-#[derive(Clone, Default)]
-pub(in crate::layer) struct WindowNote {
-    pub window: Option<u64>,
-    /// The count of a stream whose usage only this layer has asked for.
-    pub count: SpareCount,
-}
-
-pub(in crate::layer) async fn drive<B: Body, U: Upstream<B>>(
-    grower: Option<Grower>,
+pub(crate) async fn drive<B: Body, U: Upstream<B>>(
+    grower: Grower,
     request: Request<B>,
     mut upstream: U,
 ) -> Result<Response<GrowWindowBody<U::Body>>, U::Error> {
     let (parts, body) = request.into_parts();
     let options: RequestOptions = parts.extensions.get().cloned().unwrap_or_default();
-    let admit = |grower: Grower| {
-        grower.admit(
-            &options,
-            parts.method.as_str(),
-            &parts.uri.to_string(),
-            pairs(&parts.headers),
-        )
-    };
-    let body = match grower.and_then(admit) {
+    let target = grower.admit(
+        &options,
+        parts.method.as_str(),
+        &parts.uri.to_string(),
+        pairs(&parts.headers),
+    );
+    let body = match target {
         None => RequestBody::unread(Box::pin(body)),
         Some(target) => match BufferBody::new(Box::pin(body), target.body_limit()).await {
             Buffered::Whole(body, trailers) => match Growth::begin(target, &body) {

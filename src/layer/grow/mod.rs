@@ -5,7 +5,7 @@ mod drive;
 mod service;
 
 pub use body::GrowWindowBody;
-pub(super) use drive::WindowNote;
+
 #[cfg(feature = "reqwest-middleware")]
 pub(super) use drive::{Upstream, drive};
 pub use service::{GrowWindow, GrowWindowFuture, GrowWindowLayer};

@@ -26,7 +26,7 @@ use tower::{Layer, Service};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GrowWindowLayer {
-    pub(in crate::layer) grower: Option<Grower>,
+    pub(crate) grower: Grower,
 }
 
 impl GrowWindowLayer {
@@ -63,7 +63,7 @@ impl<S> Layer<S> for GrowWindowLayer {
 #[derive(Clone, Debug)]
 pub struct GrowWindow<S> {
     inner: S,
-    grower: Option<Grower>,
+    grower: Grower,
 }
 
 impl<S> GrowWindow<S> {

@@ -7,6 +7,7 @@ use super::store::Store;
 use super::verdict::{Outcome, Verdict};
 use crate::doubt::Doubt;
 use crate::notice::Notice;
+use crate::observe::cache::Conversations;
 use crate::reason::Reason;
 use crate::response::{Ending, Usage};
 use crate::settings::{self, Settings};
@@ -30,6 +31,8 @@ struct DetectorState {
     settings: Settings,
     is_disabled: bool,
     store: Store,
+    /// Set if the cache is watched.
+    conversations: Option<Conversations>,
     /// One bit for each notice that has been given.
     noticed: AtomicU32,
 }
@@ -39,6 +42,8 @@ impl Detector {
     pub fn new(settings: Settings) -> Self {
         let state = DetectorState {
             store: Store::new(settings.anchor_bytes()),
+            conversations: (settings.watch_cache == Some(true))
+                .then(|| Conversations::new(settings.anchor_bytes())),
             noticed: AtomicU32::new(0),
             is_disabled: settings::is_switched_off(),
             settings,
@@ -75,6 +80,10 @@ impl Detector {
     /// Whether `PROMPTPRESS_DISABLE` was set when it was built. It judges all the same.
     pub(crate) fn is_disabled(&self) -> bool {
         self.state.is_disabled
+    }
+
+    pub(crate) fn conversations(&self) -> Option<&Conversations> {
+        self.state.conversations.as_ref()
     }
 
     pub(crate) fn shape_reader(&self) -> ShapeReader {

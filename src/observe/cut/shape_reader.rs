@@ -87,25 +87,26 @@ impl ShapeReader {
 
     pub(super) fn read(mut self, route: &Route, body: &[u8]) -> Result<Shape, Reason> {
         wire::read(route.api(), wire::text(body)?, &mut |event| {
-            self.take(event)
+            self.take(event, event.fingerprint())
         })?;
         self.finish(route)
     }
 
-    pub fn take(&mut self, event: Event) {
+    /// `fingerprint` is the event's own.
+    pub fn take(&mut self, event: Event, fingerprint: Option<u64>) {
         let role = self.message.map_or(Role::Other, |message| message.role);
         let is_system_text = self.message.is_some_and(|message| message.opens);
         match event {
             Event::Model(model) => self.model = Some(wire::model_name(model)),
-            Event::Setting { key, value } => self.add_setting(key, value),
-            Event::Amendable { .. } => {}
+            Event::Setting { key, value } => self.add_setting(key, value, fingerprint),
+            Event::Item { .. } => {}
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
             Event::Feature(Feature::Compaction) => self.forget_messages(),
             Event::Feature(Feature::ResultForCode) => self.has_code_calls = true,
             Event::Feature(feature) => self.add_feature(feature),
-            Event::Tool(_) => self.has_tools = true,
+            Event::Tool(_) | Event::CustomTool { .. } => self.has_tools = true,
             Event::System(text) => self.add_system(text, None),
-            Event::Message { role, value } => self.begin_message(role, value),
+            Event::Message { role, .. } => self.begin_message(role, fingerprint.unwrap_or(0)),
             Event::Text(text) if is_system_text => self.add_system(text, Some(role)),
             Event::Text(text) => self.add_text(text, role),
             Event::Media if is_system_text => self.add_feature(Feature::ServerState),
@@ -149,8 +150,8 @@ impl ShapeReader {
         }
     }
 
-    fn add_setting(&mut self, key: &str, value: Value) {
-        let Some(fingerprint) = wire::fingerprint(value) else {
+    fn add_setting(&mut self, key: &str, value: Value, fingerprint: Option<u64>) {
+        let Some(fingerprint) = fingerprint else {
             return;
         };
         let key_start = &key.as_bytes()[..key.len().min(HASHED_KEY_BYTES)];
@@ -190,12 +191,11 @@ impl ShapeReader {
         self.system.push_str(&text);
     }
 
-    fn begin_message(&mut self, role: Role, message: Value) {
+    fn begin_message(&mut self, role: Role, fingerprint: u64) {
         self.end_message();
         let opens = matches!(role, Role::System | Role::Developer) && self.total.messages == 0;
         let bytes_before = self.total.bytes;
         if !opens {
-            let fingerprint = wire::message_fingerprint(message).wrapping_add(role as u64);
             self.total.hash = mix(self.total.hash, fingerprint);
             self.total.messages += 1;
             self.total.bytes += FRAME;

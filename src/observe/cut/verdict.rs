@@ -1,6 +1,7 @@
 use crate::doubt::Doubt;
 use crate::named::named_enum;
 use crate::notice::Notice;
+use crate::observe::cache::CacheVerdict;
 use crate::wire::{ErrorKind, Format, Server};
 use serde_json::json;
 use std::fmt;
@@ -136,6 +137,8 @@ pub struct Verdict {
     pub omitted: Option<Part>,
     /// What this exchange is the first to show.
     pub notices: Vec<Notice>,
+    /// What became of the request in the prompt cache, with [`watch_cache`](crate::Settings::watch_cache).
+    pub cache: Option<CacheVerdict>,
     pub(crate) advice: Advice,
 }
 
@@ -151,6 +154,7 @@ impl Verdict {
             model: None,
             tag: None,
             omitted: None,
+            cache: None,
             notices: Vec::new(),
             advice: Advice::ShortenHistory,
         }
@@ -180,7 +184,7 @@ impl Verdict {
     }
 
     /// The verdict as one line of JSON: `verdict` and `reason` from the outcome, the other fields as above,
-    /// and `message`, which is what `Display` writes. `omitted` is there only if it is set, and `notice`, with
+    /// and `message`, which is what `Display` writes. `omitted` and `cache` are there only if set, and `notice`, with
     /// the notices' messages, only if there are some.
     pub fn to_json(&self) -> String {
         let mut verdict = json!({
@@ -197,6 +201,9 @@ impl Verdict {
         });
         if let Some(part) = self.omitted {
             verdict["omitted"] = part.name().into();
+        }
+        if let Some(cache) = &self.cache {
+            verdict["cache"] = cache.to_json();
         }
         if !self.notices.is_empty() {
             let messages: Vec<_> = self.notices.iter().map(|notice| notice.message()).collect();

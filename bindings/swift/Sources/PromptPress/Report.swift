@@ -52,6 +52,24 @@ public struct Verdict: Sendable, Equatable, Codable {
         public static let unknown = Outcome(rawValue: "unknown")
     }
 
+    /// What became of a request in the provider's prompt cache.
+    public struct Cache: Sendable, Equatable, Codable {
+        /// `new`, `kept` or `changed`.
+        public let prefix: String
+        /// The first difference, such as `tools[1]`.
+        public let changedAt: String?
+        public let cached: Int?
+        public let written: Int?
+        /// Why far fewer were read than could have been, if so.
+        public let miss: String?
+        public let lost: Int?
+        public let message: String
+
+        enum CodingKeys: String, CodingKey {
+            case prefix, changedAt = "changed_at", cached, written, miss, lost, message
+        }
+    }
+
     public let outcome: Outcome
     /// The bound, the evidence, or why there is no telling.
     public let reason: String?
@@ -71,8 +89,10 @@ public struct Verdict: Sendable, Equatable, Codable {
     public let omitted: String?
     /// Protection that is missing, and the cure. A detector tells each once.
     public let notice: String?
+    /// With the setting `watch_cache`.
+    public let cache: Cache?
 
     enum CodingKeys: String, CodingKey {
-        case outcome = "verdict", reason, processed, held, expected, window, format, model, tag, message, omitted, notice
+        case outcome = "verdict", reason, processed, held, expected, window, format, model, tag, message, omitted, notice, cache
     }
 }

@@ -132,6 +132,19 @@ final class PromptPressTests: XCTestCase {
         }
     }
 
+    func testACacheMissIsExplained() throws {
+        let detector = try Detector(settings: #"{"watch_cache": true}"#)
+        let misses = try [("a", 4000), ("b", 0)].map { tool, cached in
+            var request = post(#"{"tools":[{"name":"\#(tool)"}],"messages":[{"role":"user","content":"Hi"}]}"#)
+            let watch = try detector.watch(&request)
+            watch.receive(status: 200)
+            watch.feed(Data(#"{"usage":{"prompt_tokens":5000,"cached_tokens":\#(cached)}}"#.utf8))
+            return watch.finish().verdict?.cache
+        }
+        XCTAssertEqual(misses.map { $0?.changedAt }, [nil, "tools[0]"])
+        XCTAssertEqual(misses.map { $0?.lost }, [nil, 5000])
+    }
+
     func testTasksShareARewriter() async {
         await withTaskGroup(of: Bool.self) { group in
             for number in 0..<100 {

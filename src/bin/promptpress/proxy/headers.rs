@@ -1,3 +1,4 @@
+use http::Uri;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
 fn listed(headers: &HeaderMap, name: HeaderName) -> Vec<String> {
@@ -25,7 +26,11 @@ pub fn end_hop(headers: &mut HeaderMap) -> bool {
         "upgrade",
     ];
     let named = listed(headers, header::CONNECTION);
-    let upgrade = if named.iter().any(|name| name == "upgrade") {
+    // Some servers drop the body of a request that offers HTTP/2, which we could not carry anyway.
+    let is_http2 = listed(headers, header::UPGRADE)
+        .iter()
+        .any(|protocol| protocol.starts_with("h2"));
+    let upgrade = if named.iter().any(|name| name == "upgrade") && !is_http2 {
         headers.get(header::UPGRADE).cloned()
     } else {
         None
@@ -69,4 +74,42 @@ pub fn accept_readable(headers: &mut HeaderMap, may_edit: bool) {
             accepted.unwrap_or(HeaderValue::from_static("identity")),
         );
     }
+}
+
+pub fn asks_for_websocket(headers: &HeaderMap) -> bool {
+    listed(headers, header::UPGRADE)
+        .iter()
+        .any(|protocol| protocol == "websocket")
+}
+
+/// Makes a `Location` on the upstream into a path on the proxy. `base` is the path of `--upstream`.
+pub fn keep_redirect_here(headers: &mut HeaderMap, target: &Uri, base: &str) {
+    let own_path = || {
+        let location = headers.get(header::LOCATION)?.to_str().ok()?;
+        let path = path_on(target, location)?.strip_prefix(base.trim_end_matches('/'))?;
+        let is_under_base = path.is_empty() || path.starts_with(['/', '?', '#']);
+        // With a second slash, it would name a host.
+        HeaderValue::try_from(format!("/{}", path.trim_start_matches(['/', '\\'])))
+            .ok()
+            .filter(|_| is_under_base)
+    };
+    if let Some(path) = own_path() {
+        headers.insert(header::LOCATION, path);
+    }
+}
+
+/// What follows the host, if `location` leads to the server of `target`.
+fn path_on<'l>(target: &Uri, location: &'l str) -> Option<&'l str> {
+    let is_path = location.starts_with('/') && !location.starts_with("//");
+    if is_path {
+        return Some(location);
+    }
+    let (scheme, rest) = location.split_once("//")?;
+    let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let own_scheme = target.scheme_str()?;
+    let usual_port = if own_scheme == "https" { ":443" } else { ":80" };
+    let plain = |authority: &str| authority.trim_end_matches(usual_port).to_ascii_lowercase();
+    let is_same_scheme =
+        scheme.is_empty() || scheme.eq_ignore_ascii_case(&format!("{own_scheme}:"));
+    (is_same_scheme && plain(authority) == plain(target.authority()?.as_str())).then_some(path)
 }

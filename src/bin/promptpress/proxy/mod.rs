@@ -1,8 +1,17 @@
-//! `promptpress proxy`: the layers in front of one server.
+//! The `proxy` command: the layers in front of a server.
 
+mod access;
+mod budget;
 mod command;
+mod failure;
 mod forward;
 mod headers;
+mod intake;
+mod journal;
+mod logging;
+mod record;
 mod serve;
+mod stack;
+mod totals;
 
 pub use command::Proxy;

@@ -1,10 +1,8 @@
 //! Asking a model, through Chat Completions.
 
-use crate::client::{HttpClient, client_for, exchange};
+use crate::client::HttpClient;
 use anyhow::{Context, Result, bail};
-use bytes::Bytes;
 use http::{HeaderValue, Request, StatusCode, Uri, header};
-use http_body_util::Full;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -14,7 +12,7 @@ const MOST_QUOTED_CHARS: usize = 300;
 const WAITS: [u64; 4] = [1, 4, 15, 60];
 
 pub struct Model {
-    client: HttpClient<Full<Bytes>>,
+    client: HttpClient,
     url: Uri,
     authorization: Option<HeaderValue>,
     max_tokens: u32,
@@ -38,7 +36,7 @@ impl Model {
         parts.path_and_query = Some(format!("{base}{ROUTE}").parse()?);
         let authorization = key.map(|key| HeaderValue::try_from(format!("Bearer {}", key.trim())));
         Ok(Self {
-            client: client_for(server)?,
+            client: HttpClient::new(server)?,
             url: Uri::from_parts(parts)?,
             authorization: authorization
                 .transpose()
@@ -77,7 +75,9 @@ impl Model {
         if let Some(authorization) = &self.authorization {
             request = request.header(header::AUTHORIZATION, authorization);
         }
-        exchange(&self.client, request.body(body.to_string().into())?).await
+        self.client
+            .exchange(request.body(body.to_string().into())?)
+            .await
     }
 }
 

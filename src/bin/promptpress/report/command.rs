@@ -1,123 +1,157 @@
-use super::{count, diff, render};
+use super::count::Counts;
+use super::findings::Figures;
+use super::{diff, html, render};
 use crate::filters::explain;
-use crate::messages::say;
-use crate::options::RewritingFlags;
-use crate::records::{self, Record};
-use anyhow::{Context, Result, anyhow, bail};
+use crate::options::{DetectingFlags, RewritingFlags};
+use crate::traffic::{self, Exchange};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use promptpress::{Profile, Rewriter, Route, Settings};
-use serde_json::Value;
+use promptpress::cut::Detector;
+use promptpress::inspect::Texts;
+use promptpress::{Profile, Reason, Rewriter, Route, Settings};
 use std::io::Write;
 use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct ReportCommand {
-    /// Files or folders of request bodies or exchanges, as JSON or JSON Lines; `-` for standard input
+    /// Files or folders of recordings, HAR files, batch files or request bodies; `-` for standard input
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
-    /// Write the figures as JSON, for all tools
+    /// Write the findings and figures as JSON, for all tools
     #[arg(long)]
     json: bool,
+    /// Also write a page with the findings, and a chart for each conversation
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Show what would change under the one profile, instead of the figures
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with_all = ["json", "html"])]
     diff: bool,
     /// The URL path that plain bodies are sent to; without it, the format is told from each body
     #[arg(long)]
     path: Option<String>,
     #[command(flatten)]
     rewriting: RewritingFlags,
+    #[command(flatten)]
+    detecting: DetectingFlags,
 }
 
 impl ReportCommand {
     pub fn run(self) -> Result<()> {
         let settings = self.rewriting.settings()?.dry_run(false);
-        let rewriter = Rewriter::new(settings.clone());
+        let failures = if self.diff {
+            self.show_changes(&settings)
+        } else {
+            self.show_figures(&settings)
+        }?;
+        ensure!(
+            failures == 0,
+            "{failures} of the files or lines could not be read, and are left out"
+        );
+        Ok(())
+    }
+
+    fn show_changes(&self, settings: &Settings) -> Result<usize> {
+        let (rewriter, mut out) = (Rewriter::new(settings.clone()), std::io::stdout().lock());
+        traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
+            let changes = self
+                .route(exchange, settings)
+                .and_then(|route| diff::of(&rewriter, &route, &exchange.request, &exchange.place));
+            let changes = changes.map_err(|reason| anyhow!(explain(reason, &exchange.request)))?;
+            Ok(out.write_all(changes.as_bytes())?)
+        })
+    }
+
+    fn show_figures(&self, settings: &Settings) -> Result<usize> {
+        let detector = self.detecting.detector(settings.clone())?;
+        let mut figures = Figures {
+            counts: self.counts(settings),
+            outcomes: Default::default(),
+            tool_use: Default::default(),
+        };
+        let progress = ProgressBar::new(0).with_style(ProgressStyle::with_template(
+            "{wide_bar} {bytes} of {total_bytes}, {eta} left",
+        )?);
+        let failures = traffic::read_all(&self.paths, settings, &progress, |exchange| {
+            let added = self
+                .route(exchange, settings)
+                .and_then(|route| add(&mut figures, &detector, &route, exchange));
+            added.map_err(|reason| anyhow!(explain(reason, &exchange.request)))
+        })?;
+        figures
+            .counts
+            .finish()
+            .map_err(|reason| anyhow!("{reason}"))?;
+        if figures.counts.requests == 0 {
+            ensure!(
+                failures > 0,
+                "there is no request to a model in these files"
+            );
+            return Ok(failures);
+        }
+        let text = if self.json {
+            render::json(&figures)
+        } else {
+            render::text(&figures)
+        };
+        writeln!(std::io::stdout(), "{text}")?;
+        if let Some(file) = &self.html {
+            std::fs::write(file, html::page(&figures))
+                .with_context(|| format!("can't write {}", file.display()))?;
+        }
+        Ok(failures)
+    }
+
+    /// A column for each profile and for the user's settings, or only for the profile that is named.
+    fn counts(&self, settings: &Settings) -> Counts {
+        if let Some(profile) = self.rewriting.profile {
+            return Counts::new(vec![(profile.name(), settings.clone())], 0);
+        }
         let mut columns: Vec<_> = Profile::ALL
             .iter()
             .map(|&profile| (profile.name(), profile.into()))
             .collect();
-        match self.rewriting.profile {
-            Some(profile) => columns = vec![(profile.name(), settings.clone())],
-            None if settings != Settings::new() => columns.push(("config", settings.clone())),
-            None => {}
+        if *settings != Settings::new() {
+            columns.push(("config", settings.clone()));
         }
-        let mut counts = count::Counts::new(columns);
-        let (files, mut out, mut failures) =
-            (records::files(&self.paths), std::io::stdout().lock(), 0);
-        let progress = if self.diff {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new(files.len() as u64 * STEPS)
-        };
-        progress.set_style(ProgressStyle::with_template(
-            "{wide_bar} {percent}%, {eta} left",
-        )?);
-
-        for (done, file) in (0..).zip(files) {
-            let records = file.map_or_else(|error| vec![Err(error)], |file| records::read(&file));
-            let total = records.len() as u64;
-            for (index, record) in (0..).zip(records) {
-                progress.set_position(done * STEPS + index * STEPS / total);
-                let outcome = record.and_then(|record| {
-                    let place = record.place.clone();
-                    let (route, body) = self.request(record, &settings).context(place.clone())?;
-                    let changes = if self.diff {
-                        diff::of(&rewriter, &route, &body, &place)
-                    } else {
-                        counts.add(&route, &body).map(|()| String::new())
-                    };
-                    changes.map_err(|reason| anyhow!("{place}: {}", explain(reason, &body)))
-                });
-                match outcome {
-                    Ok(changes) => out.write_all(changes.as_bytes())?,
-                    Err(error) => {
-                        progress.suspend(|| say(format_args!("{error:#}")));
-                        failures += 1;
-                    }
-                }
-            }
-        }
-        progress.finish_and_clear();
-        if !self.diff && counts.requests > 0 {
-            writeln!(
-                out,
-                "{}",
-                if self.json {
-                    render::json(&counts)
-                } else {
-                    render::tables(&counts)
-                }
-            )?;
-        }
-        if failures > 0 {
-            bail!("{failures} of the files or lines could not be read, and are left out");
-        }
-        Ok(())
+        let main = columns
+            .iter()
+            .rposition(|(name, _)| ["config", Profile::Lean.name()].contains(name));
+        Counts::new(columns, main.unwrap_or(0))
     }
 
-    /// The route and body of an exchange, or of a plain body.
-    fn request(&self, record: Record, settings: &Settings) -> Result<(Route, String)> {
-        let exchange = record
-            .json
-            .contains("\"request\"")
-            .then(|| serde_json::from_str::<Value>(&record.json).ok());
-        let exchange = exchange.flatten().unwrap_or_default();
-        let body = match &exchange["request"] {
-            Value::String(body) => body.clone(),
-            body @ Value::Object(_) => body.to_string(),
-            _ => record.json,
-        };
-        let route = match exchange["path"].as_str().or(self.path.as_deref()) {
+    fn route(&self, exchange: &Exchange, settings: &Settings) -> Result<Route, Reason> {
+        match exchange.path.as_ref().or(self.path.as_ref()) {
             Some(path) => settings.admit("POST", path, []),
-            None => Route::guess(body.as_bytes()),
-        };
-        Ok((
-            route.map_err(|reason| anyhow!(explain(reason, &body)))?,
-            body,
-        ))
+            None => Route::guess(exchange.request.as_bytes()),
+        }
     }
 }
 
-/// The progress bar's steps for one file.
-const STEPS: u64 = 1000;
+fn add(
+    figures: &mut Figures,
+    detector: &Detector,
+    route: &Route,
+    exchange: &Exchange,
+) -> Result<(), Reason> {
+    let texts = Texts::of(route.format(), exchange.request.as_bytes(), true)?;
+    let verdict = exchange.judge(detector, route);
+    let cached = verdict.cache.as_ref().and_then(|cache| cache.cached);
+    let cached_share = cached
+        .zip(verdict.processed)
+        .map(|(cached, all)| cached as f64 / all as f64);
+    let tokens = figures
+        .counts
+        .add(route, &exchange.request, &texts, cached_share)?;
+    figures
+        .outcomes
+        .add(&verdict, &exchange.place, tokens.unsigned_abs());
+    figures.tool_use.add(
+        &texts,
+        exchange
+            .response
+            .as_ref()
+            .map_or(&[], |response| &response.body),
+    );
+    Ok(())
+}

@@ -1,9 +1,11 @@
-//! Counts tokens before and after the rules.
+//! Adds up tokens before and after each profile.
 
-use promptpress::inspect::{Texts, ToolText};
-use promptpress::{Reason, Rewriter, Route, Rule, Settings};
-use std::collections::{BTreeMap, HashMap};
-use std::hash::BuildHasher;
+use super::attribution::RuleShares;
+use super::tokens::{Counted, CountedRequest, Tokenizer};
+use promptpress::inspect::Texts;
+use promptpress::{Reason, Rewriter, Route, Settings};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// Tokens in schemas and in results.
 pub type Pair = [i64; 2];
@@ -15,15 +17,36 @@ impl ByTool {
     pub fn total(&self) -> Pair {
         [0, 1].map(|part| self.0.values().map(|pair| pair[part]).sum())
     }
+
+    /// `amounts` are for the schemas, and then for the results.
+    fn add(&mut self, texts: &Texts, amounts: impl Iterator<Item = i64>) {
+        let schemas = texts.schemas.iter().map(|(tool, _)| (0, tool));
+        let results = texts.results.iter().map(|(tool, _)| (1, tool));
+        for ((part, tool), amount) in schemas.chain(results).zip(amounts) {
+            self.0.entry(tool.clone()).or_default()[part] += amount;
+        }
+    }
 }
 
 /// What one profile saves.
 pub struct ProfileColumn {
     pub name: &'static str,
     pub saved: ByTool,
-    /// Each rule with a rewriter that has it and those before it, and what it adds to their saving. So the
-    /// rules' figures add up to the profile's.
-    pub rules: Vec<(Rule, Rewriter, i64)>,
+    /// The parts of that in requests whose response says what it read from the cache.
+    pub saved_cached: i64,
+    pub saved_uncached: i64,
+    pub rules: RuleShares,
+    rewriter: Rewriter,
+}
+
+/// The results that the guard for file text holds back.
+pub struct Guarded {
+    /// The profile that this is measured under.
+    pub profile: &'static str,
+    /// What `compact_tools` would save on top of it.
+    pub saved: ByTool,
+    column: usize,
+    unguarded: Rewriter,
 }
 
 pub struct Counts {
@@ -31,124 +54,121 @@ pub struct Counts {
     pub tokens: ByTool,
     pub rest: i64,
     pub columns: Vec<ProfileColumn>,
+    pub guarded: Guarded,
     tokenizer: Tokenizer,
 }
 
 impl Counts {
-    pub fn new(columns: Vec<(&'static str, Settings)>) -> Self {
-        let column = |(name, settings): (&'static str, Settings)| {
-            let on: Vec<_> = Rule::ALL
-                .iter()
-                .copied()
-                .filter(|&rule| settings.has_rule(rule) && rule != Rule::FileGuard)
-                .collect();
-            let up_to = |index: usize| {
-                on[index + 1..]
-                    .iter()
-                    .fold(settings.clone(), |settings, &later| {
-                        settings.rule(later, false)
-                    })
-            };
-            let rules = on
-                .iter()
-                .enumerate()
-                .map(|(index, &rule)| (rule, Rewriter::new(up_to(index)), 0))
-                .collect();
-            ProfileColumn {
-                name,
-                saved: ByTool::default(),
-                rules,
-            }
+    /// `main` is the column that findings go by.
+    pub fn new(columns: Vec<(&'static str, Settings)>, main: usize) -> Self {
+        let guarded = Guarded {
+            profile: columns[main].0,
+            saved: ByTool::default(),
+            column: main,
+            unguarded: Rewriter::new(columns[main].1.clone().compact_tool("*")),
         };
-        let columns = columns.into_iter().map(column).collect();
+        let column = |(name, settings): (&'static str, Settings)| ProfileColumn {
+            name,
+            saved: ByTool::default(),
+            saved_cached: 0,
+            saved_uncached: 0,
+            rules: RuleShares::new(&settings),
+            rewriter: Rewriter::new(settings),
+        };
         Self {
             requests: 0,
             tokens: ByTool::default(),
             rest: 0,
-            columns,
+            columns: columns.into_iter().map(column).collect(),
+            guarded,
             tokenizer: Tokenizer::default(),
         }
     }
 
-    pub fn add(&mut self, route: &Route, body: &str) -> Result<(), Reason> {
-        if let Some(reason) = Rewriter::default()
-            .rewrite(route, body.as_bytes())
-            .report
-            .skipped
-        {
-            return Err(reason);
-        }
-        let texts = Texts::of(route.format(), body.as_bytes(), true)?;
-        let before = self.tokenizer.each_item(&texts);
-        for column in &mut self.columns {
-            let (mut after, mut last_body) =
-                (before.clone(), std::borrow::Cow::Borrowed(body.as_bytes()));
-            for (_, rewriter, saved) in &mut column.rules {
-                let rewritten = rewriter.rewrite(route, body.as_bytes()).body;
-                if rewritten != last_body {
-                    let now =
-                        self.tokenizer
-                            .each_item(&Texts::of(route.format(), &rewritten, false)?);
-                    *saved += after
-                        .iter()
-                        .zip(&now)
-                        .map(|(earlier, now)| earlier - now)
-                        .sum::<i64>();
-                    (after, last_body) = (now, rewritten);
+    pub fn main_column(&self) -> &ProfileColumn {
+        &self.columns[self.guarded.column]
+    }
+
+    pub fn all_tokens(&self) -> i64 {
+        self.tokens.total().iter().sum::<i64>() + self.rest
+    }
+
+    /// `cached_share` is how much of the prompt was read from the cache, if the response says so.
+    /// Returns the request's tokens.
+    pub fn add(
+        &mut self,
+        route: &Route,
+        body: &str,
+        texts: &Texts,
+        cached_share: Option<f64>,
+    ) -> Result<i64, Reason> {
+        let request = Rc::new(CountedRequest {
+            route: route.clone(),
+            body: body.to_owned(),
+            items: self
+                .tokenizer
+                .each(texts.schemas.iter().chain(&texts.results)),
+            tools: texts.schemas.len(),
+        });
+        let (middles, size) = self.middles(texts, &request);
+        let cached_end = cached_share.map(|share| (share * size as f64) as i64);
+        for (index, column) in self.columns.iter_mut().enumerate() {
+            let after = self.tokenizer.after(&column.rewriter, &request)?;
+            column.rules.add(&request, &after, &mut self.tokenizer)?;
+            column.saved.add(texts, savings(&request.items, &after));
+            for (saved, &middle) in savings(&request.items, &after).zip(&middles) {
+                match cached_end {
+                    Some(cached_end) if middle < cached_end => column.saved_cached += saved,
+                    Some(_) => column.saved_uncached += saved,
+                    None => {}
                 }
             }
-            column.saved.add(
-                &texts,
-                before
-                    .iter()
-                    .zip(after)
-                    .map(|(before, after)| before - after),
-            );
+            if index == self.guarded.column {
+                let unguarded = self.tokenizer.after(&self.guarded.unguarded, &request)?;
+                self.guarded.saved.add(texts, savings(&after, &unguarded));
+            }
         }
-        self.tokens.add(&texts, before.into_iter());
-        self.rest += texts
-            .rest
-            .iter()
-            .map(|text| self.tokenizer.count(text))
-            .sum::<i64>();
+        let tokens = || request.items.iter().map(|item| item.tokens);
+        self.tokens.add(texts, tokens());
+        self.rest += size - tokens().sum::<i64>();
         self.requests += 1;
-        Ok(())
+        Ok(size)
     }
-}
 
-/// Each schema and result, with its index in a [`Pair`].
-fn items(texts: &Texts) -> impl Iterator<Item = (usize, &ToolText)> {
-    texts
-        .schemas
-        .iter()
-        .map(|item| (0, item))
-        .chain(texts.results.iter().map(|item| (1, item)))
-}
-
-impl ByTool {
-    fn add(&mut self, texts: &Texts, amounts: impl Iterator<Item = i64>) {
-        for ((part, (tool, _)), amount) in items(texts).zip(amounts) {
-            self.0.entry(tool.clone()).or_default()[part] += amount;
+    /// How far into the prompt the middle of each schema and result stands, and the prompt's size.
+    fn middles(&mut self, texts: &Texts, request: &CountedRequest) -> (Vec<i64>, i64) {
+        let (tools, results) = request.items.split_at(request.tools);
+        let mut count = |texts: &[String]| {
+            texts
+                .iter()
+                .map(|text| self.tokenizer.count(text).tokens)
+                .sum::<i64>()
+        };
+        let (mut middles, mut size, mut counted) = (Vec::new(), 0, 0);
+        for tool in tools {
+            middles.push(size + tool.tokens / 2);
+            size += tool.tokens;
         }
+        size += count(&texts.system);
+        for (index, result) in results.iter().enumerate() {
+            let before = texts.rest_before.get(index).copied().unwrap_or(counted);
+            size += count(&texts.rest[counted..before]);
+            middles.push(size + result.tokens / 2);
+            (size, counted) = (size + result.tokens, before);
+        }
+        (middles, size + count(&texts.rest[counted..]))
+    }
+
+    pub fn finish(&mut self) -> Result<(), Reason> {
+        self.columns
+            .iter_mut()
+            .try_for_each(|column| column.rules.finish(&mut self.tokenizer))
     }
 }
 
-/// Remembers counts by hash, since most texts come up again and again.
-#[derive(Default)]
-struct Tokenizer(HashMap<u64, i64>);
-
-impl Tokenizer {
-    fn count(&mut self, text: &str) -> i64 {
-        let hash = self.0.hasher().hash_one(text);
-        *self
-            .0
-            .entry(hash)
-            .or_insert_with(|| bpe_openai::o200k_base().count(text) as i64)
-    }
-
-    fn each_item(&mut self, texts: &Texts) -> Vec<i64> {
-        items(texts)
-            .map(|(_, (_, text))| self.count(text))
-            .collect()
-    }
+fn savings(before: &[Counted], after: &[Counted]) -> impl Iterator<Item = i64> {
+    before
+        .iter()
+        .zip(after)
+        .map(|(before, after)| before.tokens - after.tokens)
 }

@@ -1,8 +1,15 @@
-//! `promptpress report`: what each profile would save on some requests.
+//! The `report` command: where the tokens go, and what to do about it.
 
+mod attribution;
+mod chart;
 mod command;
 mod count;
 mod diff;
+mod findings;
+mod html;
+mod outcomes;
 mod render;
+mod tokens;
+mod tool_use;
 
 pub use command::ReportCommand;

@@ -1,30 +1,65 @@
-//! The figures, as tables and as JSON.
+//! The findings and figures, as text and as JSON.
 
 use super::count::{ByTool, Counts, Pair, ProfileColumn};
-use indicatif::HumanCount;
+use super::findings::{Figures, Finding, number, tool_name};
+use super::outcomes::Trouble;
 use promptpress::Rule;
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
 const MOST_TOOLS: usize = 15;
-const MOST_NAME_CHARS: usize = 40;
+const MOST_FINDINGS: usize = 8;
 
-pub fn json(counts: &Counts) -> String {
+pub fn json(figures: &Figures) -> String {
+    let Figures {
+        counts, outcomes, ..
+    } = figures;
     let pair = |[schemas, results]: Pair| json!({"schemas": schemas, "results": results});
     let tools = |by: &ByTool| {
         by.0.iter()
             .map(|(tool, &figures)| (tool, pair(figures)))
             .collect::<Value>()
     };
+    let stated = |tokens: i64| (outcomes.stated > 0).then_some(tokens);
     let profile = |column: &ProfileColumn| {
         let rules: Value = column
             .rules
+            .saved
             .iter()
-            .map(|(rule, _, saved)| (rule.name(), *saved))
+            .map(|(rule, saved)| (rule.name(), *saved))
             .collect();
-        (
-            column.name,
-            json!({"saved": pair(column.saved.total()), "by_tool": tools(&column.saved), "by_rule": rules}),
-        )
+        let figures = json!({
+            "saved": pair(column.saved.total()),
+            "saved_cached": stated(column.saved_cached),
+            "saved_uncached": stated(column.saved_uncached),
+            "by_tool": tools(&column.saved),
+            "by_rule": rules,
+        });
+        (column.name, figures)
+    };
+    let finding = |finding: &Finding| {
+        let Finding {
+            kind,
+            tokens,
+            what,
+            details,
+            advice,
+        } = finding;
+        json!({"kind": kind, "tokens": tokens, "text": format!("{} tokens {what}", number(*tokens)), "details": details, "advice": advice})
+    };
+    let misses = outcomes.misses.iter().map(|((reason, at), trouble)| {
+        let at = Some(at).filter(|at| !at.is_empty());
+        json!({"miss": reason, "changed_at": at, "requests": trouble.requests, "lost": trouble.tokens})
+    });
+    let troubles = |by: &BTreeMap<&str, Trouble>| -> Value {
+        by.iter()
+            .map(|(name, trouble)| {
+                (
+                    *name,
+                    json!({"requests": trouble.requests, "tokens": trouble.tokens}),
+                )
+            })
+            .collect()
     };
     let [schemas, results] = counts.tokens.total();
     let report = json!({
@@ -33,8 +68,51 @@ pub fn json(counts: &Counts) -> String {
         "tokens": {"schemas": schemas, "results": results, "rest": counts.rest},
         "by_tool": tools(&counts.tokens),
         "profiles": counts.columns.iter().map(profile).collect::<Value>(),
+        "findings": figures.findings().iter().map(finding).collect::<Value>(),
+        "cache": {"processed": outcomes.stated, "cached": outcomes.cached, "hit_rate": outcomes.hit_rate(), "misses": misses.collect::<Value>()},
+        "cuts": troubles(&outcomes.cuts),
+        "omissions": troubles(&outcomes.omissions),
+        "unused_tools": figures.unused().into_iter().collect::<Value>(),
+        "guarded_tools": figures.guarded().into_iter().collect::<Value>(),
     });
     format!("{report:#}")
+}
+
+pub fn summary(figures: &Figures) -> String {
+    let cache = match figures.outcomes.hit_rate() {
+        Some(rate) => format!("Cache hit rate: {:.1}% of the prompt tokens.", 100.0 * rate),
+        None => "No response says what was cached.".to_owned(),
+    };
+    format!(
+        "Requests: {}. Conversations: {}. {cache}",
+        figures.counts.requests,
+        figures.outcomes.conversations.len()
+    )
+}
+
+pub fn text(figures: &Figures) -> String {
+    let findings = figures.findings();
+    let mut out = summary(figures) + "\n\n";
+    for (rank, finding) in (1..).zip(findings.iter().take(MOST_FINDINGS)) {
+        out += &format!(
+            "{rank}. {} tokens {}.\n",
+            number(finding.tokens),
+            finding.what
+        );
+        out.extend(finding.details.iter().map(|line| format!("     {line}\n")));
+        out += &format!("   -> {}\n\n", finding.advice);
+    }
+    match findings.len() {
+        0 => out += "Nothing to change was found.\n\n",
+        1..=MOST_FINDINGS => {}
+        count => {
+            out += &format!(
+                "--json and --html show {} smaller findings too.\n\n",
+                count - MOST_FINDINGS
+            )
+        }
+    }
+    out + &tables(&figures.counts)
 }
 
 pub fn tables(counts: &Counts) -> String {
@@ -86,8 +164,7 @@ pub fn tables(counts: &Counts) -> String {
         ));
     };
     for tool in largest {
-        let name: String = tool.0.escape_debug().take(MOST_NAME_CHARS).collect();
-        add_tools(if name.is_empty() { "(no call)" } else { &name }, &[*tool]);
+        add_tools(&tool_name(tool.0), &[*tool]);
     }
     if !others.is_empty() {
         add_tools(&format!("({} more)", others.len()), others);
@@ -100,9 +177,10 @@ pub fn tables(counts: &Counts) -> String {
         let saved = |column: &ProfileColumn| {
             column
                 .rules
+                .saved
                 .iter()
                 .find(|entry| entry.0 == *rule)
-                .map_or(0, |entry| entry.2)
+                .map_or(0, |entry| entry.1)
         };
         if counts.columns.iter().any(|column| saved(column) != 0) {
             let mut cells = row(rule.name(), all, &saved);
@@ -111,19 +189,10 @@ pub fn tables(counts: &Counts) -> String {
         }
     }
     format!(
-        "Requests: {}. Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\
+        "Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\
          dense and dense-2 cost small models answers: `promptpress quiz` tests yours. classic is lossy.\n\
          Cached tokens are cheap, so the share of money saved is less than that of tokens.",
-        counts.requests,
         align(&rows),
-    )
-}
-
-fn number(count: i64) -> String {
-    format!(
-        "{}{}",
-        if count < 0 { "-" } else { "" },
-        HumanCount(count.unsigned_abs())
     )
 }
 

@@ -1,0 +1,220 @@
+//! Connections to one server: through the office's proxy if there is one, and with TLS if need be.
+
+use anyhow::{Context as _, Result, ensure};
+use http::{HeaderValue, Uri};
+use hyper_rustls::{HttpsConnectorBuilder, MaybeHttpsStream};
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
+use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::rt::TokioIo;
+use std::io::{self, ErrorKind};
+use std::net::IpAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::task::{Context, Poll};
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, ServiceExt};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub type Connector = BoxCloneSyncService<Uri, TokioIo<Link>, BoxError>;
+
+/// Also gives the `Proxy-Authorization` that each request needs, if any.
+pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let is_https = server.scheme_str() == Some("https");
+    let proxy = Matcher::from_env()
+        .intercept(server)
+        .filter(|_| !is_loopback(server));
+    let credentials = proxy.as_ref().and_then(|proxy| proxy.basic_auth().cloned());
+    let proxy = proxy.map(|proxy| proxy.uri().clone());
+    ensure!(
+        proxy
+            .as_ref()
+            .is_none_or(|proxy| proxy.scheme_str() == Some("http")),
+        "the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY must start with http://; to go without it, name the server in NO_PROXY"
+    );
+    // A plain request is handed to the proxy as it is. For TLS, the proxy only opens a tunnel.
+    let is_relayed = proxy.is_some() && !is_https;
+    let base: BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError> = match proxy {
+        None => BoxCloneSyncService::new(tcp.map_err(Into::into)),
+        Some(proxy) if is_relayed => {
+            BoxCloneSyncService::new(tcp.map_request(move |_| proxy.clone()).map_err(Into::into))
+        }
+        Some(proxy) => {
+            let tunnel = credentials
+                .iter()
+                .cloned()
+                .fold(Tunnel::new(proxy, tcp), Tunnel::with_auth);
+            BoxCloneSyncService::new(tunnel.map_err(|error| {
+                format!(
+                    "the proxy in HTTPS_PROXY failed: {:#}",
+                    anyhow::Error::new(error)
+                )
+                .into()
+            }))
+        }
+    };
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds in a fraction of aws-lc's time"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = if is_https {
+        HttpsConnectorBuilder::new()
+            .with_provider_and_native_roots(provider)
+            .context("can't load the system's root certificates")?
+    } else {
+        let no_roots = rustls::ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(rustls::RootCertStore::empty());
+        HttpsConnectorBuilder::new().with_tls_config(no_roots.with_no_client_auth())
+    };
+    let link = move |stream| {
+        TokioIo::new(Link {
+            stream: TokioIo::new(stream),
+            is_relayed,
+            usage: LinkUsage::default(),
+            is_deaf: false,
+        })
+    };
+    let connector = tls
+        .https_or_http()
+        .enable_http1()
+        .wrap_connector(base)
+        .map_response(link);
+    Ok((
+        BoxCloneSyncService::new(connector),
+        credentials.filter(|_| is_relayed),
+    ))
+}
+
+/// A URL's host, without the brackets of an IPv6 address.
+pub fn bare_host(url: &Uri) -> &str {
+    url.host().unwrap_or_default().trim_matches(['[', ']'])
+}
+
+fn is_loopback(server: &Uri) -> bool {
+    let host = bare_host(server).to_ascii_lowercase();
+    let is_own = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();
+    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)
+}
+
+/// How far a connection is with its latest request. It stands in the extensions of its responses.
+#[derive(Clone, Default)]
+pub struct LinkUsage(Arc<AtomicU8>);
+
+impl LinkUsage {
+    // At 0, it is new or a response has begun.
+    const ANSWERED: u8 = 1;
+    const ASKED_AGAIN: u8 = 2;
+
+    pub fn note_response(&self) {
+        self.0.store(Self::ANSWERED, Relaxed);
+    }
+
+    /// Whether it has served before, and no byte has come for the latest request.
+    pub fn is_stale(&self) -> bool {
+        self.0.load(Relaxed) != 0
+    }
+
+    fn advance(&self, from: u8, to: u8) {
+        let _ = self.0.compare_exchange(from, to, Relaxed, Relaxed);
+    }
+}
+
+pub struct Link {
+    stream: TokioIo<MaybeHttpsStream<TokioIo<TcpStream>>>,
+    is_relayed: bool,
+    usage: LinkUsage,
+    /// The server takes no more bytes.
+    is_deaf: bool,
+}
+
+impl Link {
+    /// A server may answer and close before it has the whole body. Its answer is still there to be
+    /// read, so the rest of the body is dropped and not taken for a failure.
+    fn write<T: Copy>(
+        &mut self,
+        dropped: T,
+        write: impl FnOnce(Pin<&mut (dyn AsyncWrite + Unpin)>) -> Poll<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
+        if !self.is_deaf {
+            match write(Pin::new(&mut self.stream)) {
+                Poll::Ready(Err(error))
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::BrokenPipe | ErrorKind::ConnectionReset
+                    ) =>
+                {
+                    self.is_deaf = true
+                }
+                other => return other,
+            }
+        }
+        Poll::Ready(Ok(dropped))
+    }
+}
+
+impl Connection for Link {
+    fn connected(&self) -> Connected {
+        Connected::new()
+            .proxy(self.is_relayed)
+            .extra(self.usage.clone())
+    }
+}
+
+impl AsyncRead for Link {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        let outcome = Pin::new(&mut self.stream).poll_read(cx, buffer);
+        if buffer.filled().len() > before {
+            self.usage.advance(LinkUsage::ASKED_AGAIN, 0);
+        }
+        outcome
+    }
+}
+
+impl AsyncWrite for Link {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[io::IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.usage
+            .advance(LinkUsage::ANSWERED, LinkUsage::ASKED_AGAIN);
+        let length = slices.iter().map(|slice| slice.len()).sum();
+        self.write(length, |stream| stream.poll_write_vectored(cx, slices))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.write((), |stream| stream.poll_flush(cx))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.write((), |stream| stream.poll_shutdown(cx))
+    }
+}

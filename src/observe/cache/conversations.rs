@@ -1,0 +1,218 @@
+//! The latest requests of many conversations, as hashes, bounded in bytes.
+//!
+//! A request is found again by its messages: by all of them together, for one that extends it, and
+//! by each pair that it was the first to hold, for one that has changed something before them.
+
+use super::layout::{PromptItem, PromptLayout};
+use super::miss::CacheCounts;
+use crate::hash::mix;
+use crate::wire::Role;
+use quick_cache::{Weighter, sync::Cache};
+use rapidhash::fast::RandomState;
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// What an entry costs, with the cache's own tables.
+const SLOT_BYTES: usize = 128;
+const USUAL_ENTRY_BYTES: usize = 512;
+const MOST_EXPECTED_ENTRIES: usize = 1 << 20;
+/// How many of a request's last messages are looked up, and how many of its new ones are filed.
+const MOST_LOOKUPS: usize = 256;
+const MOST_FILED: usize = 16;
+/// How many requests that share a pair of messages are compared.
+const MOST_SHARERS: usize = 3;
+
+/// A request that has had its response.
+pub(super) struct PastRequest {
+    pub layout: PromptLayout,
+    pub conversation: u64,
+    pub counts: CacheCounts,
+}
+
+#[derive(Clone)]
+enum Filed {
+    Request(Arc<PastRequest>),
+    /// The key of a request.
+    Link(u64),
+    /// This server has cached something for this model.
+    Caches,
+}
+
+#[derive(Clone)]
+struct ByItems;
+
+impl Weighter<u64, Filed> for ByItems {
+    fn weight(&self, _: &u64, filed: &Filed) -> u64 {
+        let own = match filed {
+            Filed::Request(past) => {
+                size_of::<PastRequest>() + past.layout.item_count() * size_of::<PromptItem>()
+            }
+            Filed::Link(_) | Filed::Caches => 0,
+        };
+        (SLOT_BYTES + own) as u64
+    }
+}
+
+pub(crate) struct Conversations {
+    entries: Cache<u64, Filed, ByItems>,
+    count: AtomicU64,
+}
+
+/// The keys that lead to a request which ends with one message.
+struct MessageKeys {
+    /// With the same tools and system text, and the same messages up to here.
+    whole: u64,
+    /// With the same messages up to here.
+    dialogue: u64,
+    pair: u64,
+}
+
+/// For the last messages, from the oldest.
+fn keys(layout: &PromptLayout, most: usize) -> Vec<MessageKeys> {
+    let head = layout.head();
+    let first = layout.dialogue().count().saturating_sub(most);
+    let (mut dialogue, mut previous) = (layout.upstream, 0);
+    let mut keys = Vec::new();
+    for (index, item) in layout.dialogue().enumerate() {
+        dialogue = mix(dialogue, item.hash);
+        if index >= first {
+            keys.push(MessageKeys {
+                whole: dialogue ^ head,
+                dialogue,
+                pair: mix(previous ^ !layout.upstream, item.hash),
+            });
+        }
+        previous = item.hash;
+    }
+    keys
+}
+
+impl Conversations {
+    pub fn new(bytes: usize) -> Self {
+        let entries = (bytes / USUAL_ENTRY_BYTES).clamp(1, MOST_EXPECTED_ENTRIES);
+        Self {
+            entries: Cache::with_weighter(entries, bytes as u64, ByItems),
+            count: AtomicU64::new(0),
+        }
+    }
+
+    pub(super) fn begin_new(&self) -> u64 {
+        self.count.fetch_add(1, Ordering::Relaxed)
+    }
+
+    fn get(&self, key: u64) -> Option<Arc<PastRequest>> {
+        match self.entries.get(&key)? {
+            Filed::Request(past) => Some(past),
+            Filed::Link(key) => match self.entries.get(&key)? {
+                Filed::Request(past) => Some(past),
+                _ => None,
+            },
+            Filed::Caches => None,
+        }
+    }
+
+    /// The request before this one in its conversation.
+    pub(super) fn find(&self, layout: &PromptLayout) -> Option<Arc<PastRequest>> {
+        let keys = keys(layout, MOST_LOOKUPS);
+        let newest_first = |key: fn(&MessageKeys) -> u64| {
+            keys.iter()
+                .rev()
+                .filter_map(move |keys| self.get(key(keys)))
+        };
+        let extended = newest_first(|keys| keys.whole)
+            .take(1)
+            .chain(newest_first(|keys| keys.dialogue).take(1));
+        let mut candidates: Vec<Arc<PastRequest>> = Vec::new();
+        for past in extended.chain(newest_first(|keys| keys.pair).take(MOST_SHARERS)) {
+            if !candidates.iter().any(|known| Arc::ptr_eq(known, &past)) {
+                candidates.push(past);
+            }
+        }
+        let mut ours = None;
+        let rated = candidates
+            .into_iter()
+            .rev()
+            .filter_map(|past| Some((kinship(&past.layout, layout, &mut ours)?, past)));
+        // Of equals the last counts, which is the first that was found.
+        rated
+            .max_by_key(|(kinship, _)| *kinship)
+            .map(|(_, past)| past)
+    }
+
+    /// `known` is how many of its messages the request before it had too.
+    pub(super) fn remember(&self, past: PastRequest, known: usize) {
+        let new = past.layout.dialogue().count().saturating_sub(known);
+        let keys = keys(&past.layout, new.clamp(1, MOST_FILED));
+        let Some(last) = keys.last() else { return };
+        self.entries
+            .insert(last.whole, Filed::Request(Arc::new(past)));
+        for key in keys.iter().map(|keys| keys.pair).chain([last.dialogue]) {
+            self.entries.insert(key, Filed::Link(last.whole));
+        }
+    }
+
+    /// Whether the server is known to cache for this model. `does_now` is proof of that.
+    pub(super) fn caches(&self, layout: &PromptLayout, does_now: bool) -> bool {
+        let key = mix(layout.upstream, !layout.model);
+        let is_known = self.entries.get(&key).is_some();
+        if does_now && !is_known {
+            self.entries.insert(key, Filed::Caches);
+        }
+        is_known || does_now
+    }
+}
+
+/// How many messages two requests start with alike.
+pub(super) fn shared_start(earlier: &PromptLayout, now: &PromptLayout) -> usize {
+    earlier
+        .dialogue()
+        .zip(now.dialogue())
+        .take_while(|(old, new)| old.hash == new.hash)
+        .count()
+}
+
+/// The messages that two requests start with alike, and those that they share wherever they stand.
+/// `None` if they belong to different conversations. `ours` keeps the hashes of `now`.
+fn kinship(
+    earlier: &PromptLayout,
+    now: &PromptLayout,
+    ours: &mut Option<HashSet<u64, RandomState>>,
+) -> Option<(usize, usize)> {
+    let (start, count) = (shared_start(earlier, now), earlier.dialogue().count());
+    if start == count {
+        let has_reply = earlier.dialogue().any(|item| item.role == Role::Assistant);
+        return (has_reply || is_same_agent(earlier, now)).then_some((start, count));
+    }
+    let ours = ours.get_or_insert_with(|| now.dialogue().map(|item| item.hash).collect());
+    let is_shared = |item: &&PromptItem| ours.contains(&item.hash);
+    let shared = earlier.dialogue().filter(is_shared).count();
+    // Many conversations open with the same messages, but hardly get the same reply.
+    let mut from_first_reply = earlier
+        .dialogue()
+        .skip_while(|item| item.role != Role::Assistant);
+    let is_much = 2 * shared >= count.min(now.dialogue().count());
+    (is_much && from_first_reply.any(|item| is_shared(&item))).then_some((start, shared))
+}
+
+/// A client may send the user's first words to a helper too, as for a title.
+fn is_same_agent(earlier: &PromptLayout, now: &PromptLayout) -> bool {
+    let hashes = |item: &PromptItem| item.hash;
+    let has_same_tools = earlier
+        .tools
+        .iter()
+        .map(hashes)
+        .eq(now.tools.iter().map(hashes));
+    let has_same_system = earlier
+        .instructions()
+        .map(hashes)
+        .eq(now.instructions().map(hashes));
+    let shares_a_tool = earlier
+        .tools
+        .first()
+        .is_some_and(|first| now.tools.iter().any(|tool| tool.hash == first.hash));
+    let goes_on = now.dialogue().count() > earlier.dialogue().count();
+    has_same_system
+        || (goes_on && (has_same_tools || shares_a_tool))
+        || (has_same_tools && shares_a_tool)
+}

@@ -1,0 +1,120 @@
+//! The cache's side of one exchange.
+
+use super::change::PrefixChange;
+use super::conversations::{Conversations, PastRequest, shared_start};
+use super::layout::{LayoutReader, PromptLayout};
+use super::miss::{self, Answered, CacheCounts};
+use super::verdict::{CacheVerdict, Miss, PrefixState};
+use crate::doubt::Doubt;
+use crate::response::Ending;
+use crate::wire::Route;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// When an exchange began and ended, as far as the host has said.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Timing {
+    pub began: Option<SystemTime>,
+    pub ended: Option<SystemTime>,
+}
+
+pub(crate) struct CacheWatch {
+    layout: PromptLayout,
+    /// It is looked up as the request leaves, since one that is still under way has left nothing to read.
+    earlier: Option<Arc<PastRequest>>,
+}
+
+impl CacheWatch {
+    pub fn begin(
+        conversations: &Conversations,
+        reader: LayoutReader,
+        route: &Route,
+        body: &str,
+    ) -> Option<Self> {
+        let layout = reader.finish(route, body)?;
+        Some(Self {
+            earlier: conversations.find(&layout),
+            layout,
+        })
+    }
+
+    pub fn finish(
+        self,
+        conversations: &Conversations,
+        ending: Ending,
+        timing: Timing,
+        mut is_ollama: bool,
+    ) -> CacheVerdict {
+        let Self { layout, earlier } = self;
+        let mut counts = CacheCounts {
+            began: timing.began,
+            ended: timing.ended.or(timing.began),
+            ..CacheCounts::default()
+        };
+        if let Ending::Usage(usage) = ending {
+            // The sum of several passes says nothing of what one of them could have read.
+            counts.processed = (!usage.is_sum).then_some(usage.processed);
+            (counts.cached, counts.written) = (usage.cached, usage.written);
+            is_ollama |= usage.is_ollama;
+        }
+        let change = earlier
+            .as_ref()
+            .and_then(|earlier| PrefixChange::between(&earlier.layout, &layout));
+        let caches = conversations.caches(&layout, counts.cached.max(counts.written) > Some(0));
+        let miss = earlier.as_ref().and_then(|earlier| {
+            let caches = caches || conversations.caches(&earlier.layout, false);
+            let earlier = Answered {
+                layout: &earlier.layout,
+                counts: earlier.counts,
+            };
+            miss::explain(
+                earlier,
+                Answered {
+                    layout: &layout,
+                    counts,
+                },
+                change.as_ref(),
+                caches,
+                is_ollama,
+            )
+        });
+        let lacks_markers = matches!(miss, Some((Miss::NoMarkers, _)));
+        let verdict = CacheVerdict {
+            prefix: match (&earlier, &change) {
+                (None, _) => PrefixState::New,
+                (_, None) => PrefixState::Kept,
+                (_, Some(_)) => PrefixState::Changed,
+            },
+            cached: counts.cached,
+            written: counts.written,
+            miss: miss.map(|(miss, _)| miss),
+            lost: miss.map(|(_, lost)| lost),
+            change,
+            is_repeat: lacks_markers
+                && earlier
+                    .as_ref()
+                    .is_some_and(|earlier| earlier.counts.lacked_markers),
+            conversation: earlier
+                .as_ref()
+                .map_or_else(|| conversations.begin_new(), |earlier| earlier.conversation),
+        };
+        counts.lacked_markers = lacks_markers && (verdict.is_repeat || verdict.is_costly());
+
+        let was_refused = matches!(
+            ending,
+            Ending::Overflow { .. } | Ending::NoUserMessage | Ending::Unknown(Doubt::ServerError)
+        );
+        if !was_refused {
+            let known = earlier.map_or(0, |earlier| shared_start(&earlier.layout, &layout));
+            conversations.remember(
+                PastRequest {
+                    layout,
+                    conversation: verdict.conversation,
+                    counts,
+                },
+                known,
+            );
+        }
+        verdict
+    }
+}

@@ -1,0 +1,151 @@
+//! `--record`, and what `replay` makes of its file.
+
+use super::raw_http::*;
+use crate::cli::{file, run};
+use crate::running::Proxy;
+use crate::server::*;
+use crate::support::*;
+use http::{Request, Response};
+use serde_json::{Value, json};
+use std::os::unix::fs::PermissionsExt;
+
+const USAGE: &str = r#"{"usage":{"prompt_tokens":900}}"#;
+
+fn lines(path: &str) -> Vec<Value> {
+    std::fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(parse)
+        .collect()
+}
+
+fn replayed(path: &str) -> (Vec<Value>, String) {
+    let (_, out, message) = run(&["replay", path], "");
+    let verdicts = str::from_utf8(&out).unwrap().lines();
+    (
+        verdicts.map(|line| parse(line)["verdict"].take()).collect(),
+        message,
+    )
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_line_has_both_bodies_and_no_secret_and_only_its_owner_reads_it() {
+    let server = Server::start(|_| {
+        let response = Response::builder().header("set-cookie", "SECRET");
+        response
+            .header("content-type", "application/json")
+            .body(full(USAGE))
+            .unwrap()
+    })
+    .await;
+    let path = file("recordings/one.jsonl", "");
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+    let proxy = Proxy::start(&server.url, &["--record", &path]);
+    let request = Request::post(proxy.at("/v1/chat/completions?key=SECRET"))
+        .header("authorization", "SECRET");
+    text(request.body(full(noisy())).unwrap()).await;
+    post(proxy.at("/v1/keys"), "SECRET").await;
+    proxy.stop();
+
+    let [mut line] = lines(&path).try_into().unwrap();
+    assert!(
+        line["time"].take().as_str().unwrap().ends_with('Z') && line["duration_ms"].take().is_u64()
+    );
+    assert_eq!(
+        line,
+        json!({
+            "version": 1, "time": null, "duration_ms": null, "path": CHAT, "request": noisy(), "sent": clean(),
+            "status": 200, "response_content_type": "application/json", "response": USAGE,
+        })
+    );
+    assert_eq!(
+        std::fs::metadata(&path).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    assert_eq!(replayed(&path), (vec![json!("clear")], String::new()));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn concurrent_exchanges_keep_to_their_own_lines() {
+    let server = Server::start(|received| {
+        let echo = str::from_utf8(&received.body).unwrap();
+        Response::new(frames(vec![data(&echo[..10]), data(&echo[10..])]))
+    })
+    .await;
+    let path = file("recordings/many.jsonl", "");
+    let proxy = Proxy::start(&server.url, &["--record", &path]);
+    let body = |id: usize| json!({"id": id, "user": id.to_string().repeat(20_000)}).to_string();
+    futures_util::future::join_all((0..50).map(|id| post(proxy.at(CHAT), body(id)))).await;
+    proxy.stop();
+
+    let mut lines = lines(&path);
+    lines.sort_by_key(|line| parse(line["request"].as_str().unwrap())["id"].as_u64());
+    assert_eq!(lines.len(), 50);
+    for (id, line) in lines.iter().enumerate() {
+        assert!(
+            line["request"] == body(id) && line["response"] == body(id),
+            "{id}"
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_compressed_response_and_one_that_never_came_replay() {
+    let path = file("recordings/odd.jsonl", "");
+    let (upstream, proxy) = Upstream::behind_proxy(&["--record", &path]).await;
+    let answer = tokio::spawn(post(proxy.at(CHAT), noisy()));
+    upstream.accept().await.until(&clean()).await;
+    assert_eq!(answer.await.unwrap().0, 502);
+    proxy.stop();
+
+    let server = Server::start(|_| {
+        let body = full(zstd::encode_all(USAGE.as_bytes(), 0).unwrap());
+        Response::builder()
+            .header("content-encoding", "zstd")
+            .body(body)
+            .unwrap()
+    })
+    .await;
+    let proxy = Proxy::start(&server.url, &["--record", &path]);
+    post(proxy.at(CHAT), noisy()).await;
+    proxy.stop();
+    assert_eq!(
+        replayed(&path),
+        (vec![json!("unknown"), json!("clear")], String::new())
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_interrupted_write_loses_only_its_own_line() {
+    let server = Server::start(|_| Response::new(full(USAGE))).await;
+    let path = file(
+        "recordings/torn.jsonl",
+        r#"{"version":1,"path":"/api/chat","requ"#,
+    );
+    let proxy = Proxy::start(&server.url, &["--record", &path]);
+    post(proxy.at(CHAT), noisy()).await;
+    proxy.stop();
+    let (verdicts, message) = replayed(&path);
+    assert!(
+        verdicts == ["clear"] && message.contains("torn.jsonl: not JSON at line 1,"),
+        "{message}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_file_that_can_not_grow_warns_once_and_fails_no_request() {
+    let server = Server::start(|_| Response::new(full(USAGE))).await;
+    let path = file("recordings/full.jsonl", "");
+    let setup = "trap '' XFSZ; ulimit -f 4";
+    let proxy = Proxy::spawn(&mut Proxy::command(
+        setup,
+        &server.url,
+        &["--record", &path],
+    ));
+    for _ in 0..12 {
+        assert_eq!(post(proxy.at(CHAT), noisy()).await, (200, USAGE.to_owned()));
+    }
+    let log = proxy.stop();
+    assert_eq!(log.matches("can't write the recording").count(), 1, "{log}");
+    assert!((1..12).contains(&replayed(&path).0.len()));
+}

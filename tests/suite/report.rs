@@ -1,0 +1,266 @@
+//! `report`'s findings and page, and the kinds of file that it and `replay` read.
+
+use crate::cache::{claude, claudes_usage, swap_tools};
+use crate::cli::{as_people_save_it, file, run};
+use crate::cuts::words;
+use crate::support::*;
+use serde_json::{Value, json};
+
+const RECORDING: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/tests/released/recording-1.jsonl"
+);
+
+fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+    let (status, out, message) = run(arguments, input);
+    assert_eq!((status, &*message), (0, ""));
+    String::from_utf8(out).unwrap()
+}
+
+fn report(lines: &[Value]) -> Value {
+    parse(&output(&["report", "--json", "-"], json_lines(lines)))
+}
+
+fn json_lines(lines: &[Value]) -> String {
+    lines.iter().map(|line| format!("{line}\n")).collect()
+}
+
+fn exchange(path: &str, request: Value, response: Value) -> Value {
+    json!({"path": path, "request": request.to_string(), "status": 200, "response": response.to_string()})
+}
+
+/// Each exchange's verdict and cache miss.
+fn replayed(files: &[&str]) -> Value {
+    let lines = output(&[&["replay"], files].concat(), "");
+    let brief = |verdict: Value| json!([verdict["verdict"], verdict["cache"]["miss"]]);
+    lines.lines().map(parse).map(brief).collect()
+}
+
+fn tokens(text: &str) -> usize {
+    bpe_openai::o200k_base().count(text)
+}
+
+#[test]
+fn a_recording_of_version_1_opens_whole() {
+    assert_eq!(
+        replayed(&[RECORDING]),
+        json!([
+            ["clear", null],
+            ["clear", "changed"],
+            ["clear", "expired"],
+            ["cut", null],
+            ["clear", null],
+            ["unknown", null]
+        ])
+    );
+    let report = parse(&output(&["report", "--json", RECORDING], ""));
+    assert_eq!(
+        [&report["requests"], &report["cuts"]["cut"]["requests"]],
+        [6, 1]
+    );
+}
+
+#[test]
+fn a_recording_of_a_later_version_says_to_upgrade() {
+    let (status, _, message) = run(
+        &["replay", "-"],
+        json!({"version": 2, "path": CHAT, "request": "{}"}).to_string(),
+    );
+    assert!(
+        status == 1 && message.contains("upgrade promptpress"),
+        "{message}"
+    );
+}
+
+#[test]
+fn findings_come_largest_first_with_their_cures() {
+    let turn = |turn, minute: u32, is_spoilt, usage| {
+        let mut request = claude("x", turn);
+        if is_spoilt {
+            swap_tools(&mut request);
+        }
+        let mut line = exchange("/v1/messages", request, usage);
+        line["time"] = format!("2026-03-04T10:{minute:02}:00Z").into();
+        line
+    };
+    let long = json!({"messages": [{"role": "user", "content": words(1000)}]});
+    let report = report(&[
+        turn(1, 0, false, claudes_usage(0, 9995)),
+        turn(2, 1, false, claudes_usage(9995, 10_000)),
+        turn(3, 2, true, claudes_usage(0, 29_995)),
+        turn(4, 30, true, claudes_usage(0, 39_995)),
+        exchange(CHAT, long, json!({"usage": {"prompt_tokens": 100}})),
+    ]);
+    assert_eq!(
+        report["cache"],
+        json!({"processed": 100_000, "cached": 9995, "hit_rate": 0.09995, "misses": [
+            {"miss": "changed", "changed_at": "tools[1]", "requests": 1, "lost": 19_995},
+            {"miss": "expired", "changed_at": null, "requests": 1, "lost": 29_995},
+        ]})
+    );
+    let expected = [
+        ("cache_miss", 29_995, "longer lifetime"),
+        ("cache_miss", 19_995, "same tools in the same order"),
+        ("cut", 800, "--grow-window"),
+    ];
+    for (index, (kind, tokens, cure)) in expected.into_iter().enumerate() {
+        let finding = &report["findings"][index];
+        assert!(
+            finding["kind"] == kind && finding["tokens"] == tokens,
+            "{finding}"
+        );
+        assert!(
+            finding["advice"].as_str().unwrap().contains(cure),
+            "{finding}"
+        );
+    }
+}
+
+#[test]
+fn savings_are_split_at_the_end_of_what_was_cached() {
+    let mut messages = turn("a", "get_order", "{}", PRETTY).to_vec();
+    messages.push(json!({"role": "user", "content": words(500)}));
+    messages.extend(
+        ["b", "c"]
+            .into_iter()
+            .flat_map(|id| turn(id, "get_order", "{}", PRETTY)),
+    );
+    let usage =
+        json!({"usage": {"prompt_tokens": 600, "prompt_tokens_details": {"cached_tokens": 300}}});
+    let report = report(&[exchange(CHAT, json!({"messages": messages}), usage)]);
+    let (safe, saved) = (&report["profiles"]["safe"], tokens(PRETTY) - tokens(TIGHT));
+    assert_eq!(
+        [&safe["saved_cached"], &safe["saved_uncached"]],
+        [saved, 2 * saved]
+    );
+}
+
+#[test]
+fn unused_tools_are_those_always_declared_and_never_called() {
+    let function =
+        |name| json!({"type": "function", "name": name, "parameters": {"type": "object"}});
+    let custom = json!({"type": "custom", "name": "patch", "description": words(300)});
+    let call =
+        |name| json!({"type": "function_call", "call_id": "c", "name": name, "arguments": "{}"});
+    let request = |extra| {
+        let tools = json!([
+            function("called"),
+            function("called_last"),
+            function(extra),
+            custom
+        ]);
+        json!({"tools": tools, "input": [call("called")]})
+    };
+    let last = json!({"output": [call("called_last")], "tools": [custom]});
+    let report = report(&[
+        exchange("/v1/responses", request("sometimes"), json!({})),
+        exchange("/v1/responses", request("at_times"), last),
+    ]);
+    let unused = report["unused_tools"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(unused.keys()), ["patch"]);
+    assert!(
+        (600..640).contains(&unused["patch"].as_u64().unwrap()),
+        "{unused:?}"
+    );
+}
+
+#[test]
+fn guarded_results_come_with_the_setting_and_its_risk() {
+    let report = report(&[json!({"messages": turn("c", "read_file", "{}", PRETTY)})]);
+    assert_eq!(
+        report["guarded_tools"],
+        json!({"read_file": tokens(PRETTY) - tokens(TIGHT)})
+    );
+    let advice = report["findings"][0]["advice"].as_str().unwrap();
+    assert!(
+        advice.contains(r#"{"compact_tools":["read_file"]}"#) && advice.contains("edit"),
+        "{advice}"
+    );
+}
+
+#[test]
+fn the_page_has_a_chart_for_each_conversation_and_users_text_stays_text() {
+    const MARKUP: &str = "<script src=//a.test>\u{1b}[2J";
+    let tool =
+        json!({"type": "function", "function": {"name": MARKUP, "parameters": {"type": "object"}}});
+    let request =
+        json!({"model": MARKUP, "tools": [tool], "messages": [{"role": "user", "content": "Hi"}]});
+    let (odd, page) = (
+        file("odd.json", request.to_string()),
+        file("report.html", ""),
+    );
+    let text = output(&["report", "--html", &page, &odd], "");
+    assert!(
+        text.contains("<script") && !text.contains('\u{1b}'),
+        "{text}"
+    );
+    let html = std::fs::read_to_string(&page).unwrap();
+    assert!(
+        html.contains("&lt;script") && !html.contains("<script") && !html.contains("http:"),
+        "{html}"
+    );
+
+    output(&["report", "--html", &page, RECORDING], "");
+    let html = std::fs::read_to_string(&page).unwrap();
+    let marks = [
+        "<svg",
+        "class=\"mark miss\"",
+        "class=\"mark cut\"",
+        "<path class=\"window\"",
+    ];
+    assert_eq!(marks.map(|mark| html.matches(mark).count()), [4, 2, 1, 1]);
+}
+
+#[test]
+fn a_har_file_gives_its_requests_to_models() {
+    let entry = |time: &str, turn, content: Value| {
+        let request = json!({"method": "POST", "url": "https://a.test/v1/messages?beta=true", "postData": {"text": claude("x", turn).to_string()}});
+        json!({"startedDateTime": time, "time": 900.5, "request": request, "response": {"status": 200, "content": content}})
+    };
+    let usage = claudes_usage(0, 9000).to_string();
+    let encoded = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, &usage);
+    let har = json!({"log": {"version": "1.2", "entries": [
+        {"request": {"method": "GET", "url": "https://a.test/logo.png"}, "response": {"status": 200}},
+        entry("2026-03-04T10:00:00.000+01:00", 1, json!({"mimeType": "application/json", "text": usage})),
+        entry("2026-03-04T09:10:00Z", 2, json!({"text": encoded, "encoding": "base64"})),
+    ]}});
+    let saved = as_people_save_it(&format!("{har:#}").replace('\n', "\r\n"));
+    for content in saved.into_iter().chain([har.to_string().into_bytes()]) {
+        assert_eq!(
+            replayed(&[&file("a.har", content)]),
+            json!([["clear", null], ["clear", "expired"]])
+        );
+    }
+}
+
+#[test]
+fn a_batchs_requests_and_results_are_paired_by_id_in_any_order() {
+    let body = |size| json!({"model": "m", "messages": [{"role": "user", "content": words(size)}]});
+    let openai = [
+        json_lines(&[("a", 1000), ("b", 10)].map(|(id, size)| json!({"custom_id": id, "method": "POST", "url": CHAT, "body": body(size)}))),
+        json_lines(&["b", "a"].map(|id| json!({"custom_id": id, "response": {"status_code": 200, "body": {"usage": {"prompt_tokens": 20}}}}))),
+    ];
+    let anthropic = [
+        json!({"requests": [{"custom_id": "a", "params": body(1000)}, {"custom_id": "b", "params": body(10)}]}).to_string(),
+        json_lines(&["b", "a"].map(|id| json!({"custom_id": id, "result": {"type": "succeeded", "message": {"usage": {"input_tokens": 20}}}}))),
+    ];
+    for [requests, results] in [openai, anthropic] {
+        let (requests, results) = (
+            file("batch-in.jsonl", requests),
+            file("batch-out.jsonl", results),
+        );
+        let (clear, cut, unknown) = (
+            json!(["clear", null]),
+            json!(["cut", null]),
+            json!(["unknown", null]),
+        );
+        assert_eq!(replayed(&[&requests, &results]), json!([clear, cut]));
+        assert_eq!(replayed(&[&results, &requests]), json!([cut, clear]));
+        assert_eq!(replayed(&[&requests]), json!([unknown, unknown]));
+        assert!(
+            run(&["replay", &results], "")
+                .2
+                .contains("name the batch's input file too")
+        );
+    }
+}
