@@ -13,7 +13,7 @@ import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from running import proxy
 
@@ -69,7 +69,7 @@ def chat_events(tool: str | None) -> list[Json]:
 
 
 class StandIn(BaseHTTPRequestHandler):
-    requests: list[str] = []
+    requests: ClassVar[list[str]] = []
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["content-length"])).decode()
@@ -116,7 +116,14 @@ def check(program: str, agent: Path, upstream: str) -> None:
         fence = {"HTTPS_PROXY": upstream, "HTTP_PROXY": upstream, "NO_PROXY": "127.0.0.1"}
         environment = {"PATH": os.environ["PATH"], "HOME": home, **fence, **settings}
         run = subprocess.run(
-            [agent, *arguments], cwd=home, env=environment, input="", capture_output=True, text=True, timeout=180
+            [agent, *arguments],
+            cwd=home,
+            env=environment,
+            input="",
+            capture_output=True,
+            text=True,
+            timeout=180,
+            check=False,
         )
     told = f"{agent.name}: {run.stdout}{run.stderr}{''.join(log)}"
     assert run.returncode == 0 and LAST_WORDS in run.stdout, told

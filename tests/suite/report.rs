@@ -264,3 +264,26 @@ fn a_batchs_requests_and_results_are_paired_by_id_in_any_order() {
         );
     }
 }
+
+#[test]
+fn a_status_reads_as_tools_for_tables_write_it() {
+    let line = |status: Value| {
+        let mut line = exchange(
+            CHAT,
+            parse(&noisy()),
+            json!({"usage": {"prompt_tokens": 900}}),
+        );
+        (line["status"], line["version"]) = (status, json!(1.0));
+        run(&["replay", "-"], line.to_string())
+    };
+    assert_eq!(line(json!(200)).0, 0);
+    assert_eq!(
+        [line(json!(200.0)), line(json!("200"))],
+        [line(json!(200)), line(json!(200))]
+    );
+    assert!(
+        line(json!("OK"))
+            .2
+            .contains("`status` must be a whole number")
+    );
+}

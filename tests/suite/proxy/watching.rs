@@ -39,7 +39,7 @@ async fn savings_verdicts_and_misses_reach_the_metrics_the_log_and_the_totals() 
 
     let metrics = metrics_with(&proxy, "promptpress_requests_total{status=\"200\"} 3\n").await;
     for line in [
-        "promptpress_saved_tokens_estimate_total 4",
+        "promptpress_saved_tokens_estimate_total 5",
         "promptpress_verdicts_total{verdict=\"unknown\",reason=\"no_usage\"} 1",
         "promptpress_cache_misses_total{miss=\"changed\"} 1",
         "promptpress_cache_lost_tokens_total{miss=\"changed\"} 20950",
@@ -55,7 +55,7 @@ async fn savings_verdicts_and_misses_reach_the_metrics_the_log_and_the_totals() 
     for part in [
         "WARN the order of tools changed at tools[1]; 20,950 tokens were not read from the cache",
         "verdict=\"unknown\" reason=\"no_usage\"",
-        "totals: 3 requests, 0 failed; saved 22 bytes, about 4 tokens; 0 too long, 1 not judged; 1 cache misses lost 20,950 tokens",
+        "totals: 3 requests, 0 failed; saved 22 bytes, about 5 tokens; 0 too long, 1 not judged; 1 cache misses lost 20,950 tokens",
     ] {
         assert_eq!(log.matches(part).count(), 1, "{part}: {log}");
     }

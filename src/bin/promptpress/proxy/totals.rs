@@ -9,8 +9,8 @@ use promptpress::cut::Verdict;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-/// Counting tokens would cost more than all else that the proxy does. docs/figures.md has this rate.
-const BYTES_PER_SAVED_TOKEN: u64 = 5;
+/// Counting tokens would cost more than all else that the proxy does. This errs low: docs/figures.md.
+const BYTES_PER_SAVED_TOKEN: u64 = 4;
 const SECONDS_BUCKETS: [f64; 12] = [
     0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0, 600.0,
 ];

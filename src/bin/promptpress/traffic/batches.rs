@@ -1,7 +1,7 @@
 //! OpenAI's and Anthropic's batch files. Requests and results stand in files of their own, and are
 //! paired by `custom_id`.
 
-use super::exchange::{Exchange, RecordedResponse, take_body, take_text};
+use super::exchange::{Exchange, RecordedResponse, read_whole, take_body, take_text};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
@@ -27,7 +27,7 @@ impl Batches {
         let id = take_text(&mut line, "custom_id").context("`custom_id` is null")?;
         let request = take_text(&mut line, "body").or_else(|| take_text(&mut line, "params"));
         let Some(request) = request else {
-            return Ok(Vec::from_iter(self.add_result(id, read_result(line))));
+            return Ok(Vec::from_iter(self.add_result(id, read_result(line)?)));
         };
         let exchange = Exchange {
             place,
@@ -88,19 +88,17 @@ impl Batches {
     }
 }
 
-fn read_result(mut line: Value) -> RecordedResponse {
-    let openai_status = line["response"]["status_code"]
-        .as_u64()
-        .and_then(|status| u16::try_from(status).ok());
+fn read_result(mut line: Value) -> Result<RecordedResponse> {
+    let openai_status = read_whole(&line["response"], "status_code")?;
     let mut take = |pointer| line.pointer_mut(pointer).and_then(take_body);
     let (status, body) = match (openai_status, take("/result/message")) {
         (Some(status), _) => (status, take("/response/body")),
         (None, Some(message)) => (200, Some(message)),
         (None, None) => (400, take("/result/error").or_else(|| take("/error"))),
     };
-    RecordedResponse {
+    Ok(RecordedResponse {
         status,
         body: body.unwrap_or_default().into_bytes(),
         ..RecordedResponse::default()
-    }
+    })
 }

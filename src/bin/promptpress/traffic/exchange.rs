@@ -74,19 +74,33 @@ pub fn read_time(time: &Value) -> Result<Option<SystemTime>> {
         .context("the time is not like 2026-03-04T10:15:00Z")
 }
 
+/// Also as `200.0` or `"200"`, which tools for tables make of it.
+fn read_number(number: &Value) -> Option<f64> {
+    number.as_f64().or_else(|| number.as_str()?.parse().ok())
+}
+
+/// `None` if the object does not state it.
+pub fn read_whole<T: TryFrom<u64>>(object: &Value, key: &str) -> Result<Option<T>> {
+    if object[key].is_null() {
+        return Ok(None);
+    }
+    let whole = read_number(&object[key]).filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    let fitting = whole.and_then(|number| T::try_from(number as u64).ok());
+    fitting
+        .map(Some)
+        .with_context(|| format!("`{key}` must be a whole number"))
+}
+
 pub fn read_milliseconds(number: &Value) -> Option<Duration> {
-    Duration::try_from_secs_f64(number.as_f64()? / 1000.0).ok()
+    Duration::try_from_secs_f64(read_number(number)? / 1000.0).ok()
 }
 
 impl Exchange {
     /// From a line of a recording.
     pub fn from_json(mut line: Value) -> Result<Self> {
-        let version = &line["version"];
+        let version: Option<u64> = read_whole(&line, "version")?;
         ensure!(
-            version.is_null()
-                || version
-                    .as_u64()
-                    .is_some_and(|version| version <= RECORDING_VERSION),
+            version <= Some(RECORDING_VERSION),
             "this is a recording of a later version than {RECORDING_VERSION}; upgrade promptpress to read it"
         );
         let body = match take_text(&mut line, "response_base64") {
@@ -98,11 +112,10 @@ impl Exchange {
             ),
             None => take_text(&mut line, "response").map(String::into_bytes),
         };
-        let response = line["status"]
-            .as_f64()
+        let response = read_whole(&line, "status")?
             .zip(body)
             .map(|(status, body)| RecordedResponse {
-                status: status as u16,
+                status,
                 content_type: take_text(&mut line, "response_content_type"),
                 encoding: take_text(&mut line, "response_content_encoding"),
                 body,
@@ -113,10 +126,10 @@ impl Exchange {
                 .context("an exchange needs `request`, as a string")?,
             sent: take_text(&mut line, "sent"),
             response,
-            may_lack_response: !line["version"].is_null(),
+            may_lack_response: version.is_some(),
             time: read_time(&line["time"])?,
             duration: read_milliseconds(&line["duration_ms"]),
-            window: line["window"].as_u64(),
+            window: read_whole(&line, "window")?,
             ..Self::default()
         })
     }

@@ -1,6 +1,8 @@
 //! HTTP archives, as browsers and debugging proxies save them.
 
-use super::exchange::{Exchange, RecordedResponse, read_milliseconds, read_time, take_text};
+use super::exchange::{
+    Exchange, RecordedResponse, read_milliseconds, read_time, read_whole, take_text,
+};
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use promptpress::Settings;
@@ -16,14 +18,12 @@ pub fn read_entry(mut entry: Value, settings: &Settings) -> Result<Option<Exchan
     let request = entry
         .pointer_mut("/request/postData")
         .and_then(|data| take_text(data, "text"));
-    // A request that failed in the browser has status 0.
-    let status = entry["response"]["status"]
-        .as_u64()
-        .and_then(|status| u16::try_from(status).ok());
-    let response = match (
-        status.filter(|&status| status > 0),
-        entry.pointer_mut("/response/content"),
-    ) {
+    // A request that failed in the browser has status 0, or -1.
+    let status: Option<u16> = match entry["response"]["status"].as_i64() {
+        Some(..=0) => None,
+        _ => read_whole(&entry["response"], "status")?,
+    };
+    let response = match (status, entry.pointer_mut("/response/content")) {
         (Some(status), Some(content)) => {
             let text = take_text(content, "text").unwrap_or_default();
             let body = if content["encoding"] == "base64" {
