@@ -278,6 +278,18 @@ promptpress_status promptpress_rewriter_compact(const struct promptpress_rewrite
                                                 size_t arguments_len,
                                                 struct promptpress_buffer *out);
 
+// The same, and gives the reason why the result was left alone, such as "file_call". That is empty if the
+// rules were applied, whether or not they changed anything. `passed_over` may be NULL.
+promptpress_status promptpress_rewriter_compact_with_reason(const struct promptpress_rewriter *rewriter,
+                                                            const uint8_t *text,
+                                                            size_t text_len,
+                                                            const uint8_t *tool,
+                                                            size_t tool_len,
+                                                            const uint8_t *arguments,
+                                                            size_t arguments_len,
+                                                            struct promptpress_buffer *out,
+                                                            struct promptpress_text *passed_over);
+
 // Minifies a schema that belongs to no tool, and writes it as compact JSON.
 promptpress_status promptpress_rewriter_minify_schema(const struct promptpress_rewriter *rewriter,
                                                       const uint8_t *schema,

@@ -1,5 +1,19 @@
 //! Character classes, as fixed tables: output must not follow the toolchain's Unicode version.
 
+/// The last place up to `at` where a character of `text` starts, or its end.
+pub(crate) fn boundary_before(text: &str, at: usize) -> usize {
+    let mut places = (0..=at.min(text.len())).rev();
+    places.find(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// The first such place from `at` on.
+pub(crate) fn boundary_after(text: &str, at: usize) -> usize {
+    let mut places = at..text.len();
+    places
+        .find(|&at| text.is_char_boundary(at))
+        .unwrap_or(text.len())
+}
+
 /// Whether a character outside ASCII shows when it is printed. Control, format, space, private-use and
 /// default-ignorable characters don't.
 pub(crate) fn is_visible_non_ascii(character: char) -> bool {

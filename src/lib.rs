@@ -20,6 +20,7 @@
 //! | `metrics` | counters |
 //! | `reqwest` | `ReqwestLayer` |
 //! | `reqwest-middleware` | `Middleware` for each layer |
+//! | `serde` | `Serialize` for settings, reports and verdicts, and `Deserialize` for settings |
 //! | `tokenizer` | `cut::TokenizerFloor` |
 //! | `compression` | verdicts on responses in Brotli or zstd |
 //! | `capi` | the C API |
@@ -50,6 +51,8 @@ mod results;
 mod rewrite;
 mod rules;
 mod schema;
+#[cfg(feature = "serde")]
+mod serialize;
 mod settings;
 mod wire;
 
@@ -69,3 +72,7 @@ pub use rewrite::{
 pub use rules::Rule;
 pub use settings::{Settings, SettingsError};
 pub use wire::{Format, Route, Server};
+
+#[cfg(all(doctest, feature = "reqwest-middleware"))]
+#[doc = include_str!("../README.md")]
+struct ReadmeAsTest;

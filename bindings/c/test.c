@@ -190,6 +190,18 @@ static void a_refused_request_goes_again_with_a_larger_window(void) {
     promptpress_detector_free(detector);
 }
 
+static void a_result_that_is_left_alone_has_its_reason(void) {
+    promptpress_rewriter *rewriter;
+    promptpress_buffer out;
+    promptpress_text reason;
+    promptpress_rewriter_new(NULL, 0, &rewriter, NULL);
+    promptpress_rewriter_compact_with_reason(rewriter, TEXT("[ 1 ]"), TEXT("read_file"), NULL, 0, &out, &reason);
+    CHECK(!out.data && reason.len == 9 && !memcmp(reason.data, "file_call", 9));
+    promptpress_rewriter_compact_with_reason(rewriter, TEXT("[ 1 ]"), TEXT("get"), NULL, 0, &out, &reason);
+    CHECK(holds(out, "[1]") && reason.len == 0);
+    promptpress_rewriter_free(rewriter);
+}
+
 int main(int argc, char **argv) {
     static char line[1 << 16];
     for (int i = 1; i < argc; i++) {
@@ -200,6 +212,7 @@ int main(int argc, char **argv) {
     }
     CHECK(passed > 70);
     bad_input_gives_a_code_and_a_message();
+    a_result_that_is_left_alone_has_its_reason();
     a_signed_request_is_not_admitted();
     a_smaller_figure_for_the_same_request_is_a_cut();
     a_refused_request_goes_again_with_a_larger_window();

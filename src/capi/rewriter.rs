@@ -9,6 +9,12 @@ use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
 use std::mem::MaybeUninit;
 
+/// Go refuses the dangling pointer of an empty `str`.
+const NO_REASON: promptpress_text = promptpress_text {
+    data: std::ptr::null(),
+    len: 0,
+};
+
 /// Rewrites by one set of settings. It never changes, so any number of threads may use it at once.
 pub struct promptpress_rewriter(pub(super) Rewriter);
 
@@ -113,7 +119,38 @@ pub unsafe extern "C" fn promptpress_rewriter_compact(
     arguments_len: usize,
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
+    // SAFETY: the caller passes each pointer with its length.
+    unsafe {
+        promptpress_rewriter_compact_with_reason(
+            rewriter,
+            text,
+            text_len,
+            tool,
+            tool_len,
+            arguments,
+            arguments_len,
+            out,
+            None,
+        )
+    }
+}
+
+/// The same, and gives the reason why the result was left alone, such as "file_call". That is empty if the
+/// rules were applied, whether or not they changed anything. `passed_over` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_rewriter_compact_with_reason(
+    rewriter: Option<&promptpress_rewriter>,
+    text: *const u8,
+    text_len: usize,
+    tool: *const u8,
+    tool_len: usize,
+    arguments: *const u8,
+    arguments_len: usize,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+    passed_over: Option<&mut MaybeUninit<promptpress_text>>,
+) -> promptpress_status {
     guard(|| {
+        let passed_over = passed_over.map(|reason| reason.write(NO_REASON));
         let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes each pointer with its length.
         let (text, tool, arguments) = unsafe {
@@ -123,12 +160,13 @@ pub unsafe extern "C" fn promptpress_rewriter_compact(
                 utf8(arguments, arguments_len)?,
             )
         };
-        *out = promptpress_buffer::if_changed(
-            rewriter
-                .0
-                .compact(text, ToolCall::new().name(tool).arguments(arguments))
-                .text,
-        );
+        let compacted = rewriter
+            .0
+            .compact(text, ToolCall::new().name(tool).arguments(arguments));
+        if let Some((passed_over, reason)) = passed_over.zip(compacted.passed_over) {
+            *passed_over = reason.name().into();
+        }
+        *out = promptpress_buffer::if_changed(compacted.text);
         Ok(())
     })
 }

@@ -1,4 +1,5 @@
 use super::grammar::{Fault, validate};
+use crate::chars;
 use std::fmt;
 
 /// A text is not well-formed JSON. The message gives the place and the cause, and none of the text.
@@ -17,7 +18,7 @@ impl JsonError {
     }
 
     fn at(text: &str, at: usize) -> Self {
-        let (before, after) = text.split_at(text.floor_char_boundary(at));
+        let (before, after) = text.split_at(chars::boundary_before(text, at));
         let last_line = before.rsplit('\n').next().unwrap_or_default();
         let cause = match (before.trim_end().chars().next_back(), after.chars().next()) {
             (None, None) => "the text is empty",

@@ -126,14 +126,14 @@ impl<S: Simd> Block<S> {
     pub fn append(self, keep: u64, out: &mut Vec<u8>) {
         let room = &mut out.spare_capacity_mut()[..WIDTH];
         if keep == u64::MAX {
-            room.write_copy_of_slice(self.bytes.as_slice());
+            fill(room, self.bytes.as_slice());
         } else if self.has_compress_instruction() {
-            room.write_copy_of_slice(&self.compressed(keep));
+            fill(room, &self.compressed(keep));
         } else {
             let mut length = 0;
             let packed = self.packed_in_groups(keep);
             for (group, kept) in packed.as_chunks::<GROUP>().0.iter().zip(keep.to_le_bytes()) {
-                room[length..length + GROUP].write_copy_of_slice(group);
+                fill(&mut room[length..length + GROUP], group);
                 length += kept.count_ones() as usize;
             }
         }
@@ -314,6 +314,14 @@ pub(crate) fn positions(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 /// Every back end that this CPU can run, not only the one that dispatch picks.
+/// `room` is as long as `bytes`. The compiler makes one store of it.
+#[inline(always)]
+fn fill(room: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
+    for (slot, &byte) in room.iter_mut().zip(bytes) {
+        slot.write(byte);
+    }
+}
+
 #[cfg(test)]
 pub(crate) fn back_ends() -> Vec<fearless_simd::Level> {
     use fearless_simd::Level;

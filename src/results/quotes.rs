@@ -4,6 +4,7 @@
 //! stand nowhere else. A collision can only make a run seem common, and so a quote longer.
 
 use super::notes::is_reference;
+use crate::chars;
 
 const RUN_BYTES: usize = 16;
 const USUAL_CHARS: usize = 24;
@@ -37,7 +38,7 @@ impl RunCounts {
         let lines = text
             .split('\n')
             .filter(|line| !line.strip_prefix('[').is_some_and(is_reference));
-        for run in lines.flat_map(|line| line.as_bytes().array_windows()) {
+        for run in lines.flat_map(runs) {
             let (word, bit) = self.slot(run);
             let [hit, again] = &mut self.slots[word];
             *again |= *hit & bit;
@@ -47,9 +48,9 @@ impl RunCounts {
 
     /// The start of `text`, within its first line.
     pub fn quote<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let start = &text[..text.floor_char_boundary(MOST_BYTES)];
+        let start = &text[..chars::boundary_before(text, MOST_BYTES)];
         let start = &start[..start.find(|c| c < ' ' && c != '\t').unwrap_or(start.len())];
-        let rare = start.as_bytes().array_windows().position(|run| {
+        let rare = runs(start).position(|run| {
             let (word, bit) = self.slot(run);
             self.slots[word][1] & bit == 0
         })?;
@@ -57,7 +58,7 @@ impl RunCounts {
             .char_indices()
             .nth(USUAL_CHARS)
             .map_or(start.len(), |(at, _)| at);
-        Some(&start[..start.ceil_char_boundary(usual.max(rare + RUN_BYTES))])
+        Some(&start[..chars::boundary_after(start, usual.max(rare + RUN_BYTES))])
     }
 
     /// The hash is fixed, since it decides output bytes.
@@ -77,4 +78,10 @@ impl RunCounts {
             1 << (slot % u64::from(u64::BITS)),
         )
     }
+}
+
+fn runs(text: &str) -> impl Iterator<Item = &[u8; RUN_BYTES]> {
+    text.as_bytes()
+        .windows(RUN_BYTES)
+        .filter_map(<[u8]>::first_chunk)
 }

@@ -102,7 +102,7 @@ impl Tally {
         }
     }
 
-    fn to_json(self) -> serde_json::Value {
+    pub(crate) fn to_value(self) -> serde_json::Value {
         json!({
             "count": self.count,
             "changed": self.changed,
@@ -155,6 +155,10 @@ impl Report {
 
     /// The report as one line of JSON, with the field names above. `passed_over` is an object.
     pub fn to_json(&self) -> String {
+        self.to_value().to_string()
+    }
+
+    pub(crate) fn to_value(&self) -> serde_json::Value {
         let passed_over: serde_json::Map<_, _> = self
             .passed_over
             .iter()
@@ -169,10 +173,9 @@ impl Report {
             "skipped": self.skipped.map(Reason::name),
             "bytes_before": self.bytes_before,
             "bytes_after": self.bytes_after,
-            "schemas": self.schemas.to_json(),
-            "results": self.results.to_json(),
+            "schemas": self.schemas.to_value(),
+            "results": self.results.to_value(),
             "passed_over": passed_over,
         })
-        .to_string()
     }
 }

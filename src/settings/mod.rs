@@ -3,6 +3,8 @@
 mod builder;
 mod parse;
 mod pattern;
+#[cfg(feature = "serde")]
+mod write;
 
 pub use builder::Settings;
 pub(crate) use builder::is_switched_off;

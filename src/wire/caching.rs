@@ -1,5 +1,6 @@
 //! What a format must say about its provider's prompt cache.
 
+use crate::chars;
 use crate::json::Value;
 use memchr::memmem;
 use std::time::Duration;
@@ -96,7 +97,7 @@ impl CacheTerms {
             }
             self.has_markers = Some(true);
             if explicit.is_none() {
-                let marker = rest[..rest.floor_char_boundary(MARKER_BYTES)]
+                let marker = rest[..chars::boundary_before(rest, MARKER_BYTES)]
                     .split('}')
                     .next();
                 let lifetime = if marker.is_some_and(|marker| marker.contains("\"1h\"")) {

@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["settings", "response"],
     &["rewrite", "observe"],
     &["exchange"],
-    &["cache", "cut", "inspect"],
+    &["cache", "cut", "inspect", "serialize"],
     &["layer", "capi"],
 ];
 

@@ -31,6 +31,8 @@ mod report;
 #[cfg(all(feature = "cli", unix))]
 mod running;
 mod schemas;
+#[cfg(feature = "serde")]
+mod serialize;
 mod server;
 mod settings;
 mod stacks;

@@ -65,7 +65,7 @@ impl CacheVerdict {
         !self.is_repeat && self.lost.is_some_and(|lost| lost >= LEAST_COSTLY_TOKENS)
     }
 
-    pub(crate) fn to_json(&self) -> serde_json::Value {
+    pub(crate) fn to_value(&self) -> serde_json::Value {
         json!({
             "prefix": self.prefix.name(),
             "changed_at": self.changed_at(),

@@ -1,5 +1,6 @@
 //! A system text as lengths and hashes, from which its common head and tail with another can be found.
 
+use crate::chars;
 use crate::hash::hash;
 
 const BLOCK: usize = 32;
@@ -45,11 +46,13 @@ impl SystemDigest {
                     .take_while(|(old, new)| *old == new)
                     .count()
         };
-        let head =
-            new.floor_char_boundary(shared(&self.head, &mut hashes(bytes.chunks_exact(BLOCK))));
+        let head = chars::boundary_before(
+            new,
+            shared(&self.head, &mut hashes(bytes.chunks_exact(BLOCK))),
+        );
         let tail = shared(&self.tail, &mut hashes(bytes.rchunks_exact(BLOCK)))
             .min(self.length.min(new.len()) - head);
-        let end = new.ceil_char_boundary(new.len() - tail);
+        let end = chars::boundary_after(new, new.len() - tail);
         (self.length - head - (new.len() - end), &new[head..end])
     }
 }

@@ -187,6 +187,10 @@ impl Verdict {
     /// and `message`, which is what `Display` writes. `omitted` and `cache` are there only if set, and `notice`, with
     /// the notices' messages, only if there are some.
     pub fn to_json(&self) -> String {
+        self.to_value().to_string()
+    }
+
+    pub(crate) fn to_value(&self) -> serde_json::Value {
         let mut verdict = json!({
             "verdict": self.outcome.name(),
             "reason": self.outcome.reason(),
@@ -203,13 +207,13 @@ impl Verdict {
             verdict["omitted"] = part.name().into();
         }
         if let Some(cache) = &self.cache {
-            verdict["cache"] = cache.to_json();
+            verdict["cache"] = cache.to_value();
         }
         if !self.notices.is_empty() {
             let messages: Vec<_> = self.notices.iter().map(|notice| notice.message()).collect();
             verdict["notice"] = messages.join(". ").into();
         }
-        verdict.to_string()
+        verdict
     }
 }
 

@@ -3,6 +3,7 @@
 //! The first reference to a result names it, and quotes a line that fits no other place. Those that
 //! follow it are short, and so pay for fewer lines.
 
+use crate::chars;
 use crate::results::earlier::{Earlier, LEAST_LINES, Passage};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
@@ -77,7 +78,7 @@ impl<'c> Changes<'c> {
     /// The place of this line shortly after the last one that agreed.
     fn nearby(&self, line: &str) -> Option<Passage<'c>> {
         let next = self.next?;
-        let near = &next.text()[..next.text().floor_char_boundary(MOST_SKIPPED_BYTES)];
+        let near = &next.text()[..chars::boundary_before(next.text(), MOST_SKIPPED_BYTES)];
         let found = near
             .split('\n')
             .take(MOST_SKIPPED_LINES + 1)
@@ -99,7 +100,7 @@ impl<'c> Changes<'c> {
         }
         // Lines that many results have can't be quoted. Then another line tells which result it is.
         let lines = |text: &'c str| {
-            text[..text.floor_char_boundary(MOST_QUOTE_BYTES)]
+            text[..chars::boundary_before(text, MOST_QUOTE_BYTES)]
                 .split('\n')
                 .take(MOST_QUOTE_LINES)
         };

@@ -1,5 +1,6 @@
 //! Writes a reference in place of lines that stand earlier in the same result.
 
+use crate::chars;
 use crate::results::earlier::{LEAST_BYTES, LEAST_LINES};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
@@ -104,7 +105,7 @@ impl<'r> Repeats<'r> {
         };
         MOST_QUOTED_BYTES
             .iter()
-            .map(|&most| &line[..line.floor_char_boundary(most)])
+            .map(|&most| &line[..chars::boundary_before(line, most)])
             .find(fits_once)
     }
 }

@@ -1,5 +1,6 @@
 //! States once the words that several lines start with: a pod's name, a date or a folder.
 
+use crate::chars;
 use crate::results::notes::{Taken, first_line, first_lines, rough_tokens};
 
 /// The note's own words, with a margin.
@@ -15,7 +16,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     if first.starts_with([' ', '\t']) {
         return Taken::unchanged(first.len());
     }
-    let mut prefix = &first[..first.floor_char_boundary(MOST_PREFIX_BYTES)];
+    let mut prefix = &first[..chars::boundary_before(first, MOST_PREFIX_BYTES)];
     let mut tokens = None;
     let (mut best_prefix, mut best_lines, mut best_saving) = ("", 1, NOTE_TOKENS);
     for (count, line) in (2..).zip(text.split('\n').skip(1)) {

@@ -1,5 +1,6 @@
 //! States once the path that several lines start with.
 
+use crate::chars;
 use crate::results::notes::{GAIN, Taken, first_line, first_lines};
 
 const NOTE_BYTES: usize = "[the next 10 lines start with ]".len();
@@ -68,7 +69,7 @@ fn parent(path: &str) -> &str {
 fn path_start(line: &str) -> &str {
     let ends_path = |byte| matches!(byte, 0..=b' ' | b':' | b'"' | b'(' | b'[' | b'{' | b'<');
     let end = line.bytes().take(MOST_PREFIX_BYTES).position(ends_path);
-    let word = &line[..line.floor_char_boundary(end.unwrap_or(MOST_PREFIX_BYTES))];
+    let word = &line[..chars::boundary_before(line, end.unwrap_or(MOST_PREFIX_BYTES))];
     let Some(slash) = word.rfind(SLASHES) else {
         return "";
     };

@@ -1,5 +1,6 @@
 //! Takes out a terminal's colour, cursor and link codes. A link's address stays.
 
+use crate::chars;
 use crate::json::{Tape, is_space};
 use crate::results::colour;
 
@@ -61,7 +62,7 @@ fn parts_words(before: &str, after: &str) -> bool {
 
 /// The address and label of the link that a text starts with, and the rest.
 fn split_link(text: &str) -> Option<(&str, &str, &str)> {
-    let near = &text[..text.floor_char_boundary(MOST_LINK_BYTES)];
+    let near = &text[..chars::boundary_before(text, MOST_LINK_BYTES)];
     let (address, labelled) = split_link_code(near)?;
     let label = &labelled[..labelled.find(LINK_START)?];
     let (none, after) = split_link_code(&labelled[label.len()..])?;
