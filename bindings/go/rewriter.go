@@ -52,6 +52,7 @@ type Rewriter struct {
 }
 
 // NewRewriter takes settings as JSON, such as {"profile":"classic"}, or "" for the defaults.
+// [Settings.NewRewriter] takes them typed.
 func NewRewriter(settings string) (*Rewriter, error) {
 	var pointer *C.promptpress_rewriter
 	var detail C.promptpress_buffer
@@ -76,6 +77,24 @@ func (r *Rewriter) Compact(text string, call Call) (string, error) {
 		return failure(status, C.promptpress_buffer{})
 	})
 	return take(out, text), err
+}
+
+// A Compaction is a tool result after [Rewriter.CompactWithReason].
+type Compaction struct {
+	Text       string
+	PassedOver string // why it was left alone, such as "file_call"; empty if the rules were applied
+}
+
+// CompactWithReason is [Rewriter.Compact], and also tells why a result was left alone.
+func (r *Rewriter) CompactWithReason(text string, call Call) (Compaction, error) {
+	var out C.promptpress_buffer
+	var reason C.promptpress_text
+	err := r.handle.use(func(rewriter unsafe.Pointer) error {
+		status := C.promptpress_rewriter_compact_with_reason((*C.promptpress_rewriter)(rewriter), data(text), size(text),
+			data(call.Tool), size(call.Tool), data(call.Arguments), size(call.Arguments), &out, &reason)
+		return failure(status, C.promptpress_buffer{})
+	})
+	return Compaction{Text: take(out, text), PassedOver: static(reason)}, err
 }
 
 // MinifySchema minifies a schema that belongs to no tool. With an error, it returns the schema unchanged.

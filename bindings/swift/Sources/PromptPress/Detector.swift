@@ -20,6 +20,11 @@ public final class Detector: @unchecked Sendable {
         self.handle = handle
     }
 
+    /// Throws if a name in the settings is one that the library does not know.
+    public convenience init(_ settings: PromptPressSettings) throws {
+        try self.init(settings: settings.json)
+    }
+
     deinit {
         promptpress_detector_free(handle)
     }
@@ -30,6 +35,17 @@ public final class Detector: @unchecked Sendable {
         _ request: inout URLRequest, rewriter: Rewriter? = nil, options: RequestOptions = RequestOptions()
     ) throws -> Watch {
         Watch(exchange: try Exchange(rewriter, self, request: &request, options: options))
+    }
+
+    /// The same for the body of a POST to a URL or path, for a host without `URLSession`. Send `body` as it is
+    /// afterwards, with its new length.
+    public func watch(
+        _ body: inout Data, url: String, headers: [String: String] = [:], rewriter: Rewriter? = nil,
+        options: RequestOptions = RequestOptions()
+    ) throws -> Watch {
+        let exchange = try Exchange(rewriter, self, method: "POST", url: url, headers: headers, options: options)
+        body = try exchange.send(body) ?? body
+        return Watch(exchange: exchange)
     }
 }
 
@@ -71,10 +87,28 @@ public struct Watch: Sendable {
 
     /// Says that the response has ended, or that it `failed`. Gives the verdict, and the bytes of an unfinished
     /// line that `feed` still held; there are none unless the settings say `ask_for_usage`.
+    ///
+    /// A failure in a task that is cancelled counts as `abandon`.
     @discardableResult
     public func finish(failed: Bool = false) -> (verdict: Verdict?, rest: Data) {
-        let how = UInt32(failed ? PROMPTPRESS_END_BROKEN : PROMPTPRESS_END_COMPLETE)
-        let rest = exchange.call { _ = promptpress_exchange_end($0, how, &$1) }.takeData()
-        return (verdict, rest ?? Data())
+        let failure = Task.isCancelled ? PROMPTPRESS_END_ABANDONED : PROMPTPRESS_END_BROKEN
+        let rest = end(failed ? failure : PROMPTPRESS_END_COMPLETE)
+        return (verdict, rest)
+    }
+
+    /// Says that the host has stopped reading. A verdict that is there already stays.
+    public func abandon() {
+        _ = end(PROMPTPRESS_END_ABANDONED)
+    }
+
+    /// Takes a whole response, for a host without `URLSession`. Gives the verdict, and the body to use.
+    public func finish(status: Int, headers: [String: String] = [:], body: Data) -> (verdict: Verdict?, body: Data) {
+        receive(status: status, headers: headers)
+        let (passed, ending) = (feed(body), finish())
+        return (ending.verdict, passed + ending.rest)
+    }
+
+    private func end(_ how: Int32) -> Data {
+        exchange.call { _ = promptpress_exchange_end($0, UInt32(how), &$1) }.takeData() ?? Data()
     }
 }

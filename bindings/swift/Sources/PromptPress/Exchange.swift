@@ -84,6 +84,13 @@ final class Exchange: @unchecked Sendable {
         }.takeData()
     }
 
+    /// Whether `feed` may give other bytes than it takes.
+    var changesResponse: Bool {
+        var state: UInt32 = 0
+        _ = call { handle, _ in state = promptpress_exchange_state(handle) }
+        return state & UInt32(PROMPTPRESS_CHANGES_RESPONSE) != 0
+    }
+
     var report: Report? {
         call { _ = promptpress_exchange_report($0, &$1) }.takeJSON()
     }

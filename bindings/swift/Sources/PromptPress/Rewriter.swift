@@ -38,29 +38,40 @@ public final class Rewriter: @unchecked Sendable {
         self.init(handle: handle)
     }
 
+    /// Throws if a name in the settings is one that the library does not know.
+    public convenience init(_ settings: PromptPressSettings) throws {
+        try self.init(settings: settings.json)
+    }
+
     deinit {
         promptpress_rewriter_free(handle)
     }
 
     /// Compacts a tool result. With the tool's name and its call's arguments, file text is told better.
     public func compact(_ text: String, tool: String? = nil, arguments: String? = nil) -> String {
-        text.lend { compact($0, tool, arguments) }.takeString() ?? text
+        compaction(of: text, tool: tool, arguments: arguments).text
     }
 
     /// Compacts a tool result. Data that is not UTF-8 comes back unchanged.
     public func compact(_ text: Data, tool: String? = nil, arguments: String? = nil) -> Data {
-        text.lend { compact($0, tool, arguments) }.takeData() ?? text
+        text.lend { compact($0, tool, arguments) }.out.takeData() ?? text
     }
 
-    private func compact(_ text: Loan, _ tool: String?, _ arguments: String?) -> promptpress_buffer {
-        var out = promptpress_buffer()
+    /// Compacts a tool result, and tells why if it was left alone.
+    public func compaction(of text: String, tool: String? = nil, arguments: String? = nil) -> Compaction {
+        let (out, reason) = text.lend { compact($0, tool, arguments) }
+        return Compaction(text: out.takeString() ?? text, passedOver: reason.len == 0 ? nil : .init(rawValue: String(reason)))
+    }
+
+    private func compact(_ text: Loan, _ tool: String?, _ arguments: String?) -> (out: promptpress_buffer, reason: promptpress_text) {
+        var (out, reason) = (promptpress_buffer(), promptpress_text())
         defer { withExtendedLifetime(self) {} }
         _ = lend([tool ?? "", arguments ?? ""]) { call in
-            promptpress_rewriter_compact(
+            promptpress_rewriter_compact_with_reason(
                 handle, text.baseAddress, text.count, call[0].baseAddress, call[0].count,
-                call[1].baseAddress, call[1].count, &out)
+                call[1].baseAddress, call[1].count, &out, &reason)
         }
-        return out
+        return (out, reason)
     }
 
     /// Minifies a schema that belongs to no tool, and writes it as compact JSON.

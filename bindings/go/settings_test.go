@@ -1,0 +1,40 @@
+package promptpress
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSettingsHaveEveryKeyOfTheLibrary(t *testing.T) {
+	equal(t, Settings{}.JSON(), "{}")
+	all := Settings{
+		Profile: Lean, ModelProfiles: map[string]Profile{"a*": Dense2, "b": Classic}, SchemaProfile: Safe, ResultProfile: Dense,
+		KeepShape: true, Rules: map[string]bool{"comments": false}, LeaveTools: []string{"a"}, CompactTools: []string{"b"},
+		CompactUnknownCalls: true, Routes: map[string]string{"/ask": "cohere"}, DryRun: true, RefuseOversize: true,
+		Server: OllamaServer, Window: 1, AskForUsage: true, PreventCut: true, GrowWindow: 2, WatchCache: true,
+		Limits: Limits{MinResultBytes: 1, MaxResultBytes: 2, MaxDescriptionChars: 3, MaxBodyBytes: 4, MaxAnchorBytes: 5},
+	}
+	must(all.NewTransport())
+	for _, wrong := range []string{`{"x":1}`, `{"limits":{"x":1}}`} {
+		_, err := NewRewriter(wrong)
+		_, known, _ := strings.Cut(err.Error(), "known are: ")
+		for _, key := range strings.Split(known, ", ") {
+			if !strings.Contains(all.JSON(), `"`+key+`":`) {
+				t.Errorf("no field for %q", key)
+			}
+		}
+	}
+	_, err := Settings{Profile: "tiny"}.NewDetector()
+	equal(t, strings.Contains(err.Error(), "`tiny`"), true)
+}
+
+func TestAResultThatIsLeftAloneHasItsReason(t *testing.T) {
+	rewriter := must(Settings{LeaveTools: []string{"sql_*"}}.NewRewriter())
+	for tool, want := range map[string]Compaction{
+		"get":       {Text: "[1]"},
+		"read_file": {Text: "[ 1 ]", PassedOver: "file_call"},
+		"sql_run":   {Text: "[ 1 ]", PassedOver: "excluded"},
+	} {
+		equal(t, must(rewriter.CompactWithReason("[ 1 ]", Call{Tool: tool})), want)
+	}
+}
