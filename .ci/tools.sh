@@ -4,6 +4,14 @@
 cache=${PROMPTPRESS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/promptpress}
 mkdir -p "$cache"
 
+# The first code block of this language in a page of the docs.
+from_docs() { awk -v fence="\`\`\`$2" '$0 == fence {on = 1; next} on && /^```/ {exit} on' "docs/$1"; }
+
+expect() { [[ $1 == "$2" ]] || { echo "the program from the docs printed '$1', not '$2'" >&2; exit 1; }; }
+
+# Ends the calling script's background jobs when it ends.
+stop_jobs_at_exit() { trap 'jobs -pr | xargs -r kill' EXIT; }
+
 # Sets $python.
 need_python() {
     python=$cache/python/bin/python
@@ -22,6 +30,27 @@ need_conda() {
 need_cargo_program() {
     [[ -x $cache/$1/bin/$1 && $("$cache/$1/bin/$1" --version) == *" $2" ]] && return
     env -u CARGO_TARGET_DIR cargo install --quiet --locked --debug --version "$2" --root "$cache/$1" "$1"
+}
+
+# Sets $oldest_rust to the folder of the programs of the oldest Rust that Cargo.toml allows.
+need_oldest_rust() {
+    local version
+    version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+    oldest_rust=$cache/rust-$version/bin
+    [[ -x $oldest_rust/cargo ]] || micromamba create --quiet --yes --prefix "$cache/rust-$version" --channel conda-forge "rust=$version"
+}
+
+# Sets $release_tools to a PATH with LLVM's tools, and a Rust that has every target of a release.
+need_release_tools() {
+    local version=1.93.1 rust=$cache/rust-release simulator=$cache/rust-simulator
+    release_tools=$rust/bin:$rust/lib/rustlib/$(rustc --print host-tuple)/bin
+    [[ -d $rust/lib/rustlib/x86_64-apple-ios ]] && return
+    micromamba create --quiet --yes --prefix "$rust" --channel conda-forge "rust=$version" llvm-tools=21 \
+        rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin,aarch64-apple-ios}="$version"
+    # A standard library is the same for every host, and these two can be had in Windows's layout.
+    micromamba create --quiet --yes --prefix "$simulator" --channel conda-forge --platform win-64 \
+        rust-std-{aarch64-apple-ios-sim,x86_64-apple-ios}="$version"
+    ln -s "$simulator"/Library/lib/rustlib/*-apple-* "$rust/lib/rustlib"
 }
 
 # Sets $udhr to a folder with the Universal Declaration of Human Rights in some 500 languages.
@@ -60,8 +89,7 @@ huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_d
     local ollama=(env HOME="$home" OLLAMA_HOST="127.0.0.1:$port" OLLAMA_NO_CLOUD=1 OLLAMA_CONTEXT_LENGTH=512
         OLLAMA_DEBUG=1 "$cache/ollama/bin/ollama")
     "${ollama[@]}" serve >"$PROMPTPRESS_OLLAMA_LOG" 2>&1 &
-    # shellcheck disable=SC2064
-    trap "kill $!" EXIT
+    stop_jobs_at_exit
     for _ in {1..120}; do
         "${ollama[@]}" list >/dev/null 2>&1 && break
         sleep 0.5
@@ -70,14 +98,25 @@ huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_d
     "${ollama[@]}" create smol --file "$home/Modelfile" >"$home/create.log" 2>&1 || { cat "$home/create.log" >&2; return 1; }
 }
 
-# Makes sure that the program $1 is there, from Debian's package $2 if need be.
-need_program() {
-    command -v "$1" >/dev/null && return
+install_packages() {
     if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
-        echo "$1 is needed: install the package $2" >&2
+        echo "these packages are needed: $*" >&2
         return 1
     fi
-    apt-get update -qq && apt-get install -qq --yes "$2" >/dev/null
+    apt-get update -qq && apt-get install -qq --yes "$@" >/dev/null
+}
+
+# Makes sure that the program $1 is there, from the Debian packages that follow if need be.
+need_program() { command -v "$1" >/dev/null || install_packages "${@:2}"; }
+
+need_openssl() {
+    need_program pkg-config pkg-config
+    pkg-config --exists openssl || install_packages libssl-dev
+}
+
+need_arm_tools() {
+    need_program qemu-aarch64 qemu-user
+    need_program aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 }
 
 # Puts Go 1.24 or later on the PATH.
@@ -122,4 +161,19 @@ in_swift_root() {
             mkdir -p "$root$1" && mount --rbind "$1" "$root$1" && shift
         done
         exec chroot "$root" "${@:2}"' - "$swift_root" /dev "${swift_folders[@]}" -- "$@"
+}
+
+# At the start, since two installers can't run at once.
+need_all_tools() {
+    need_python
+    need_udhr
+    need_ollama_js
+    need_agents
+    need_oldest_rust
+    need_release_tools
+    need_openssl
+    need_arm_tools
+    need_program valgrind valgrind
+    need_go
+    need_swift
 }

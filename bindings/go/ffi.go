@@ -1,7 +1,6 @@
 package promptpress
 
 /*
-#cgo pkg-config: promptpress-static
 #cgo noescape promptpress_compact
 #cgo nocallback promptpress_compact
 #cgo noescape promptpress_rewriter_compact
