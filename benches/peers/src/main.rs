@@ -71,8 +71,10 @@ fn requests(bodies: &[String]) {
             ("promptpress safe and cut detection", &mut || {
                 each(&|body| rewrite_and_judge(&safe, &detector, body))
             }),
-            ("promptpress safe, cuts and the cache", &mut || each(&|body| rewrite_and_judge(&safe, &cache_detector, body))),
-("promptpress dense", &mut || {
+            ("promptpress safe, cuts and the cache", &mut || {
+                each(&|body| rewrite_and_judge(&safe, &cache_detector, body))
+            }),
+            ("promptpress dense", &mut || {
                 each(&|body| rewrite(&dense, body))
             }),
             ("promptpress lean", &mut || {
@@ -88,7 +90,7 @@ fn requests(bodies: &[String]) {
     println!("ratio rewrite-vs-serde {:.2}", rewrite / serde);
     println!("ratio rewrite-vs-llmtrim {:.1}", rewrite / llmtrim);
     println!("ratio all-vs-serde {:.2}", all / serde);
-println!("ratio cache-vs-serde {:.2}", cache / serde);
+    println!("ratio cache-vs-serde {:.2}", cache / serde);
     println!("ratio dense-vs-llmtrim {:.1}", dense / llmtrim);
     println!("ratio lean-vs-serde {:.2}", lean / serde);
     println!("ratio dense-2-vs-llmtrim {:.1}", dense_2 / llmtrim);
