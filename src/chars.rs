@@ -1,5 +1,13 @@
 //! Character classes, as fixed tables: output must not follow the toolchain's Unicode version.
 
+/// As `text.split('\n')`, with a vector search.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    ends.scan(0, |start, end| {
+        text.get(std::mem::replace(start, end + 1)..end)
+    })
+}
+
 /// The last place up to `at` where a character of `text` starts, or its end.
 pub(crate) fn boundary_before(text: &str, at: usize) -> usize {
     let mut places = (0..=at.min(text.len())).rev();

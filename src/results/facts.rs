@@ -1,6 +1,7 @@
 //! Tells the texts whose whitespace is no noise.
 
 use super::colour::visible_start;
+use crate::chars;
 
 /// What test runners start a line with when they show two values.
 const COMPARISON_LABELS: [&str; 10] = [
@@ -27,7 +28,7 @@ struct Signs {
 /// Markdown, which an agent may write back.
 pub(super) fn whitespace_matters(text: &str) -> bool {
     let mut signs = Signs::default();
-    for line in text.split('\n') {
+    for line in chars::lines(text) {
         let start = visible_start(line);
         // pytest puts an `E` before each line of a failure.
         let start = start.strip_prefix("E ").map_or(start, visible_start);
@@ -68,7 +69,7 @@ fn starts_with_any_case(text: &str, start: &str) -> bool {
 /// Whether tabs separate cells in this text, so that a last one stands for an empty cell.
 pub(super) fn has_tab_cells(text: &str) -> bool {
     let mut rows = 0;
-    for line in text.split('\n') {
+    for line in chars::lines(text) {
         let cells = line.trim_start_matches([' ', '\t']);
         if cells.trim_ascii_end().contains('\t') {
             return true;

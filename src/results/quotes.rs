@@ -35,9 +35,8 @@ impl RunCounts {
 
     /// Our own references quote a place, and are none.
     pub fn add(&mut self, text: &str) {
-        let lines = text
-            .split('\n')
-            .filter(|line| !line.strip_prefix('[').is_some_and(is_reference));
+        let lines =
+            chars::lines(text).filter(|line| !line.strip_prefix('[').is_some_and(is_reference));
         for run in lines.flat_map(runs) {
             let (word, bit) = self.slot(run);
             let [hit, again] = &mut self.slots[word];

@@ -26,26 +26,21 @@ pub(super) enum PipeInput {
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let separates = |byte: u8| {
-        matches!(
-            byte,
-            0..=b' '
-                | b'"'
-                | b'\''
-                | b'`'
-                | b'('
-                | b')'
-                | b'['
-                | b']'
-                | b'{'
-                | b'}'
-                | b'<'
-                | b'>'
-                | b','
-                | b'='
-                | b';'
-        )
+    static SEPARATORS: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            table[byte] = matches!(
+                byte as u8,
+                0..=b' ' | b'"' | b'\'' | b'`' | b',' | b'=' | b';'
+            ) || matches!(
+                byte as u8,
+                b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>'
+            );
+            byte += 1;
+        }
+        table
     };
+    let separates = |byte: u8| SEPARATORS[usize::from(byte)];
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = &rest[rest.bytes().position(|byte| !separates(byte))?..];

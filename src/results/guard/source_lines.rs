@@ -1,6 +1,7 @@
 //! Finds the lines of source code within other output: tracebacks, compilers' errors and search
 //! matches. An agent quotes them in its edits, so they keep their bytes and stay in one piece.
 
+use crate::chars;
 use crate::frugal::push_frugally;
 use crate::results::colour::{split_code, visible_start};
 
@@ -44,7 +45,7 @@ impl<'t> Stretches<'t> {
             ends: Vec::new(),
         };
         let mut block = IndentedBlock::default();
-        let mut lines = text.split('\n').peekable();
+        let mut lines = chars::lines(text).peekable();
         let mut start = 0;
         while let Some(line) = lines.next() {
             let end = start + line.len();
@@ -213,13 +214,10 @@ fn marks_source(words: &str) -> bool {
 
 /// `^^^` or `~~~` under a place in the line above.
 fn is_underline(words: &str) -> bool {
-    let marks = words.split('\x1b').next().unwrap_or(words);
+    let rest = words.trim_start_matches(['^', '~', '-', ' ']);
+    let marks = &words[..words.len() - rest.len()];
     let is_fence = words == "~~~";
-    marks.contains(['^', '~'])
-        && !is_fence
-        && marks
-            .bytes()
-            .all(|byte| matches!(byte, b'^' | b'~' | b'-' | b' '))
+    (rest.is_empty() || rest.starts_with('\x1b')) && marks.contains(['^', '~']) && !is_fence
 }
 
 /// A line number and a bar, as in `12 | code`.

@@ -1,5 +1,6 @@
 //! Takes the padding out of aligned columns, where one space tells them apart as well.
 
+use crate::chars;
 use crate::json::offset_in;
 
 const LEAST_ROWS: usize = 3;
@@ -24,7 +25,7 @@ pub(crate) fn strip(text: &str) -> Option<String> {
     };
     let mut table = AlignedRows::default();
     let mut edges = Vec::new();
-    for line in text.split('\n') {
+    for line in chars::lines(text) {
         edges.clear();
         // One space fits the widest row only, so that does not end a table.
         if table.rows > 0 || line.trim_ascii().contains("  ") {

@@ -72,7 +72,9 @@ fn plain_text<'a>(cell: Value<'_, 'a>) -> Option<&'a str> {
     let (text, is_plain) = match cell.literal() {
         Some(text) => (
             text.0,
-            text.0.len() <= MOST_CELL_BYTES && !text.0.contains(['\\', ' ', '<', '>']),
+            text.0.len() <= MOST_CELL_BYTES
+                && !text.0.contains(' ')
+                && memchr::memchr3(b'\\', b'<', b'>', text.0.as_bytes()).is_none(),
         ),
         None => (
             cell.raw(),

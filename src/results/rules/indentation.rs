@@ -1,5 +1,6 @@
 //! Writes each level of a tree's indentation as one space, and says so in a first line.
 
+use crate::chars;
 use crate::results::guard::Stretches;
 
 /// Fewer indented lines than this don't pay for the note.
@@ -11,7 +12,7 @@ pub(crate) fn shorten(stretches: &Stretches) -> Option<String> {
     let is_indented = |line: &str| line.starts_with([' ', '\t']);
     if stretches
         .guarded()
-        .any(|lines| lines.split('\n').any(is_indented))
+        .any(|lines| chars::lines(lines).any(is_indented))
     {
         return None;
     }
@@ -22,7 +23,7 @@ pub(crate) fn shorten(stretches: &Stretches) -> Option<String> {
     };
     let mut out = String::with_capacity(text.len());
     out += &format!("[one space of indentation stands for {unit}]");
-    for line in text.split('\n') {
+    for line in chars::lines(text) {
         let width = indentation(line).len();
         out.push('\n');
         out.extend(std::iter::repeat_n(' ', width / step));
@@ -66,7 +67,7 @@ fn unit(text: &str) -> Option<(u8, usize)> {
     // A run of spaces is one token at any length, so only the first level gains. And YAML, whose
     // indentation is no tree's, has lines that are no list items.
     let is_item = |line: &str| line.trim_ascii_start().starts_with(['-', '[']);
-    let indented = || text.split('\n').filter(|line| line.starts_with(' '));
+    let indented = || chars::lines(text).filter(|line| line.starts_with(' '));
     let first_level = indented()
         .filter(|line| indentation(line).len() == step)
         .count();

@@ -19,7 +19,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let mut prefix = &first[..chars::boundary_before(first, MOST_PREFIX_BYTES)];
     let mut tokens = None;
     let (mut best_prefix, mut best_lines, mut best_saving) = ("", 1, NOTE_TOKENS);
-    for (count, line) in (2..).zip(text.split('\n').skip(1)) {
+    for (count, line) in (2..).zip(chars::lines(text).skip(1)) {
         if tokens.is_none() || !(line.starts_with(prefix) && line.len() > prefix.len()) {
             prefix = shared_words(prefix, line, first);
             if prefix.len() < LEAST_PREFIX_BYTES {
@@ -41,7 +41,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let lines = first_lines(text, best_lines).unwrap_or(text);
     let mut out = note();
     out.reserve_exact(lines.len() + 1 - best_lines * best_prefix.len());
-    for line in lines.split('\n') {
+    for line in chars::lines(lines) {
         out.extend(["\n", &line[best_prefix.len()..]]);
     }
     Taken::written(lines.len(), out)

@@ -25,7 +25,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let lines = first_lines(text, best.lines).unwrap_or(text);
     let mut out = format!("[the next {} lines start with {}]", best.lines, best.prefix);
     out.reserve_exact(lines.len() + 1 - best.lines * best.prefix.len());
-    for line in lines.split('\n') {
+    for line in chars::lines(lines) {
         out.extend(["\n", &line[best.prefix.len()..]]);
     }
     Taken::written(lines.len(), out)
@@ -37,7 +37,7 @@ fn best_prefix(text: &str) -> SharedPath<'_> {
     if prefix.len() < LEAST_PREFIX_BYTES {
         return best;
     }
-    for (count, line) in (1..).zip(text.split('\n')) {
+    for (count, line) in (1..).zip(chars::lines(text)) {
         while prefix.len() >= LEAST_PREFIX_BYTES
             && !(line.starts_with(prefix) && line.len() > prefix.len())
         {
