@@ -10,6 +10,7 @@ use serde_json::json;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::thread::JoinHandle;
@@ -17,6 +18,8 @@ use std::time::{Duration, Instant};
 
 const MOST_RESPONSE_BYTES: usize = 64 << 20;
 const MOST_WAITING_LINES: usize = 1024;
+/// No further line waits for the disk while this many bytes do.
+const MOST_WAITING_BYTES: usize = 128 << 20;
 /// Lines up to this size go to the file in one write, so that processes can share it.
 const WRITE_BYTES: usize = 4 << 20;
 
@@ -24,6 +27,7 @@ const WRITE_BYTES: usize = 4 << 20;
 pub struct ExchangeRecorder {
     lines: SyncSender<Option<Line>>,
     writer: Mutex<Option<JoinHandle<()>>>,
+    waiting_bytes: Arc<AtomicUsize>,
     fell_behind: Once,
 }
 
@@ -36,6 +40,12 @@ struct Line {
     head: Option<ResponseFacts>,
     response: Vec<u8>,
     window: Option<u64>,
+}
+
+impl Line {
+    fn bytes(&self) -> usize {
+        self.request.len() + self.sent.as_ref().map_or(0, Bytes::len) + self.response.len()
+    }
 }
 
 struct ResponseFacts {
@@ -61,10 +71,13 @@ impl ExchangeRecorder {
         let file =
             open_private(path).with_context(|| format!("can't record to {}", path.display()))?;
         let (lines, received) = sync_channel(MOST_WAITING_LINES);
-        let writer = std::thread::spawn(move || write_lines(file, received));
+        let waiting_bytes = Arc::new(AtomicUsize::new(0));
+        let waiting = Arc::clone(&waiting_bytes);
+        let writer = std::thread::spawn(move || write_lines(file, received, &waiting));
         Ok(Arc::new(Self {
             lines,
             writer: Mutex::new(Some(writer)),
+            waiting_bytes,
             fell_behind: Once::new(),
         }))
     }
@@ -87,6 +100,17 @@ impl ExchangeRecorder {
             line: Some(line),
             _claim: claim,
         })))
+    }
+
+    fn queue(&self, line: Line) {
+        let bytes = line.bytes();
+        let has_room = self.waiting_bytes.fetch_add(bytes, Relaxed) < MOST_WAITING_BYTES;
+        if !has_room || self.lines.try_send(Some(line)).is_err() {
+            self.waiting_bytes.fetch_sub(bytes, Relaxed);
+            self.fell_behind.call_once(|| {
+                tracing::warn!("the recording's disk is too slow, so some exchanges are left out")
+            });
+        }
     }
 
     /// Waits until all finished exchanges are written.
@@ -137,19 +161,9 @@ impl RecordDraft {
 
 impl Drop for OpenLine {
     fn drop(&mut self) {
-        let Some(line) = self.line.take() else { return };
-        if self
-            .recorder
-            .lines
-            .try_send(Some(Line {
-                duration: self.began.elapsed(),
-                ..line
-            }))
-            .is_err()
-        {
-            self.recorder.fell_behind.call_once(|| {
-                tracing::warn!("the recording's disk is too slow, so some exchanges are left out")
-            });
+        if let Some(line) = self.line.take() {
+            let duration = self.began.elapsed();
+            self.recorder.queue(Line { duration, ..line });
         }
     }
 }
@@ -171,10 +185,13 @@ fn open_private(path: &Path) -> io::Result<File> {
     options.open(path)
 }
 
-fn write_lines(file: File, lines: Receiver<Option<Line>>) {
+fn write_lines(file: File, lines: Receiver<Option<Line>>, waiting_bytes: &AtomicUsize) {
     let mut has_warned = false;
     for line in lines.iter().map_while(|line| line) {
-        if let Err(error) = write_line(&file, line)
+        let bytes = line.bytes();
+        let outcome = write_line(&file, line);
+        waiting_bytes.fetch_sub(bytes, Relaxed);
+        if let Err(error) = outcome
             && !std::mem::replace(&mut has_warned, true)
         {
             tracing::warn!(

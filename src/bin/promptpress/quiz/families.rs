@@ -134,8 +134,10 @@ fn changed_page(rng: &mut Rng) -> Scene {
             price,
         )
     });
-    let line =
-        |(name, price)| format!("- link \"Buy one {name} for the garden\" [price={price}]\n");
+    // Lines that start alike would get another rule's note instead.
+    let line = |(name, price)| {
+        format!("{name}, sold by the piece and sent within three days, costs {price}\n")
+    };
     let calls = shops
         .iter()
         .zip([first, other, last])
