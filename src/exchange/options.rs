@@ -1,6 +1,7 @@
 use crate::observe::cut::Detector;
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// A request extension that steers the layers for one request.
 ///
@@ -19,6 +20,10 @@ pub struct RequestOptions {
     pub(crate) tag: Option<String>,
     pub(crate) scope: String,
 }
+
+// A detector only remembers whole entries, so a panic leaves nothing half done in it.
+impl UnwindSafe for RequestOptions {}
+impl RefUnwindSafe for RequestOptions {}
 
 impl RequestOptions {
     /// Options that change nothing.
