@@ -234,7 +234,7 @@ pub fn linked_records(rng: &mut Rng) -> Value {
 
 pub fn result(rng: &mut Rng) -> String {
     match rng.u8(..10) {
-        8 => pick(rng, &[listing, page, tree, columns])(rng) + &text(rng),
+        8 => pick::<fn(&mut Rng) -> String>(rng, &[listing, page, tree, columns])(rng) + &text(rng),
         9 => linked_records(rng).to_string(),
         0..2 => json_text(rng),
         2 => json!({"content": [{"type": "text", "text": result(rng)}]}).to_string(),
