@@ -1,11 +1,34 @@
 //! Character classes, as fixed tables: output must not follow the toolchain's Unicode version.
 
-/// As `text.split('\n')`, with a vector search.
-pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
-    ends.scan(0, |start, end| {
-        text.get(std::mem::replace(start, end + 1)..end)
-    })
+use std::borrow::Cow;
+
+/// Some ASCII characters, for loops that ask about each byte of a text.
+pub(crate) struct ByteSet([bool; 256]);
+
+impl ByteSet {
+    pub const fn of(bytes: &[u8]) -> Self {
+        let (mut table, mut rest) = ([false; 256], bytes);
+        while let [byte, others @ ..] = rest {
+            table[*byte as usize] = true;
+            rest = others;
+        }
+        Self(table)
+    }
+
+    /// With the bytes below the space.
+    pub const fn with_controls(mut self) -> Self {
+        let mut byte = 0;
+        while byte < b' ' {
+            self.0[byte as usize] = true;
+            byte += 1;
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
 }
 
 /// The last place up to `at` where a character of `text` starts, or its end.
@@ -55,6 +78,15 @@ pub(crate) fn fold(character: char) -> char {
         _ => return character,
     };
     char::from_u32(u32::from(character) + shift).unwrap_or(character)
+}
+
+/// With its ASCII letters in lower case.
+pub(crate) fn lower_case(text: &str) -> Cow<'_, str> {
+    if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        text.to_ascii_lowercase().into()
+    } else {
+        text.into()
+    }
 }
 
 /// The words of an identifier: `readFile`, `read_file` and `read-file` all have two.

@@ -50,10 +50,12 @@ mod response;
 mod results;
 mod rewrite;
 mod rules;
+mod scan;
 mod schema;
 #[cfg(feature = "serde")]
 mod serialize;
 mod settings;
+mod vector;
 mod wire;
 
 pub use exchange::RequestOptions;

@@ -1,7 +1,8 @@
 //! Writes text as a JSON string.
 
-use super::literal::Literal;
-use super::vector::{Block, WIDTH, positions};
+use super::literal::{Literal, hex4};
+use crate::scan;
+use crate::vector::{Block, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 /// The escapes that a client wrote although JSON does not need them. A rewritten string keeps them, so
@@ -13,24 +14,38 @@ pub(crate) struct Spelling {
     slashes: bool,
 }
 
+/// Whether a text may have a `\u` or a `\/`, without which every spelling is the same.
+pub(crate) fn has_optional_escape(text: &str) -> bool {
+    optional_escapes(text.as_bytes()).next().is_some()
+}
+
+fn optional_escapes(raw: &[u8]) -> impl Iterator<Item = usize> {
+    scan::pairs(raw, [b'\\'], [b'u', b'/'])
+}
+
 impl Spelling {
-    pub fn of(literal: Literal, text: &str) -> Self {
-        let (raw, text) = (literal.0.as_bytes(), text.as_bytes());
-        let has_markup = |bytes| memchr::memchr3(b'<', b'>', b'&', bytes).is_some();
-        let is_escaped = |at: usize| {
-            raw[..at]
-                .iter()
-                .rev()
-                .take_while(|&&byte| byte == b'\\')
-                .count()
-                % 2
-                == 1
-        };
-        let mut slashes = memchr::memchr_iter(b'/', raw).peekable();
+    pub fn of(literal: Literal) -> Self {
+        let raw = literal.0.as_bytes();
+        let mut escaped = Self::default();
+        let mut escaped_slashes = 0;
+        for at in optional_escapes(raw) {
+            let backslashes = raw[..=at].iter().rev().take_while(|&&byte| byte == b'\\');
+            if backslashes.count() % 2 == 0 {
+                continue;
+            }
+            if raw[at + 1] == b'/' {
+                escaped_slashes += 1;
+            } else if let Some(code) = hex4(&raw[at + r"\u".len()..]) {
+                let ascii = u8::try_from(code).ok().filter(u8::is_ascii);
+                escaped.non_ascii |= ascii.is_none();
+                escaped.markup |= matches!(ascii, Some(b'<' | b'>' | b'&'));
+            }
+        }
         Self {
-            non_ascii: !text.is_ascii() && raw.is_ascii(),
-            markup: has_markup(text) && !has_markup(raw),
-            slashes: slashes.peek().is_some() && slashes.all(is_escaped),
+            non_ascii: escaped.non_ascii && raw.is_ascii(),
+            markup: escaped.markup && memchr::memchr3(b'<', b'>', b'&', raw).is_none(),
+            slashes: escaped_slashes > 0
+                && escaped_slashes == memchr::memchr_iter(b'/', raw).count(),
         }
     }
 

@@ -2,9 +2,9 @@
 
 use super::literal::Literal;
 use super::spelling::Spelling;
-use super::vector::WIDTH;
 use crate::frugal::{push_frugally, spare_room};
 use crate::reason::Reason;
+use crate::vector::WIDTH;
 use std::ops::Range;
 
 /// Where `part`, a slice of `whole`, starts in it.

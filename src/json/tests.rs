@@ -1,8 +1,8 @@
 //! Each kernel, on each back end, against a plain version that reads one byte at a time.
 
 use super::grammar::validate;
-use super::vector::{back_ends, samples};
 use super::*;
+use crate::vector::{back_ends, samples};
 
 const JSON_PIECES: &[&str] = &[
     "{",
@@ -196,7 +196,7 @@ fn unescaping_and_quoting_match_serde() {
                 "{level:?}"
             );
         }
-        let respelled = quote(&text, Spelling::of(Literal(&raw), &text));
+        let respelled = quote(&text, Spelling::of(Literal(&raw)));
         assert_eq!(serde_json::from_str::<String>(&respelled).unwrap(), text);
     }
 }
@@ -215,7 +215,7 @@ fn needless_escapes_keep_their_spelling() {
     let raw = r"caf\u00e9 \u003cb\u003e a\/b \ud83d\ude00";
     let text = Literal(raw).decode().unwrap();
     assert_eq!(
-        quote(&text, Spelling::of(Literal(raw), &text)),
+        quote(&text, Spelling::of(Literal(raw))),
         format!("\"{raw}\"")
     );
 }

@@ -5,8 +5,8 @@
 
 use super::grammar::{closing, word};
 use super::tokens::Quotes;
-use super::vector::{Block, Follows, WIDTH, first, positions};
 use crate::limits::MAX_RESULT_DEPTH;
+use crate::vector::{Block, Follows, NextPast, WIDTH, first, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 pub(crate) fn is_space(character: char) -> bool {
@@ -135,36 +135,14 @@ impl ByteClasses {
     }
 }
 
-/// Finds the token that follows each of some tokens, past any whitespace and across blocks. A bit
-/// that is added to a run of spaces carries to the byte after it.
-///
-/// ```text
-/// text         [  1, 2
-/// tokens       1...1..
-/// tokens << 1  .1...1.
-/// spaces       .11..1.
-/// their sum    ...1..1
-/// ```
-#[derive(Clone, Copy, Default)]
-struct NextToken(u64);
-
-impl NextToken {
-    #[inline(always)]
-    fn next(&mut self, tokens: u64, spaces: u64) -> u64 {
-        let (landed, overflow) = ((tokens << 1) | self.0).overflowing_add(spaces);
-        self.0 = (tokens >> (WIDTH - 1)) | u64::from(overflow);
-        landed & !spaces
-    }
-}
-
 /// Checks what may follow what, from block to block.
 #[derive(Default)]
 struct TokenOrder {
     words: Follows,
-    opens: NextToken,
-    separators: NextToken,
-    members: NextToken,
-    keys: NextToken,
+    opens: NextPast,
+    separators: NextPast,
+    members: NextPast,
+    keys: NextPast,
     in_key: u64,
 }
 
@@ -172,7 +150,7 @@ impl TokenOrder {
     fn new() -> Self {
         // The text starts with a value, as if after a comma.
         Self {
-            separators: NextToken(1),
+            separators: NextPast::START,
             ..Self::default()
         }
     }

@@ -1,6 +1,6 @@
 //! Terminal colours: reading past them, and telling whether they are the only mark of a fact.
 
-use crate::chars;
+use crate::scan;
 
 /// Words that say what a line's red or green says.
 const STATUS_WORDS: [&str; 18] = [
@@ -119,7 +119,7 @@ pub(super) fn marks_a_change(text: &str) -> bool {
     let mut unexplained = Marks::default();
     let mut compares = false;
     let mut plain = String::new();
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         let marks = read_line(line, &mut style, &mut plain);
         plain.make_ascii_lowercase();
         compares |= COMPARISON_WORDS.iter().any(|word| plain.contains(word));

@@ -6,6 +6,7 @@
 use super::quotes::RunCounts;
 use crate::frugal::push_frugally;
 use crate::json::Literal;
+use crate::scan;
 use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::borrow::Cow;
@@ -103,7 +104,7 @@ impl<'a> Earlier<'a> {
             .entry(hash(&text))
             .or_insert(self.texts.len() as u32);
         let most = MOST_PASSAGES.min(FREE_PASSAGES + self.named_bytes / BYTES_PER_PASSAGE);
-        let breaks = || memchr::memchr_iter(b'\n', text.as_bytes());
+        let breaks = || scan::places(text.as_bytes(), [b'\n']);
         let line_starts = [0].into_iter().chain(breaks().map(|at| at + 1));
         let window_ends = breaks().chain([text.len()]).skip(LEAST_LINES - 1);
         for (from, to) in line_starts.zip(window_ends) {

@@ -1,13 +1,14 @@
 //! Tells the texts whose whitespace is no noise.
 
 use super::colour::visible_start;
-use crate::chars;
+use crate::scan;
 
 /// What test runners start a line with when they show two values.
 const COMPARISON_LABELS: [&str; 10] = [
     "expected", "expect(", "received", "actual", "want:", "wanted", "got:", "left:", "right:",
     "assert",
 ];
+const LONGEST_LABEL: usize = 8;
 const COMPARISON_WORDS: [&str; 4] = [
     "AssertionError",
     "AssertionFailed",
@@ -28,7 +29,7 @@ struct Signs {
 /// Markdown, which an agent may write back.
 pub(super) fn whitespace_matters(text: &str) -> bool {
     let mut signs = Signs::default();
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         let start = visible_start(line);
         // pytest puts an `E` before each line of a failure.
         let start = start.strip_prefix("E ").map_or(start, visible_start);
@@ -42,10 +43,7 @@ pub(super) fn whitespace_matters(text: &str) -> bool {
                     line.trim_start_matches('#').starts_with(' ') && line.starts_with('#')
             }
             [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => signs.markdown_whitespace = true,
-            _ if COMPARISON_LABELS
-                .iter()
-                .any(|label| starts_with_any_case(start, label)) =>
-            {
+            _ if starts_with_label(start) => {
                 return true;
             }
             _ => {}
@@ -60,16 +58,23 @@ pub(super) fn whitespace_matters(text: &str) -> bool {
         || COMPARISON_WORDS.iter().any(|word| text.contains(word))
 }
 
-fn starts_with_any_case(text: &str, start: &str) -> bool {
-    text.as_bytes()
-        .get(..start.len())
-        .is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes()))
+fn starts_with_label(text: &str) -> bool {
+    let mut start = [0; LONGEST_LABEL];
+    for (lower, byte) in start.iter_mut().zip(text.bytes()) {
+        *lower = byte.to_ascii_lowercase();
+    }
+    COMPARISON_LABELS
+        .iter()
+        .any(|label| start.starts_with(label.as_bytes()))
 }
 
 /// Whether tabs separate cells in this text, so that a last one stands for an empty cell.
 pub(super) fn has_tab_cells(text: &str) -> bool {
+    if memchr::memchr(b'\t', text.as_bytes()).is_none() {
+        return false;
+    }
     let mut rows = 0;
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         let cells = line.trim_start_matches([' ', '\t']);
         if cells.trim_ascii_end().contains('\t') {
             return true;

@@ -3,6 +3,7 @@
 use crate::json::{Fault, offset_in, value_end};
 use crate::limits::MAX_RESULT_DEPTH;
 use crate::reason::Reason;
+use crate::scan;
 
 /// The text with each such value that `shorten` changes replaced, or `None` if it changes none.
 pub(super) fn rewrite_json_spans(
@@ -28,12 +29,8 @@ pub(super) fn rewrite_json_spans(
 fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     std::iter::from_fn(move || {
-        while !rest.is_empty() {
-            let line = rest.trim_start_matches([' ', '\t']);
-            if !line.starts_with(['{', '[']) {
-                rest = next_line(line);
-                continue;
-            }
+        while let Some(at) = scan::line_heads(rest, [b'{'..=b'{', b'['..=b'[']).next() {
+            let line = &rest[at..];
             let stop = match value_end(line, MAX_RESULT_DEPTH) {
                 Ok(end) if ends_line(&line[end..]) => {
                     rest = next_line(&line[end..]);

@@ -25,4 +25,4 @@ pub(crate) use earlier::{Earlier, Source};
 pub(crate) use guard::{CallFacts, ToolKind};
 pub(crate) use notes::{has_reference, is_whole_reference};
 pub(crate) use pipeline::{check_access, compact};
-pub(crate) use table::{QuickChecks, REFERENCE_RULES};
+pub(crate) use table::{REFERENCE_RULES, glance_for};

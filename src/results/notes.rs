@@ -1,6 +1,8 @@
 //! Notes in brackets, which stand in place of whole lines or before them. They are written once,
 //! and never two on the same lines, so that each can be undone on its own.
 
+use crate::scan::{self, first_line};
+
 /// A note must save this many times its own bytes, since its words cost more tokens than most.
 pub(super) const GAIN: usize = 2;
 /// Texts of more lines than this get no notes.
@@ -33,13 +35,9 @@ impl Taken {
     }
 }
 
-pub(super) fn first_line(text: &str) -> &str {
-    &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())]
-}
-
 /// The first lines without their last line break, if there are that many.
 pub(super) fn first_lines(text: &str, count: usize) -> Option<&str> {
-    let mut ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    let mut ends = scan::places(text.as_bytes(), [b'\n']).chain([text.len()]);
     Some(&text[..ends.nth(count.checked_sub(1)?)?])
 }
 
@@ -53,10 +51,8 @@ pub(super) fn takes_notes(text: &str) -> bool {
 
 /// What follows the bracket, in each line that starts with one.
 pub(super) fn bracketed(text: &str) -> impl Iterator<Item = &str> {
-    let bytes = text.as_bytes();
-    let at_line_starts =
-        memchr::memchr_iter(b'[', bytes).filter(|&at| at == 0 || bytes[at - 1] == b'\n');
-    at_line_starts.map(|at| &text[at + 1..])
+    let later = scan::pairs(text.as_bytes(), [b'\n'], [b'[']).map(|at| &text[at + "\n[".len()..]);
+    text.strip_prefix('[').into_iter().chain(later)
 }
 
 /// Whether a note has `lead`, a number, and `sequel`.

@@ -3,6 +3,15 @@
 
 use crate::json::{Spelling, quote};
 use crate::limits::MAX_ITEM_DEPTH;
+use crate::scan;
+
+pub(super) const PRINTED_STARTS: [&str; 5] = [
+    "meta=",
+    "content=[",
+    "[TextContent(",
+    "CallToolResult(",
+    "{'",
+];
 
 /// For a plain list or dict. The output is still to be checked for being JSON.
 pub(super) fn value_to_json(printed: &str) -> Option<String> {
@@ -17,14 +26,10 @@ pub(super) fn value_to_json(printed: &str) -> Option<String> {
 
 /// The output is still to be checked for being JSON.
 pub(super) fn to_json(printed: &str) -> Option<String> {
-    let starts = [
-        "meta=",
-        "content=[",
-        "[TextContent(",
-        "CallToolResult(",
-        "{'",
-    ];
-    if !starts.iter().any(|start| printed.starts_with(start)) {
+    if !PRINTED_STARTS
+        .iter()
+        .any(|start| printed.starts_with(start))
+    {
         return None;
     }
     let mut reader = PrintedValues {
@@ -140,11 +145,15 @@ pub(super) fn read_string(printed: &str) -> Option<(String, Option<&str>)> {
         .as_bytes()
         .first()
         .filter(|first| matches!(first, b'\'' | b'"'))?;
-    let (mut text, mut rest) = (String::new(), &printed[1..]);
-    while let Some(stop) = memchr::memchr2(delimiter, b'\\', rest.as_bytes()) {
-        text.push_str(&rest[..stop]);
-        text.push(match rest.as_bytes()[stop..] {
-            [quote, ..] if quote == delimiter => return Some((text, Some(&rest[stop + 1..]))),
+    let (mut text, mut copied) = (String::new(), 1);
+    for stop in scan::places(printed.as_bytes(), [delimiter, b'\\']) {
+        // It opens the string, or is escaped.
+        if stop < copied {
+            continue;
+        }
+        text.push_str(&printed[copied..stop]);
+        text.push(match printed.as_bytes()[stop..] {
+            [quote, ..] if quote == delimiter => return Some((text, Some(&printed[stop + 1..]))),
             [_] => return Some((text, None)),
             [_, b'n', ..] => '\n',
             [_, b'r', ..] => '\r',
@@ -153,7 +162,7 @@ pub(super) fn read_string(printed: &str) -> Option<(String, Option<&str>)> {
             // Python writes other escapes only for invisible characters, which had better show.
             _ => return None,
         });
-        rest = &rest[stop + 2..];
+        copied = stop + 2;
     }
-    Some((text + rest, None))
+    Some((text + &printed[copied..], None))
 }

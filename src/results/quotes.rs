@@ -5,6 +5,7 @@
 
 use super::notes::is_reference;
 use crate::chars;
+use crate::scan;
 
 const RUN_BYTES: usize = 16;
 const USUAL_CHARS: usize = 24;
@@ -36,12 +37,15 @@ impl RunCounts {
     /// Our own references quote a place, and are none.
     pub fn add(&mut self, text: &str) {
         let lines =
-            chars::lines(text).filter(|line| !line.strip_prefix('[').is_some_and(is_reference));
-        for run in lines.flat_map(runs) {
-            let (word, bit) = self.slot(run);
-            let [hit, again] = &mut self.slots[word];
-            *again |= *hit & bit;
-            *hit |= bit;
+            scan::lines(text).filter(|line| !line.strip_prefix('[').is_some_and(is_reference));
+        let slots = &mut self.slots[..];
+        for line in lines {
+            for run in runs(line) {
+                let (word, bit) = slot(run, slots.len());
+                let [hit, again] = &mut slots[word];
+                *again |= *hit & bit;
+                *hit |= bit;
+            }
         }
     }
 
@@ -50,7 +54,7 @@ impl RunCounts {
         let start = &text[..chars::boundary_before(text, MOST_BYTES)];
         let start = &start[..start.find(|c| c < ' ' && c != '\t').unwrap_or(start.len())];
         let rare = runs(start).position(|run| {
-            let (word, bit) = self.slot(run);
+            let (word, bit) = slot(run, self.slots.len());
             self.slots[word][1] & bit == 0
         })?;
         let usual = start
@@ -59,24 +63,24 @@ impl RunCounts {
             .map_or(start.len(), |(at, _)| at);
         Some(&start[..chars::boundary_after(start, usual.max(rare + RUN_BYTES))])
     }
+}
 
-    /// The hash is fixed, since it decides output bytes.
-    #[inline]
-    fn slot(&self, run: &[u8; RUN_BYTES]) -> (usize, u64) {
-        const ODD_FACTORS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xd6e8_feb8_6659_fd93];
-        let run = u128::from_le_bytes(*run);
-        let first = (run as u64)
-            .wrapping_mul(ODD_FACTORS[0])
-            .rotate_left(u32::BITS);
-        let hash = (first ^ (run >> u64::BITS) as u64).wrapping_mul(ODD_FACTORS[1]);
-        // A product's high bits are its best.
-        let slot_bits = self.slots.len().trailing_zeros() + u64::BITS.trailing_zeros();
-        let slot = hash >> (u64::BITS - slot_bits);
-        (
-            (slot / u64::from(u64::BITS)) as usize,
-            1 << (slot % u64::from(u64::BITS)),
-        )
-    }
+/// The word and bit of a run. The hash is fixed, since it decides output bytes.
+#[inline]
+fn slot(run: &[u8; RUN_BYTES], words: usize) -> (usize, u64) {
+    const ODD_FACTORS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xd6e8_feb8_6659_fd93];
+    let run = u128::from_le_bytes(*run);
+    let first = (run as u64)
+        .wrapping_mul(ODD_FACTORS[0])
+        .rotate_left(u32::BITS);
+    let hash = (first ^ (run >> u64::BITS) as u64).wrapping_mul(ODD_FACTORS[1]);
+    // A product's high bits are its best.
+    let slot_bits = words.trailing_zeros() + u64::BITS.trailing_zeros();
+    let slot = hash >> (u64::BITS - slot_bits);
+    (
+        (slot / u64::from(u64::BITS)) as usize,
+        1 << (slot % u64::from(u64::BITS)),
+    )
 }
 
 fn runs(text: &str) -> impl Iterator<Item = &[u8; RUN_BYTES]> {

@@ -3,7 +3,9 @@
 
 use super::context::ResultContext;
 use super::facts;
-use super::guard::{Access, LineClass, Stretches, is_file_text_throughout, looks_like_file_text};
+use super::guard::{
+    Access, LineClass, NamedFiles, Stretches, is_file_text_throughout, looks_like_file_text,
+};
 use super::json_lines::rewrite_json_spans;
 use super::noise::{self, Tidied};
 use super::rules::{lifted_output, text_wrappers};
@@ -112,12 +114,9 @@ impl Round<'_> {
                 Stage::Gutter(apply) => apply(text),
                 Stage::Spacing(apply) if !self.is_json => self.in_free_lines(apply),
                 // The rules of this stage share one search for JSON.
-                Stage::Json(_) if !has_tried_json => {
+                Stage::Json(_) if !has_tried_json && (row.may_find)(text) => {
                     has_tried_json = true;
-                    let tape = &mut Tape::default();
-                    self.in_free_lines(|lines| {
-                        rewrite_json_spans(lines, |json| self.step_in_json(json, tape)).ok()?
-                    })
+                    self.step_in_all_json()
                 }
                 Stage::Lift(apply) if self.may_lift() => {
                     apply(text, &mut Tape::default()).filter(|lifted| self.may_unwrap(lifted))
@@ -132,9 +131,11 @@ impl Round<'_> {
     fn may_unwrap(&self, inner: &str) -> bool {
         match self.context.call {
             _ if text_wrappers::is_printed_envelope(self.text) => true,
-            Some(call) if self.class == TextClass::File => {
-                !call.names_data && (call.names_source || looks_like_file_text(inner))
-            }
+            Some(call) if self.class == TextClass::File => match call.named {
+                NamedFiles::None => looks_like_file_text(inner),
+                NamedFiles::Source => true,
+                NamedFiles::Data => false,
+            },
             _ => true,
         }
     }
@@ -168,10 +169,23 @@ impl Round<'_> {
         stretches.rewrite(LineClass::Free, change)
     }
 
+    fn step_in_all_json(&self) -> Option<String> {
+        let tape = &mut Tape::default();
+        let is_one_value = self.is_json && self.text.trim_ascii().len() == self.text.len();
+        if is_one_value {
+            return self.step_in_json(self.text, tape);
+        }
+        self.in_free_lines(|lines| {
+            rewrite_json_spans(lines, |json| self.step_in_json(json, tape)).ok()?
+        })
+    }
+
     fn step_in_json(&self, json: &str, tape: &mut Tape) -> Option<String> {
         let value = tape.parse_frugally(json).ok()?;
         table::rows_for(self.context.spec.rules, self.class).find_map(|row| match row.stage {
-            Stage::Json(apply) => apply(value).filter(|shorter| shorter.len() < json.len()),
+            Stage::Json(apply) if (row.may_find)(json) => {
+                apply(value).filter(|shorter| shorter.len() < json.len())
+            }
             _ => None,
         })
     }

@@ -1,11 +1,11 @@
 //! The result rules, in the order in which they are tried.
 
 use super::earlier::Earlier;
-use super::glance;
+use super::glance::Glance;
 use super::guard::Stretches;
 use super::notes::{self, LineRule};
 use super::rules::*;
-use crate::json::{Literal, Tape, Value};
+use crate::json::{self, Tape, Value};
 use crate::rules::{Rule, Rules};
 
 /// What the guard takes a text for.
@@ -33,7 +33,10 @@ pub(super) struct Row {
     /// A text with a line in this notation has been rewritten already, or would be ambiguous
     /// afterwards. So it is left as it is.
     notation: Option<&'static Notation>,
-    quick_check: Option<&'static QuickCheck>,
+    /// What shows, in a result that is still escaped, that the rule has nothing to do.
+    cleared_by: Option<Glance>,
+    /// Tells without parsing whether a rule for JSON may find something in a text.
+    pub may_find: fn(&str) -> bool,
 }
 
 pub(super) type TextRule = fn(&str, &mut Tape) -> Option<String>;
@@ -68,47 +71,51 @@ pub(super) enum Stage {
 /// Tells whether a text has a line like those that some rules write.
 struct Notation(fn(&str) -> bool);
 
-/// Tells from a result that is still escaped whether some rules may change it.
-struct QuickCheck(fn(Literal) -> bool);
-
 /// The four notes of `dense` are one group: a rule that writes one stops at any of them.
 static FIRST_NOTES: Notation = Notation(notes::has_first_note);
 /// Those four, and the notes that `dense-2` adds.
 static ALL_NOTES: Notation = Notation(notes::has_any_note);
 static LIFTED: Notation = Notation(lifted_text::is_lifted);
 static NOTATIONS: [&Notation; 3] = [&FIRST_NOTES, &ALL_NOTES, &LIFTED];
-static NOISE: QuickCheck = QuickCheck(glance::may_have_noise);
 
 const ANY_TEXT: &[TextClass] = &[Free, Record, Page, Matches, File];
 
 #[rustfmt::skip]
 static TABLE: &[Row] = &[
-    Row::new(Rule::JsonWhitespace, Stage::Noise).cleared_by(&NOISE),
-    Row::new(Rule::JsonInText, Stage::Noise).cleared_by(&NOISE),
-    Row::new(Rule::UnicodeEscapes, Stage::Noise).cleared_by(&NOISE),
-    Row::new(Rule::TrailingBlanks, Stage::Noise).cleared_by(&NOISE),
+    Row::new(Rule::JsonWhitespace, Stage::Noise).cleared_by(Glance::Noise),
+    Row::new(Rule::JsonInText, Stage::Noise).cleared_by(Glance::Noise),
+    Row::new(Rule::UnicodeEscapes, Stage::Noise).cleared_by(Glance::Noise),
+    Row::new(Rule::TrailingBlanks, Stage::Noise).cleared_by(Glance::Noise),
 
     Row::new(Rule::Envelopes, Stage::Unwrap(envelopes::open))
         .reaches(&[Free, Record, Page]).superseded_by(Rule::TextWrappers),
-    Row::new(Rule::TextWrappers, Stage::Unwrap(text_wrappers::open)).reaches(ANY_TEXT),
+    Row::new(Rule::TextWrappers, Stage::Unwrap(text_wrappers::open))
+        .reaches(ANY_TEXT).cleared_by(Glance::Layout),
     Row::new(Rule::TerminalColour, Stage::Unwrap(terminal_colour::strip))
         .superseded_by(Rule::TerminalCodes),
-    Row::new(Rule::TerminalCodes, Stage::Unwrap(terminal_codes::strip)),
-    Row::new(Rule::GutterPadding, Stage::Gutter(gutter_padding::strip)).reaches(&[Free, File]),
-    Row::new(Rule::LabelledJson, Stage::Spacing(labelled_json::strip)),
+    Row::new(Rule::TerminalCodes, Stage::Unwrap(terminal_codes::strip))
+        .cleared_by(Glance::Layout),
+    Row::new(Rule::GutterPadding, Stage::Gutter(gutter_padding::strip))
+        .reaches(&[Free, File]).cleared_by(Glance::Layout),
+    Row::new(Rule::LabelledJson, Stage::Spacing(labelled_json::strip))
+        .cleared_by(Glance::Layout),
     Row::new(Rule::PythonValues, Stage::Spacing(python_values::to_json)),
-    Row::new(Rule::LongRules, Stage::Spacing(long_rules::shorten)),
+    Row::new(Rule::LongRules, Stage::Spacing(long_rules::shorten)).cleared_by(Glance::Layout),
     Row::new(Rule::ColumnPadding, Stage::Spacing(column_padding::strip)),
 
-    Row::new(Rule::AsciiEscapes, Stage::Json(ascii_escapes::write_out)).reaches(&[Free, Record]),
-    Row::new(Rule::NestedJson, Stage::Json(nested_json::unquote)),
-    Row::new(Rule::JsonInStrings, Stage::Json(json_in_strings::strip)),
+    Row::new(Rule::AsciiEscapes, Stage::Json(ascii_escapes::write_out))
+        .reaches(&[Free, Record]).only_if(json::has_optional_escape).cleared_by(Glance::Layout),
+    Row::new(Rule::NestedJson, Stage::Json(nested_json::unquote))
+        .only_if(json_in_strings::may_be_in),
+    Row::new(Rule::JsonInStrings, Stage::Json(json_in_strings::strip))
+        .only_if(json_in_strings::may_be_in).cleared_by(Glance::Layout),
     Row::new(Rule::DerivedColumns, Stage::Json(derived_columns::tabulate))
         .reaches(&[Free, Record]),
     Row::new(Rule::Tables, Stage::Json(tables::tabulate)).reaches(&[Free, Record]),
     Row::new(Rule::LiftedText, Stage::Lift(lifted_text::lift))
         .reaches(&[Free, Record]).writes(&LIFTED).superseded_by(Rule::LiftedOutput),
-    Row::new(Rule::LiftedOutput, Stage::Lift(lifted_output::lift)).reaches(&[Free, Record, File]),
+    Row::new(Rule::LiftedOutput, Stage::Lift(lifted_output::lift))
+        .reaches(&[Free, Record, File]).cleared_by(Glance::Layout),
 
     Row::new(Rule::Indentation, Stage::Layout(indentation::shorten)).writes(&ALL_NOTES),
     Row::new(Rule::RepeatedLines, Stage::Lines(repeated_lines::count)).writes(&FIRST_NOTES),
@@ -134,7 +141,8 @@ impl Row {
             reach: &[Free],
             superseded_by: None,
             notation: None,
-            quick_check: None,
+            cleared_by: None,
+            may_find: |_| true,
         }
     }
 
@@ -156,31 +164,39 @@ impl Row {
         }
     }
 
-    const fn cleared_by(self, quick_check: &'static QuickCheck) -> Self {
+    const fn only_if(self, may_find: fn(&str) -> bool) -> Self {
+        Self { may_find, ..self }
+    }
+
+    const fn cleared_by(self, glance: Glance) -> Self {
         Self {
-            quick_check: Some(quick_check),
+            cleared_by: Some(glance),
             ..self
         }
     }
 }
 
-/// The rules of the stages that match a pattern.
+/// The rules of the rows that match a pattern, or whose stages do.
 macro_rules! rules_in {
-    ($stages:pat) => {{
+    (rows $rows:pat) => {{
         let mut rules = Rules::NONE;
         let mut rows = TABLE;
         while let [row, rest @ ..] = rows {
-            rules = rules.with(row.rule, matches!(row.stage, $stages));
+            rules = rules.with(row.rule, matches!(row, $rows));
             rows = rest;
         }
         rules
     }};
+    ($stages:pat) => {
+        rules_in!(rows Row { stage: $stages, .. })
+    };
 }
 
 /// The rules that need the earlier results.
 pub(crate) const REFERENCE_RULES: Rules =
     rules_in!(Stage::WholeReference(_) | Stage::PartReference(_));
 const NOISE_RULES: Rules = rules_in!(Stage::Noise);
+const RULES_WITH_NOTATION: Rules = rules_in!(rows Row { notation: Some(_), .. });
 const ALL_RULES: Rules = rules_in!(_);
 
 /// Whether any rule is on that does more than remove noise.
@@ -215,28 +231,17 @@ pub(super) fn has_notation(text: &str, rules: Rules) -> bool {
     let is_on = |notation: &Notation| {
         active_rows(rules).any(|row| row.notation.is_some_and(|own| std::ptr::eq(own, notation)))
     };
-    NOTATIONS
-        .iter()
-        .any(|notation| is_on(notation) && notation.0(text))
+    rules.has_any(RULES_WITH_NOTATION)
+        && NOTATIONS
+            .iter()
+            .any(|notation| is_on(notation) && notation.0(text))
 }
 
-/// The quick checks that together clear a set of rules.
-pub(crate) struct QuickChecks(Vec<&'static QuickCheck>);
-
-impl QuickChecks {
-    /// `None` if some rule has no quick check.
-    pub fn of(rules: Rules) -> Option<Self> {
-        let mut checks = active_rows(rules)
-            .map(|row| row.quick_check)
-            .collect::<Option<Vec<_>>>()?;
-        checks.dedup_by(|one, other| std::ptr::eq(*one, *other));
-        Some(Self(checks))
-    }
-
-    /// Whether no rule can change this result.
-    pub fn clear(&self, text: Literal) -> bool {
-        !self.0.iter().any(|may_change| may_change.0(text))
-    }
+/// The glance that clears a result of all these rules. `None` if some rule has none.
+pub(crate) fn glance_for(rules: Rules) -> Option<Glance> {
+    active_rows(rules).try_fold(Glance::Noise, |widest, row| {
+        Some(widest.max(row.cleared_by?))
+    })
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::sources::Sources;
 use crate::json::{Literal, Spelling, Splice, Tape};
 use crate::profile::ProfileSpec;
 use crate::reason::Reason;
-use crate::results::{self, CallFacts, QuickChecks, REFERENCE_RULES, ResultContext, ToolKind};
+use crate::results::{self, CallFacts, REFERENCE_RULES, ResultContext, ToolKind};
 use crate::schema::{self, ToolContext};
 use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
 
@@ -161,7 +161,7 @@ impl<'a> RequestEditor<'_, 'a> {
 
     fn results(&mut self, reading: &Reading<'a>) {
         let rules = self.spec.rules;
-        let quick_checks = QuickChecks::of(rules);
+        let glance = results::glance_for(rules);
         self.splice.expect_edits(reading.texts.len());
         let mut history = History {
             reading,
@@ -180,9 +180,7 @@ impl<'a> RequestEditor<'_, 'a> {
                 history.sources = None;
             }
             let text = reading.text(result);
-            let is_clean = quick_checks
-                .as_ref()
-                .is_some_and(|checks| checks.clear(text));
+            let is_clean = glance.is_some_and(|glance| glance.clears(text));
             let after = if is_clean {
                 None
             } else {
@@ -219,9 +217,9 @@ impl<'a> RequestEditor<'_, 'a> {
         }
         let mut description_bytes = literal.0.len();
         if let Some(new) = changes.description {
-            description_bytes =
-                self.splice
-                    .replace_text(literal, &new, Spelling::of(literal, &description));
+            description_bytes = self
+                .splice
+                .replace_text(literal, &new, Spelling::of(literal));
         }
         let mut schema_bytes = tool.schema.len();
         if let Some(new) = changes.schema {
@@ -250,7 +248,6 @@ impl<'a> RequestEditor<'_, 'a> {
             }
         })?;
 
-        let spelling = Spelling::of(literal, &text);
         let sources = history.sources.as_ref();
         let mut context = ResultContext {
             spec: &self.spec,
@@ -266,8 +263,12 @@ impl<'a> RequestEditor<'_, 'a> {
             context.earlier = None;
             outcome = results::compact(&mut text, context);
         }
-        let size = outcome
-            .map(|changed| changed.then(|| self.splice.replace_text(literal, &text, spelling)));
+        let size = outcome.map(|changed| {
+            changed.then(|| {
+                self.splice
+                    .replace_text(literal, &text, Spelling::of(literal))
+            })
+        });
         let is_last = index + 1 == reading.texts.len();
         if let Some(sources) = &mut history.sources
             && !is_last

@@ -81,6 +81,6 @@ fn tidy_description(
     if is_blank || repeats_tool || restates_name {
         edits.drop(description);
     } else if let Some(tidy) = prose::tidy(&text, context.rules) {
-        edits.replace_text(description, &text, &tidy);
+        edits.replace_text(description, &tidy);
     }
 }

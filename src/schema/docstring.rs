@@ -1,6 +1,7 @@
 //! Takes out what a description owes to having been a docstring: its margin and its surplus blank lines.
 
 use crate::json::is_space;
+use crate::scan;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 /// A docstring stands in a function, so its margin is at least one level of code.
@@ -14,6 +15,9 @@ pub(super) fn dedent(text: &str) -> Option<String> {
         return None;
     }
     let mut out = dedent_once(text);
+    if out.len() >= text.len() {
+        return None;
+    }
     // "Title\n    code" would now read as a docstring whose margin is still there. A leading line break keeps
     // the indentation of its code from being taken on a second run.
     if dedent_once(&out) != out {
@@ -34,9 +38,15 @@ pub(super) fn is_fence(line: &str) -> bool {
 
 fn dedent_once(text: &str) -> String {
     let margin = margin(text);
-    let (mut out, mut fenced, mut blank_before) = (String::new(), false, false);
-    for line in text.split('\n') {
-        let line = line.strip_prefix(margin).unwrap_or(line);
+    let mut out = String::with_capacity(text.len() + 1);
+    let (mut fenced, mut blank_before) = (false, false);
+    for line in scan::lines(text) {
+        let has_margin = common_start(line, margin).len() == margin.len();
+        let line = if has_margin {
+            &line[margin.len()..]
+        } else {
+            line
+        };
         let blank = line.chars().all(is_space);
         if blank && !fenced && (blank_before || out.is_empty()) {
             continue;
@@ -57,8 +67,7 @@ fn dedent_once(text: &str) -> String {
 /// The indentation that the lines share. A docstring's first line follows its quotes, and so may lack it.
 fn margin(text: &str) -> &str {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
-    let indentations = rest
-        .split('\n')
+    let indentations = scan::lines(rest)
         .filter(|line| !line.chars().all(is_space))
         .map(indentation);
     let Some(shared) = indentations.reduce(common_start) else {

@@ -30,9 +30,9 @@ impl Edits {
         self.0.insert(member.id(), Edit::Members(members));
     }
 
-    /// Gives a string, which now holds `old`, another text.
-    pub fn replace_text(&mut self, string: Value, old: &str, new: &str) {
-        let spelling = Spelling::of(string.literal().unwrap_or(Literal("")), old);
+    /// Gives a string another text.
+    pub fn replace_text(&mut self, string: Value, new: &str) {
+        let spelling = Spelling::of(string.literal().unwrap_or(Literal("")));
         self.replace(string, json::quote(new, spelling));
     }
 

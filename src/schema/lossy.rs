@@ -17,7 +17,7 @@ pub(super) fn shorten_descriptions(schema: &Schema, context: &ToolContext, edits
             if let Some(text) = description.string()
                 && let Some(capped) = cap(&text, context.max_description_chars)
             {
-                edits.replace_text(description, &text, &capped);
+                edits.replace_text(description, &capped);
             }
         }
     }

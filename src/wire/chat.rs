@@ -207,7 +207,7 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 out.call(id, name, arguments.or(input), caller);
                 let mut others = call.members().chain(function.members());
                 // One gateway puts the signature into the id.
-                if id.raw().contains("__thought__")
+                if has_thought_in(id.raw())
                     || others.any(|(key, value)| is_signature(key.0.as_bytes(), value))
                 {
                     out.emit(Event::Sealed);
@@ -238,6 +238,11 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
         out.aside(name);
         content.each_part(|part| content_part(part, out));
     }
+}
+
+fn has_thought_in(id: &str) -> bool {
+    let id = id.as_bytes();
+    memchr::memchr_iter(b'_', id).any(|at| id[at..].starts_with(b"__thought__"))
 }
 
 /// Whether a member holds signed thoughts, as Gemini's do under `extra_content`.

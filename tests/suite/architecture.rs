@@ -5,8 +5,8 @@ use std::path::Path;
 
 /// From the bottom up. A module imports only from those before its own line.
 const LAYERS: &[&[&str]] = &[
-    &["named", "limits", "chars", "hash", "frugal"],
-    &["reason", "doubt", "notice", "rules"],
+    &["named", "limits", "chars", "hash", "frugal", "vector"],
+    &["reason", "doubt", "notice", "rules", "scan"],
     &["json"],
     &["wire", "profile"],
     &["schema", "results"],

@@ -27,14 +27,22 @@ impl Access {
     }
 }
 
+/// The files that a call names, as far as the narrow guard asks.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum NamedFiles {
+    #[default]
+    None,
+    /// All are source code or prose, and so no JSON.
+    Source,
+    /// One may be JSON.
+    Data,
+}
+
 /// What a call says about its result.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CallFacts {
     pub(crate) access: Access,
-    /// It names a file that is source code or prose, and so is no JSON.
-    pub(crate) names_source: bool,
-    /// It names a file that may be JSON.
-    pub(crate) names_data: bool,
+    pub(crate) named: NamedFiles,
     /// Its programs print files as they are, so any line numbers are the file's own.
     pub(crate) is_verbatim: bool,
 }

@@ -5,7 +5,7 @@ use super::names::{FileName, file_name};
 use super::tool::ToolKind;
 use super::words::is_shell_word;
 use super::{narrow, shell};
-use crate::chars::identifier_words;
+use crate::chars::{identifier_words, lower_case};
 use crate::json::{Kind, Tape, Value, offset_in};
 use crate::profile::Guard;
 use std::borrow::Cow;
@@ -28,24 +28,22 @@ impl ToolKind {
             tool: self,
             guard,
             has_command: false,
-            facts: CallFacts::default(),
             adds_numbers: false,
+            facts: CallFacts {
+                access: self.by_name,
+                ..CallFacts::default()
+            },
         };
         let arguments = arguments();
-        let by_arguments = match tape.parse_frugally(&arguments) {
+        match tape.parse_frugally(&arguments) {
             Ok(value) => judge.value(value, Field::Other),
-            Err(_) => judge
-                .script(&arguments)
-                .unwrap_or_else(|| judge.command(&arguments)),
-        };
+            Err(_) => judge.code(&arguments),
+        }
         // Without a command, a shell gives the output of an earlier one.
-        let polls = self.runs_commands && !judge.has_command;
+        if self.runs_commands && !judge.has_command {
+            judge.facts.access = Access::File;
+        }
         CallFacts {
-            access: if polls {
-                Access::File
-            } else {
-                self.by_name.max(by_arguments)
-            },
             is_verbatim: guard == Guard::Narrow && self.runs_commands && !judge.adds_numbers,
             ..judge.facts
         }
@@ -72,12 +70,12 @@ enum Field {
 
 impl Field {
     fn of(key: &str) -> Self {
-        let lower = key.to_ascii_lowercase();
-        let mut words =
-            identifier_words(key).map(|word| &lower[offset_in(key, word)..][..word.len()]);
-        let (before, last) = words
-            .clone()
-            .fold(("", ""), |(_, before), word| (before, word));
+        let lower = lower_case(key);
+        let (mut before, mut last, mut has_file) = ("", "", false);
+        for word in identifier_words(key) {
+            (before, last) = (last, &lower[offset_in(key, word)..][..word.len()]);
+            has_file |= last == "file";
+        }
         match (before, last) {
             (_, "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths") => {
                 Self::Path
@@ -88,7 +86,7 @@ impl Field {
             (_, "cwd" | "workdir" | "description" | "explanation" | "justification") => {
                 Self::Context
             }
-            _ if words.any(|word| word == "file") => Self::Path,
+            _ if has_file => Self::Path,
             ("is", "input") | ("process" | "cell", "id") => Self::Running,
             (owner, "id") if is_shell_word(owner) => Self::Running,
             (
@@ -112,42 +110,56 @@ struct ArgumentJudge {
 }
 
 impl ArgumentJudge {
-    fn value(&mut self, value: Value, field: Field) -> Access {
+    /// Raises the call's access. Once nothing is higher, `access` is not asked.
+    fn raise(&mut self, access: impl FnOnce() -> Access) {
+        if !self.facts.is_file_text() {
+            self.facts.access = self.facts.access.max(access());
+        }
+    }
+
+    fn value(&mut self, value: Value, field: Field) {
+        // The narrow guard goes on, since it also asks which files are named.
+        if self.guard == Guard::Wide && self.facts.is_file_text() {
+            return;
+        }
         let is_words = |list: Value| list.elements().all(|word| word.kind() == Kind::String);
         match value.kind() {
-            Kind::Object => highest(
-                value
-                    .members()
-                    .map(|(key, member)| self.value(member, Field::of(key.0))),
-            ),
+            Kind::Object => {
+                for (key, member) in value.members() {
+                    self.value(member, Field::of(key.0));
+                }
+            }
             Kind::Array if field == Field::Command && is_words(value) => {
                 let words: Vec<_> = value
                     .elements()
                     .filter_map(Value::literal)
                     .map(|word| word.decode_lossy())
                     .collect();
-                let lines = words.iter().filter(|word| word.contains(' '));
-                let by_entry = highest(lines.map(|line| self.command(line)));
-                by_entry.max(self.command(&words.join(" ")))
+                for line in words.iter().filter(|word| word.contains(' ')) {
+                    self.command(line);
+                }
+                self.command(&words.join(" "));
             }
-            Kind::Array => highest(value.elements().map(|element| self.value(element, field))),
-            _ if matches!(value.raw(), "null" | "false" | r#""false""# | r#""""#) => Access::None,
+            Kind::Array => {
+                for element in value.elements() {
+                    self.value(element, field);
+                }
+            }
+            _ if matches!(value.raw(), "null" | "false" | r#""false""# | r#""""#) => {}
             _ => {
-                let by_field = match field {
+                self.raise(|| match field {
                     Field::Running => Access::File,
                     Field::Document => Access::Document,
                     _ => Access::None,
-                };
-                by_field.max(
-                    value
-                        .literal()
-                        .map_or(Access::None, |text| self.text(&text.decode_lossy(), field)),
-                )
+                });
+                if let Some(text) = value.literal() {
+                    self.text(&text.decode_lossy(), field);
+                }
             }
         }
     }
 
-    fn text(&mut self, text: &str, field: Field) -> Access {
+    fn text(&mut self, text: &str, field: Field) {
         let ToolKind {
             searches,
             runs_commands,
@@ -159,21 +171,24 @@ impl ArgumentJudge {
             narrow::note_file(text, &mut self.facts);
         }
         match field {
-            Field::Path if is_narrow && only_names_paths => Access::None,
-            Field::Path if searches && file_name(text) != FileName::Named => Access::Search,
-            Field::Path => Access::File,
+            Field::Path if is_narrow && only_names_paths => {}
+            Field::Path if searches && file_name(text) != FileName::Named => {
+                self.raise(|| Access::Search);
+            }
+            Field::Path => self.raise(|| Access::File),
             Field::Command => self.command(text),
-            Field::Context if runs_commands => Access::None,
-            Field::Id if runs_commands => shell::command_access(text),
+            Field::Context if runs_commands => {}
+            Field::Id if runs_commands => self.raise(|| shell::command_access(text)),
             Field::Tool if !runs_commands && is_narrow => {
-                self.tool = ToolKind::of(text);
-                self.tool.by_name
+                let tool = ToolKind::of(text);
+                self.tool = tool;
+                self.raise(|| tool.by_name);
             }
             Field::Tool if !runs_commands => {
-                ToolKind::of(text).by_name.max(shell::prose_access(text))
+                self.raise(|| ToolKind::of(text).by_name.max(shell::prose_access(text)));
             }
             _ if runs_commands => self.command(text),
-            _ => match shell::prose_access(text) {
+            _ => self.raise(|| match shell::prose_access(text) {
                 Access::File if searches && text.contains('*') => Access::Search,
                 Access::File
                     if is_narrow && (only_names_paths || narrow::only_mentions_file(text)) =>
@@ -182,11 +197,11 @@ impl ArgumentJudge {
                 }
                 Access::Run if is_narrow => Access::None,
                 access => access,
-            },
+            }),
         }
     }
 
-    fn command(&mut self, line: &str) -> Access {
+    fn command(&mut self, line: &str) {
         // A key such as `C-c` goes to a program that is running already.
         let is_key = matches!(
             line.trim_ascii().as_bytes(),
@@ -194,34 +209,32 @@ impl ArgumentJudge {
         );
         self.has_command |= !is_key;
         if self.guard == Guard::Wide {
-            return shell::command_access(line);
+            return self.raise(|| shell::command_access(line));
         }
         for word in shell::words(line) {
             narrow::note_file(word, &mut self.facts);
         }
         self.adds_numbers |= narrow::numbers_lines(line);
-        narrow::command_access(line)
+        self.raise(|| narrow::command_access(line));
     }
 
-    /// For a script that does nothing with files but call other tools: what those calls do.
-    fn script(&mut self, code: &str) -> Option<Access> {
-        if self.guard == Guard::Wide {
-            return None;
-        }
-        let calls = narrow::tool_calls(code)?;
+    /// A script that does nothing with files but call other tools does what those calls do. Any
+    /// other code is taken for a command.
+    fn code(&mut self, code: &str) {
+        let calls = match self.guard {
+            Guard::Wide => None,
+            Guard::Narrow => narrow::tool_calls(code),
+        };
+        let Some(calls) = calls else {
+            return self.command(code);
+        };
         self.has_command = true;
-        Some(highest(calls.into_iter().map(|(name, arguments)| {
+        for (name, arguments) in calls {
             let inner =
                 ToolKind::of(name).judge(self.guard, || arguments.into(), &mut Tape::default());
-            self.facts.names_source |= inner.names_source;
-            self.facts.names_data |= inner.names_data;
+            self.facts.named = self.facts.named.max(inner.named);
             self.adds_numbers |= !inner.is_verbatim;
-            inner.access
-        })))
+            self.raise(|| inner.access);
+        }
     }
-}
-
-/// Unlike [`Access::most`], it looks at all, since each may name a file.
-fn highest(accesses: impl Iterator<Item = Access>) -> Access {
-    accesses.max().unwrap_or_default()
 }

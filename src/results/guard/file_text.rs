@@ -1,11 +1,21 @@
 //! Tells by its content that a result is text which an agent will quote: a diff or a numbered file view.
 
 use super::source_lines::is_numbered_line;
+use crate::scan;
+use std::ops::RangeInclusive;
 
 /// A longer number is no line number.
 const MOST_DIGITS: usize = 7;
 /// `cat -n` pads its numbers to this many places.
 const CAT_WIDTH: usize = 6;
+/// Every line that counts here starts with one of these: a colour, a number or a sign of a diff.
+const HEADS: [RangeInclusive<u8>; 5] = [
+    0x1b..=0x1b,
+    b'*'..=b'-',
+    b'0'..=b'@',
+    b'L'..=b'L',
+    b'd'..=b'd',
+];
 
 pub(crate) fn looks_like_file_text(text: &str) -> bool {
     has_file_lines(text, |_| false)
@@ -17,20 +27,36 @@ pub(crate) fn is_file_text_throughout(text: &str) -> bool {
 }
 
 fn has_file_lines(text: &str, is_guarded_alone: impl Fn(&str) -> bool) -> bool {
-    let (mut start, mut previous, mut previous_number) = (0, "", None);
-    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
-        let line = &text[start..end];
+    let bytes = text.as_bytes();
+    let line_start = |at: usize| {
+        bytes[..at]
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |end| end + 1)
+    };
+    // The latest line that has a number: where the next line starts, and that number.
+    let mut numbered = None;
+    for head in scan::line_heads(text, HEADS) {
+        let start = line_start(head);
+        let previous = || {
+            start
+                .checked_sub(1)
+                .map_or("", |end| &text[line_start(end)..end])
+        };
+        let line = scan::first_line(&text[start..]);
         let visible = without_colour(line.as_bytes());
-        let number = line_number(visible);
-        let counts_on = number
-            .zip(previous_number)
-            .is_some_and(|((now, _), (before, _))| now == before + 1);
-        let is_view = counts_on && !(is_guarded_alone(previous) && is_guarded_alone(line));
-        if is_view || number.is_some_and(|(_, certain)| certain) || is_diff_line(previous, visible)
-        {
+        if let Some((number, is_certain)) = line_number(visible) {
+            let counts_on =
+                numbered.is_some_and(|(next, before)| next == start && number == before + 1);
+            if is_certain
+                || (counts_on && !(is_guarded_alone(previous()) && is_guarded_alone(line)))
+            {
+                return true;
+            }
+            numbered = Some((start + line.len() + 1, number));
+        } else if is_diff_line(previous, visible) {
             return true;
         }
-        (start, previous, previous_number) = (end + 1, line, number);
     }
     false
 }
@@ -46,8 +72,8 @@ fn without_colour(mut line: &[u8]) -> &[u8] {
     line
 }
 
-fn is_diff_line(previous: &str, line: &[u8]) -> bool {
-    let previous = || without_colour(previous.as_bytes());
+fn is_diff_line<'t>(previous: impl Fn() -> &'t str, line: &[u8]) -> bool {
+    let previous = || without_colour(previous().as_bytes());
     match line.first() {
         Some(b'@') => {
             line.starts_with(b"@@ ") || line.starts_with(b"@@@ -") || line.trim_ascii_end() == b"@@"

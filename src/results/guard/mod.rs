@@ -11,7 +11,7 @@ mod source_lines;
 mod tool;
 mod words;
 
-pub(crate) use access::{Access, CallFacts};
+pub(crate) use access::{Access, CallFacts, NamedFiles};
 pub(super) use file_text::{is_file_text_throughout, looks_like_file_text};
 pub(crate) use source_lines::{LineClass, Stretches};
 pub(crate) use tool::ToolKind;

@@ -1,5 +1,7 @@
 //! Tells whether a word names a file.
 
+use crate::chars::ByteSet;
+
 const LONGEST_EXTENSION: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,17 +16,27 @@ pub(super) enum FileName {
     Named,
 }
 
+/// A word with none of these names a file only if the name is well known.
+static SIGNS: ByteSet = ByteSet::of(b"./\\:#!?");
+
+pub(super) fn without_folder(path: &str) -> &str {
+    let last_slash = path.bytes().rposition(|byte| matches!(byte, b'/' | b'\\'));
+    &path[last_slash.map_or(0, |at| at + 1)..]
+}
+
+/// Most words have no sign, and the callers' loops should pass them without a call.
+#[inline]
 pub(super) fn file_name(word: &str) -> FileName {
-    if !word
-        .bytes()
-        .any(|byte| matches!(byte, b'.' | b'/' | b'\\' | b':' | b'#' | b'!' | b'?'))
-    {
-        return if is_well_known(word) {
-            FileName::Named
-        } else {
-            FileName::No
-        };
+    if word.bytes().any(|byte| SIGNS.has(byte)) {
+        file_name_with_signs(word)
+    } else if is_well_known(word) {
+        FileName::Named
+    } else {
+        FileName::No
     }
+}
+
+fn file_name_with_signs(word: &str) -> FileName {
     let word = word.trim_end_matches(['.', ':', '!', '?']);
     if word.as_bytes().windows(3).any(|three| three == b"://") {
         return if word.starts_with("file://") || is_raw_url(word) {
@@ -36,8 +48,8 @@ pub(super) fn file_name(word: &str) -> FileName {
     if word.starts_with("/dev/") {
         return FileName::No;
     }
-    let has_folder = word.contains(['/', '\\']);
-    let base = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let base = without_folder(word);
+    let has_folder = base.len() < word.len();
     // A line number may follow the name, and a revision may stand before it.
     let is_named = base
         .split([':', '#'])

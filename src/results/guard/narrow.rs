@@ -1,8 +1,8 @@
 //! What the narrow guard knows beyond the wide one: which calls only name a file, and whether a
 //! file could itself be the JSON that a result looks like.
 
-use super::access::{Access, CallFacts};
-use super::names::{FileName, file_name};
+use super::access::{Access, CallFacts, NamedFiles};
+use super::names::{FileName, file_name, without_folder};
 use super::programs::is_nested_reader;
 use super::shell::{self, SimpleCommand, words};
 use crate::json::value_end;
@@ -89,10 +89,12 @@ pub(super) fn numbers_lines(line: &str) -> bool {
 }
 
 pub(super) fn note_file(word: &str, facts: &mut CallFacts) {
-    if !matches!(file_name(word), FileName::Named | FileName::Pattern) {
+    if facts.named == NamedFiles::Data
+        || !matches!(file_name(word), FileName::Named | FileName::Pattern)
+    {
         return;
     }
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = without_folder(word);
     let name = name
         .split([':', '#', '?'])
         .rfind(|part| part.contains('.'))
@@ -100,8 +102,11 @@ pub(super) fn note_file(word: &str, facts: &mut CallFacts) {
     let is_source = name
         .rsplit_once('.')
         .is_some_and(|(stem, extension)| !stem.is_empty() && is_source_extension(extension));
-    facts.names_source |= is_source;
-    facts.names_data |= !is_source;
+    facts.named = if is_source {
+        NamedFiles::Source
+    } else {
+        NamedFiles::Data
+    };
 }
 
 /// No file with one of these is a JSON value.

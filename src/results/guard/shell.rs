@@ -2,9 +2,9 @@
 //! quotes only separate words, so that `sh -c "cat x"` and `open('x.py')` are seen through.
 
 use super::access::Access;
-use super::names::{FileName, file_name};
+use super::names::{FileName, file_name, without_folder};
 use super::programs::*;
-use std::borrow::Cow;
+use crate::chars::{ByteSet, lower_case};
 
 /// One program of a command line.
 #[derive(Clone, Copy)]
@@ -26,21 +26,9 @@ pub(super) enum PipeInput {
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    static SEPARATORS: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0);
-        while byte < table.len() {
-            table[byte] = matches!(
-                byte as u8,
-                0..=b' ' | b'"' | b'\'' | b'`' | b',' | b'=' | b';'
-            ) || matches!(
-                byte as u8,
-                b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'<' | b'>'
-            );
-            byte += 1;
-        }
-        table
-    };
-    let separates = |byte: u8| SEPARATORS[usize::from(byte)];
+    static SEPARATORS: ByteSet = ByteSet::of(b" \"'`,=;()[]{}<>").with_controls();
+
+    let separates = |byte: u8| SEPARATORS.has(byte);
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = &rest[rest.bytes().position(|byte| !separates(byte))?..];
@@ -85,7 +73,7 @@ pub(super) fn judge_line(line: &str, mut judge: impl FnMut(SimpleCommand) -> Acc
             .find(|word| !is_prefix(word))
             .unwrap_or(&text[text.len()..]);
         let operands = &text[crate::json::offset_in(text, first) + first.len()..];
-        let program = program_name(first);
+        let program = lower_case(without_folder(first));
         let command = SimpleCommand {
             text,
             program: program.strip_suffix(".exe").unwrap_or(&program),
@@ -101,15 +89,6 @@ pub(super) fn judge_line(line: &str, mut judge: impl FnMut(SimpleCommand) -> Acc
         };
         judge(command)
     }))
-}
-
-fn program_name(word: &str) -> Cow<'_, str> {
-    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
-        name.to_ascii_lowercase().into()
-    } else {
-        name.into()
-    }
 }
 
 impl SimpleCommand<'_> {

@@ -1,9 +1,9 @@
 //! Finds the lines of source code within other output: tracebacks, compilers' errors and search
 //! matches. An agent quotes them in its edits, so they keep their bytes and stay in one piece.
 
-use crate::chars;
 use crate::frugal::push_frugally;
 use crate::results::colour::{split_code, visible_start};
+use crate::scan;
 
 /// A longer word is no path.
 const MOST_PATH_BYTES: usize = 512;
@@ -45,7 +45,7 @@ impl<'t> Stretches<'t> {
             ends: Vec::new(),
         };
         let mut block = IndentedBlock::default();
-        let mut lines = chars::lines(text).peekable();
+        let mut lines = scan::lines(text).peekable();
         let mut start = 0;
         while let Some(line) = lines.next() {
             let end = start + line.len();

@@ -1,6 +1,6 @@
 use super::access::Access;
 use super::words::*;
-use crate::chars::identifier_words;
+use crate::chars::{identifier_words, lower_case};
 use crate::json::offset_in;
 
 /// What a tool's name says about it.
@@ -16,8 +16,12 @@ pub(crate) struct ToolKind {
 impl ToolKind {
     pub fn of(full_name: &str) -> Self {
         // An MCP server's name stands before the tool's own.
-        let name = full_name.rsplit("__").next().unwrap_or(full_name);
-        let lower = name.to_ascii_lowercase();
+        let server_end = full_name
+            .as_bytes()
+            .windows(2)
+            .rposition(|two| two == b"__");
+        let name = &full_name[server_end.map_or(0, |at| at + "__".len())..];
+        let lower = lower_case(name);
         let words: Vec<&str> = identifier_words(name)
             .map(|word| &lower[offset_in(name, word)..][..word.len()])
             .collect();

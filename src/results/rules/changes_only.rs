@@ -8,6 +8,7 @@ use crate::results::earlier::{Earlier, LEAST_LINES, Passage};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 use crate::results::pieces::TextPieces;
+use crate::scan;
 
 /// How many lines of the earlier result may have gone before the two agree again.
 const MOST_SKIPPED_LINES: usize = 6;
@@ -46,7 +47,7 @@ struct Changes<'c> {
 impl<'c> Changes<'c> {
     fn take(&mut self, start: usize) -> Taken {
         let rest = &self.pieces.stretches.text()[start..];
-        let nearby = self.nearby(notes::first_line(rest));
+        let nearby = self.nearby(scan::first_line(rest));
         let anywhere =
             notes::first_lines(rest, LEAST_LINES).and_then(|lines| self.earlier.passage(lines));
         let candidates = [anywhere, nearby]

@@ -1,7 +1,7 @@
 //! Takes the padding out of aligned columns, where one space tells them apart as well.
 
-use crate::chars;
 use crate::json::offset_in;
+use crate::scan;
 
 const LEAST_ROWS: usize = 3;
 const MOST_COLUMNS: usize = 64;
@@ -17,7 +17,7 @@ struct AlignedRows {
 }
 
 pub(crate) fn strip(text: &str) -> Option<String> {
-    memchr::memmem::find(text.as_bytes(), b"  ")?;
+    find_padding(text.as_bytes())?;
     let mut out = Unpadded {
         text,
         out: String::new(),
@@ -25,10 +25,11 @@ pub(crate) fn strip(text: &str) -> Option<String> {
     };
     let mut table = AlignedRows::default();
     let mut edges = Vec::new();
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         edges.clear();
         // One space fits the widest row only, so that does not end a table.
-        if table.rows > 0 || line.trim_ascii().contains("  ") {
+        let is_padded = find_padding(line.trim_ascii().as_bytes()).is_some();
+        if table.rows > 0 || is_padded {
             let words = line
                 .split(' ')
                 .filter(|word| !word.is_empty())
@@ -48,10 +49,15 @@ pub(crate) fn strip(text: &str) -> Option<String> {
             table.edges.clone_from(&edges);
         }
         table.end = start + line.len();
-        table.rows += usize::from(line.trim_ascii().contains("  ") || table.rows > 0);
+        table.rows += usize::from(is_padded || table.rows > 0);
     }
     out.add(&table);
     (out.copied > 0).then(|| out.out + &text[out.copied..])
+}
+
+/// The first of two spaces in a row.
+fn find_padding(text: &[u8]) -> Option<usize> {
+    scan::pairs(text, [b' '], [b' ']).next()
 }
 
 impl AlignedRows {
@@ -90,7 +96,7 @@ impl Unpadded<'_> {
     fn add(&mut self, table: &AlignedRows) {
         let bytes = &self.text.as_bytes()[..table.end];
         let mut at = table.start;
-        while let Some(found) = memchr::memmem::find(&bytes[at..], b"  ") {
+        while let Some(found) = find_padding(&bytes[at..]) {
             let start = at + found;
             at = start
                 + bytes[start..]

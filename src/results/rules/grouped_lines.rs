@@ -9,9 +9,9 @@
 //! 7:another
 //! ```
 
-use crate::chars;
 use crate::results::folders::ShortFolders;
-use crate::results::notes::{Taken, first_line, rough_tokens};
+use crate::results::notes::{Taken, rough_tokens};
+use crate::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;
@@ -41,7 +41,7 @@ fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
     let mut root: Option<&str> = None;
     let (mut previous, mut tokens) = ("", 0);
     let (mut length, mut headings, mut lines, mut saving) = (0, 0, 0, 0);
-    for line in chars::lines(text).take(MOST_LINES) {
+    for line in scan::lines(text).take(MOST_LINES) {
         if !is_kept(line) {
             let Some((heading, _)) = split(line) else {
                 break;
@@ -88,7 +88,7 @@ fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
         folders.legend()
     );
     previous = "";
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         let (heading, rest) =
             if is_kept(line) { None } else { split(line) }.unwrap_or((previous, line));
         if heading != previous {

@@ -1,5 +1,7 @@
 //! Takes the padding off the line numbers of a file view.
 
+use crate::scan;
+
 /// What `cat -n` pads to. One line in this form is proof enough.
 const CAT_WIDTH: usize = 6;
 /// Narrower numbers are as likely a table's first column.
@@ -53,9 +55,11 @@ impl Gutter {
 }
 
 pub(crate) fn strip(text: &str) -> Option<String> {
+    let bytes = text.as_bytes();
+    scan::line_heads(text, [b'0'..=b'9']).find(|&number| bytes[..number].ends_with(b" "))?;
     let starts = [0]
         .into_iter()
-        .chain(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1));
+        .chain(scan::places(bytes, [b'\n']).map(|at| at + 1));
     let mut lines = starts
         .map(|start| (start, Gutter::of(&text[start..])))
         .peekable();

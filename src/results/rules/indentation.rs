@@ -1,7 +1,7 @@
 //! Writes each level of a tree's indentation as one space, and says so in a first line.
 
-use crate::chars;
 use crate::results::guard::Stretches;
+use crate::scan;
 
 /// Fewer indented lines than this don't pay for the note.
 const LEAST_LINES: usize = 24;
@@ -12,7 +12,7 @@ pub(crate) fn shorten(stretches: &Stretches) -> Option<String> {
     let is_indented = |line: &str| line.starts_with([' ', '\t']);
     if stretches
         .guarded()
-        .any(|lines| chars::lines(lines).any(is_indented))
+        .any(|lines| scan::lines(lines).any(is_indented))
     {
         return None;
     }
@@ -23,7 +23,7 @@ pub(crate) fn shorten(stretches: &Stretches) -> Option<String> {
     };
     let mut out = String::with_capacity(text.len());
     out += &format!("[one space of indentation stands for {unit}]");
-    for line in chars::lines(text) {
+    for line in scan::lines(text) {
         let width = indentation(line).len();
         out.push('\n');
         out.extend(std::iter::repeat_n(' ', width / step));
@@ -44,8 +44,7 @@ fn indentation(line: &str) -> &[u8] {
 fn unit(text: &str) -> Option<(u8, usize)> {
     let mut blank = None;
     let (mut step, mut lines) = (0, 0);
-    for indentation in text
-        .split('\n')
+    for indentation in scan::lines(text)
         .map(indentation)
         .filter(|indentation| !indentation.is_empty())
     {
@@ -67,7 +66,7 @@ fn unit(text: &str) -> Option<(u8, usize)> {
     // A run of spaces is one token at any length, so only the first level gains. And YAML, whose
     // indentation is no tree's, has lines that are no list items.
     let is_item = |line: &str| line.trim_ascii_start().starts_with(['-', '[']);
-    let indented = || chars::lines(text).filter(|line| line.starts_with(' '));
+    let indented = || scan::lines(text).filter(|line| line.starts_with(' '));
     let first_level = indented()
         .filter(|line| indentation(line).len() == step)
         .count();

@@ -5,6 +5,7 @@ use crate::results::earlier::{LEAST_BYTES, LEAST_LINES};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 use crate::results::pieces::TextPieces;
+use crate::scan;
 use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::collections::HashMap;
@@ -86,7 +87,7 @@ impl<'r> Repeats<'r> {
         self.searches += 1;
         let note = format!(
             "[{count} lines as above, from: {}…]",
-            self.quote(notes::first_line(shared).trim_ascii_start())?
+            self.quote(scan::first_line(shared).trim_ascii_start())?
         );
         (shared.len() > GAIN * note.len()).then(|| Taken::written(shared.len(), note))
     }

@@ -2,6 +2,7 @@
 
 use crate::json::{Fault, check_and_strip, value_end};
 use crate::limits::MAX_RESULT_DEPTH;
+use crate::scan;
 
 const MOST_LABEL_BYTES: usize = 40;
 
@@ -9,7 +10,7 @@ pub(crate) fn strip(text: &str) -> Option<String> {
     let bytes = text.as_bytes();
     let mut out = String::new();
     let (mut copied, mut read) = (0, 0);
-    for at in memchr::memchr2_iter(b'{', b'[', bytes) {
+    for at in scan::pairs(bytes, [b'{', b'['], [b'\n', b'\r']) {
         if at < read
             || !matches!(bytes[at + 1..], [b'\n', ..] | [b'\r', b'\n', ..])
             || !follows_label(&bytes[..at])

@@ -3,11 +3,14 @@
 
 use super::lifted_text::{PLACEHOLDER, QUOTED_PLACEHOLDER, most_escaped};
 use crate::json::{self, Tape, offset_in};
-use memchr::memmem;
+use memchr::memmem::Finder;
+use std::sync::LazyLock;
 
 /// The placeholder costs about as many tokens as the escapes of a few lines.
 const LEAST_LINES: usize = 4;
 const LEAST_QUOTES: usize = 16;
+/// Those are the line breaks between the least lines.
+const LEAST_ESCAPES: usize = LEAST_LINES - 1;
 /// The keys under which clients put what a command printed.
 const OUTPUT_KEYS: [&str; 5] = [
     "\"output\":",
@@ -25,7 +28,9 @@ pub(crate) struct LiftedParts<'t> {
 }
 
 pub(crate) fn split(text: &str) -> Option<LiftedParts<'_>> {
-    let at = memmem::find(text.as_bytes(), QUOTED_PLACEHOLDER.as_bytes())?;
+    static FINDER: LazyLock<Finder> = LazyLock::new(|| Finder::new(QUOTED_PLACEHOLDER));
+
+    let at = FINDER.find(text.as_bytes())?;
     let (above, below) = text.split_at(at + text[at..].find('\n')? + 1);
     let is_output = OUTPUT_KEYS.iter().any(|key| text[..at].ends_with(key));
     Some(LiftedParts {
@@ -37,14 +42,16 @@ pub(crate) fn split(text: &str) -> Option<LiftedParts<'_>> {
 
 pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
     let result = result.trim_ascii_end();
-    if !result.ends_with(['}', ']'])
-        || memchr::memchr(b'\\', result.as_bytes()).is_none()
-        || result.contains(PLACEHOLDER)
-    {
+    let has_enough_escapes = || {
+        memchr::memchr_iter(b'\\', result.as_bytes())
+            .nth(LEAST_ESCAPES - 1)
+            .is_some()
+    };
+    if !result.ends_with(['}', ']']) || !has_enough_escapes() || result.contains(PLACEHOLDER) {
         return None;
     }
     // The wrapper must be one line, so that it is plain where the text starts.
-    let last_line = &result[result.rfind('\n').map_or(0, |at| at + 1)..];
+    let last_line = &result[memchr::memrchr(b'\n', result.as_bytes()).map_or(0, |at| at + 1)..];
     let tight = if last_line.len() < result.len() {
         json::check_and_strip(result).and_then(|whole| whole.stripped)
     } else {

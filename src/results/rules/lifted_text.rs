@@ -38,6 +38,9 @@ pub(super) fn most_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, '
     let mut most = 0;
     for value in wrapper.descendants() {
         let raw = value.literal().unwrap_or_default().0;
+        if raw.len() <= most {
+            continue;
+        }
         let escapes = memchr::memchr_iter(b'\\', raw.as_bytes()).count();
         if escapes > most {
             best = Some(value);

@@ -1,7 +1,8 @@
 //! States once the words that several lines start with: a pod's name, a date or a folder.
 
 use crate::chars;
-use crate::results::notes::{Taken, first_line, first_lines, rough_tokens};
+use crate::results::notes::{Taken, first_lines, rough_tokens};
+use crate::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;
@@ -19,7 +20,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let mut prefix = &first[..chars::boundary_before(first, MOST_PREFIX_BYTES)];
     let mut tokens = None;
     let (mut best_prefix, mut best_lines, mut best_saving) = ("", 1, NOTE_TOKENS);
-    for (count, line) in (2..).zip(chars::lines(text).skip(1)) {
+    for (count, line) in (2..).zip(scan::lines(text).skip(1)) {
         if tokens.is_none() || !(line.starts_with(prefix) && line.len() > prefix.len()) {
             prefix = shared_words(prefix, line, first);
             if prefix.len() < LEAST_PREFIX_BYTES {
@@ -41,7 +42,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let lines = first_lines(text, best_lines).unwrap_or(text);
     let mut out = note();
     out.reserve_exact(lines.len() + 1 - best_lines * best_prefix.len());
-    for line in chars::lines(lines) {
+    for line in scan::lines(lines) {
         out.extend(["\n", &line[best_prefix.len()..]]);
     }
     Taken::written(lines.len(), out)

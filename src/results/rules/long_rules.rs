@@ -1,33 +1,32 @@
 //! Shortens long rules of one sign, and long runs of blank lines.
 
-const LONGEST_RULE: usize = 80;
-const MOST_BREAKS: usize = 3;
+use crate::scan;
 
-/// A rule that is too long covers two samples in a row.
-fn may_shorten(text: &[u8]) -> bool {
-    let samples = text.iter().step_by(LONGEST_RULE / 2);
-    let is_rule = |(one, next): (&u8, &u8)| one == next && matches!(one, b'=' | b'-' | b'_');
-    samples.clone().zip(samples.skip(1)).any(is_rule)
-        || memchr::memmem::find(text, &[b'\n'; MOST_BREAKS + 1]).is_some()
-}
+pub(crate) const LONGEST_RULE: usize = 80;
+pub(crate) const MOST_BREAKS: usize = 3;
+const SIGNS: [u8; 4] = [b'\n', b'=', b'-', b'_'];
 
 pub(crate) fn shorten(text: &str) -> Option<String> {
-    if !may_shorten(text.as_bytes()) {
-        return None;
-    }
+    let bytes = text.as_bytes();
     let mut out = String::new();
-    let (mut at, mut copied) = (0, 0);
-    for run in text.as_bytes().chunk_by(|one, next| one == next) {
-        let most = match run[0] {
-            b'\n' => MOST_BREAKS,
-            b'=' | b'-' | b'_' => LONGEST_RULE,
-            _ => usize::MAX,
+    let (mut read, mut copied) = (0, 0);
+    while let Some(found) = scan::pairs(&bytes[read..], SIGNS, SIGNS).next() {
+        let start = read + found;
+        let sign = bytes[start];
+        let length = bytes[start..]
+            .iter()
+            .take_while(|&&byte| byte == sign)
+            .count();
+        let most = if sign == b'\n' {
+            MOST_BREAKS
+        } else {
+            LONGEST_RULE
         };
-        if run.len() > most {
-            out.push_str(&text[copied..at + most]);
-            copied = at + run.len();
+        read = start + length;
+        if length > most {
+            out.push_str(&text[copied..start + most]);
+            copied = read;
         }
-        at += run.len();
     }
     (copied > 0).then(|| out + &text[copied..])
 }

@@ -1,5 +1,6 @@
 //! Writes JSON that stands in a JSON string as `{"$json":…}`, without its escapes.
 
+use super::json_in_strings::starts_like_json;
 use crate::json::{Splice, Tape, Value, check_and_strip};
 
 const KEY: &str = "$json";
@@ -25,12 +26,7 @@ fn unquote_within(value: Value, levels: usize) -> Option<String> {
 }
 
 fn held_json(string: Value, levels: usize) -> Option<String> {
-    let start = string
-        .literal()?
-        .0
-        .trim_start_matches(' ')
-        .trim_start_matches("\\n");
-    if !start.starts_with(['{', '[']) {
+    if !starts_like_json(string.literal()?) {
         return None;
     }
     let text = string.string()?;

@@ -1,7 +1,8 @@
 //! States once the path that several lines start with.
 
 use crate::chars;
-use crate::results::notes::{GAIN, Taken, first_line, first_lines};
+use crate::results::notes::{GAIN, Taken, first_lines};
+use crate::scan::{self, first_line};
 
 const NOTE_BYTES: usize = "[the next 10 lines start with ]".len();
 const LEAST_PREFIX_BYTES: usize = 8;
@@ -25,7 +26,7 @@ pub(crate) fn state_once(text: &str) -> Taken {
     let lines = first_lines(text, best.lines).unwrap_or(text);
     let mut out = format!("[the next {} lines start with {}]", best.lines, best.prefix);
     out.reserve_exact(lines.len() + 1 - best.lines * best.prefix.len());
-    for line in chars::lines(lines) {
+    for line in scan::lines(lines) {
         out.extend(["\n", &line[best.prefix.len()..]]);
     }
     Taken::written(lines.len(), out)
@@ -37,7 +38,7 @@ fn best_prefix(text: &str) -> SharedPath<'_> {
     if prefix.len() < LEAST_PREFIX_BYTES {
         return best;
     }
-    for (count, line) in (1..).zip(chars::lines(text)) {
+    for (count, line) in (1..).zip(scan::lines(text)) {
         while prefix.len() >= LEAST_PREFIX_BYTES
             && !(line.starts_with(prefix) && line.len() > prefix.len())
         {

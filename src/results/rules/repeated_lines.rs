@@ -1,6 +1,7 @@
 //! Writes a run of one line as that line and a count.
 
-use crate::results::notes::{GAIN, Taken, first_line};
+use crate::results::notes::{GAIN, Taken};
+use crate::scan::first_line;
 
 const LEAST_RUN: usize = 3;
 

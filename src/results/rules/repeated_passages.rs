@@ -4,6 +4,7 @@ use crate::results::earlier::{Earlier, LEAST_BYTES, LEAST_LINES};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 use crate::results::pieces::TextPieces;
+use crate::scan;
 
 pub(crate) fn refer(stretches: &Stretches, earlier: &Earlier) -> Option<String> {
     let text = stretches.text();
@@ -25,7 +26,7 @@ fn same_lines(pieces: TextPieces, start: usize, earlier: &Earlier) -> Option<Tak
     let rest = &pieces.stretches.text()[start..];
     let passage = earlier.passage(notes::first_lines(rest, LEAST_LINES)?)?;
     // A long passage without a quote must not be compared again for each of its lines.
-    let quote = earlier.quote(notes::first_line(rest).trim_ascii_start())?;
+    let quote = earlier.quote(scan::first_line(rest).trim_ascii_start())?;
     let shared = pieces.shared(start, passage.text());
     let count = notes::count_breaks(shared) + 1;
     let bytes = shared.len() + 1;

@@ -1,6 +1,7 @@
 //! Takes spaces and tabs off the ends of lines.
 
 use crate::json::is_space;
+use crate::scan;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +38,8 @@ pub(crate) fn strip_in_place(text: String, blanks: Blanks) -> String {
 /// The first blanks from `start` on that end a line.
 fn next_run(text: &[u8], start: usize, blanks: Blanks) -> Option<Range<usize>> {
     let rest = &text[start..];
-    let mut ends = memchr::memchr2_iter(b'\n', b'\r', rest).chain([rest.len()]);
+    let before_breaks = scan::pairs(rest, [b' ', b'\t'], [b'\n', b'\r']);
+    let mut ends = before_breaks.map(|blank| blank + 1).chain([rest.len()]);
     ends.find_map(|end| {
         let count = rest[..end]
             .iter()

@@ -1,25 +1,18 @@
-//! Tells from a result as it stands in the request, still escaped, that no noise rule can change it.
-//!
-//! Most results are clean, and this finds that out without unescaping or allocating. It may say "maybe" of a
-//! clean result, never "no" of another.
+//! The signs of what the noise rules change.
 
-use crate::json::vector::{Block, Escapes, Follows, Strings, WIDTH, first, positions};
-use crate::json::{Literal, hex4};
+use crate::json::hex4;
+use crate::vector::{Block, Escapes, Follows, NextPast, Strings, WIDTH, first, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 /// Up to here, characters are ASCII or invisible, and their escapes stay.
 const LAST_KEPT_ESCAPE: u32 = 0xa0;
 
-pub(super) fn may_have_noise(text: Literal) -> bool {
-    glance(Level::new(), text.0.as_bytes())
-}
-
-fn glance(level: Level, raw: &[u8]) -> bool {
+pub(super) fn may_be_in(level: Level, raw: &[u8]) -> bool {
     match raw.first() {
         Some(b'{' | b'[') => dispatch!(level, simd => json_may_change(simd, raw)),
         _ => {
-            may_start_json(raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw))
-                || dispatch!(level, simd => text_may_change(simd, raw))
+            let raw = raw.strip_prefix("\u{feff}".as_bytes()).unwrap_or(raw);
+            dispatch!(level, simd => text_may_change(simd, raw))
         }
     }
 }
@@ -33,14 +26,6 @@ fn hides_something(digits: &[u8]) -> bool {
     )
 }
 
-#[inline(always)]
-fn may_start_json(mut line: &[u8]) -> bool {
-    while let [b' ', rest @ ..] | [b'\\', b't' | b'r', rest @ ..] = line {
-        line = rest;
-    }
-    matches!(line, [b'{' | b'[', ..])
-}
-
 /// For plain text: does a line end with a blank, or start like JSON?
 ///
 /// ```text
@@ -48,26 +33,25 @@ fn may_start_json(mut line: &[u8]) -> bool {
 /// blanks              ..1...
 /// blank_then_escape   ....1.
 /// breaks              ....1.
+/// heads               1....1
 /// ```
 #[inline(always)]
 fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
     let mut escapes = Escapes::default();
     let [mut after_blank, mut after_backslash] = [Follows::default(); 2];
+    let mut line_heads = NextPast::START;
     for at in (0..raw.len()).step_by(WIDTH) {
         let block = Block::load(simd, raw, at, b'.');
         let backslashes = block.is(b'\\');
         let escaped = escapes.next(backslashes);
         let blanks = block.is(b' ') | (escaped & block.is(b't'));
         let newlines = escaped & block.is(b'n');
-        let breaks = newlines | (escaped & block.is(b'r'));
+        let returns = escaped & block.is(b'r');
+        let breaks = newlines | returns;
         let blank_then_escape = after_backslash.next(backslashes & after_blank.next(blanks));
-        if breaks & blank_then_escape != 0 {
+        let heads = line_heads.next(newlines, blanks | returns | (backslashes & !escaped));
+        if (breaks & blank_then_escape) | (heads & block.folded().is(b'{')) != 0 {
             return true;
-        }
-        for bit in positions(newlines) {
-            if may_start_json(&raw[at + bit + 1..]) {
-                return true;
-            }
         }
         for bit in positions(escaped & block.is(b'u')) {
             if hides_something(&raw[at + bit + 1..]) {
@@ -127,9 +111,8 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::json::vector::{back_ends, samples};
-    use crate::profile::Profile;
+    use crate::results::glance::Glance;
+    use crate::vector::samples;
 
     const TEXT: &[&str] = &[
         "a", "a", "word", "word", "t", "n", " b", " c", "d\\n", "e\\n", "\\tf", "\\\\", "\\u003c",
@@ -157,23 +140,8 @@ mod tests {
         "words",
     ];
 
-    /// Checks each back end against the rules themselves, and returns whether the glance said "no".
     fn cleared(raw: &str) -> bool {
-        let mut text = Literal(raw).decode().unwrap();
-        let changes = crate::results::compact(
-            &mut text,
-            crate::results::ResultContext::new(Profile::Safe.spec()),
-        )
-        .unwrap();
-        let said = glance(Level::fallback(), raw.as_bytes());
-        assert!(said || !changes, "{raw}");
-        assert!(
-            back_ends()
-                .into_iter()
-                .all(|level| glance(level, raw.as_bytes()) == said),
-            "{raw}"
-        );
-        !said
+        Glance::Noise.checked(raw)
     }
 
     #[test]

@@ -152,7 +152,7 @@ impl<S: Simd> Block<S> {
 
     /// The bytes of `keep`, moved to the front.
     #[inline(always)]
-    pub(super) fn compressed(self, keep: u64) -> [u8; WIDTH] {
+    pub fn compressed(self, keep: u64) -> [u8; WIDTH] {
         self.simd
             .compress_u8x64(self.bytes, mask8x64::from_bitmask(self.simd, keep))
             .into()
@@ -238,6 +238,31 @@ impl Follows {
     }
 }
 
+/// Finds the byte that follows each of some marks, past any spaces and across blocks. A bit that is
+/// added to a run of spaces carries to the byte after it.
+///
+/// ```text
+/// text        [  1, 2
+/// marks       1...1..
+/// marks << 1  .1...1.
+/// spaces      .11..1.
+/// their sum   ...1..1
+/// ```
+#[derive(Clone, Copy, Default)]
+pub(crate) struct NextPast(u64);
+
+impl NextPast {
+    /// As if a mark stood before the text.
+    pub const START: Self = Self(1);
+
+    #[inline(always)]
+    pub fn next(&mut self, marks: u64, spaces: u64) -> u64 {
+        let (landed, overflow) = ((marks << 1) | self.0).overflowing_add(spaces);
+        self.0 = (marks >> LAST_BIT) | u64::from(overflow);
+        landed & !spaces
+    }
+}
+
 /// Finds the bytes that a backslash escapes, across blocks.
 ///
 /// Within a run of backslashes, every other one escapes the next byte. So the escaping ones are
@@ -313,7 +338,6 @@ pub(crate) fn positions(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Every back end that this CPU can run, not only the one that dispatch picks.
 /// `room` is as long as `bytes`. The compiler makes one store of it.
 #[inline(always)]
 fn fill(room: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
@@ -322,6 +346,7 @@ fn fill(room: &mut [std::mem::MaybeUninit<u8>], bytes: &[u8]) {
     }
 }
 
+/// Every back end that this CPU can run, not only the one that dispatch picks.
 #[cfg(test)]
 pub(crate) fn back_ends() -> Vec<fearless_simd::Level> {
     use fearless_simd::Level;
