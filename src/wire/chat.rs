@@ -74,7 +74,7 @@ pub(super) static API: Api = Api {
     cache: &CACHE,
 };
 
-static CACHE: CacheApi = CacheApi {
+pub(super) static CACHE: CacheApi = CacheApi {
     fields: &[
         ("tools", Section::Tools),
         ("functions", Section::Tools),

@@ -1,7 +1,7 @@
 //! OpenAI Responses.
 
 use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
-use super::caching::{CacheApi, HOUR, Section, claudes_marker};
+use super::caching::{CacheApi, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
@@ -70,11 +70,7 @@ static CACHE: CacheApi = CacheApi {
         ("reasoning", Section::Option),
         ("parallel_tool_calls", Section::Option),
     ],
-    tool_lists: &[],
-    marker: claudes_marker,
-    least_tokens: [1024, 4096],
-    lifetime: HOUR,
-    omits_zero: false,
+    ..chat::CACHE
 };
 
 static ERRORS: ErrorApi = ErrorApi {

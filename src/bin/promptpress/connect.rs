@@ -101,6 +101,15 @@ pub fn bare_host(url: &Uri) -> &str {
     url.host().unwrap_or_default().trim_matches(['[', ']'])
 }
 
+/// The port of a URL that states none.
+pub fn usual_port(url: &Uri) -> u16 {
+    if url.scheme_str() == Some("https") {
+        443
+    } else {
+        80
+    }
+}
+
 fn is_loopback(server: &Uri) -> bool {
     let host = bare_host(server).to_ascii_lowercase();
     let is_own = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();

@@ -7,7 +7,7 @@ use super::serve;
 use super::stack::{self, Layers};
 use super::totals::Totals;
 use crate::client::{HttpClient, server_url};
-use crate::connect::bare_host;
+use crate::connect::{bare_host, usual_port};
 use crate::options::{DetectingFlags, RewritingFlags};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -197,12 +197,7 @@ impl Proxy {
 }
 
 async fn leads_to(upstream: &Uri, own: SocketAddr) -> bool {
-    let usual_port = if upstream.scheme_str() == Some("https") {
-        443
-    } else {
-        80
-    };
-    if upstream.port_u16().unwrap_or(usual_port) != own.port() {
+    if upstream.port_u16().unwrap_or(usual_port(upstream)) != own.port() {
         return false;
     }
     let Ok(mut addresses) = tokio::net::lookup_host((bare_host(upstream), own.port())).await else {

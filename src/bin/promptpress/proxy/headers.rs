@@ -1,3 +1,4 @@
+use crate::connect::usual_port;
 use http::Uri;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
@@ -107,8 +108,12 @@ fn path_on<'l>(target: &Uri, location: &'l str) -> Option<&'l str> {
     let (scheme, rest) = location.split_once("//")?;
     let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let own_scheme = target.scheme_str()?;
-    let usual_port = if own_scheme == "https" { ":443" } else { ":80" };
-    let plain = |authority: &str| authority.trim_end_matches(usual_port).to_ascii_lowercase();
+    let needless_port = format!(":{}", usual_port(target));
+    let plain = |authority: &str| {
+        authority
+            .trim_end_matches(&needless_port)
+            .to_ascii_lowercase()
+    };
     let is_same_scheme =
         scheme.is_empty() || scheme.eq_ignore_ascii_case(&format!("{own_scheme}:"));
     (is_same_scheme && plain(authority) == plain(target.authority()?.as_str())).then_some(path)
