@@ -17,7 +17,7 @@ pub(crate) const FOLD_BIT: u8 = 0x20;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Block<S: Simd> {
-    simd: S,
+    pub simd: S,
     bytes: u8x64<S>,
 }
 
@@ -127,19 +127,29 @@ impl<S: Simd> Block<S> {
         let room = &mut out.spare_capacity_mut()[..WIDTH];
         if keep == u64::MAX {
             fill(room, self.bytes.as_slice());
-        } else if self.has_compress_instruction() {
-            fill(room, &self.compressed(keep));
         } else {
-            let mut length = 0;
-            let packed = self.packed_in_groups(keep);
-            for (group, kept) in packed.as_chunks::<GROUP>().0.iter().zip(keep.to_le_bytes()) {
-                fill(&mut room[length..length + GROUP], group);
-                length += kept.count_ones() as usize;
-            }
+            self.pack(keep, |at, bytes| {
+                fill(&mut room[at..][..bytes.len()], bytes)
+            });
         }
         // SAFETY: each branch has written at least the kept bytes, without a gap. Filling the room
         // with zeros first would cost a tenth of the kernels' time.
         unsafe { out.set_len(out.len() + keep.count_ones() as usize) };
+    }
+
+    /// Gives the bytes of `keep` to `write`, in pieces, each with its place in the room of a block.
+    /// What a piece has after its kept bytes is filler, and the next piece starts there.
+    #[inline(always)]
+    pub fn pack(self, keep: u64, mut write: impl FnMut(usize, &[u8])) {
+        if self.has_compress_instruction() {
+            return write(0, &self.compressed(keep));
+        }
+        let mut length = 0;
+        let packed = self.packed_in_groups(keep);
+        for (group, kept) in packed.as_chunks::<GROUP>().0.iter().zip(keep.to_le_bytes()) {
+            write(length, group);
+            length += kept.count_ones() as usize;
+        }
     }
 
     #[inline(always)]
@@ -257,9 +267,10 @@ impl NextPast {
 
     #[inline(always)]
     pub fn next(&mut self, marks: u64, spaces: u64) -> u64 {
-        let (landed, overflow) = ((marks << 1) | self.0).overflowing_add(spaces);
-        self.0 = (marks >> LAST_BIT) | u64::from(overflow);
-        landed & !spaces
+        // No byte is both, so this adds the marks twice, which moves them on by one.
+        let sum = u128::from(marks | spaces) + u128::from(marks) + u128::from(self.0);
+        self.0 = (sum >> WIDTH) as u64;
+        sum as u64 & !spaces
     }
 }
 
@@ -317,16 +328,37 @@ impl Strings {
     }
 
     #[inline(always)]
-    pub fn next(&mut self, quotes: u64) -> u64 {
-        let mut inside = quotes;
-        for shift in [1, 2, 4, 8, 16, 32] {
-            inside ^= inside << shift;
-        }
-        inside ^= self.0;
+    pub fn next<S: Simd>(&mut self, simd: S, quotes: u64) -> u64 {
+        let inside = odd_so_far(simd, quotes) ^ self.0;
         self.0 = (inside >> LAST_BIT).wrapping_neg();
         inside
     }
 }
+
+/// The bits with an odd number of set ones up to them.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn odd_so_far<S: Simd>(simd: S, mut mask: u64) -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return times_all_ones(avx512, mask);
+    }
+    for shift in [1, 2, 4, 8, 16, 32] {
+        mask ^= mask << shift;
+    }
+    mask
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// A product without carries does all the shifts at once.
+    #[inline(always)]
+    fn times_all_ones(_avx512: Avx512, mask: u64) -> u64 {
+        use std::arch::x86_64::*;
+        let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1));
+        _mm_cvtsi128_si64(product) as u64
+    }
+);
 
 /// The positions of the set bits, lowest first.
 #[inline(always)]

@@ -4,6 +4,7 @@ mod error;
 mod grammar;
 mod items;
 mod literal;
+mod order;
 mod scalars;
 mod spelling;
 mod splice;

@@ -157,9 +157,27 @@ fn checking_and_stripping_match_the_grammar_and_the_scalar_version() {
             format!("{{{tokens}"),
         ]
     });
+    // Each ending, at each place in a block of tokens and in a batch of them.
+    let endings = [
+        r#"{"a":1}]"#,
+        r#"{"a":1,2}]"#,
+        r#"{"a"}]"#,
+        "{1:2}]",
+        "1:2]",
+        "]",
+        "1}",
+        "1],[1]",
+        "1]1",
+    ];
+    let long = (0..300).flat_map(|count| {
+        let starts = ["[", "[[],"].map(|start| start.to_owned() + &"1,".repeat(count));
+        endings
+            .into_iter()
+            .flat_map(move |ending| starts.clone().map(|start| start + ending))
+    });
     let deep = [512, 513].map(|depth| "[".repeat(depth) + &"]".repeat(depth));
     let (levels, mut well_formed) = (back_ends(), 0);
-    for text in documents.chain(sequences).chain(deep) {
+    for text in documents.chain(sequences).chain(long).chain(deep) {
         let is_json = text.trim_start().starts_with(['{', '[']) && validate(&text, 512).is_ok();
         let kept: Vec<u8> = scalar_states(&text)
             .filter(|s| s.2 || s.0 > b' ')

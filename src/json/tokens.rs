@@ -127,7 +127,7 @@ fn block_tokens<S: Simd>(block: Block<S>, text: &[u8], state: &mut Scan) -> u64 
     if is_within_string {
         return forbidden;
     }
-    let inside = state.quotes.strings.next(quotes);
+    let inside = state.quotes.strings.next(block.simd, quotes);
     let marks = block.folded().any_of([b'{', b'}']) | block.any_of([b',', b':']);
     let words = !(inside | quotes | marks | block.whitespace());
     let word_starts = words & !state.words.next(words);

@@ -86,7 +86,7 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
         let after_two_own = after[2].next(two_after_own & backslashes);
         let two_after_two_own = after[3].next(after_two_own & backslashes);
         let quotes = block.is(b'"');
-        let inside = strings.next(quotes & !two_after_own);
+        let inside = strings.next(simd, quotes & !two_after_own);
         let doubtful = (block.is(b' ') & !inside)
             | (escaped & block.any_of([b'n', b'r', b't']))
             | (quotes & two_after_two_own);
