@@ -8,7 +8,6 @@ const COMPARISON_LABELS: [&str; 10] = [
     "expected", "expect(", "received", "actual", "want:", "wanted", "got:", "left:", "right:",
     "assert",
 ];
-const LONGEST_LABEL: usize = 8;
 const COMPARISON_WORDS: [&str; 4] = [
     "AssertionError",
     "AssertionFailed",
@@ -43,9 +42,7 @@ pub(super) fn whitespace_matters(text: &str) -> bool {
                     line.trim_start_matches('#').starts_with(' ') && line.starts_with('#')
             }
             [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => signs.markdown_whitespace = true,
-            _ if starts_with_label(start) => {
-                return true;
-            }
+            _ if starts_with_label(start) => return true,
             _ => {}
         }
         signs.markdown_whitespace |= matches!(
@@ -59,13 +56,18 @@ pub(super) fn whitespace_matters(text: &str) -> bool {
 }
 
 fn starts_with_label(text: &str) -> bool {
-    let mut start = [0; LONGEST_LABEL];
-    for (lower, byte) in start.iter_mut().zip(text.bytes()) {
-        *lower = byte.to_ascii_lowercase();
-    }
+    let bytes = text.as_bytes();
+    let first = bytes.first().map(u8::to_ascii_lowercase);
+    // The first letter alone rules out most lines, and costs far less to compare.
     COMPARISON_LABELS
         .iter()
-        .any(|label| start.starts_with(label.as_bytes()))
+        .map(|label| label.as_bytes())
+        .any(|label| {
+            label.first() == first.as_ref()
+                && bytes
+                    .get(..label.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(label))
+        })
 }
 
 /// Whether tabs separate cells in this text, so that a last one stands for an empty cell.

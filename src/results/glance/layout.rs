@@ -46,7 +46,7 @@ impl FollowsByTwo {
 /// labelled        ...1..........   a bracket after a colon and a space
 /// open_labels     .....1........   a line break after that
 /// padded_numbers  ........1.....
-/// in_a_row        .............1   after the first of the turns
+/// in_a_row        .............1   line breaks after another; each turn asks for one more
 /// ```
 #[inline(always)]
 fn has_signs<S: Simd>(simd: S, raw: &[u8]) -> bool {

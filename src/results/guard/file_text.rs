@@ -8,7 +8,8 @@ use std::ops::RangeInclusive;
 const MOST_DIGITS: usize = 7;
 /// `cat -n` pads its numbers to this many places.
 const CAT_WIDTH: usize = 6;
-/// Every line that counts here starts with one of these: a colour, a number or a sign of a diff.
+/// Every line that counts here starts with one of these: a colour, a number or a sign of a diff. The
+/// ranges hold a few other signs, since each further range costs time.
 const HEADS: [RangeInclusive<u8>; 5] = [
     0x1b..=0x1b,
     b'*'..=b'-',
