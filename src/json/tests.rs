@@ -2,7 +2,7 @@
 
 use super::grammar::validate;
 use super::*;
-use crate::vector::{back_ends, samples};
+use crate::vector::{Block, WIDTH, back_ends, positions, samples};
 
 const JSON_PIECES: &[&str] = &[
     "{",
@@ -278,11 +278,11 @@ fn both_ways_to_drop_bytes_agree() {
     let bytes: Vec<u8> = (1..=64).collect();
     for seed in 0..500 {
         let keep = fastrand::Rng::with_seed(seed).u64(..);
-        let expected: Vec<u8> = vector::positions(keep).map(|at| bytes[at]).collect();
+        let expected: Vec<u8> = positions(keep).map(|at| bytes[at]).collect();
         for level in back_ends() {
-            let mut appended = Vec::with_capacity(vector::WIDTH);
+            let mut appended = Vec::with_capacity(WIDTH);
             let compressed = fearless_simd::dispatch!(level, simd => {
-                let block = vector::Block::load(simd, &bytes, 0, 0);
+                let block = Block::load(simd, &bytes, 0, 0);
                 block.append(keep, &mut appended);
                 block.compressed(keep)
             });
