@@ -27,9 +27,11 @@ impl Glance {
         let may_have_layout = self == Self::Layout && layout::may_be_in(level, raw);
         !may_have_layout && !noise::may_be_in(level, raw)
     }
+}
 
+#[cfg(test)]
+impl Glance {
     /// Whether the result is cleared. It checks each back end against the rules themselves.
-    #[cfg(test)]
     fn checked(self, raw: &str) -> bool {
         use crate::profile::Profile;
         use crate::results::{ResultContext, compact};
