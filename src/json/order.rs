@@ -15,7 +15,7 @@ pub(super) struct TokenOrder {
     /// Room for a batch, the block that overfills it, and the slack that packing needs.
     waiting: [u8; BATCH + 2 * WIDTH],
     count: usize,
-    neighbours: Neighbours,
+    previous: PreviousTokens,
     brackets: Brackets,
 }
 
@@ -25,10 +25,10 @@ impl TokenOrder {
         Self {
             waiting: [0; _],
             count: 0,
-            neighbours: Neighbours {
+            previous: PreviousTokens {
                 // The text starts with a value, as if after a comma.
                 separator: Follows::START,
-                ..Neighbours::default()
+                ..PreviousTokens::default()
             },
             brackets: Brackets {
                 depth: 0,
@@ -64,9 +64,9 @@ impl TokenOrder {
     #[inline(always)]
     fn check<S: Simd>(&mut self, simd: S, count: usize) -> Option<()> {
         for at in (0..count).step_by(WIDTH) {
-            let marks = Marks::of(Block::load(simd, &self.waiting, at, 0), first(count - at));
-            let in_object = self.brackets.next(&marks, &self.waiting[at..self.count])?;
-            if self.neighbours.faults(&marks, in_object) != 0 {
+            let kinds = TokenKinds::of(Block::load(simd, &self.waiting, at, 0), first(count - at));
+            let in_object = self.brackets.next(&kinds, &self.waiting[at..self.count])?;
+            if self.previous.faults(&kinds, in_object) != 0 {
                 return None;
             }
         }
@@ -75,7 +75,7 @@ impl TokenOrder {
 }
 
 /// What each token of a block is. One that is none of these is a bare word.
-struct Marks {
+struct TokenKinds {
     all: u64,
     strings: u64,
     opens: u64,
@@ -84,7 +84,7 @@ struct Marks {
     colons: u64,
 }
 
-impl Marks {
+impl TokenKinds {
     #[inline(always)]
     fn of<S: Simd>(block: Block<S>, all: u64) -> Self {
         Self {
@@ -100,14 +100,14 @@ impl Marks {
 
 /// Tells, across blocks, what stands before each token.
 #[derive(Default)]
-struct Neighbours {
+struct PreviousTokens {
     open: Follows,
     separator: Follows,
     before_key: Follows,
     key: Follows,
 }
 
-impl Neighbours {
+impl PreviousTokens {
     /// The tokens at which the order is wrong.
     ///
     /// ```text
@@ -118,15 +118,15 @@ impl Neighbours {
     /// after_keys  ..1...1   must be the colons
     /// ```
     #[inline(always)]
-    fn faults(&mut self, marks: &Marks, in_object: u64) -> u64 {
-        let &Marks {
+    fn faults(&mut self, kinds: &TokenKinds, in_object: u64) -> u64 {
+        let &TokenKinds {
             all,
             strings,
             opens,
             closes,
             commas,
             colons,
-        } = marks;
+        } = kinds;
         let entries = self.separator.next(commas | colons) | (self.open.next(opens) & !closes);
         let values = !(closes | commas | colons);
         let keys = self.before_key.next((opens | commas) & in_object) & !closes;
@@ -151,13 +151,13 @@ impl Brackets {
     /// Pairs a block's brackets, and returns the tokens after which the innermost container is an
     /// object. `tokens` are the block's own and all that wait after it.
     #[inline(always)]
-    fn next(&mut self, marks: &Marks, tokens: &[u8]) -> Option<u64> {
+    fn next(&mut self, kinds: &TokenKinds, tokens: &[u8]) -> Option<u64> {
         let mut in_object = self.in_object()?;
-        for bit in positions(marks.opens | marks.closes) {
+        for bit in positions(kinds.opens | kinds.closes) {
             let bracket = *tokens.get(bit)?;
             // Nothing may follow the outermost bracket.
             let may_close = self.depth > 1 || bit + 1 == tokens.len();
-            if marks.opens & (1 << bit) != 0 {
+            if kinds.opens & (1 << bit) != 0 {
                 self.depth += 1;
                 *self.open.get_mut(self.depth)? = bracket;
             } else if closing(*self.open.get(self.depth)?) == bracket && may_close {
