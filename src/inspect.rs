@@ -3,8 +3,9 @@
 use crate::doubt::Doubt;
 use crate::exchange::Watch;
 use crate::json::{self, Literal, Spelling};
-use crate::observe::cut::{Outcome, Verdict};
+use crate::observe::cut::{Detector, Outcome, Verdict};
 use crate::reason::Reason;
+use crate::response::ResponseHead;
 use crate::rewrite::{self, Reading, Report};
 use crate::settings::Settings;
 use crate::wire::{self, Event, Format, Tool};
@@ -21,6 +22,16 @@ pub fn unknown_route() -> Verdict {
 pub fn with_cache_watch(settings: Settings) -> Settings {
     let is_wanted = settings.watch_cache.unwrap_or(true);
     settings.watch_cache(is_wanted)
+}
+
+/// A detector with the same floor, which has seen nothing yet and does not watch the cache.
+pub fn without_cache_watch(detector: &Detector) -> Detector {
+    detector.renewed(detector.settings().clone().watch_cache(false))
+}
+
+/// Whether the layers take a response with these headers for a stream.
+pub fn is_stream<'h>(status: u16, headers: impl IntoIterator<Item = (&'h str, &'h [u8])>) -> bool {
+    ResponseHead::new(status, headers).is_stream
 }
 
 /// Whether the settings have `grow_window`.

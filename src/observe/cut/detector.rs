@@ -64,6 +64,15 @@ impl Detector {
         }
     }
 
+    /// A detector that has seen nothing yet, and shares this one's floor.
+    #[cfg(feature = "cli")]
+    pub(crate) fn renewed(&self, settings: Settings) -> Self {
+        Self {
+            floor: self.floor.clone(),
+            ..Self::new(settings)
+        }
+    }
+
     /// The settings that it was built with.
     pub fn settings(&self) -> &Settings {
         &self.state.settings

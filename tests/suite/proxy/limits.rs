@@ -187,15 +187,21 @@ async fn bodies_that_are_each_over_the_cap_all_get_through() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_held_response_counts_and_never_waits() {
-    let flags = ["--fail-on-cut", "--max-buffered-bytes", "100000"];
-    let (upstream, proxy) = Upstream::behind_proxy(&flags).await;
-    let answer = tokio::spawn(post(proxy.at(CHAT), "{}"));
-    let mut server = upstream.accept().await;
-    server.until("{}").await;
-    let start = format!("{{\"a\":\"{}", "a".repeat(499_994));
-    server.say(&format!("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: 500002\r\n\r\n{start}")).await;
-    metrics_with(&proxy, "promptpress_buffered_bytes 50000").await;
-    server.say("\"}").await;
-    assert_eq!(answer.await.unwrap(), (200, start + "\"}"));
-    metrics_with(&proxy, "promptpress_buffered_bytes 0\n").await;
+    for kind in ["application/json", "application/octet-stream"] {
+        let flags = ["--fail-on-cut", "--max-buffered-bytes", "100000"];
+        let (upstream, proxy) = Upstream::behind_proxy(&flags).await;
+        let answer = tokio::spawn(post(proxy.at(CHAT), "{}"));
+        let mut server = upstream.accept().await;
+        server.until("{}").await;
+        let start = format!("{{\"a\":\"{}", "a".repeat(499_994));
+        server
+            .say(&format!(
+                "HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: 500002\r\n\r\n{start}"
+            ))
+            .await;
+        metrics_with(&proxy, "promptpress_buffered_bytes 50000").await;
+        server.say("\"}").await;
+        assert_eq!(answer.await.unwrap(), (200, start + "\"}"));
+        metrics_with(&proxy, "promptpress_buffered_bytes 0\n").await;
+    }
 }

@@ -130,12 +130,10 @@ impl Proxy {
         let upstream = server_url("--upstream", &self.upstream)?;
         let settings = self.settings(&upstream)?;
         let grows_window = inspect::grows_window(&settings);
+        let detector = self.detecting.detector(settings.clone())?;
         let layers = Layers {
-            detector: self.detecting.detector(settings.clone())?,
-            window: GrowWindowLayer::with_detector(
-                self.detecting
-                    .detector(settings.clone().watch_cache(false))?,
-            ),
+            window: GrowWindowLayer::with_detector(inspect::without_cache_watch(&detector)),
+            detector,
             grows_window,
             fails_on_cut: self.fail_on_cut,
         };

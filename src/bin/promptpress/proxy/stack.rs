@@ -10,7 +10,7 @@ use http::{Request, Response, header};
 use http_body::Body;
 use http_body_util::BodyExt;
 use promptpress::cut::Detector;
-use promptpress::inspect::ErrorKind;
+use promptpress::inspect::{self, ErrorKind};
 use promptpress::layer::RequestBody;
 use promptpress::{FailOnCutLayer, GrowWindowLayer, PromptPressLayer};
 use std::sync::Arc;
@@ -107,11 +107,11 @@ async fn aside_if<F: Future>(computes_much: bool, future: F) -> F::Output {
 }
 
 fn is_stream<B>(response: &Response<B>) -> bool {
-    let kind = response
-        .headers()
-        .get(header::CONTENT_TYPE)
-        .and_then(|kind| kind.to_str().ok());
-    kind.is_some_and(|kind| kind.contains("stream") || kind.contains("ndjson"))
+    let headers = response.headers().iter();
+    inspect::is_stream(
+        response.status().as_u16(),
+        headers.map(|(name, value)| (name.as_str(), value.as_bytes())),
+    )
 }
 
 /// Records the response as the detector sees it, and counts what is held of it.
