@@ -38,7 +38,7 @@ pub(crate) fn pairs<const A: usize, const B: usize>(
     first: [u8; A],
     second: [u8; B],
 ) -> impl Iterator<Item = usize> {
-    Finds::new(Level::new(), text, Pair::new(first, second)).map(|second| second - 1)
+    Finds::new(Level::new(), text, BytePair::new(first, second)).map(|second| second - 1)
 }
 
 /// The place of each line's first byte after its spaces and tabs, if that byte is among `heads`.
@@ -65,13 +65,13 @@ impl<const N: usize> Pattern for AnyOf<N> {
 }
 
 #[derive(Clone)]
-struct Pair<const A: usize, const B: usize> {
+struct BytePair<const A: usize, const B: usize> {
     first: [u8; A],
     second: [u8; B],
     after_first: Follows,
 }
 
-impl<const A: usize, const B: usize> Pair<A, B> {
+impl<const A: usize, const B: usize> BytePair<A, B> {
     fn new(first: [u8; A], second: [u8; B]) -> Self {
         Self {
             first,
@@ -81,7 +81,7 @@ impl<const A: usize, const B: usize> Pair<A, B> {
     }
 }
 
-impl<const A: usize, const B: usize> Pattern for Pair<A, B> {
+impl<const A: usize, const B: usize> Pattern for BytePair<A, B> {
     /// For a space and a comma:
     ///
     /// ```text
@@ -213,7 +213,7 @@ mod tests {
 
     #[test]
     fn pairs_are_found_across_blocks() {
-        check(Pair::new(*b" \t", *b"\n"), |before, byte| {
+        check(BytePair::new(*b" \t", *b"\n"), |before, byte| {
             byte == b'\n' && matches!(before, [.., b' ' | b'\t'])
         });
     }
