@@ -73,17 +73,19 @@ impl Spelling {
     #[inline(always)]
     fn escaped<S: Simd>(self, block: Block<S>) -> u64 {
         const FIRST_OF_SEVERAL: u8 = 0xc0;
-        let mut escaped = block.any_of([b'"', b'\\']) | block.within(0, b' ' - 1);
-        if self.slashes {
-            escaped |= block.is(b'/');
-        }
-        if self.markup {
-            escaped |= block.any_of([b'<', b'>', b'&']);
-        }
-        if self.non_ascii {
-            escaped |= block.within(FIRST_OF_SEVERAL, u8::MAX);
-        }
-        escaped
+        // What is not escaped in this spelling is replaced by what always is. With a branch around
+        // each mask instead, the compiler takes the masks apart byte by byte on AVX2.
+        let slash = if self.slashes { b'/' } else { b'"' };
+        let markup = if self.markup { *b"<>&" } else { [b'"'; 3] };
+        let (low, high) = if self.non_ascii {
+            (FIRST_OF_SEVERAL, u8::MAX)
+        } else {
+            (0, 0)
+        };
+        block.any_of([b'"', b'\\', slash])
+            | block.within(0, b' ' - 1)
+            | block.any_of(markup)
+            | block.within(low, high)
     }
 
     #[inline(always)]
