@@ -25,14 +25,9 @@ impl<S: Simd> Block<S> {
     /// The block that starts at `at`, filled up with `padding` past the end of the text.
     #[inline(always)]
     pub fn load(simd: S, text: &[u8], at: usize, padding: u8) -> Self {
-        let rest = text.get(at..).unwrap_or_default();
-        let bytes = match rest.first_chunk::<WIDTH>() {
+        let bytes = match text.get(at..at + WIDTH) {
             Some(whole) => u8x64::from_slice(simd, whole),
-            None => {
-                let mut padded = [padding; WIDTH];
-                padded[..rest.len()].copy_from_slice(rest);
-                u8x64::from_slice(simd, &padded)
-            }
+            None => u8x64::from_slice(simd, &last_block(text, at, padding)),
         };
         Self { simd, bytes }
     }
@@ -188,6 +183,16 @@ impl<S: Simd> Block<S> {
             .swizzle_dyn_within_blocks_u8x64(self.bytes, order)
             .into()
     }
+}
+
+/// Out of line, so that a kernel's loop need not save its registers for the copy.
+#[cold]
+#[inline(never)]
+fn last_block(text: &[u8], at: usize, padding: u8) -> [u8; WIDTH] {
+    let rest = text.get(at..).unwrap_or_default();
+    let mut padded = [padding; WIDTH];
+    padded[..rest.len()].copy_from_slice(rest);
+    padded
 }
 
 /// A shuffle works on two groups at a time. For the first and the second, and for each set of its

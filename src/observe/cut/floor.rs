@@ -93,7 +93,7 @@ fn count<S: Simd, const ESCAPED: bool>(simd: S, text: &[u8]) -> Option<Measure> 
         ..Neighbours::default()
     };
     // One byte past the end, since a run of marks is counted at its second byte.
-    for at in (0..=text.len()).step_by(WIDTH) {
+    for at in (0..text.len() + 1).step_by(WIDTH) {
         let block = Block::load(simd, text, at, b' ');
         let mut bytes = TextBytes::of(block);
         if ESCAPED {
