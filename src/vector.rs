@@ -6,7 +6,7 @@
 //! Everything is `inline(always)`, so that it is compiled with the features of the back end that
 //! calls it.
 
-use fearless_simd::{i8x64, mask8x64, prelude::*, u8x16, u8x64, u64x8};
+use fearless_simd::{i8x64, mask8x64, prelude::*, u8x16, u8x64, u64x2, u64x8};
 
 pub(crate) const WIDTH: usize = 64;
 const LAST_BIT: usize = WIDTH - 1;
@@ -115,6 +115,43 @@ impl<S: Simd> Block<S> {
         }
     }
 
+    /// Turns each line break and tab into the letter of its escape.
+    #[inline(always)]
+    pub fn whitespace_as_letters(self) -> Self {
+        let mut bytes = self.bytes;
+        for (plain, letter) in [(b'\n', b'n'), (b'\t', b't')] {
+            let found = self.bytes.simd_eq(self.splat(plain));
+            bytes = found.select(self.splat(letter), bytes);
+        }
+        Self { bytes, ..self }
+    }
+
+    /// Appends the block to `out`, which must have room for two, with a backslash before each
+    /// byte of `escaped`.
+    ///
+    /// ```text
+    /// group    "id": 7,
+    /// escaped  1..1....
+    /// spread   \"id\": 7,??????
+    /// ```
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn append_escaped(self, escaped: u64, out: &mut Vec<u8>) {
+        const BACKSLASHES: u64 = u64::from_ne_bytes([b'\\'; GROUP]);
+        let room = &mut out.spare_capacity_mut()[..2 * WIDTH];
+        let groups: u64x8<S> = self.bytes.bitcast();
+        let mut length = 0;
+        for (&group, marks) in groups.as_slice().iter().zip(escaped.to_le_bytes()) {
+            let source: u8x16<S> = u64x2::from_slice(self.simd, &[group, BACKSLASHES]).bitcast();
+            let order = u8x16::from_slice(self.simd, &SPREADING[usize::from(marks)]);
+            let spread = self.simd.swizzle_dyn_within_blocks_u8x16(source, order);
+            fill(&mut room[length..][..2 * GROUP], spread.as_slice());
+            length += GROUP + marks.count_ones() as usize;
+        }
+        // SAFETY: each group was written whole, from where the one before it ends.
+        unsafe { out.set_len(out.len() + length) };
+    }
+
     /// Appends the bytes of `keep` to `out`, which must have room for a whole block.
     #[inline(always)]
     #[allow(unsafe_code)]
@@ -215,6 +252,23 @@ const fn packing_from(start: u8) -> [u64; 256] {
     }
     table
 }
+
+/// For each set of a group's bytes: the group's positions, with the position after the group put
+/// before each of the set.
+static SPREADING: [[u8; 2 * GROUP]; 256] = {
+    let mut table = [[GROUP as u8; 2 * GROUP]; 256];
+    let mut marks = 0;
+    while marks < table.len() {
+        let (mut position, mut inserted) = (0, 0);
+        while position < GROUP {
+            inserted += (marks >> position) & 1;
+            table[marks][position + inserted] = position as u8;
+            position += 1;
+        }
+        marks += 1;
+    }
+    table
+};
 
 /// The first `count` bytes of a block.
 #[inline(always)]

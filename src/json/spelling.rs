@@ -93,7 +93,26 @@ impl Spelling {
         let bytes = text.as_bytes();
         let mut copied = 0;
         for at in (0..bytes.len()).step_by(WIDTH) {
-            for bit in positions(self.escaped(Block::load(simd, bytes, at, b' '))) {
+            let block = Block::load(simd, bytes, at, b' ');
+            let escaped = self.escaped(block);
+            let are_all_usual = escaped == block.any_of([b'"', b'\\', b'\n', b'\t']);
+            let starts_in_escaped_character = copied > at;
+            if are_all_usual && !starts_in_escaped_character {
+                if copied < at {
+                    out.extend_from_slice(&bytes[copied..at]);
+                    copied = at;
+                }
+                // To grow `out` for bytes that may never come could double a large text's memory.
+                if out.capacity() - out.len() >= 2 * WIDTH {
+                    let block = block.whitespace_as_letters();
+                    block.append_escaped(escaped, &mut out);
+                    copied = bytes.len().min(at + WIDTH);
+                    let padding = at + WIDTH - copied;
+                    out.truncate(out.len() - padding);
+                    continue;
+                }
+            }
+            for bit in positions(escaped) {
                 let place = at + bit;
                 append_start(&bytes[copied..], place - copied, &mut out);
                 copied = place + 1;
@@ -151,4 +170,55 @@ pub(crate) fn quote(text: &str, spelling: Spelling) -> String {
     out.push('"');
     spelling.escape(text, &mut out);
     out + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vector::{back_ends, samples};
+
+    fn escape_plainly(spelling: Spelling, text: &str) -> String {
+        let mut out = String::new();
+        for character in text.chars() {
+            let is_markup = "<>&".contains(character);
+            if (spelling.markup && is_markup) || (spelling.non_ascii && !character.is_ascii()) {
+                for unit in character.encode_utf16(&mut [0; 2]) {
+                    out += &format!("\\u{unit:04x}");
+                }
+            } else if spelling.slashes && character == '/' {
+                out += r"\/";
+            } else {
+                let quoted = serde_json::to_string(&character).unwrap();
+                out += &quoted[1..quoted.len() - 1];
+            }
+        }
+        out
+    }
+
+    #[test]
+    fn each_spelling_matches_a_plain_loop_whatever_room_the_output_has() {
+        const USUAL: &[&str] = &["n", "word ", "é", "\"", "\\", "\n", "\t"];
+        const MIXED: &[&str] = &[
+            "a line that is long enough to keep the rare escapes \"apart\"\n",
+            "\\\t\n\"\\\t\n\"\\\t\n\"\\\t\n\"",
+            "é😀",
+            "</b>&",
+            "\r\0",
+        ];
+        for (index, text) in samples(USUAL).chain(samples(MIXED).take(800)).enumerate() {
+            let spelling = Spelling {
+                non_ascii: index & 1 != 0,
+                markup: index & 2 != 0,
+                slashes: index & 4 != 0,
+            };
+            let expected = format!("kept{}", escape_plainly(spelling, &text));
+            for level in back_ends() {
+                for room in [0, expected.len(), expected.len() + 2 * WIDTH] {
+                    let mut out = String::with_capacity(room) + "kept";
+                    spelling.escape_with(level, &text, &mut out);
+                    assert_eq!(out, expected, "{level:?}");
+                }
+            }
+        }
+    }
 }
