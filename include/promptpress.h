@@ -75,7 +75,7 @@
 #define PROMPTPRESS_VERSION_MAJOR 0
 
 // The minor version of this header.
-#define PROMPTPRESS_VERSION_MINOR 1
+#define PROMPTPRESS_VERSION_MINOR 2
 
 // The patch version of this header.
 #define PROMPTPRESS_VERSION_PATCH 0
@@ -252,6 +252,10 @@ promptpress_status promptpress_rewriter_new(const uint8_t *settings,
                                             struct promptpress_rewriter **out,
                                             struct promptpress_buffer *error);
 
+// What to tell the user if the settings name rules that are gone. Without such names, `out` stays empty.
+promptpress_status promptpress_rewriter_warning(const struct promptpress_rewriter *rewriter,
+                                                struct promptpress_buffer *out);
+
 // Releases a rewriter, once no other thread uses it. Its exchanges stay valid.
 void promptpress_rewriter_free(struct promptpress_rewriter *rewriter);
 
@@ -309,7 +313,7 @@ promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rew
                                                     struct promptpress_buffer *out_schema,
                                                     struct promptpress_buffer *error);
 
-// The version of the library that is linked, such as "0.1.0".
+// The version of the library that is linked, such as "0.2.0".
 struct promptpress_text promptpress_version(void);
 
 #ifdef __cplusplus

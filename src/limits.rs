@@ -1,4 +1,4 @@
-//! The fixed limits. They decide output bytes, so they are frozen with the profiles. docs/limits.md lists them.
+//! The fixed limits. They decide output bytes. docs/limits.md lists them.
 
 /// Nesting inside one message, tool or schema. Walks recurse no deeper, which suits small thread stacks.
 pub(crate) const MAX_ITEM_DEPTH: usize = 128;

@@ -1,6 +1,7 @@
 /// Declares a public enum whose variants have stable names, for settings, reports and logs.
+/// A second name, after a bar, is read and never written.
 macro_rules! named_enum {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal $(| $alias:literal)?,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -21,7 +22,10 @@ macro_rules! named_enum {
 
             /// The variant with this stable name.
             pub fn from_name(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|variant| variant.name() == name)
+                match name {
+                    $($text $(| $alias)? => Some(Self::$variant),)*
+                    _ => None,
+                }
             }
         }
 

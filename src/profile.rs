@@ -1,24 +1,22 @@
-//! The profiles, as data. A released one is frozen: an improvement is a new rule or a new profile.
+//! The profiles, as data.
 
 use crate::named::named_enum;
 use crate::rules::{Rule, Rules};
 
 named_enum! {
-    /// A named set of rules and limits. A released profile gives the same bytes in every later
-    /// release.
+    /// A named set of rules and limits. Within one release, it gives the same bytes in every process
+    /// and language.
     #[derive(Default)]
     Profile {
         /// The same JSON values, words and accepted arguments. Only noise goes.
         #[default]
         Safe = "safe",
-        /// Every fact stays, in a shorter layout. [`Dense2`](Self::Dense2) supersedes it.
-        Dense = "dense",
-        /// What existing hosts do. It is lossy, and does not guard file text.
-        Classic = "classic",
-        /// Only what carries no fact goes, and there is no notation to decode. For any model.
+        /// Only what carries no fact goes, and there is no notation to decode.
         Lean = "lean",
         /// Every fact stays, in a notation that has an inverse. For models that pass the quiz.
-        Dense2 = "dense-2",
+        Dense2 = "dense-2" | "dense",
+        /// What existing hosts do. It is lossy, does not guard file text, and never changes.
+        Classic = "classic",
     }
 }
 
@@ -26,8 +24,6 @@ named_enum! {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ProfileSpec {
     pub rules: Rules,
-    /// The guard that [`Rule::FileGuard`] switches on.
-    pub guard: Guard,
     /// Whether the result rules hold back where whitespace or a field's value may be a fact.
     pub keeps_facts: bool,
     /// A result that is JSON keeps its keys and types.
@@ -36,15 +32,6 @@ pub(crate) struct ProfileSpec {
     pub max_result_bytes: usize,
     /// Where [`Rule::DescriptionCap`] cuts.
     pub max_description_chars: usize,
-}
-
-/// A way to tell file text from other results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Guard {
-    /// Holds back every result that might have file text in it.
-    Wide,
-    /// Holds back a rule only where it could change a byte that an edit would quote.
-    Narrow,
 }
 
 const IN_EVERY_PROFILE: Rules = Rules::NONE.and(&[
@@ -66,34 +53,11 @@ const SAFE: ProfileSpec = ProfileSpec {
         Rule::JsonInText,
         Rule::UnicodeEscapes,
     ]),
-    guard: Guard::Wide,
     keeps_facts: true,
     keeps_shape: false,
     min_result_bytes: 0,
     max_result_bytes: 16 << 20,
     max_description_chars: 300,
-};
-
-const DENSE: ProfileSpec = ProfileSpec {
-    rules: SAFE.rules.and(&[
-        Rule::NullDefaults,
-        Rule::OpenObjects,
-        Rule::NullableTypes,
-        Rule::SingleUseDefinitions,
-        Rule::RestatedNames,
-        Rule::RepeatedArgs,
-        Rule::DescriptionSpacing,
-        Rule::Envelopes,
-        Rule::TerminalColour,
-        Rule::NestedJson,
-        Rule::Tables,
-        Rule::LiftedText,
-        Rule::RepeatedResults,
-        Rule::RepeatedPassages,
-        Rule::RepeatedLines,
-        Rule::PathPrefixes,
-    ]),
-    ..SAFE
 };
 
 const CLASSIC: ProfileSpec = ProfileSpec {
@@ -113,39 +77,36 @@ const CLASSIC: ProfileSpec = ProfileSpec {
 const LEAN: ProfileSpec = ProfileSpec {
     rules: SAFE.rules.and(&[
         Rule::NullDefaults,
-        Rule::DescriptionSpacing,
         Rule::GutterPadding,
         Rule::TerminalCodes,
         Rule::TextWrappers,
         Rule::LiftedOutput,
-        Rule::JsonInStrings,
-        Rule::LabelledJson,
-        Rule::LongRules,
-        Rule::AsciiEscapes,
     ]),
-    guard: Guard::Narrow,
     ..SAFE
 };
 
 const DENSE_2: ProfileSpec = ProfileSpec {
-    rules: LEAN.rules.with_all(DENSE.rules).and(&[
-        Rule::LinePrefixes,
+    rules: LEAN.rules.and(&[
+        Rule::NullableTypes,
+        Rule::SingleUseDefinitions,
+        Rule::RestatedNames,
+        Rule::RepeatedArgs,
+        Rule::Tables,
+        Rule::DerivedColumns,
+        Rule::Indentation,
         Rule::GroupedLines,
+        Rule::LinePrefixes,
+        Rule::RepeatedResults,
         Rule::ChangesOnly,
         Rule::InnerRepeats,
-        Rule::DerivedColumns,
-        Rule::PythonValues,
-        Rule::Indentation,
-        Rule::ColumnPadding,
     ]),
-    ..LEAN
+    ..SAFE
 };
 
 impl Profile {
     pub(crate) const fn spec(self) -> &'static ProfileSpec {
         match self {
             Self::Safe => &SAFE,
-            Self::Dense => &DENSE,
             Self::Classic => &CLASSIC,
             Self::Lean => &LEAN,
             Self::Dense2 => &DENSE_2,

@@ -33,6 +33,8 @@ named_enum! {
         Excluded = "excluded",
         /// The result's call reads or edits a file.
         FileCall = "file_call",
+        /// The result is what a program printed whose layout may be under test.
+        ProgramOutput = "program_output",
         /// The result looks like a diff or a numbered file view.
         FileText = "file_text",
         /// The result's call is not in the request.

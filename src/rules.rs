@@ -19,7 +19,6 @@ macro_rules! rules {
     };
 }
 
-// New rules go at the end, since users can cast a rule to its number.
 rules! {
     /// Drops `$comment`.
     Comments = "comments" in Schemas,
@@ -39,8 +38,6 @@ rules! {
     RootDescription = "root_description" in Schemas,
     /// Drops `default: null`.
     NullDefaults = "null_defaults" in Schemas,
-    /// Drops `additionalProperties: true`.
-    OpenObjects = "open_objects" in Schemas,
     /// Writes `anyOf` of one type and null as a list of types.
     NullableTypes = "nullable_types" in Schemas,
     /// Writes a definition that is used once in the place of its reference.
@@ -49,8 +46,6 @@ rules! {
     RestatedNames = "restated_names" in Schemas,
     /// Drops the entries of a description's `Args:` list that their properties repeat.
     RepeatedArgs = "repeated_args" in Schemas,
-    /// Takes runs of whitespace out of descriptions, outside code.
-    DescriptionSpacing = "description_spacing" in Schemas,
     /// Drops every `$schema`.
     AllDialects = "all_dialects" in Schemas,
     /// Drops every `title`.
@@ -66,46 +61,24 @@ rules! {
     FileGuard = "file_guard" in Results,
     /// Takes the whitespace out of a result that is JSON.
     JsonWhitespace = "json_whitespace" in Results,
-    /// Takes spaces and tabs off the line ends of any other result.
+    /// Takes the padding off the line ends of any other result.
     TrailingBlanks = "trailing_blanks" in Results,
     /// Takes the whitespace out of JSON that fills whole lines of a text.
     JsonInText = "json_in_text" in Results,
     /// In JSON, writes `\uXXXX` as the character when it is visible and not ASCII.
     UnicodeEscapes = "unicode_escapes" in Results,
-    /// Takes the text out of an MCP result that holds nothing else.
-    Envelopes = "envelopes" in Results,
-    /// Takes out terminal colours.
-    TerminalColour = "terminal_colour" in Results,
-    /// Writes JSON that stands in a JSON string without its escapes.
-    NestedJson = "nested_json" in Results,
     /// Writes like records as columns and rows.
     Tables = "tables" in Results,
-    /// Moves a text of many lines out of its JSON wrapper.
-    LiftedText = "lifted_text" in Results,
     /// Writes a reference in place of a result that repeats an earlier one.
     RepeatedResults = "repeated_results" in Results,
-    /// Writes a reference in place of lines that stand in an earlier result.
-    RepeatedPassages = "repeated_passages" in Results,
-    /// Writes a run of one line as that line and a count.
-    RepeatedLines = "repeated_lines" in Results,
-    /// States once the path that several lines start with.
-    PathPrefixes = "path_prefixes" in Results,
     /// Takes the padding off the line numbers of a file view.
     GutterPadding = "gutter_padding" in Results,
-    /// Takes out a terminal's colour, cursor and link codes.
+    /// Takes out a terminal's colour and link codes, and those that do nothing.
     TerminalCodes = "terminal_codes" in Results,
     /// Takes the text out of an envelope or a JSON string, also for a file that is no such JSON.
     TextWrappers = "text_wrappers" in Results,
     /// Moves a text out of its JSON wrapper, and goes on with it if it is a command's output.
     LiftedOutput = "lifted_output" in Results,
-    /// Takes the whitespace out of JSON that stands in a JSON string. It stays a string.
-    JsonInStrings = "json_in_strings" in Results,
-    /// Takes the whitespace out of JSON that follows a label such as `Output:`.
-    LabelledJson = "labelled_json" in Results,
-    /// Shortens long rules of one sign, and long runs of blank lines.
-    LongRules = "long_rules" in Results,
-    /// In JSON, writes `\u003c`, `\/` and the like as the signs that they stand for.
-    AsciiEscapes = "ascii_escapes" in Results,
     /// States once the words that several lines start with.
     LinePrefixes = "line_prefixes" in Results,
     /// States a file's path once above its matches, and a folder's above its files.
@@ -116,12 +89,8 @@ rules! {
     InnerRepeats = "inner_repeats" in Results,
     /// In a table, states once a field that is a fixed text around other fields.
     DerivedColumns = "derived_columns" in Results,
-    /// Writes lists and dicts that Python has printed as JSON, for the other rules to lay out.
-    PythonValues = "python_values" in Results,
     /// Writes each level of a tree's indentation as one space.
     Indentation = "indentation" in Results,
-    /// Takes the padding out of aligned columns.
-    ColumnPadding = "column_padding" in Results,
 }
 
 /// The part of a request that a rule changes.
@@ -154,6 +123,10 @@ impl Rules {
 
     pub const fn with_all(self, others: Self) -> Self {
         Self(self.0 | others.0)
+    }
+
+    pub const fn only(self, others: Self) -> Self {
+        Self(self.0 & others.0)
     }
 
     pub const fn without(self, others: Self) -> Self {

@@ -167,7 +167,6 @@ fn the_peak_is_a_few_times_the_body_itself_included() {
         for (kind, body) in heavy_bodies(format, bytes) {
             for (profile, most) in [
                 (Profile::Safe, 3.0),
-                (Profile::Dense, 6.0),
                 (Profile::Lean, 6.0),
                 (Profile::Dense2, 6.0),
             ] {

@@ -68,6 +68,15 @@ func (r *Rewriter) Close() error {
 	return r.handle.close()
 }
 
+// Warning is what to tell the user if the settings name rules that are gone, and otherwise empty.
+func (r *Rewriter) Warning() (string, error) {
+	var out C.promptpress_buffer
+	err := r.handle.use(func(rewriter unsafe.Pointer) error {
+		return failure(C.promptpress_rewriter_warning((*C.promptpress_rewriter)(rewriter), &out), C.promptpress_buffer{})
+	})
+	return take(out, ""), err
+}
+
 // Compact compacts a tool result. With an error, it returns the text unchanged.
 func (r *Rewriter) Compact(text string, call Call) (string, error) {
 	var out C.promptpress_buffer

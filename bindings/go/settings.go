@@ -4,15 +4,14 @@ package promptpress
 
 import "encoding/json"
 
-// A Profile is a frozen set of rules. Later releases may add more.
+// A Profile is a named set of rules. Later releases may add more.
 type Profile string
 
 // The profiles.
 const (
 	Safe    Profile = "safe"    // the same JSON values and words; the default
-	Lean    Profile = "lean"    // only what carries no fact goes; for any model
+	Lean    Profile = "lean"    // only what carries no fact goes
 	Dense2  Profile = "dense-2" // every fact stays, in a notation; for models that pass the quiz
-	Dense   Profile = "dense"   // for those who use it already
 	Classic Profile = "classic" // what existing hosts do; lossy
 )
 

@@ -8,7 +8,7 @@ import (
 func TestSettingsHaveEveryKeyOfTheLibrary(t *testing.T) {
 	equal(t, Settings{}.JSON(), "{}")
 	all := Settings{
-		Profile: Lean, ModelProfiles: map[string]Profile{"a*": Dense2, "b": Classic}, SchemaProfile: Safe, ResultProfile: Dense,
+		Profile: Lean, ModelProfiles: map[string]Profile{"a*": Dense2, "b": Classic}, SchemaProfile: Safe, ResultProfile: Dense2,
 		KeepShape: true, Rules: map[string]bool{"comments": false}, LeaveTools: []string{"a"}, CompactTools: []string{"b"},
 		CompactUnknownCalls: true, Routes: map[string]string{"/ask": "cohere"}, DryRun: true, RefuseOversize: true,
 		Server: OllamaServer, Window: 1, AskForUsage: true, PreventCut: true, GrowWindow: 2, WatchCache: true,
@@ -37,4 +37,10 @@ func TestAResultThatIsLeftAloneHasItsReason(t *testing.T) {
 	} {
 		equal(t, must(rewriter.CompactWithReason("[ 1 ]", Call{Tool: tool})), want)
 	}
+}
+
+func TestARemovedRuleGivesAWarning(t *testing.T) {
+	warning := must(must(NewRewriter(`{"rules":{"long_rules":false}}`)).Warning())
+	equal(t, strings.Contains(warning, "`long_rules`"), true)
+	equal(t, must(must(NewRewriter(`{"profile":"dense"}`)).Warning()), "")
 }

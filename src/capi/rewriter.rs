@@ -62,6 +62,19 @@ pub unsafe extern "C" fn promptpress_rewriter_new(
     }
 }
 
+/// What to tell the user if the settings name rules that are gone. Without such names, `out` stays empty.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_rewriter_warning(
+    rewriter: Option<&promptpress_rewriter>,
+    out: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    guard(|| {
+        let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        *out = promptpress_buffer::new(rewriter.0.settings().warning());
+        Ok(())
+    })
+}
+
 /// Releases a rewriter, once no other thread uses it. Its exchanges stay valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_rewriter_free(rewriter: Option<Box<promptpress_rewriter>>) {

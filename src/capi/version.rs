@@ -3,7 +3,7 @@ use super::memory::promptpress_text;
 /// The major version of this header.
 pub const PROMPTPRESS_VERSION_MAJOR: u32 = 0;
 /// The minor version of this header.
-pub const PROMPTPRESS_VERSION_MINOR: u32 = 1;
+pub const PROMPTPRESS_VERSION_MINOR: u32 = 2;
 /// The patch version of this header.
 pub const PROMPTPRESS_VERSION_PATCH: u32 = 0;
 
@@ -25,7 +25,7 @@ const _: () = {
     ));
 };
 
-/// The version of the library that is linked, such as "0.1.0".
+/// The version of the library that is linked, such as "0.2.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_version() -> promptpress_text {
     env!("CARGO_PKG_VERSION").into()

@@ -102,7 +102,7 @@ impl Watching {
         let settings = detector.settings();
         Self {
             stated: Stated {
-                server: settings.server,
+                server: settings.server.unwrap_or_default(),
                 window: settings.window,
                 given_window: None,
             },
@@ -136,9 +136,7 @@ impl Watching {
     /// What a request's own rewriter states goes before the detector's settings.
     pub fn follow(&mut self, own: &Rewriter) {
         let settings = own.settings();
-        if settings.server != Server::default() {
-            self.stated.server = settings.server;
-        }
+        self.stated.server = settings.server.unwrap_or(self.stated.server);
         self.stated.window = settings.window.or(self.stated.window);
         self.body_limit = settings.stated_body_limit().unwrap_or(self.body_limit);
         self.ask_for_usage |= settings.ask_for_usage;

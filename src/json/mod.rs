@@ -18,7 +18,7 @@ pub(crate) use grammar::{Fault, is_json, value_end};
 pub(crate) use items::{BodyItem, read_fields};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
 pub(crate) use scalars::{Scalar, each_scalar};
-pub(crate) use spelling::{Spelling, has_optional_escape, quote};
+pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Splice, offset_in};
 pub(crate) use tape::Tape;
 pub(crate) use value::{Kind, Value};

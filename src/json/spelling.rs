@@ -14,11 +14,6 @@ pub(crate) struct Spelling {
     slashes: bool,
 }
 
-/// Whether a text may have a `\u` or a `\/`, without which every spelling is the same.
-pub(crate) fn has_optional_escape(text: &str) -> bool {
-    optional_escapes(text.as_bytes()).next().is_some()
-}
-
 fn optional_escapes(raw: &[u8]) -> impl Iterator<Item = usize> {
     scan::pairs(raw, [b'\\'], [b'u', b'/'])
 }

@@ -1,6 +1,9 @@
 use super::earlier::Earlier;
-use super::guard::{Access, CallFacts, LineClass, Stretches};
+use super::guard::{self, CallFacts, Classed, LineClass, Stretches, TextClass};
+use super::table;
 use crate::profile::ProfileSpec;
+use crate::reason::Reason;
+use crate::rules::Rules;
 
 /// What the rules know besides a result's text.
 #[derive(Clone, Copy)]
@@ -24,8 +27,13 @@ impl<'c> ResultContext<'c> {
         }
     }
 
-    pub(super) fn access(&self) -> Option<Access> {
-        self.call.map(|call| call.access)
+    pub(super) fn classify(&self, text: &str) -> Result<Classed, Reason> {
+        guard::classify(self.call, self.is_declared && self.spec.keeps_facts, text)
+    }
+
+    /// The rules that are on, and may change such a text.
+    pub(super) fn rules_for(&self, class: TextClass) -> Rules {
+        table::reaching(self.spec.rules, class)
     }
 
     /// The text's lines by class. Without the guard, all are free.

@@ -26,7 +26,7 @@ pub(super) fn rewrite_json_spans(
 }
 
 /// Each such value, without the indentation before it and the blanks after it.
-fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
+pub(super) fn json_spans(text: &str) -> impl Iterator<Item = Result<&str, Reason>> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     std::iter::from_fn(move || {
         while let Some(at) = scan::line_heads(rest, [b'{'..=b'{', b'['..=b'[']).next() {

@@ -3,8 +3,7 @@
 //! Each step replaces the text, so that no more than two copies of it are alive.
 
 use super::context::ResultContext;
-use super::facts;
-use super::guard::LineClass;
+use super::guard::{LineClass, is_json_with_header, whitespace_matters};
 use super::json_lines::rewrite_json_spans;
 use super::rules::trailing_blanks::{self, Blanks};
 use super::rules::unicode_escapes;
@@ -13,51 +12,66 @@ use crate::reason::Reason;
 use crate::rules::{Rule, Rules};
 use std::borrow::Cow;
 
-/// What was done to a text.
+/// Whether the noise rules are done with a text.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Tidied {
-    /// It is JSON as a whole, and has no noise now.
-    Json,
-    Nothing,
-    AllLines,
-    /// Others were held back.
+    Done,
+    /// Some lines changed and others were held back, which may be free beside their new neighbours.
     SomeLines,
 }
 
-/// For a result that is JSON as a whole.
-pub(super) fn tidy_json(json: &mut Cow<str>, checked: Checked, rules: Rules) {
-    tidy_value(json, checked, Rule::JsonWhitespace, rules);
-}
-
-/// For any other result. On an error the text has not changed.
-pub(super) fn tidy_text(text: &mut Cow<str>, context: ResultContext) -> Result<Tidied, Reason> {
-    let rules = context.spec.rules;
-    // Most texts have nothing to tidy, or nothing to protect. So trying comes before looking.
-    let mut tidied = tidy_lines(text, rules, Blanks::All)?;
-    let mut outcome = Tidied::AllLines;
-    if tidied.is_some() && context.spec.keeps_facts {
-        if facts::whitespace_matters(text) {
-            return Ok(Tidied::Nothing);
-        }
-        let blanks = if facts::has_tab_cells(text) {
-            Blanks::ExceptCells
-        } else {
-            Blanks::All
-        };
-        let stretches = context.stretches(text);
-        if blanks != Blanks::All || !stretches.are_all_free() {
-            outcome = Tidied::SomeLines;
-            drop(tidied);
-            tidied = stretches.rewrite(LineClass::Free, |lines| {
-                tidy_lines(lines, rules, blanks).ok()?
-            });
+/// `json` is the check of a text that is JSON as a whole. On an error the text has not changed.
+pub(super) fn tidy(
+    text: &mut Cow<str>,
+    json: Option<Checked>,
+    rules: Rules,
+    context: ResultContext,
+) -> Result<Tidied, Reason> {
+    const TEXT_RULES: Rules =
+        Rules::NONE.and(&[Rule::JsonInText, Rule::TrailingBlanks, Rule::UnicodeEscapes]);
+    match json {
+        Some(checked) => tidy_value(text, checked, Rule::JsonWhitespace, rules),
+        None if !rules.has_any(TEXT_RULES) => {}
+        None if context.spec.keeps_facts => return tidy_free_lines(text, rules, context),
+        None => {
+            if let Some(tidied) = tidy_lines(text, rules, Blanks::All)? {
+                *text = Cow::Owned(tidied);
+            }
         }
     }
+    Ok(Tidied::Done)
+}
+
+fn tidy_free_lines(
+    text: &mut Cow<str>,
+    mut rules: Rules,
+    context: ResultContext,
+) -> Result<Tidied, Reason> {
+    // Most texts have nothing to tidy, or nothing to protect. So trying comes before looking.
+    let mut tidied = tidy_lines(text, rules, Blanks::Padding)?;
+    if tidied.is_none() || whitespace_matters(text) {
+        return Ok(Tidied::Done);
+    }
+    let (stretches, has_own_json) = (context.stretches(text), is_json_with_header(text));
+    if !has_own_json {
+        rules = rules.only(Rules::NONE.with(Rule::TrailingBlanks, true));
+    }
+    let are_all_free = stretches.are_all_free();
+    if !are_all_free || !has_own_json {
+        drop(tidied);
+        tidied = stretches.rewrite(LineClass::Free, |lines| {
+            tidy_lines(lines, rules, Blanks::Padding).ok()?
+        });
+    }
     let Some(tidied) = tidied else {
-        return Ok(Tidied::Nothing);
+        return Ok(Tidied::Done);
     };
     *text = Cow::Owned(tidied);
-    Ok(outcome)
+    Ok(if are_all_free {
+        Tidied::Done
+    } else {
+        Tidied::SomeLines
+    })
 }
 
 fn tidy_lines(text: &str, rules: Rules, blanks: Blanks) -> Result<Option<String>, Reason> {

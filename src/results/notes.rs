@@ -64,22 +64,13 @@ pub(super) fn counts(note: &str, lead: &str, sequel: &str) -> bool {
     })
 }
 
-pub(super) fn has_first_note(text: &str) -> bool {
-    bracketed(text).any(is_first_note)
-}
-
 pub(super) fn has_any_note(text: &str) -> bool {
     bracketed(text).any(is_any_note)
 }
 
-fn is_first_note(note: &str) -> bool {
-    is_reference(note)
-        || note.starts_with("the line above, ")
-        || counts(note, "the next ", " lines start with ")
-}
-
 pub(super) fn is_any_note(note: &str) -> bool {
-    is_first_note(note)
+    is_reference(note)
+        || counts(note, "the next ", " lines start with ")
         || is_short_reference(note)
         || counts(note, "the next ", " lines are grouped ")
         || note.starts_with("one space of indentation ")
@@ -107,28 +98,14 @@ pub(crate) fn is_whole_reference(text: &str) -> bool {
 pub(super) fn group(text: &str) -> &str {
     let first = first_line(text);
     let announced = || {
-        let (count, _) = first
-            .strip_prefix("[the next ")?
-            .split_once(" lines start with ")?;
-        count.parse::<usize>().ok()
+        let (count, sequel) = first.strip_prefix("[the next ")?.split_once(" lines ")?;
+        let is_note = sequel.starts_with("start with ") || sequel.starts_with("are grouped ");
+        is_note.then_some(count)?.parse::<usize>().ok()
     };
     match announced() {
         Some(count) => first_lines(text, count.saturating_add(1)).unwrap_or(text),
-        None if text[first.len()..].starts_with("\n[the line above, ") => {
-            first_lines(text, 2).unwrap_or(text)
-        }
         None => first,
     }
-}
-
-/// Like [`group`], and for the notes that `dense-2` adds too.
-pub(super) fn any_group(text: &str) -> &str {
-    let grouped = || {
-        let (count, _) =
-            first_line(text.strip_prefix("[the next ")?).split_once(" lines are grouped ")?;
-        first_lines(text, count.parse::<usize>().ok()?.checked_add(1)?)
-    };
-    grouped().unwrap_or_else(|| group(text))
 }
 
 /// About how many tokens a text has: its words, its numbers by threes, and its runs of signs.

@@ -2,12 +2,11 @@
 //! a block of source, or else one line.
 
 use super::guard::Stretches;
+use super::notes;
 
 #[derive(Clone, Copy)]
 pub(super) struct TextPieces<'p, 't> {
     pub stretches: &'p Stretches<'t>,
-    /// Gives the note's lines that a text starts with, or its first line.
-    pub group: fn(&str) -> &str,
 }
 
 impl<'t> TextPieces<'_, 't> {
@@ -17,7 +16,7 @@ impl<'t> TextPieces<'_, 't> {
         &text[start
             ..self
                 .stretches
-                .block_end(start + (self.group)(&text[start..]).len())]
+                .block_end(start + notes::group(&text[start..]).len())]
     }
 
     /// The whole pieces from `start` on that `theirs` starts with too.

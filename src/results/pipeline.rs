@@ -1,32 +1,25 @@
 //! Takes one result through the table's stages.
 
 use super::context::ResultContext;
-use super::guard::{Access, CallFacts, looks_like_file_text};
-use super::noise::Tidied;
+use super::guard::{CallFacts, TextClass};
 use super::noting;
-use super::rules::{json_in_strings, lifted_output};
-use super::settle::{Settled, remove_noise, settle};
-use super::table::{self, TextClass};
-use crate::json::{Tape, is_json};
-use crate::limits::MAX_ROUNDS;
-use crate::profile::{Guard, ProfileSpec};
+use super::rules::lifted_output;
+use super::settle::{Settled, settle};
+use super::table::{self, LAYOUT_RULES, SHAPE_KEEPING_RULES};
+use crate::json::{Spelling, Splice, Tape, is_json};
+use crate::profile::ProfileSpec;
 use crate::reason::Reason;
-use crate::rules::Rule;
+use crate::rules::{Rule, Rules};
 use std::borrow::Cow;
 
+const WRAPPER_RULES: Rules = Rules::NONE.and(&[Rule::TextWrappers, Rule::LiftedOutput]);
+
 /// Fails if the call alone shows that no rule may change its result. That saves unescaping it.
-pub(crate) fn check_access(spec: &ProfileSpec, call: Option<CallFacts>) -> Result<(), Reason> {
-    let reaches = |class| table::rows_for(spec.rules, class).next().is_some();
-    let may_change = match call.map(|call| call.access) {
-        Some(Access::File) => reaches(TextClass::File),
-        Some(Access::Run) => spec.rules.has_any(table::REFERENCE_RULES),
-        Some(Access::Search) => reaches(TextClass::Matches) || spec.guard == Guard::Narrow,
-        Some(Access::Document | Access::None) | None => true,
-    };
-    if may_change {
-        Ok(())
-    } else {
-        Err(Reason::FileCall)
+pub(crate) fn check_call(spec: &ProfileSpec, call: Option<CallFacts>) -> Result<(), Reason> {
+    let class = TextClass::freest_for(call);
+    match class.held_back(call) {
+        Some(reason) if table::reaching(spec.rules, class) == Rules::NONE => Err(reason),
+        _ => Ok(()),
     }
 }
 
@@ -39,82 +32,34 @@ pub(crate) fn compact(text: &mut Cow<str>, context: ResultContext) -> Result<boo
     if text.len() > spec.max_result_bytes {
         return Err(Reason::TooLarge);
     }
-    check_access(spec, context.call)?;
-    let length = text.len();
-    if context.is_declared && spec.keeps_facts {
-        if !text.trim_ascii_start().starts_with(['{', '[']) || !is_json(text) {
-            return Err(Reason::Structured);
+    check_call(spec, context.call)?;
+    if !spec.rules.has_any(LAYOUT_RULES) {
+        // In place, so that no more than two copies of the text are alive.
+        let length = text.len();
+        if let Settled::As(class) = settle(text, context)?
+            && let Some(reason) = class.held_back(context.call)
+        {
+            return Err(reason);
         }
-        remove_all_noise(text, context)?;
-    } else if !table::has_layout_rules(spec.rules) {
-        remove_all_noise(text, context)?;
-    } else if spec.keeps_shape && is_json(text) {
-        keep_shape(text, context)?;
-    } else if let Some(shorter) = lay_out(text, context)? {
-        *text = Cow::Owned(shorter);
-        // A space for a tab saves a token and no byte.
-        return Ok(true);
+        return Ok(text.len() < length);
     }
-    Ok(text.len() < length)
-}
-
-fn remove_all_noise(text: &mut Cow<str>, context: ResultContext) -> Result<TextClass, Reason> {
-    let (class, mut tidied) = remove_noise(text, context)?;
-    if let Some(reason) = held_back(class, context) {
-        return Err(reason);
-    }
-    // A line that was held back may be free once its neighbours have changed.
-    for _ in 1..MAX_ROUNDS {
-        if tidied != Tidied::SomeLines {
-            break;
-        }
-        tidied = remove_noise(text, context).map_or(Tidied::Nothing, |(_, tidied)| tidied);
-    }
-    Ok(class)
-}
-
-fn keep_shape(json: &mut Cow<str>, context: ResultContext) -> Result<(), Reason> {
-    let class = remove_all_noise(json, context)?;
-    if class == TextClass::Free
-        && context.spec.rules.has(Rule::JsonInStrings)
-        && let Some(shorter) = Tape::default()
-            .parse_frugally(json)
-            .ok()
-            .and_then(json_in_strings::strip)
-    {
-        *json = Cow::Owned(shorter);
-    }
-    Ok(())
-}
-
-/// The reason for a text of this class that stays as it is.
-fn held_back(class: TextClass, context: ResultContext) -> Option<Reason> {
-    match class {
-        TextClass::Free | TextClass::Record => None,
-        TextClass::File if context.access() == Some(Access::None) => Some(Reason::FileText),
-        TextClass::Page | TextClass::Matches | TextClass::File => Some(Reason::FileCall),
-    }
+    let shorter = if spec.keeps_shape && is_json(text) {
+        keep_shape(text, context)?
+    } else {
+        lay_out(text, context)?
+    };
+    Ok(shorter.map(|shorter| *text = Cow::Owned(shorter)).is_some())
 }
 
 /// The shorter text, or `None` if nothing changes.
 fn lay_out(original: &str, context: ResultContext) -> Result<Option<String>, Reason> {
-    if context.access() == Some(Access::Run) {
-        let is_held_back =
-            looks_like_file_text(original) || table::has_notation(original, context.spec.rules);
-        let reference = if is_held_back {
-            None
-        } else {
-            noting::refer_whole(original, context)
-        };
-        return reference.map(Some).ok_or(Reason::FileCall);
-    }
     let mut text = Cow::Borrowed(original);
     let (shorter, reason) = match settle(&mut text, context)? {
         Settled::Final => (None, None),
         Settled::Lifted => (lay_out_below(&text, context), None),
         Settled::As(class) => (
             noting::write_notes(&text, class, context),
-            held_back(class, context),
+            class.held_back(context.call),
         ),
     };
     match (shorter, text, reason) {
@@ -124,36 +69,69 @@ fn lay_out(original: &str, context: ResultContext) -> Result<Option<String>, Rea
     }
 }
 
-/// A command's output is treated under its wrapper as it would be alone. Any other text keeps its
-/// bytes, but for the padding of line numbers.
+/// The result itself is treated under its wrapper as it would be alone. The value of a record's field
+/// is treated as a file.
 fn lay_out_below(text: &str, context: ResultContext) -> Option<String> {
     let lifted = lifted_output::split(text)?;
     let call = context.call.unwrap_or_default();
-    let access = match call.access {
-        Access::None if lifted.is_output => Access::None,
-        Access::Search => Access::Search,
-        _ => Access::File,
-    };
-    let keeps_wrappers = context
-        .spec
-        .rules
-        .with(Rule::LiftedOutput, false)
-        .with(Rule::LiftedText, false);
+    let is_result = Tape::default()
+        .parse_frugally(lifted.wrapper)
+        .is_ok_and(|wrapper| {
+            call.result_fields(wrapper)
+                .any(lifted_output::is_placeholder)
+        });
     let spec = ProfileSpec {
-        rules: keeps_wrappers
-            .with(Rule::TextWrappers, false)
-            .with(Rule::Envelopes, false),
+        rules: context.spec.rules.without(WRAPPER_RULES),
         ..*context.spec
     };
-    let call = Some(CallFacts { access, ..call });
-    let below = lay_out(
-        lifted.below,
-        ResultContext {
-            spec: &spec,
-            call,
-            ..context
-        },
-    )
-    .ok()??;
+    let context = ResultContext {
+        spec: &spec,
+        call: Some(if is_result { call } else { call.as_file_call() }),
+        ..context
+    };
+    let below = lay_out(lifted.below, context).ok()??;
     Some([lifted.above, &below].concat())
+}
+
+/// For JSON that a host parses later. Where a rule would take the result out of the host's wrapper,
+/// it is compacted in its string instead.
+fn keep_shape(json: &str, context: ResultContext) -> Result<Option<String>, Reason> {
+    let opens_wrappers = context.spec.rules.has_any(WRAPPER_RULES) && !context.is_declared;
+    let inside = if opens_wrappers {
+        compact_fields(json, context)
+    } else {
+        None
+    };
+    let spec = ProfileSpec {
+        rules: context.spec.rules.only(SHAPE_KEEPING_RULES),
+        ..*context.spec
+    };
+    let context = ResultContext {
+        spec: &spec,
+        ..context
+    };
+    match lay_out(inside.as_deref().unwrap_or(json), context) {
+        Ok(None) | Err(_) if inside.is_some() => Ok(inside),
+        outcome => outcome,
+    }
+}
+
+fn compact_fields(json: &str, context: ResultContext) -> Option<String> {
+    // Earlier results are known with their wrappers, so no reference could name a place in them.
+    let context = ResultContext {
+        earlier: None,
+        ..context
+    };
+    let mut tape = Tape::default();
+    let wrapper = tape.parse_frugally(json).ok()?;
+    let mut splice = Splice::new(json);
+    for field in context.call.unwrap_or_default().result_fields(wrapper) {
+        if let Some(literal) = field.literal()
+            && let Some(text) = literal.decode()
+            && let Ok(Some(shorter)) = lay_out(&text, context)
+        {
+            splice.replace_text(literal, &shorter, Spelling::of(literal));
+        }
+    }
+    splice.finish().ok()?
 }

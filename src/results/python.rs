@@ -13,17 +13,6 @@ pub(super) const PRINTED_STARTS: [&str; 5] = [
     "{'",
 ];
 
-/// For a plain list or dict. The output is still to be checked for being JSON.
-pub(super) fn value_to_json(printed: &str) -> Option<String> {
-    let mut reader = PrintedValues {
-        rest: printed,
-        out: String::new(),
-    };
-    let has_objects = printed.contains("TextContent(") || printed.contains("CallToolResult(");
-    reader.value(0)?;
-    (reader.rest.is_empty() && !has_objects).then_some(reader.out)
-}
-
 /// The output is still to be checked for being JSON.
 pub(super) fn to_json(printed: &str) -> Option<String> {
     if !PRINTED_STARTS

@@ -1,5 +1,6 @@
 //! A request in, edits and a report out; and the same rules for one result or one tool.
 
+mod call_judge;
 mod calls;
 mod item;
 mod reading;

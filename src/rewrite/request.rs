@@ -1,18 +1,16 @@
 //! Finds the edits to a whole request.
 
-use super::reading::{Reading, ResultText};
+use super::call_judge::CallJudge;
+use super::reading::Reading;
 use super::report::Report;
 use super::rewriter::Rewriter;
 use super::sources::Sources;
-use crate::json::{Literal, Spelling, Splice, Tape};
+use crate::json::{Spelling, Splice, Tape};
 use crate::profile::ProfileSpec;
 use crate::reason::Reason;
-use crate::results::{self, CallFacts, REFERENCE_RULES, ResultContext, ToolKind};
+use crate::results::{self, CallFacts, REFERENCE_RULES, ResultContext};
 use crate::schema::{self, ToolContext};
 use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
-
-/// How many tools' names are remembered with what they say. Most conversations use fewer.
-const KNOWN_TOOLS: usize = 16;
 
 /// Which parts of a request are rewritten.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +51,6 @@ impl Rewriter {
             targets,
             splice: Splice::new(text),
             tape: Tape::default(),
-            known_tools: Vec::new(),
             report,
         };
         let reading = editor.read(text)?;
@@ -85,15 +82,13 @@ struct RequestEditor<'e, 'a> {
     targets: Targets,
     splice: Splice<'a>,
     tape: Tape,
-    known_tools: Vec<(Literal<'a>, ToolKind)>,
     report: &'e mut Report,
 }
 
 /// What is kept from one result of a request to the next.
 struct History<'h, 'a> {
     reading: &'h Reading<'a>,
-    /// What each call does with files, once it is known. Any number of texts may belong to a call.
-    facts: Vec<Option<CallFacts>>,
+    calls: CallJudge<'h, 'a>,
     sources: Option<Sources<'a>>,
 }
 
@@ -165,15 +160,11 @@ impl<'a> RequestEditor<'_, 'a> {
         self.splice.expect_edits(reading.texts.len());
         let mut history = History {
             reading,
-            facts: vec![None; reading.calls.all.len()],
+            calls: CallJudge::new(reading),
             sources: None,
         };
-        if rules.has_any(REFERENCE_RULES) {
-            history.sources = Sources::of(
-                reading,
-                self.route.format(),
-                self.rewriter.settings().server,
-            );
+        if rules.has_any(REFERENCE_RULES) && self.rewriter.settings().keeps_history(self.route) {
+            history.sources = Sources::of(reading);
         }
         for (index, &result) in reading.texts.iter().enumerate() {
             if reading.texts_in_full_view == Some(index) {
@@ -240,7 +231,7 @@ impl<'a> RequestEditor<'_, 'a> {
         let (literal, call) = (reading.text(result), reading.call(result));
         let name = reading.tool_name(result).decode_lossy();
         let admitted = self
-            .admit_result(result, &name, history)
+            .admit_result(index, &name, history)
             .and_then(|facts| Ok((facts, literal.decode().ok_or(Reason::Malformed)?)));
         let (facts, mut text) = admitted.inspect_err(|_| {
             if let Some(sources) = &mut history.sources {
@@ -273,7 +264,7 @@ impl<'a> RequestEditor<'_, 'a> {
         if let Some(sources) = &mut history.sources
             && !is_last
         {
-            let may_be_source = facts.is_none_or(|facts| !facts.is_file_text());
+            let may_be_source = facts.is_none_or(|facts| !facts.reads_file());
             sources.add(result, call, may_be_source.then_some(&name), text);
         }
         size
@@ -281,13 +272,14 @@ impl<'a> RequestEditor<'_, 'a> {
 
     /// What the result's call does with files, if that is guarded; or why the result is left alone.
     fn admit_result(
-        &mut self,
-        result: ResultText,
+        &self,
+        index: usize,
         tool: &str,
         history: &mut History<'_, 'a>,
     ) -> Result<Option<CallFacts>, Reason> {
         let rewriter = self.rewriter;
         rewriter.admit_tool(tool)?;
+        let result = history.reading.texts[index];
         let call = history.reading.call(result);
         if result.is_for_code || call.is_some_and(|call| call.by_code) {
             return Err(Reason::ReadByCode);
@@ -298,29 +290,6 @@ impl<'a> RequestEditor<'_, 'a> {
         if call.is_none_or(|call| call.is_missing) && !rewriter.settings().compact_unknown_calls {
             return Err(Reason::UnknownCall);
         }
-        let facts = match call.zip(result.call()) {
-            None => CallFacts::default(),
-            Some((call, index)) => *history.facts[index].get_or_insert_with(|| {
-                let kind = self.tool_kind(call.name);
-                kind.judge(
-                    self.spec.guard,
-                    || Literal::unquote(call.arguments),
-                    &mut self.tape,
-                )
-            }),
-        };
-        results::check_access(&self.spec, Some(facts))?;
-        Ok(Some(facts))
-    }
-
-    fn tool_kind(&mut self, name: Literal<'a>) -> ToolKind {
-        if let Some((_, kind)) = self.known_tools.iter().find(|(known, _)| *known == name) {
-            return *kind;
-        }
-        let kind = ToolKind::of(&name.decode_lossy());
-        if self.known_tools.len() < KNOWN_TOOLS {
-            self.known_tools.push((name, kind));
-        }
-        kind
+        history.calls.admit(index, &self.spec).map(Some)
     }
 }

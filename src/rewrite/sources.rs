@@ -5,7 +5,7 @@ use super::reading::{Reading, ResultText};
 use crate::hash::hash;
 use crate::json::Literal;
 use crate::results::{self, Earlier, Source};
-use crate::wire::{Feature, Format, Server};
+use crate::wire::Feature;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
@@ -38,9 +38,8 @@ struct CallCounts {
 
 impl<'a> Sources<'a> {
     /// `None` if there may be no references.
-    pub fn of(reading: &Reading<'a>, format: Format, server: Server) -> Option<Self> {
-        let drops_messages = [format.api().server, server].contains(&Server::Ollama);
-        if drops_messages || HIDING_FEATURES.iter().any(|&feature| reading.has(feature)) {
+    pub fn of(reading: &Reading<'a>) -> Option<Self> {
+        if HIDING_FEATURES.iter().any(|&feature| reading.has(feature)) {
             return None;
         }
         let mut numbers = HashMap::new();

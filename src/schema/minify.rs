@@ -29,7 +29,7 @@ const STAGES: &[&[Family]] = &[
         annotations::tidy,
         definitions::prune,
         dialect::drop_if_needless,
-        structure::drop_defaults,
+        structure::drop_null_defaults,
     ],
     &[structure::merge_nullable],
     &[inline::inline],

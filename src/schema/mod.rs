@@ -13,7 +13,6 @@ mod parameter_list;
 mod prose;
 mod reading;
 mod references;
-mod spacing;
 mod structure;
 mod walk;
 

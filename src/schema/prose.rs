@@ -1,6 +1,6 @@
 //! Descriptions: comparing them, and the rules that lay them out.
 
-use super::{docstring, spacing};
+use super::docstring;
 use crate::chars::{fold, identifier_words, is_separator};
 use crate::limits::MAX_ROUNDS;
 use crate::rules::{Rule, Rules};
@@ -10,20 +10,12 @@ const LONGEST_NAME: usize = 256;
 
 /// The description in its final layout, or `None` if it has that already.
 pub(super) fn tidy(text: &str, rules: Rules) -> Option<String> {
-    let step = |text: &str| {
-        if rules.has(Rule::DocstringIndentation)
-            && let Some(dedented) = docstring::dedent(text)
-        {
-            Some(dedented)
-        } else if rules.has(Rule::DescriptionSpacing) {
-            spacing::collapse(text)
-        } else {
-            None
-        }
-    };
-    let mut tidy = step(text)?;
+    if !rules.has(Rule::DocstringIndentation) {
+        return None;
+    }
+    let mut tidy = docstring::dedent(text)?;
     for _ in 0..MAX_ROUNDS {
-        match step(&tidy) {
+        match docstring::dedent(&tidy) {
             Some(next) => tidy = next,
             None => return Some(tidy),
         }

@@ -27,45 +27,13 @@ fn pointed_at(schema: &Schema) -> Option<HashSet<usize>> {
     })
 }
 
-/// Drops the keywords that state what holds anyway.
-pub(super) fn drop_defaults(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
+pub(super) fn drop_null_defaults(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if context.rules.has(Rule::NullDefaults) && !decides_mode(schema, context) {
         for subschema in schema.subschemas() {
             let default = subschema.value.get("default");
             if default.kind() == Kind::Null {
                 edits.drop(default);
             }
-        }
-    }
-    // Strict mode wants every object closed, and a server may close the ones that don't say.
-    if context.rules.has(Rule::OpenObjects) && context.dialect.strict == Strict::No {
-        drop_open_marks(schema, edits);
-    }
-}
-
-/// llama.cpp closes an object that lists properties, here or elsewhere, unless it has the mark.
-fn needless_mark<'t, 'a>(subschema: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
-    let [mark, lists @ ..] =
-        subschema.fields(["additionalProperties", "properties", "allOf", "$ref"]);
-    (mark.raw() == "true" && !lists.iter().any(|list| list.exists())).then_some(mark)
-}
-
-fn drop_open_marks(schema: &Schema, edits: &mut Edits) {
-    let marks: Vec<Value> = schema
-        .subschemas()
-        .iter()
-        .filter_map(|subschema| needless_mark(subschema.value))
-        .collect();
-    // The mark counts properties as evaluated, which `unevaluatedProperties` sees.
-    if marks.is_empty() || schema.root.raw().contains("unevaluatedProperties") {
-        return;
-    }
-    let Some(pointed_at) = pointed_at(schema) else {
-        return;
-    };
-    for mark in marks {
-        if !pointed_at.contains(&mark.id()) {
-            edits.drop(mark);
         }
     }
 }

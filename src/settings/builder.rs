@@ -4,12 +4,23 @@ use super::pattern;
 use crate::profile::{Profile, ProfileSpec};
 use crate::reason::Reason;
 use crate::rules::{Rule, Rules, Target};
-use crate::wire::{self, Format, Route, Server};
+use crate::wire::{self, Format, Route, Server, ServerKind};
+use std::collections::BTreeSet;
 
 const DEFAULT_BODY_BYTES: usize = 128 << 20;
 /// Positions in a body must fit 32 bits.
 const MOST_BODY_BYTES: usize = 2 << 30;
 const DEFAULT_ANCHOR_BYTES: usize = 16 << 20;
+
+/// The names in the JSON of rules that are gone. They do nothing, so they make no settings differ.
+#[derive(Clone, Debug, Default, Eq)]
+pub(super) struct FormerRules(pub BTreeSet<&'static str>);
+
+impl PartialEq for FormerRules {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
 
 /// A profile, with changes to it. The order of the calls does not matter.
 ///
@@ -31,6 +42,7 @@ pub struct Settings {
     pub(super) result_profile: Option<Profile>,
     pub(super) switched_on: Rules,
     pub(super) switched_off: Rules,
+    pub(super) former_rules: FormerRules,
     pub(super) min_result_bytes: Option<usize>,
     pub(super) max_result_bytes: Option<usize>,
     pub(super) max_description_chars: Option<usize>,
@@ -42,7 +54,7 @@ pub struct Settings {
     pub(crate) compact_unknown_calls: bool,
     pub(crate) refuse_oversize: bool,
     pub(crate) dry_run: bool,
-    pub(crate) server: Server,
+    pub(crate) server: Option<Server>,
     pub(crate) window: Option<u64>,
     pub(crate) ask_for_usage: bool,
     pub(crate) prevent_cut: bool,
@@ -176,9 +188,13 @@ impl Settings {
         Self { dry_run, ..self }
     }
 
-    /// The kind of server behind the requests.
+    /// The kind of server behind the requests. Unless it is stated, a server that is local, private or on
+    /// plain HTTP gets no references, since it may drop what they point to.
     pub fn server(self, server: Server) -> Self {
-        Self { server, ..self }
+        Self {
+            server: Some(server),
+            ..self
+        }
     }
 
     /// States the server's context window, in tokens. Verdicts carry it, and the figures that a cut to it
@@ -300,7 +316,6 @@ impl Settings {
         let add = |rules: Rules, &rule| rules.with(rule, self.has_rule_under(profile, rule));
         ProfileSpec {
             rules: Rule::ALL.iter().fold(Rules::NONE, add),
-            guard: results.guard,
             keeps_facts: results.keeps_facts,
             keeps_shape: self.keep_shape,
             min_result_bytes: self.min_result_bytes.unwrap_or(results.min_result_bytes),
@@ -309,6 +324,11 @@ impl Settings {
                 .max_description_chars
                 .unwrap_or(schemas.max_description_chars),
         }
+    }
+
+    /// Whether the server at this route can be trusted to show the model every message.
+    pub(crate) fn keeps_history(&self, route: &Route) -> bool {
+        route.server_kind(self.server) == ServerKind::Other && self.grow_window.is_none()
     }
 
     pub(crate) fn leaves(&self, tool: &str) -> bool {

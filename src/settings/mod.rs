@@ -1,6 +1,7 @@
 //! What users can set: as a builder, and as JSON.
 
 mod builder;
+mod former;
 mod parse;
 mod pattern;
 #[cfg(feature = "serde")]

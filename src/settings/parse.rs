@@ -24,13 +24,13 @@ type Setter = fn(Settings, &Entry) -> Parsed;
 
 const KEYS: &[(&str, Setter)] = &[
     ("profile", |settings, entry| {
-        Ok(settings.profile(entry.one_of(Profile::ALL)?))
+        Ok(settings.profile(entry.profile()?))
     }),
     ("schema_profile", |settings, entry| {
-        Ok(settings.schema_profile(entry.one_of(Profile::ALL)?))
+        Ok(settings.schema_profile(entry.profile()?))
     }),
     ("result_profile", |settings, entry| {
-        Ok(settings.result_profile(entry.one_of(Profile::ALL)?))
+        Ok(settings.result_profile(entry.profile()?))
     }),
     ("model_profiles", |settings, entry| {
         entry.members(settings, set_model_profile)
@@ -38,7 +38,7 @@ const KEYS: &[(&str, Setter)] = &[
     ("keep_shape", |settings, entry| {
         Ok(settings.keep_shape(entry.flag()?))
     }),
-    ("rules", |settings, entry| entry.members(settings, set_rule)),
+    ("rules", set_rules),
     ("limits", |settings, entry| entry.section(settings, LIMITS)),
     ("leave_tools", |settings, entry| {
         entry.strings(settings, Settings::leave_tool)
@@ -96,12 +96,18 @@ const LIMITS: &[(&str, Setter)] = &[
     }),
 ];
 
-fn set_rule(settings: Settings, name: &str, on: &Entry) -> Parsed {
-    Ok(settings.rule(choose("rule", name, Rule::ALL)?, on.flag()?))
+fn set_rules(settings: Settings, rules: &Entry) -> Parsed {
+    let is_named = |rule: Rule| rules.value.get(rule.name()).exists();
+    rules.members(settings, |settings, name, on| match Rule::from_name(name) {
+        Some(rule) => Ok(settings.rule(rule, on.flag()?)),
+        None => settings
+            .former_rule(name, on.flag()?, is_named)
+            .ok_or_else(|| unknown("rule", name, Rule::ALL.iter())),
+    })
 }
 
 fn set_model_profile(settings: Settings, model: &str, profile: &Entry) -> Parsed {
-    Ok(settings.model_profile(model, profile.one_of(Profile::ALL)?))
+    Ok(settings.model_profile(model, profile.profile()?))
 }
 
 fn set_route(settings: Settings, path: &str, format: &Entry) -> Parsed {
@@ -110,6 +116,7 @@ fn set_route(settings: Settings, path: &str, format: &Entry) -> Parsed {
 
 impl Settings {
     /// Reads settings from JSON. An unknown key, rule or profile is an error that names it.
+    /// The name of a rule that is gone gives a [`warning`](Self::warning).
     pub fn from_json(json: &str) -> Result<Self, SettingsError> {
         let json = json.strip_prefix('\u{feff}').unwrap_or(json);
         JsonError::check(json).map_err(|error| SettingsError(error.to_string()))?;
@@ -117,11 +124,16 @@ impl Settings {
         let value = tape
             .parse(json)
             .map_err(|reason| SettingsError(format!("the settings can't be read: {reason}")))?;
-        Entry {
+        let whole = Entry {
             path: String::new(),
             value,
+        };
+        let settings = whole.section(Self::new(), KEYS)?;
+        #[cfg(feature = "tracing")]
+        if let Some(warning) = settings.warning() {
+            tracing::warn!("{warning}");
         }
-        .section(Self::new(), KEYS)
+        Ok(settings)
     }
 }
 
@@ -198,6 +210,14 @@ impl Entry<'_, '_> {
                 value.string().ok_or_else(wrong)?.into_owned(),
             ))
         })
+    }
+
+    fn profile(&self) -> Parsed<Profile> {
+        let known = self
+            .value
+            .string()
+            .and_then(|name| Profile::from_name(&name));
+        known.map_or_else(|| self.one_of(Profile::ALL), Ok)
     }
 
     fn one_of<T: Copy + fmt::Display>(&self, all: &[T]) -> Parsed<T> {

@@ -29,7 +29,7 @@ impl Settings {
             "routes": by_pattern(&self.routes),
             "dry_run": self.dry_run,
             "refuse_oversize": self.refuse_oversize,
-            "server": Some(self.server).filter(|server| *server != Default::default()),
+            "server": self.server,
             "window": self.window,
             "ask_for_usage": self.ask_for_usage,
             "prevent_cut": self.prevent_cut,

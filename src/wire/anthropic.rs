@@ -1,10 +1,11 @@
 //! Anthropic Messages, with token counting, batches, Vertex and Bedrock invoke.
 
-use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, MINUTE, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
+use super::server::Server;
 use crate::json::{Kind, Value};
 use serde_json::json;
 
@@ -146,7 +147,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 Feature::Unbounded
             });
         }),
-        "compaction" if value.is_set() => out.feature(Feature::Unbounded),
+        "compaction" if value.is_set() => out.feature(Feature::AsksForSummary),
         "thread" if value.is_set() => out.feature(Feature::ServerState),
         "mcp_servers" | "container" if value.is_set() => out.feature(Feature::ServerTools),
         _ => chat::gateway_field(key, value, out),

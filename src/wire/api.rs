@@ -3,8 +3,8 @@
 use super::caching::CacheApi;
 use super::errors::ErrorApi;
 use super::event::Out;
+use super::server::Server;
 use crate::json::Value;
-use crate::named::named_enum;
 
 /// All that is particular to one format.
 pub(crate) struct Api {
@@ -31,18 +31,6 @@ pub(crate) struct Api {
 impl Api {
     pub fn offers(&self, aim: Aim) -> bool {
         self.amendments.iter().any(|amendment| amendment.aim == aim)
-    }
-}
-
-named_enum! {
-    /// The kind of server behind the requests, where its routes don't tell.
-    #[derive(Default)]
-    Server {
-        /// Any server that refuses a prompt which is too long.
-        #[default]
-        Generic = "generic",
-        /// Ollama, which drops old messages.
-        Ollama = "ollama",
     }
 }
 

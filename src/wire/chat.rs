@@ -1,9 +1,10 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
-use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, HOUR, Section, claudes_marker};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
+use super::server::Server;
 use crate::json::Value;
 use serde_json::json;
 

@@ -1,10 +1,11 @@
 //! Cohere chat, version 2.
 
-use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, DAY, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Feature, Out, Role};
+use super::server::Server;
 use crate::json::Value;
 use serde_json::json;
 

@@ -1,9 +1,10 @@
 //! Bedrock Converse.
 
-use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, MINUTE, Section};
 use super::errors::ErrorApi;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
+use super::server::Server;
 use crate::json::{Kind, Value};
 use serde_json::json;
 

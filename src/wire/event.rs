@@ -126,6 +126,8 @@ pub(crate) enum Feature {
     Thinks,
     /// The server may drop or re-render any part of the prompt.
     Unbounded,
+    /// The server is to read all the messages and sum them up. It drops none before that.
+    AsksForSummary,
     /// The messages before this point are replaced by a summary.
     Compaction,
     /// The message that follows stands for one that the server holds.

@@ -1,9 +1,10 @@
 //! Gemini `generateContent`. Every key may be in camel case or in snake case.
 
-use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, DAY, Section};
 use super::errors::{ErrorApi, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role};
+use super::server::Server;
 use crate::json::{self, Kind, Scalar, Value};
 use serde_json::json;
 

@@ -10,6 +10,7 @@ mod format;
 mod reply;
 mod request;
 mod route;
+mod server;
 
 mod anthropic;
 mod chat;
@@ -22,7 +23,6 @@ mod ollama_models;
 mod ollama_window;
 mod responses;
 
-pub use api::Server;
 pub(crate) use api::{Aim, Amendment, Purpose, ResponseApi, StreamEnd};
 pub(crate) use caching::{CacheApi, CacheTerms, Section, is_outside_prompt};
 pub(crate) use errors::ErrorApi;
@@ -39,3 +39,5 @@ pub(crate) use reply::{MOST_SIZE_PARTS, Origin, ReplyEvent};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;
 pub(crate) use route::{errors_for, path_of};
+pub use server::Server;
+pub(crate) use server::ServerKind;

@@ -1,11 +1,12 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
-use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, MINUTE, Section};
 use super::chat;
 use super::errors::ErrorApi;
 use super::event::{Event, Feature, Out, Role};
 use super::reply::count;
+use super::server::Server;
 use crate::json::{Kind, Value};
 use serde_json::json;
 

@@ -1,10 +1,11 @@
 //! OpenAI Responses.
 
-use super::api::{Api, Purpose, ResponseApi, Server, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Call, Dialect, Event, Feature, Out, Role, Strict};
+use super::server::Server;
 use crate::json::{Kind, Literal, Value};
 use serde_json::json;
 

@@ -5,6 +5,7 @@ use super::embedding;
 use super::errors::ErrorApi;
 use super::format::Format;
 use super::request;
+use super::server::{self, Server, ServerKind};
 use crate::reason::Reason;
 use std::borrow::Cow;
 use std::fmt;
@@ -34,6 +35,8 @@ pub struct Route {
     pub(crate) scope: String,
     /// The path itself asks for a stream.
     pub(crate) streams: bool,
+    /// The upstream is local, private or on plain HTTP.
+    is_nearby: bool,
     sealed: Option<Reason>,
 }
 
@@ -46,6 +49,7 @@ impl Route {
             upstream: String::new(),
             scope: String::new(),
             streams: false,
+            is_nearby: false,
             sealed: None,
         }
     }
@@ -120,8 +124,18 @@ impl Route {
             upstream: [&host, path].concat(),
             scope: String::new(),
             streams,
+            is_nearby: starts_with(url.as_bytes(), "http://") || server::is_private(&host),
             sealed: is_signed.then_some(Reason::Signed),
         })
+    }
+
+    /// `stated` is what the settings say.
+    pub(crate) fn server_kind(&self, stated: Option<Server>) -> ServerKind {
+        match (self.format.api().server, stated) {
+            (Server::Ollama, _) | (_, Some(Server::Ollama)) => ServerKind::Ollama,
+            (_, None) if self.is_nearby => ServerKind::MaybeOllama,
+            _ => ServerKind::Other,
+        }
     }
 
     /// How the request and its response are read.

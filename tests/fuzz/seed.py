@@ -28,7 +28,7 @@ def main(out: str, exchanges: str = "none") -> None:
         write("response", bytes([index, 35]) + response)
         write("settings", b"{}\0" + path.encode() + b"\0authorization\0AWS4-x")
         calls = [b"\0", b"\1" + body.encode(), b"\2content-type: text/event-stream", b"\3" + response, b"\4", b"\5"]
-        write("capi", b"\xfe".join([b'{"profile":"dense","ask_for_usage":true}', path.encode(), *calls]))
+        write("capi", b"\xfe".join([b'{"profile":"dense-2","ask_for_usage":true}', path.encode(), *calls]))
 
     for file in ROOT.glob("tests/vectors/*.jsonl"):
         for vector in map(json.loads, file.read_bytes().splitlines()):

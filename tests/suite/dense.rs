@@ -1,4 +1,4 @@
-//! Where the `dense` rules must hold back. `inverse` shows that they lose nothing, and the vectors pin them.
+//! Where the rules of `dense-2` must hold back. `inverse` shows that they lose nothing, and the vectors pin them.
 
 use crate::schemas::{describe, minify};
 use crate::support::*;
@@ -26,7 +26,7 @@ pub fn sent_results(settings: impl Into<Settings>, calls: &[(&str, &str)]) -> Ve
 }
 
 fn compact(text: &str) -> String {
-    Rewriter::new(Profile::Dense)
+    Rewriter::new(Profile::Dense2)
         .compact(text, ToolCall::new())
         .text
         .into_owned()
@@ -34,7 +34,7 @@ fn compact(text: &str) -> String {
 
 fn page() -> String {
     (0..12)
-        .map(|line| format!("this is line number {line} of a page\n"))
+        .map(|line| format!("{line} is the number of this line of a page\n").replace(' ', "_"))
         .collect()
 }
 
@@ -43,7 +43,7 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
     let page = page();
     let chat = conversation(&[("get", &page), ("get", &page)]);
     let refers = |format, settings: Settings, body: &Value| {
-        rewrite_as(format, settings.profile(Profile::Dense), &body.to_string())
+        rewrite_as(format, settings.profile(Profile::Dense2), &body.to_string())
             .1
             .changed
     };
@@ -54,6 +54,11 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
         &chat
     ));
     assert!(!refers(Format::Ollama, Settings::new(), &chat));
+    assert!(!refers(
+        Format::OpenAiChat,
+        Settings::new().grow_window(8192),
+        &chat
+    ));
 
     let (call, output) = (
         json!({"type": "function_call", "call_id": "c", "name": "get"}),
@@ -89,15 +94,50 @@ fn no_reference_is_written_when_the_server_may_drop_history() {
     let output = json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": page}]});
     let mut body = json!({"messages": [call, output, call, output]});
     assert!(refers(Format::Anthropic, Settings::new(), &body));
+    // A later request may add this field, and must not change the earlier items by it.
+    body["compaction"] = json!({"type": "summarize"});
+    assert!(refers(Format::Anthropic, Settings::new(), &body));
     body["context_management"] = json!({"edits": [{"type": "clear_tool_uses_20250919"}]});
     assert!(!refers(Format::Anthropic, Settings::new(), &body));
+}
+
+#[test]
+fn a_server_that_may_be_ollama_gets_references_only_if_a_setting_vouches_for_it() {
+    let body = conversation(&[("get", &page()), ("get", &page())]).to_string();
+    let refers = |origin: &str, settings: Settings| {
+        let route = settings
+            .admit("POST", &format!("{origin}{CHAT}"), [])
+            .unwrap();
+        let rewriter = Rewriter::new(settings.profile(Profile::Dense2));
+        rewriter.rewrite(&route, body.as_bytes()).report.changed
+    };
+    for origin in [
+        "http://llm.example.com",
+        "https://localhost:8443",
+        "https://127.0.0.1:11500",
+        "https://[::1]",
+        "https://[fd00::7]:443",
+        "https://user:key@192.168.1.7",
+        "https://100.101.1.2",
+        "https://gpu-box",
+        "https://Box.Local.",
+    ] {
+        assert!(!refers(origin, Settings::new()), "{origin}");
+        assert!(
+            refers(origin, Settings::new().server(Server::Generic)),
+            "{origin}"
+        );
+    }
+    for origin in ["", "https://llm.example.com", "https://203.0.113.7"] {
+        assert!(refers(origin, Settings::new()), "{origin}");
+    }
 }
 
 #[test]
 fn file_text_keeps_its_bytes_even_when_it_repeats() {
     let (file, edited) = (page(), page() + "more \n");
     let sent = sent_results(
-        Profile::Dense,
+        Profile::Dense2,
         &[
             ("get", "x"),
             ("read", &file),
@@ -108,7 +148,7 @@ fn file_text_keeps_its_bytes_even_when_it_repeats() {
     assert_eq!(sent[1..], [&*file, &edited, &file]);
 
     let envelope = |text: &str| json!({"content": [{"type": "text", "text": text}]}).to_string();
-    let view = "     1\tlet a = 1;  \n     2\t\n     3\t\u{1b}[0m\n".repeat(4);
+    let view = "     1\tlet a = 1;        \n     2\t\n     3\t\u{1b}[0m\n".repeat(4);
     assert_eq!(compact(&envelope(&view)), view);
     assert_eq!(
         compact(&json!({"out": view}).to_string()),
@@ -116,26 +156,9 @@ fn file_text_keeps_its_bytes_even_when_it_repeats() {
     );
     // The file itself may be such JSON.
     assert_eq!(
-        sent_results(Profile::Dense, &[("read", &envelope("a "))]),
+        sent_results(Profile::Dense2, &[("read", &envelope("a "))]),
         [envelope("a ")]
     );
-}
-
-#[test]
-fn a_search_loses_only_the_paths_that_its_lines_share() {
-    let found: String = (1..6)
-        .map(|line| format!("packages/agent/src/main.rs:{line}0: x \n"))
-        .collect();
-    let by = |command| {
-        Rewriter::new(Profile::Dense)
-            .compact(&found, ToolCall::new().name("bash").arguments(command))
-            .text
-    };
-    assert_eq!(
-        by("grep -rn x packages"),
-        "[the next 5 lines start with packages/agent/src/main.rs:]\n10: x \n20: x \n30: x \n40: x \n50: x \n"
-    );
-    assert_eq!(by("grep x found.txt"), found);
 }
 
 #[test]
@@ -143,10 +166,9 @@ fn a_tools_own_text_that_looks_like_our_notation_is_left_as_it_is() {
     let records = json!(vec![json!({"customer_name": 1, "shipping_address": 2}); 5]);
     for text in [
         json!({"mine": {"$columns": 1}, "records": records}).to_string(),
-        json!({"$json": 1, "held": json!(vec!["a"; 20]).to_string()}).to_string(),
         json!({"a": "(text below)", "b": page()}).to_string(),
         format!(
-            "a\n[the line above, 3 more times]\n{}",
+            "a\n[the next 3 lines start with a]\n{}",
             "one more of the same line\n".repeat(9)
         ),
     ] {
@@ -164,7 +186,6 @@ fn an_envelope_that_adds_something_stays() {
         json!({"content": [{"type": "text", "text": " "}]}).to_string(),
         "meta=None content=[TextContent(type='text', text='Hi', annotations=None)] isError=True"
             .to_owned(),
-        "meta=None content=[TextContent(type='text', text='cut sho".to_owned(),
     ] {
         assert_eq!(compact(&envelope), envelope);
     }
@@ -178,36 +199,35 @@ fn schema_rules_apply_only_where_the_dialect_takes_the_result() {
         "properties": {"a": {"anyOf": [{"type": "string"}, {"type": "null"}], "default": null}, "b": {"$ref": "#/$defs/d"}},
     });
     let kept = |format, body: Value| {
-        let sent = rewrite_as(format, Profile::Dense, &body.to_string()).0;
-        ["anyOf", "$ref", "default", "Properties\":true"]
-            .map(|keyword| u8::from(sent.contains(keyword)))
+        let sent = rewrite_as(format, Profile::Dense2, &body.to_string()).0;
+        ["anyOf", "$ref", "default"].map(|keyword| u8::from(sent.contains(keyword)))
     };
     let responses = |strict: Value| json!({"tools": [{"type": "function", "name": "t", "strict": strict, "parameters": schema}]});
     assert_eq!(
         kept(Format::OpenAiResponses, responses(json!(false))),
-        [0, 0, 0, 0]
+        [0, 0, 0]
     );
     assert_eq!(
         kept(Format::OpenAiResponses, responses(json!(true))),
-        [0, 1, 0, 1]
+        [0, 1, 0]
     );
     assert_eq!(
         kept(Format::OpenAiResponses, responses(json!(null))),
-        [1, 1, 1, 1]
+        [1, 1, 1]
     );
     assert_eq!(
         kept(
             Format::Cohere,
             json!({"tools": [{"function": {"name": "t", "parameters": schema}}], "strict_tools": true})
         ),
-        [0, 1, 0, 1]
+        [0, 1, 0]
     );
     let gemini =
         |key: &str| json!({"tools": [{"functionDeclarations": [{"name": "t", key: schema}]}]});
-    assert_eq!(kept(Format::Gemini, gemini("parameters")), [1, 1, 0, 0]);
+    assert_eq!(kept(Format::Gemini, gemini("parameters")), [1, 1, 0]);
     assert_eq!(
         kept(Format::Gemini, gemini("parametersJsonSchema")),
-        [0, 0, 0, 0]
+        [0, 0, 0]
     );
 }
 
@@ -222,14 +242,14 @@ fn schema_rules_keep_what_a_schema_accepts_and_says() {
         r##"{"items":{"$ref":"#/$defs/a","description":"Here"},"$defs":{"a":{"description":"There"}}}"##,
         r#"{"properties":{"price":{"description":"Price ($)"},"plan":{"description":"Plan A"}}}"#,
     ] {
-        assert_eq!(minify(Profile::Dense, schema), schema);
+        assert_eq!(minify(Profile::Dense2, schema), schema);
     }
     for description in [
         "Use `a  b` or \"c  d\".",
         "Example:\n    - a: 1\n      b:  2",
         "Run\n\n    a  =  1\n\n```\n  b  c\n```",
     ] {
-        assert_eq!(describe(Profile::Dense, description), description);
+        assert_eq!(describe(Profile::Dense2, description), description);
     }
 }
 
@@ -245,5 +265,5 @@ fn a_reference_bomb_is_not_expanded() {
         r##"{{"$ref":"#/$defs/d0","$defs":{{{},"d5000":{{}}}}}}"##,
         (0..5000).map(level).collect::<Vec<_>>().join(",")
     );
-    assert!(minify(Profile::Dense, &bomb) == bomb);
+    assert!(minify(Profile::Dense2, &bomb) == bomb);
 }

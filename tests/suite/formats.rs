@@ -36,12 +36,12 @@ fn responses() {
         "/openai/v1/responses/input_tokens",
         r#"{"tools":[{"type":"namespace","tools":[{"type":"function","name":"a","parameters":%S,"output_schema":%s}]}],
         "input":[{"type":"additional_tools","tools":[{"type":"function","name":"b","parameters":%S}]},
-        {"type":"shell_call","call_id":"1","action":{"commands":["date","uptime"]}},
+        {"type":"shell_call","call_id":"1","action":{"commands":["ls","gh api user"]}},
         {"type":"shell_call_output","call_id":"1","output":[{"stdout":%R,"stderr":%R}]},
         {"type":"local_shell_call","call_id":"2","action":{"command":["cat","notes"]}},
         {"type":"local_shell_call_output","id":"2","output":%r},
         {"type":"apply_patch_call","call_id":"3"},{"type":"apply_patch_call_output","call_id":"3","output":%r},
-        {"type":"custom_tool_call","call_id":"4","name":"sql","input":"select 1"},
+        {"type":"custom_tool_call","call_id":"4","name":"sql","input":"7"},
         {"type":"custom_tool_call_output","call_id":"4","output":[{"type":"input_text","text":%R}]},
         {"type":"mcp_call","output":%r}]}"#,
     );
@@ -217,7 +217,7 @@ fn a_large_message_comes_out_like_small_ones() {
         let padding = format!(r#""padding":[{}0],"role":"#, "0,".repeat(3000));
         let pad = |body: &str| body.replace(r#""role":"#, &padding);
         let sent =
-            |body: &str| rewrite_as(conversation.format, promptpress::Profile::Dense, body).0;
+            |body: &str| rewrite_as(conversation.format, promptpress::Profile::Dense2, body).0;
         assert_eq!(sent(&pad(&body)), pad(&sent(&body)));
     }
 }

@@ -90,6 +90,7 @@ pub fn text(rng: &mut Rng) -> String {
         "  ",
         "\t",
         "    ",
+        "        \n",
         "word",
         "Args:",
         "a: the a",
@@ -106,6 +107,7 @@ pub fn text(rng: &mut Rng) -> String {
         "\u{feff}",
         "\\u00e9",
         "\u{1b}[31m",
+        "\u{1b}[2K",
         "src/deep/er/folder/file.rs\n",
         "the same long line again\n",
     ];

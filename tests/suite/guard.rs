@@ -90,11 +90,10 @@ fn commands_that_show_a_file_count_on_any_shell() {
     }
     for line in [
         "gh api repos/o/r",
-        "gh api /repos/o/r --jq .owner.login",
+        "gh api /repos/o/r --paginate",
         "curl -s https://x.test/a.json | jq .items | head -5",
-        "cd /w/app && npm test 2>/dev/null",
+        "cd /w/app && npm outdated 2>/dev/null",
         "kubectl get deploy/web -o json",
-        "git status",
     ] {
         assert!(!is_left("bash", &command(line)), "{line}");
     }
@@ -107,10 +106,9 @@ fn diffs_and_numbered_views_are_told_by_content() {
         "\u{1b}[36m@@ -1 +1 @@\u{1b}[m\n \n",
         "2c2\n< a \n---\n> b\n",
         "*** Begin Patch\n \n",
-        "Here it is:\n41: a \n42: b\n",
+        "Here it is:\n41 a \n42 b\n",
         "     9\tonly line \n",
         "1→a \n",
-        "7 | a \n8 | \n",
     ] {
         let compacted = Rewriter::default().compact(text, ToolCall::new());
         assert_eq!(
@@ -119,7 +117,7 @@ fn diffs_and_numbered_views_are_told_by_content() {
         );
     }
     assert_eq!(
-        promptpress::compact("1. first \n2. second \n--- \n"),
+        promptpress::compact(&format!("1. first{PADDING}\n2. second\n---{PADDING}\n")),
         "1. first\n2. second\n---\n"
     );
 }

@@ -5,87 +5,23 @@ use crate::support::*;
 use promptpress::{Format, Profile, Reason, Rewriter, ToolCall};
 use serde_json::{Value, json};
 
-pub const HARMLESS: [Profile; 4] = [
-    Profile::Safe,
-    Profile::Dense,
-    Profile::Lean,
-    Profile::Dense2,
-];
+pub const HARMLESS: [Profile; 3] = [Profile::Safe, Profile::Lean, Profile::Dense2];
 /// A file that every result rule would like to change.
-const FILE: &str = "{\n  \"name\": \"app\",\n  \"test\": \"jest\"\n}\n";
+pub const FILE: &str = "{\n  \"name\": \"app\",\n  \"test\": \"jest\"\n}\n";
 const PAGE: &str = "Call first.  \nThen send:\n\n{\n  \"gate\": \"north\"\n}\n";
 
-fn compact(profile: Profile, tool: &str, arguments: &str, text: &str) -> String {
+pub fn compact(profile: Profile, tool: &str, arguments: &str, text: &str) -> String {
     let call = ToolCall::new().name(tool).arguments(arguments);
     Rewriter::new(profile).compact(text, call).text.into_owned()
 }
 
-fn run(profile: Profile, command: &str, text: &str) -> String {
+pub fn run(profile: Profile, command: &str, text: &str) -> String {
     compact(
         profile,
         "bash",
         &json!({"command": command}).to_string(),
         text,
     )
-}
-
-fn flag<'c>(case: &'c Value, name: &str) -> &'c str {
-    let args = case["args"].as_array().unwrap();
-    let at = args.iter().position(|arg| arg == name);
-    at.map_or("", |at| args[at + 1].as_str().unwrap())
-}
-
-/// What the case's command line gives, under any profile.
-fn output(case: &Value, profile: Profile) -> String {
-    let input = case["input"].as_str().unwrap();
-    match case["args"][0].as_str().unwrap() {
-        "compact" => compact(
-            profile,
-            flag(case, "--tool"),
-            flag(case, "--arguments"),
-            input,
-        ),
-        "minify" => minify(profile, input),
-        _ => {
-            let rewriter = Rewriter::new(profile);
-            let route = rewriter
-                .settings()
-                .admit("POST", flag(case, "--path"), [])
-                .unwrap();
-            String::from_utf8(rewriter.rewrite(&route, input.as_bytes()).body.into_owned()).unwrap()
-        }
-    }
-}
-
-fn is_right(case: &Value, out: &str) -> bool {
-    let texts = |key: &str| {
-        case[key]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|text| text.as_str().unwrap())
-    };
-    case["output"]
-        .as_str()
-        .is_none_or(|expected| out == expected)
-        && texts("keeps").all(|text| out.contains(text))
-        && !texts("drops").any(|text| out.contains(text))
-}
-
-fn cases() -> Vec<Value> {
-    include_str!("../harm/cases.jsonl")
-        .lines()
-        .map(parse)
-        .collect()
-}
-
-#[test]
-fn each_case_gives_its_right_result() {
-    assert_eq!(cases().len(), 37);
-    for case in cases() {
-        let out = output(&case, Profile::from_name(flag(&case, "--profile")).unwrap());
-        assert!(is_right(&case, &out), "{}: {out}", case["name"]);
-    }
 }
 
 #[test]
@@ -137,7 +73,7 @@ fn file_text_stays_however_it_arrives() {
         for (tool, arguments) in [
             ("get_zip_code", "{}"),
             ("fetch", r#"{"url":"https://api.test/v1/items.json"}"#),
-            ("bash", "wc -l <<< x"),
+            ("bash", "gh api user"),
         ] {
             assert_ne!(
                 compact(profile, tool, arguments, FILE),
@@ -193,8 +129,14 @@ fn source_lines_in_other_output_keep_their_bytes() {
         "const x = 1  \n      ^\n",
         "src/a.py:12:x = 1  \nsrc/a.py-13-y = 2 \n",
     ] {
+        let source = source.replace(" \n", &format!("{PADDING}\n"));
         for profile in HARMLESS {
-            let out = run(profile, "make", &format!("Building  \n{source}Stopped  \n"));
+            let out = compact(
+                profile,
+                "ci",
+                "{}",
+                &format!("Building{PADDING}\n{source}Stopped{PADDING}\n"),
+            );
             assert_eq!(out, format!("Building\n{source}Stopped\n"), "{profile}");
         }
     }
@@ -214,15 +156,15 @@ fn blanks_that_are_the_fact_stay() {
         "id\tnote\n1\t\n",
         "Ada\t\r\nBob\t\r\n",
     ] {
+        let padded = text.replace(" \n", &format!("{PADDING}\n"));
         for profile in HARMLESS {
-            assert_eq!(run(profile, "npm test", text), text, "{profile}");
+            assert_eq!(compact(profile, "ci", "{}", &padded), padded, "{profile}");
         }
         assert_ne!(
             compact(Profile::Classic, "", "", &text.repeat(40)),
             text.repeat(40)
         );
     }
-    assert_eq!(run(Profile::Safe, "make", "a\tb  \nc\t\n"), "a\tb\nc\t\n");
 }
 
 #[test]
@@ -248,7 +190,7 @@ fn colour_stays_where_it_alone_marks_a_change() {
         ("\x1b[31m- a\x1b[0m\n\x1b[32m+ b\x1b[0m\n", "- a\n+ b\n"),
         ("\x1b[1m\x1b[34mlisting\x1b[0m\n", "listing\n"),
     ] {
-        assert_eq!(run(Profile::Dense, "npm test", text), plain);
+        assert_eq!(run(Profile::Dense2, "npm test", text), plain);
     }
 }
 
@@ -279,9 +221,9 @@ fn structured_results_keep_their_values() {
     };
     for profile in HARMLESS {
         for response in [
-            json!({"pin": "AB  "}),
-            json!({"output": "a ", "code": 0}),
-            json!({"output": ["a "]}),
+            json!({"pin": PRETTY}),
+            json!({"output": PRETTY, "code": 0}),
+            json!({"output": [PRETTY]}),
         ] {
             let body = gemini(response);
             let (out, report) = rewrite_as(Format::Gemini, profile, &body);
@@ -302,9 +244,10 @@ fn structured_results_keep_their_values() {
             sent(0, &format!("{records:#}")),
             declared(0, &records.to_string())
         );
-        assert_eq!(sent(0, "a "), declared(0, "a "));
+        let padded = format!("a{PADDING}");
+        assert_eq!(sent(0, &padded), declared(0, &padded));
         // A tool that is added later must not change an earlier result.
-        assert_eq!(sent(2, "a "), declared(2, "a"));
+        assert_eq!(sent(2, &padded), declared(2, "a"));
     }
     let long = "a  \n".repeat(100);
     assert!(
@@ -359,7 +302,7 @@ fn schemas_keep_their_facts() {
         }
     }
     let inlined = |property: &str| {
-        minify(Profile::Dense, &json!({"properties": {property: {"$ref": "#/$defs/Port"}}, "$defs": {"Port": {"type": "string"}}}).to_string())
+        minify(Profile::Dense2, &json!({"properties": {property: {"$ref": "#/$defs/Port"}}, "$defs": {"Port": {"type": "string"}}}).to_string())
     };
     assert_eq!(
         inlined("from"),
@@ -381,7 +324,7 @@ fn no_type_list_goes_to_gemini_or_gemma() {
         let route = rewriter.settings().admit("POST", url, []).unwrap();
         rewriter.rewrite(&route, body.as_bytes()).report.changed
     };
-    assert!(has_list(Profile::Dense, CHAT, "gpt-5"));
+    assert!(has_list(Profile::Dense2, CHAT, "gpt-5"));
     for profile in HARMLESS {
         for (url, model) in [
             (CHAT, "google/Gemini-3-pro"),
@@ -442,5 +385,5 @@ fn long_lines_and_long_chains_end() {
         let minified = Rewriter::new(profile).minify_schema(&long).unwrap();
         assert!(minified.passed_over.is_none() && minified.schema == long);
     }
-    assert!(!minify(Profile::Dense, &chain(4)).contains("$ref"));
+    assert!(!minify(Profile::Dense2, &chain(4)).contains("$ref"));
 }

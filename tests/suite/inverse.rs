@@ -1,8 +1,8 @@
-//! The proof that `dense` loses nothing: each layout is undone from the text alone, as docs/rules.md describes
+//! The proof that tables and envelopes lose nothing: each is undone from the text alone, as docs/rules.md describes
 //! it, and must give back what went in.
 
-use crate::dense::{only, sent_results};
-use crate::generate::{self, pick};
+use crate::dense::only;
+use crate::generate::{self};
 use crate::properties::seeds;
 use crate::support::parse;
 use fastrand::Rng;
@@ -92,39 +92,8 @@ fn tables() {
 }
 
 #[test]
-fn nested_json() {
-    fn requote(value: &Value) -> Value {
-        value.get("$json").map_or_else(
-            || map_values(value, requote),
-            |inner| requote(inner).to_string().into(),
-        )
-    }
-    let holding = |rng: &mut Rng, inner: Value| json!({"a": generate::value(rng, 1), "b": json!([inner]).to_string()});
-    let input = |rng: &mut Rng| {
-        (0..rng.usize(1..6))
-            .fold(generate::value(rng, 2), |inner, _| holding(rng, inner))
-            .to_string()
-    };
-    round_trips(Rule::NestedJson, input, |text| requote(&parse(text)));
-}
-
-#[test]
-fn lifted_text() {
-    let input =
-        |rng: &mut Rng| json!({"a": [generate::text(rng)], "b": generate::result(rng)}).to_string();
-    round_trips(Rule::LiftedText, input, |text| {
-        match text.split_once('\n') {
-            Some((wrapper, below)) => {
-                wrapper.replacen("\"(text below)\"", &json!(below).to_string(), 1)
-            }
-            None => text.to_owned(),
-        }
-    });
-}
-
-#[test]
 fn envelopes() {
-    let rewriter = Rewriter::new(only(&[Rule::Envelopes]));
+    let rewriter = Rewriter::new(only(&[Rule::TextWrappers]));
     for mut rng in seeds(1500) {
         let text = format!("it's {}", generate::text(&mut rng)).replace(['\u{1b}', '\u{feff}'], "");
         let escaped = text
@@ -142,114 +111,20 @@ fn envelopes() {
     }
 }
 
-fn log(rng: &mut Rng) -> String {
-    let line = |rng: &mut Rng| {
-        let folder = pick(
-            rng,
-            &[
-                "",
-                "packages/agent/src/",
-                "packages/agent/src/",
-                "packages/agent/tests/é/",
-                "C:\\Users\\someone\\",
-            ],
-        );
-        let names = [
-            "a.rs:1: let x = 1;",
-            "a.rs:20:",
-            "b]",
-            "",
-            "waiting for the server",
-            "\r",
-        ];
-        (0..rng.usize(1..7))
-            .map(|_| format!("{folder}{}\n", pick(rng, &names)).repeat(pick(rng, &[1, 1, 1, 9])))
-            .collect::<String>()
-    };
-    (0..rng.usize(..6)).map(|_| line(rng)).collect::<String>() + pick(rng, &["", "end"])
-}
-
-/// `earlier` are the results of the calls of `get`, as they were sent.
-pub fn expand(text: &str, earlier: &[String]) -> String {
-    let number = |text: &str| text.parse::<usize>().unwrap();
+/// Undoes `line_prefixes`.
+pub fn expand(text: &str) -> String {
     let (mut lines, mut out) = (text.split('\n'), Vec::<String>::new());
     while let Some(line) = lines.next() {
         let note = line
-            .strip_prefix('[')
-            .and_then(|line| line.strip_suffix(']'))
-            .unwrap_or_default();
-        if let Some(rest) = note.strip_prefix("same as the result of get call ") {
-            out.push(expand(
-                &earlier[number(rest.split(':').next().unwrap()) - 1],
-                &[],
-            ));
-        } else if let Some((count, rest)) = note.split_once(" lines as in the result of get call ")
-        {
-            let (call, from) = rest
-                .split(':')
-                .next()
-                .unwrap()
-                .split_once(", from line ")
-                .unwrap();
-            let passage: Vec<_> = earlier[number(call) - 1]
-                .split('\n')
-                .skip(number(from) - 1)
-                .take(number(count))
-                .collect();
-            out.push(expand(&passage.join("\n"), &[]));
-        } else if let Some(rest) = note.strip_prefix("the line above, ") {
-            out.extend(vec![
-                out[out.len() - 1].clone();
-                number(rest.strip_suffix(" more times").unwrap())
-            ]);
-        } else if let Some((count, prefix)) = note
-            .strip_prefix("the next ")
-            .and_then(|rest| rest.split_once(" lines start with "))
-        {
-            out.extend(
-                lines
-                    .by_ref()
-                    .take(number(count))
-                    .map(|line| format!("{prefix}{line}")),
-            );
-        } else {
-            out.push(line.to_owned());
+            .strip_prefix("[the next ")
+            .and_then(|line| line.strip_suffix(']'));
+        match note.and_then(|note| note.split_once(" lines start with ")) {
+            Some((count, prefix)) => {
+                let noted = lines.by_ref().take(count.parse().unwrap());
+                out.extend(noted.map(|line| format!("{prefix}{line}")));
+            }
+            None => out.push(line.to_owned()),
         }
     }
     out.join("\n")
-}
-
-#[test]
-fn repeated_lines_and_path_prefixes() {
-    round_trips(Rule::RepeatedLines, log, |text| expand(text, &[]));
-    round_trips(Rule::PathPrefixes, log, |text| expand(text, &[]));
-}
-
-#[test]
-fn references_alone_and_among_the_other_notes() {
-    let rules = [
-        Rule::RepeatedResults,
-        Rule::RepeatedPassages,
-        Rule::RepeatedLines,
-        Rule::PathPrefixes,
-    ];
-    let mut seen = [0; 2];
-    for (index, mut rng) in seeds(1500).enumerate() {
-        let pieces = [log(&mut rng), log(&mut rng), generate::result(&mut rng)];
-        let results: Vec<String> = (0..6)
-            .map(|_| {
-                (0..rng.usize(1..3))
-                    .map(|_| &*pieces[rng.usize(..3)])
-                    .collect()
-            })
-            .collect();
-        let calls: Vec<_> = results.iter().map(|result| ("get", &**result)).collect();
-        let sent = sent_results(only([&rules[..1], &rules[1..2], &rules][index % 3]), &calls);
-        for (at, result) in results.iter().enumerate() {
-            assert_eq!(expand(&sent[at], &sent[..at]), *result);
-            seen[0] += usize::from(sent[at].starts_with("[same as"));
-            seen[1] += usize::from(sent[at].contains(" lines as in "));
-        }
-    }
-    assert!(seen.iter().all(|&count| count > 200), "{seen:?}");
 }

@@ -1,4 +1,4 @@
-//! The narrow guard, and the settings that come with `lean` and `dense-2`.
+//! What `lean` and `dense-2` do around file text, and the profile for each model.
 
 use crate::dense::sent_results;
 use crate::generate;
@@ -7,9 +7,9 @@ use crate::support::*;
 use promptpress::{Format, Profile, Rewriter, Settings, ToolCall};
 use serde_json::{Value, json};
 
-const NARROW: [Profile; 2] = [Profile::Lean, Profile::Dense2];
+const LEAN_PROFILES: [Profile; 2] = [Profile::Lean, Profile::Dense2];
 
-fn compact(settings: impl Into<Settings>, tool: &str, arguments: Value, text: &str) -> String {
+pub fn compact(settings: impl Into<Settings>, tool: &str, arguments: Value, text: &str) -> String {
     let arguments = arguments.to_string();
     let call = ToolCall::new().name(tool).arguments(&arguments);
     Rewriter::new(settings)
@@ -24,13 +24,17 @@ fn run(profile: Profile, command: &str, text: &str) -> String {
 
 #[test]
 fn a_command_that_only_names_a_file_prints_no_file_text() {
-    for profile in NARROW {
+    for profile in LEAN_PROFILES {
         for command in [
             "pytest tests/test_a.py",
             "cat > a.py <<'END'\nprint(open('a.json').read())\nEND",
             "sed -i s/a/b/ a.py && make",
         ] {
-            assert_eq!(run(profile, command, "passed  \n"), "passed\n", "{command}");
+            assert_eq!(
+                run(profile, command, "\x1b[1mpassed\n"),
+                "passed\n",
+                "{command}"
+            );
         }
         for command in [
             "cat a.py",
@@ -39,8 +43,8 @@ fn a_command_that_only_names_a_file_prints_no_file_text() {
             "cat a.py 2>err.txt",
         ] {
             assert_eq!(
-                run(profile, command, "passed  \n"),
-                "passed  \n",
+                run(profile, command, "\x1b[1mpassed\n"),
+                "\x1b[1mpassed\n",
                 "{command}"
             );
         }
@@ -50,13 +54,13 @@ fn a_command_that_only_names_a_file_prints_no_file_text() {
 #[test]
 fn a_file_view_loses_only_its_gutter_padding() {
     let view = "     9\t{  \n    10\t    \x1b[1m\"a\":  1\n    11\t\n";
-    for profile in NARROW {
+    for profile in LEAN_PROFILES {
         assert_eq!(
-            compact(profile, "read_file", json!({"path": "a.txt"}), view),
+            compact(profile, "read_file", json!({"path": "a.py"}), view),
             "9\t{  \n10\t    \x1b[1m\"a\":  1\n11\t\n"
         );
         assert_ne!(run(profile, "cat -n a.txt", view), view);
-        let outline = |text| compact(profile, "view", json!({"path": "a.py"}), text);
+        let outline = |text| compact(profile, "str_replace_editor", json!({"path": "a.py"}), text);
         assert_eq!(outline("     9 a\n    10     b\n"), "9 a\n10     b\n");
         assert_eq!(
             outline("     9 | a\n    10 | b\n"),
@@ -71,7 +75,7 @@ fn a_file_view_loses_only_its_gutter_padding() {
 fn a_file_leaves_a_wrapper_only_if_it_cannot_be_that_wrapper() {
     let source = "def f():  \n    return \"a\"\n\n\n\n\nf()\n";
     let envelope = json!({"content": [{"type": "text", "text": source}]}).to_string();
-    for profile in NARROW {
+    for profile in LEAN_PROFILES {
         let read = |path| compact(profile, "read_file", json!({"path": path}), &envelope);
         assert_eq!(read("a.py"), source);
         assert_eq!(read("fixture.json"), envelope);
@@ -84,7 +88,7 @@ fn file_text_never_becomes_a_reference() {
         .map(|n| format!("limit_of_part_{n} = {n}\n"))
         .collect();
     let edited = file.replace("= 29", "= 0");
-    for profile in NARROW {
+    for profile in LEAN_PROFILES {
         let calls = [
             ("read_file", &*file),
             ("read_file", &file),
@@ -111,20 +115,6 @@ fn grouped_matches_keep_each_source_line() {
         (0..12).all(|n| out.lines().any(|sent| sent == line(n))),
         "{out}"
     );
-}
-
-#[test]
-fn terminal_codes_go_and_a_links_address_stays() {
-    for (text, plain) in [
-        ("\x1b[2K\x1b[1Gdone\x1b[?25h\n", "done\n"),
-        (
-            "see \x1b]8;;https://a.test\x1b\\docs\x1b]8;;\x1b\\\n",
-            "see docs (https://a.test)\n",
-        ),
-        ("left\x1b[20Gright\n", "left\x1b[20Gright\n"),
-    ] {
-        assert_eq!(run(Profile::Lean, "make", text), plain);
-    }
 }
 
 #[test]
@@ -180,32 +170,4 @@ fn a_model_in_the_path_chooses_the_profile_too() {
         rewriter.rewrite(&route, body.as_bytes()).report.changed
     };
     assert!(changes("gemini-3-pro") && !changes("gemini-2.5-pro"));
-}
-
-#[test]
-fn keep_shape_keeps_keys_and_types_under_every_profile() {
-    fn shape(value: &Value) -> Value {
-        match value {
-            Value::String(_) => json!(""),
-            Value::Array(items) => items.iter().map(shape).collect(),
-            Value::Object(members) => members
-                .iter()
-                .map(|(key, value)| (key.clone(), shape(value)))
-                .collect(),
-            other => other.clone(),
-        }
-    }
-    let mut changed = 0;
-    for mut rng in seeds(1500) {
-        let settings = Settings::from(generate::pick(&mut rng, Profile::ALL)).keep_shape(true);
-        let result = generate::result(&mut rng);
-        let Ok(value) = serde_json::from_str::<Value>(&result) else {
-            continue;
-        };
-        for sent in sent_results(settings, &[("get", &result), ("get", &result)]) {
-            assert_eq!(shape(&parse(&sent)), shape(&value));
-            changed += usize::from(sent != result);
-        }
-    }
-    assert!(changed > 200, "{changed}");
 }

@@ -2,6 +2,7 @@
 
 mod architecture;
 mod cache;
+mod cases;
 #[cfg(feature = "cli")]
 mod cli;
 mod conversation;
@@ -15,8 +16,10 @@ mod grow;
 mod guard;
 mod harm;
 mod inverse;
+mod keep_shape;
 mod layers;
 mod lean;
+mod matches;
 mod notations;
 mod ollama;
 mod policy;
@@ -25,6 +28,7 @@ mod properties;
 mod proxy;
 #[cfg(feature = "cli")]
 mod quiz;
+mod reach;
 mod references;
 #[cfg(feature = "cli")]
 mod report;
@@ -37,8 +41,10 @@ mod server;
 mod settings;
 mod stacks;
 mod stand_in;
+mod stored;
 mod support;
 mod telemetry;
+mod terminal;
 mod usage;
 mod vectors;
 mod verdicts;

@@ -10,12 +10,10 @@ use fastrand::Rng;
 use promptpress::{Profile, Rewriter, Rule, ToolCall};
 use serde_json::{Value, json};
 
-const NOTE_RULES: [Rule; 8] = [
+const NOTE_RULES: [Rule; 6] = [
     Rule::Indentation,
-    Rule::RepeatedLines,
     Rule::GroupedLines,
     Rule::LinePrefixes,
-    Rule::PathPrefixes,
     Rule::RepeatedResults,
     Rule::ChangesOnly,
     Rule::InnerRepeats,
@@ -136,7 +134,7 @@ fn undo_indentation(text: &str) -> String {
 
 fn undo_notes(text: &str, earlier: &[String]) -> String {
     let text = undo_references(&undo_inner_repeats(text), earlier);
-    undo_indentation(&expand(&undo_groups(&text), &[]))
+    undo_indentation(&expand(&undo_groups(&text)))
 }
 
 #[test]
@@ -214,8 +212,6 @@ fn a_text_that_looks_like_a_note_gets_none() {
     let compact = |text: &str| rewriter.compact(text, ToolCall::new()).text.into_owned();
     let with_own_key = json!({"$derived": {}, "items": records}).to_string();
     assert_eq!(compact(&with_own_key).matches("$derived").count(), 1);
-    let with_own_line = format!("{{\"$python\":1}}\n{}", python(&records));
-    assert_eq!(compact(&with_own_line), with_own_line);
 }
 
 /// Fills in the templates of one record, and of the records within it.
@@ -268,71 +264,23 @@ fn derived_columns() {
     );
 }
 
-/// As Python's `repr` writes the value.
-fn python(value: &Value) -> String {
-    let join = |items: Vec<String>| items.join(", ");
-    match value {
-        Value::Null => "None".to_owned(),
-        Value::Bool(truth) => if *truth { "True" } else { "False" }.to_owned(),
-        Value::Number(number) => number.to_string(),
-        Value::String(text) => format!(
-            "'{}'",
-            text.replace('\\', "\\\\")
-                .replace('\n', "\\n")
-                .replace('\u{200b}', "\\u200b")
-        ),
-        Value::Array(items) => format!("[{}]", join(items.iter().map(python).collect())),
-        Value::Object(members) => {
-            let member = |(key, value): (&String, &Value)| format!("'{key}': {}", python(value));
-            format!("{{{}}}", join(members.iter().map(member).collect()))
-        }
-    }
-}
-
-#[test]
-fn python_values() {
-    let input = |rng: &mut Rng| {
-        python(&json!({"a": generate::value(rng, 3), "b": generate::linked_records(rng)}))
-    };
-    round_trips(Rule::PythonValues, input, |text| {
-        match text.starts_with("{\"$python\":") {
-            true => python(&parse(text)["$python"]),
-            false => text.to_owned(),
-        }
-    });
-}
-
-#[test]
-fn padding_goes_and_each_line_keeps_its_words() {
-    let words = |text: &str| -> Vec<Vec<String>> {
-        text.split('\n')
-            .map(|line| {
-                line.split(' ')
-                    .filter(|word| !word.is_empty())
-                    .map(String::from)
-                    .collect()
-            })
-            .collect()
-    };
-    round_trips(Rule::ColumnPadding, generate::columns, words);
-}
-
 #[test]
 fn gutter_padding_leaves_each_line_of_the_file() {
-    let view = |rng: &mut Rng| {
-        let (text, start) = (generate::text(rng), rng.usize(1..2000));
-        (start..)
-            .zip(text.split('\n'))
-            .map(|(number, line)| format!("{number:6}\t{line}\n"))
-            .collect()
-    };
-    round_trips(Rule::GutterPadding, view, |text| {
-        let pad = |line: &str| {
-            line.split_once('\t')
-                .map(|(number, rest)| format!("{number:>6}\t{rest}"))
+    let rewriter = Rewriter::new(only(&[Rule::FileGuard, Rule::GutterPadding]));
+    for mut rng in seeds(1500) {
+        let (text, start) = (generate::text(&mut rng), rng.usize(1..2000));
+        let view = |width: usize| {
+            let lines = (start..).zip(text.split('\n'));
+            let lines = lines.map(|(number, line)| format!("{number:width$}\t{line}\n"));
+            lines.collect::<String>()
         };
-        text.split('\n').filter_map(pad).collect::<Vec<_>>()
-    });
+        assert_eq!(
+            rewriter
+                .compact(&view(6), ToolCall::new().name("Read"))
+                .text,
+            view(1)
+        );
+    }
 }
 
 #[test]
@@ -346,28 +294,4 @@ fn lifted_output() {
             None => text.to_owned(),
         }
     });
-}
-
-#[test]
-fn json_keeps_its_values_in_strings_after_labels_and_without_escapes() {
-    let in_string = |rng: &mut Rng| json!({"stdout": generate::json_text(rng)}).to_string();
-    round_trips(Rule::JsonInStrings, in_string, |text| {
-        parse(parse(text)["stdout"].as_str().unwrap())
-    });
-
-    let labelled = |rng: &mut Rng| format!("Output: {}", generate::json_text(rng));
-    round_trips(Rule::LabelledJson, labelled, |text| {
-        parse(text.strip_prefix("Output: ").unwrap())
-    });
-
-    let escaped = |rng: &mut Rng| {
-        let pieces = [
-            r"\u003c", r"\\u003c", r"\/", r"\\", r#"\""#, r"\u0022", r"\u005c", "/",
-        ];
-        format!(
-            "[\"{}\"]",
-            (0..6).map(|_| pick(rng, &pieces)).collect::<String>()
-        )
-    };
-    round_trips(Rule::AsciiEscapes, escaped, parse);
 }

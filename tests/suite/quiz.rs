@@ -78,10 +78,8 @@ async fn a_model_that_cannot_read_tables_passes_lean_only() {
     );
 
     let sent = server.all();
-    assert!(
-        messages.contains(&format!("sends {} short requests", sent.len())),
-        "{messages}"
-    );
+    let announced = format!("sends {} short requests", sent.len());
+    assert!(messages.contains(&announced), "{messages}");
     assert!(
         messages.contains(&format!(" of {} answered", sent.len())),
         "{messages}"
@@ -92,7 +90,29 @@ async fn a_model_that_cannot_read_tables_passes_lean_only() {
 }
 
 #[tokio::test]
-async fn a_model_that_answers_alike_passes_both() {
+async fn the_settings_switch_off_the_one_rule_that_a_model_cannot_read() {
+    let replies = std::sync::Mutex::new(std::collections::HashMap::new());
+    let server = Server::start(move |received| {
+        let (context, question) = prompt(received);
+        let is_tight = context.contains(r#"[{\"name\":\""#);
+        let mut replies = replies.lock().unwrap();
+        let first = replies
+            .entry(question.clone())
+            .or_insert_with(|| read(&context, &question));
+        completion(if is_tight { "" } else { first })
+    })
+    .await;
+    let (_, out, _) = quiz(&server, &[]).await;
+    assert!(out.contains("safe costs this model answers"), "{out}");
+    assert_eq!(
+        parse(out.lines().last().unwrap())["rules"],
+        json!({"json_whitespace": false}),
+        "{out}"
+    );
+}
+
+#[tokio::test]
+async fn a_model_that_answers_alike_passes_all() {
     // It answers each question as it did the first time, which was before rewriting.
     let replies = std::sync::Mutex::new(std::collections::HashMap::new());
     let server = Server::start(move |received| {

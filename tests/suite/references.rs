@@ -1,7 +1,7 @@
 //! A reference never misleads.
 
 use crate::support::*;
-use promptpress::{Format, Profile};
+use promptpress::{Format, Profile, Rule, Settings};
 use serde_json::{Value, json};
 
 fn log(name: &str) -> String {
@@ -12,8 +12,12 @@ fn log(name: &str) -> String {
 
 fn contents(messages: &[Value]) -> Vec<String> {
     let body = json!({"messages": messages}).to_string();
-    let (once, _) = rewrite(Profile::Dense, &body);
-    assert_eq!(rewrite(Profile::Dense, &once).0, once);
+    // These would shorten the logs first.
+    let settings = Settings::from(Profile::Dense2)
+        .rule(Rule::LinePrefixes, false)
+        .rule(Rule::InnerRepeats, false);
+    let (once, _) = rewrite(settings.clone(), &body);
+    assert_eq!(rewrite(settings, &once).0, once);
     let sent = parse(&once);
     let results = sent["messages"]
         .as_array()
@@ -52,12 +56,9 @@ fn the_quote_grows_until_it_fits_one_place() {
         ("logs", "2", &bravo),
         ("logs", "3", &bravo),
     ]);
-    assert!(
-        out[2].starts_with(&format!(
-            "{first_line}\n[8 lines as in the result of logs call 1, from line 2: "
-        )),
-        "{}",
-        out[2]
+    assert_eq!(
+        out[2],
+        "[9 lines as in the result of logs call 1, from line 1; that result has: the worker has started and now waits, as bravo number 1…]"
     );
 }
 

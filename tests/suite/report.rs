@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 const RECORDING: &str = concat!(
     env!("CARGO_MANIFEST_DIR"),
-    "/tests/released/recording-1.jsonl"
+    "/tests/stored/recording-1.jsonl"
 );
 
 fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {

@@ -6,7 +6,7 @@ use serde_json::{Value, from_value, json, to_value};
 #[test]
 fn every_setting_comes_back_as_it_was_read() {
     let all = json!({
-        "profile": "lean", "schema_profile": "safe", "result_profile": "dense", "model_profiles": {"a*": "dense-2"},
+        "profile": "lean", "schema_profile": "safe", "result_profile": "classic", "model_profiles": {"a*": "dense-2"},
         "keep_shape": true, "rules": {"comments": false, "tables": true}, "leave_tools": ["a"], "compact_tools": ["b"],
         "compact_unknown_calls": true, "refuse_oversize": true, "routes": {"/ask": "cohere"}, "dry_run": true,
         "server": "ollama", "window": 1, "ask_for_usage": true, "prevent_cut": true, "watch_cache": false, "grow_window": 2,

@@ -95,10 +95,13 @@ fn rules_switch_one_by_one() {
         without(Rule::UnicodeEscapes, r#"[ "\u00e9" ]"#),
         r#"["\u00e9"]"#
     );
-    assert_eq!(without(Rule::JsonInText, "a \n[ 1 ]"), "a\n[ 1 ]");
-    assert_eq!(without(Rule::TrailingBlanks, "a \n[ 1 ]"), "a \n[1]");
+    assert_eq!(without(Rule::JsonInText, "a        \n[ 1 ]"), "a\n[ 1 ]");
     assert_eq!(
-        without(Rule::FileGuard, "@@ -1 +1 @@\n \n"),
-        "@@ -1 +1 @@\n\n"
+        without(Rule::TrailingBlanks, "a        \n[ 1 ]"),
+        "a        \n[1]"
+    );
+    assert_eq!(
+        without(Rule::FileGuard, "@@ -1 +1 @@\n a        \n"),
+        "@@ -1 +1 @@\n a\n"
     );
 }

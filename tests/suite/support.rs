@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 
 pub const CHAT: &str = "/v1/chat/completions";
 pub const PRETTY: &str = "{\n  \"id\": 7\n}";
+pub const PADDING: &str = "        ";
 pub const TIGHT: &str = "{\"id\":7}";
 
 /// A call and its result, as Chat messages.

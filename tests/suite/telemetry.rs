@@ -12,7 +12,10 @@ use tower::{ServiceBuilder, ServiceExt};
 const URL: &str = "http://SECRET@a.test/v1/chat/completions?key=SECRET";
 
 fn body() -> String {
-    request(json!({"$comment": "SECRET"}), &"SECRET \n".repeat(500))
+    request(
+        json!({"$comment": "SECRET"}),
+        &"SECRET        \n".repeat(500),
+    )
 }
 
 /// One request that is rewritten and cut, and one that is passed over. Returns their `Debug` output.
@@ -107,7 +110,7 @@ fn events_hold_figures_and_advice_only() {
     tracing::subscriber::with_default(subscriber, exchanges);
     let log = std::fs::read_to_string(path).unwrap();
     for part in [
-        "result_bytes_saved=500",
+        "result_bytes_saved=4000",
         "skipped=\"unknown_route\"",
         "WARN",
         "OLLAMA_CONTEXT_LENGTH",
@@ -156,7 +159,7 @@ fn counters_have_fixed_labels() {
             .collect::<Vec<_>>(),
         [
             "promptpress_requests_passed_over_total unknown_route 1",
-            "promptpress_saved_bytes_total openai_chat results 500",
+            "promptpress_saved_bytes_total openai_chat results 4000",
             "promptpress_saved_bytes_total openai_chat schemas 19",
             "promptpress_verdicts_total cut own_text 1",
         ]

@@ -61,7 +61,7 @@ fn output(vector: &Value, settings: Settings) -> String {
 #[test]
 fn every_vector_gives_its_output() {
     let vectors = vectors();
-    assert!(vectors.len() > 300, "{}", vectors.len());
+    assert!(vectors.len() > 250, "{}", vectors.len());
     for vector in &vectors {
         let name = field(vector, "name");
         assert_eq!(
@@ -91,10 +91,6 @@ fn each_rule_has_a_vector_on_each_format_that_fails_without_it() {
     // Ollama drops old messages, so it gets no references.
     assert_eq!(
         without_effect,
-        [
-            "repeated_results on ollama",
-            "repeated_passages on ollama",
-            "changes_only on ollama"
-        ]
+        ["repeated_results on ollama", "changes_only on ollama"]
     );
 }

@@ -37,8 +37,7 @@ fn requests(bodies: &[String]) {
         Detector::default(),
         Route::new(Format::OpenAiChat),
     );
-    let [dense, lean, dense_2] =
-        [Profile::Dense, Profile::Lean, Profile::Dense2].map(Rewriter::new);
+    let [lean, dense_2] = [Profile::Lean, Profile::Dense2].map(Rewriter::new);
     let cache_detector = Detector::new(Settings::new().watch_cache(true));
     let preset = llmtrim_core::config::DenseConfig::preset("safe").expect("llmtrim's preset");
     let rewrite = |rewriter: &Rewriter, body: &str| {
@@ -62,7 +61,7 @@ fn requests(bodies: &[String]) {
     let each = |work: &dyn Fn(&str)| bodies.iter().for_each(|body| work(body));
 
     println!("{} conversations", bodies.len());
-    let [rewrite, all, cache, dense, lean, dense_2, serde, llmtrim] = race(
+    let [rewrite, all, cache, lean, dense_2, serde, llmtrim] = race(
         bodies.iter().map(String::len).sum(),
         [
             ("promptpress safe", &mut || {
@@ -73,9 +72,6 @@ fn requests(bodies: &[String]) {
             }),
             ("promptpress safe, cuts and the cache", &mut || {
                 each(&|body| rewrite_and_judge(&safe, &cache_detector, body))
-            }),
-            ("promptpress dense", &mut || {
-                each(&|body| rewrite(&dense, body))
             }),
             ("promptpress lean", &mut || {
                 each(&|body| rewrite(&lean, body))
@@ -91,7 +87,6 @@ fn requests(bodies: &[String]) {
     println!("ratio rewrite-vs-llmtrim {:.1}", rewrite / llmtrim);
     println!("ratio all-vs-serde {:.2}", all / serde);
     println!("ratio cache-vs-serde {:.2}", cache / serde);
-    println!("ratio dense-vs-llmtrim {:.1}", dense / llmtrim);
     println!("ratio lean-vs-serde {:.2}", lean / serde);
     println!("ratio dense-2-vs-llmtrim {:.1}", dense_2 / llmtrim);
 }

@@ -1,9 +1,10 @@
 //! The flags that commands share.
 
 use crate::input;
+use crate::messages::say;
 use anyhow::{Context, Result};
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use promptpress::{Profile, Server, Settings, cut::Detector, inspect};
 use std::path::PathBuf;
 
@@ -20,6 +21,12 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
     })
 }
 
+fn profile_name() -> impl TypedValueParser<Value = Profile> {
+    let listed = Profile::ALL.iter().map(|profile| profile.name().into());
+    PossibleValuesParser::new(listed.chain([PossibleValue::new("dense").hide(true)]))
+        .try_map(|name| Profile::from_name(&name).context("unknown name"))
+}
+
 #[derive(Args)]
 pub struct Config {
     /// A JSON file of settings
@@ -32,14 +39,19 @@ impl Config {
         let Some(path) = &self.config else {
             return Ok(Settings::new());
         };
-        Settings::from_json(&input::read_text(path)?).with_context(|| input::name(path))
+        let settings =
+            Settings::from_json(&input::read_text(path)?).with_context(|| input::name(path))?;
+        if let Some(warning) = settings.warning() {
+            say(format_args!("{}: {warning}", input::name(path)));
+        }
+        Ok(settings)
     }
 }
 
 #[derive(Args)]
 pub struct RewritingFlags {
     /// The set of rules; it replaces the `profile` of the settings file [default: safe]
-    #[arg(long, value_parser = one_of(Profile::ALL, Profile::name))]
+    #[arg(long, value_parser = profile_name())]
     pub profile: Option<Profile>,
     #[command(flatten)]
     config: Config,

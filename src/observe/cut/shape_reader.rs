@@ -101,6 +101,7 @@ impl ShapeReader {
             Event::Setting { key, value } => self.add_setting(key, value, fingerprint),
             Event::Item { .. } => {}
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
+            Event::Feature(Feature::AsksForSummary) => self.add_feature(Feature::Unbounded),
             Event::Feature(Feature::Compaction) => self.forget_messages(),
             Event::Feature(Feature::ResultForCode) => self.has_code_calls = true,
             Event::Feature(feature) => self.add_feature(feature),

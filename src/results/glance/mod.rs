@@ -13,7 +13,7 @@ use fearless_simd::Level;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Glance {
     Noise,
-    /// Wrappers, terminal codes, padded line numbers, long rules and any JSON.
+    /// Wrappers, terminal codes, padded line numbers and any JSON.
     Layout,
 }
 

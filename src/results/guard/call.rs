@@ -1,52 +1,46 @@
 //! Tells by its call that a result holds file text. In doubt it does: the loss is a few tokens.
 
-use super::access::{Access, CallFacts};
-use super::names::{FileName, file_name};
-use super::tool::ToolKind;
+use super::access::{Access, CallFacts, NamedFiles, Numbering};
+use super::names::{FileName, file_name, is_raw_step, named_file};
+use super::tool::{PathUse, ToolKind};
 use super::words::is_shell_word;
-use super::{narrow, shell};
+use super::{scripts, shell};
 use crate::chars::{identifier_words, lower_case};
 use crate::json::{Kind, Tape, Value, offset_in};
-use crate::profile::Guard;
-use std::borrow::Cow;
+
+const HTTP_METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
 
 impl ToolKind {
-    /// The arguments are JSON or free text. They are not asked for if the name settles it.
-    pub fn judge<'a>(
-        self,
-        guard: Guard,
-        arguments: impl FnOnce() -> Cow<'a, str>,
-        tape: &mut Tape,
-    ) -> CallFacts {
-        if self.by_name == Access::File && guard == Guard::Wide {
-            return CallFacts {
-                access: Access::File,
-                ..CallFacts::default()
-            };
-        }
+    /// What the name alone says, if it says that the result is file text.
+    pub fn as_file_tool(self) -> Option<CallFacts> {
+        (self.by_name == Access::File).then(|| CallFacts::default().as_file_call())
+    }
+
+    /// The arguments are JSON or free text.
+    pub fn judge(self, arguments: &str, tape: &mut Tape) -> CallFacts {
         let mut judge = ArgumentJudge {
             tool: self,
-            guard,
             has_command: false,
-            adds_numbers: false,
             facts: CallFacts {
                 access: self.by_name,
+                is_printed: self.runs_commands || self.runs_programs,
                 ..CallFacts::default()
             },
         };
-        let arguments = arguments();
-        match tape.parse_frugally(&arguments) {
+        match tape.parse_frugally(arguments) {
             Ok(value) => judge.value(value, Field::Other),
-            Err(_) => judge.code(&arguments),
+            Err(_) => judge.code(arguments),
         }
+        let mut facts = judge.facts;
         // Without a command, a shell gives the output of an earlier one.
         if self.runs_commands && !judge.has_command {
-            judge.facts.access = Access::File;
+            facts.access = Access::File;
+            facts.numbering = Numbering::Absent;
         }
-        CallFacts {
-            is_verbatim: guard == Guard::Narrow && self.runs_commands && !judge.adds_numbers,
-            ..judge.facts
+        if self.numbers_lines {
+            facts.numbering = Numbering::Added;
         }
+        facts
     }
 }
 
@@ -103,28 +97,29 @@ impl Field {
 
 struct ArgumentJudge {
     tool: ToolKind,
-    guard: Guard,
     has_command: bool,
-    adds_numbers: bool,
     facts: CallFacts,
 }
 
 impl ArgumentJudge {
     /// Raises the call's access. Once nothing is higher, `access` is not asked.
     fn raise(&mut self, access: impl FnOnce() -> Access) {
-        if !self.facts.is_file_text() {
+        if !self.facts.reads_file() {
             self.facts.access = self.facts.access.max(access());
         }
     }
 
     fn value(&mut self, value: Value, field: Field) {
-        // The narrow guard goes on, since it also asks which files are named.
-        if self.guard == Guard::Wide && self.facts.is_file_text() {
-            return;
-        }
         let is_words = |list: Value| list.elements().all(|word| word.kind() == Kind::String);
         match value.kind() {
             Kind::Object => {
+                let method = value.get("method").literal().unwrap_or_default().0;
+                if HTTP_METHODS
+                    .iter()
+                    .any(|known| known.eq_ignore_ascii_case(method))
+                {
+                    self.tool.path_use = PathUse::Requests;
+                }
                 for (key, member) in value.members() {
                     self.value(member, Field::of(key.0));
                 }
@@ -161,43 +156,51 @@ impl ArgumentJudge {
 
     fn text(&mut self, text: &str, field: Field) {
         let ToolKind {
+            path_use,
             searches,
             runs_commands,
-            only_names_paths,
             ..
         } = self.tool;
-        let is_narrow = self.guard == Guard::Narrow;
-        if is_narrow && matches!(field, Field::Path | Field::Other) && !text.contains('\n') {
-            narrow::note_file(text, &mut self.facts);
+        if matches!(field, Field::Path | Field::Other) && !text.contains('\n') {
+            self.note_file(text);
         }
         match field {
-            Field::Path if is_narrow && only_names_paths => {}
-            Field::Path if searches && file_name(text) != FileName::Named => {
-                self.raise(|| Access::Search);
+            Field::Path => self.raise(|| path_access(text, path_use, searches)),
+            // For a tool that is no shell, one word is more likely an action than a program.
+            Field::Command if !runs_commands && text.bytes().all(is_in_action) => {
+                self.raise(|| match shell::command_access(text) {
+                    Access::Run => Access::None,
+                    access => access,
+                });
             }
-            Field::Path => self.raise(|| Access::File),
             Field::Command => self.command(text),
             Field::Context if runs_commands => {}
-            Field::Id if runs_commands => self.raise(|| shell::command_access(text)),
-            Field::Tool if !runs_commands && is_narrow => {
+            Field::Id if runs_commands => self.raise(|| shell::prose_access(text)),
+            Field::Tool if !runs_commands => {
                 let tool = ToolKind::of(text);
                 self.tool = tool;
+                self.facts.is_printed |= tool.runs_commands || tool.runs_programs;
                 self.raise(|| tool.by_name);
-            }
-            Field::Tool if !runs_commands => {
-                self.raise(|| ToolKind::of(text).by_name.max(shell::prose_access(text)));
             }
             _ if runs_commands => self.command(text),
             _ => self.raise(|| match shell::prose_access(text) {
                 Access::File if searches && text.contains('*') => Access::Search,
-                Access::File
-                    if is_narrow && (only_names_paths || narrow::only_mentions_file(text)) =>
-                {
-                    Access::None
-                }
-                Access::Run if is_narrow => Access::None,
+                Access::File if !text.contains(' ') => path_access(text, path_use, false),
                 access => access,
             }),
+        }
+    }
+
+    fn note_file(&mut self, word: &str) {
+        if self.facts.named != NamedFiles::Data {
+            self.facts.named = self.facts.named.max(named_file(word));
+        }
+    }
+
+    /// Line numbers count as added only if every part of the call that prints a file adds them.
+    fn note_numbering(&mut self, numbering: Numbering) {
+        if self.facts.numbering != Numbering::Absent {
+            self.facts.numbering = numbering;
         }
     }
 
@@ -208,33 +211,47 @@ impl ArgumentJudge {
             [] | [b'C', b'-', _] | [b'^', _] | [_]
         );
         self.has_command |= !is_key;
-        if self.guard == Guard::Wide {
-            return self.raise(|| shell::command_access(line));
+        self.facts.is_printed |= !is_key;
+        shell::words(line).for_each(|word| self.note_file(word));
+        let access = shell::command_access(line);
+        if access == Access::File {
+            self.note_numbering(shell::numbering(line));
         }
-        for word in shell::words(line) {
-            narrow::note_file(word, &mut self.facts);
-        }
-        self.adds_numbers |= narrow::numbers_lines(line);
-        self.raise(|| narrow::command_access(line));
+        self.raise(|| access);
     }
 
     /// A script that does nothing with files but call other tools does what those calls do. Any
     /// other code is taken for a command.
     fn code(&mut self, code: &str) {
-        let calls = match self.guard {
-            Guard::Wide => None,
-            Guard::Narrow => narrow::tool_calls(code),
-        };
-        let Some(calls) = calls else {
+        let Some(calls) = scripts::tool_calls(code) else {
             return self.command(code);
         };
         self.has_command = true;
+        self.facts.is_printed = false;
         for (name, arguments) in calls {
-            let inner =
-                ToolKind::of(name).judge(self.guard, || arguments.into(), &mut Tape::default());
+            let inner = ToolKind::of(name).judge(arguments, &mut Tape::default());
             self.facts.named = self.facts.named.max(inner.named);
-            self.adds_numbers |= !inner.is_verbatim;
+            self.facts.is_printed |= inner.is_printed;
+            if inner.reads_file() {
+                self.note_numbering(inner.numbering);
+            }
             self.raise(|| inner.access);
         }
+    }
+}
+
+fn is_in_action(byte: u8) -> bool {
+    byte.is_ascii_lowercase() || byte == b'_'
+}
+
+fn path_access(path: &str, path_use: PathUse, searches: bool) -> Access {
+    let is_file = file_name(path) == FileName::Named;
+    let is_url_path = || path.starts_with('/') && !path.split('/').any(is_raw_step);
+    match path_use {
+        PathUse::Lists if !is_file => Access::None,
+        PathUse::Requests if !is_file && is_url_path() => Access::None,
+        PathUse::Lists | PathUse::Names => Access::Run,
+        _ if searches && !is_file => Access::Search,
+        PathUse::Reads | PathUse::Requests => Access::File,
     }
 }

@@ -18,13 +18,35 @@ const HEADS: [RangeInclusive<u8>; 5] = [
     b'd'..=b'd',
 ];
 
-pub(crate) fn looks_like_file_text(text: &str) -> bool {
+pub(super) fn looks_like_file_text(text: &str) -> bool {
     has_file_lines(text, |_| false)
 }
 
 /// The same, but a few numbered lines that are guarded one by one don't make the whole a file's.
-pub(crate) fn is_file_text_throughout(text: &str) -> bool {
+pub(super) fn is_file_text_throughout(text: &str) -> bool {
     has_file_lines(text, is_numbered_line)
+}
+
+/// Whether the first line, or the one after a heading, has a number and a sign that sets it off.
+pub(super) fn starts_as_view(text: &str) -> bool {
+    let mut lines = scan::lines(text).filter(|line| !line.is_empty()).take(2);
+    lines.any(|line| {
+        let rest = line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
+        line_number(line.as_bytes()).is_some() && rest.starts_with(['\t', '→', '|', '│'])
+    })
+}
+
+/// Whether so many lines are indented, or end as statements do, that this may be a file of code or data.
+/// A log or a listing has few such lines.
+pub(crate) fn is_laid_out_as_source(text: &str) -> bool {
+    const LINES_PER_SOURCE_LINE: usize = 3;
+    let (mut lines, mut source_lines) = (0, 0);
+    for line in scan::lines(text).map(str::trim_ascii_end) {
+        lines += usize::from(!line.is_empty());
+        source_lines +=
+            usize::from(line.starts_with([' ', '\t']) || line.ends_with(['{', '}', ';', ',']));
+    }
+    source_lines * LINES_PER_SOURCE_LINE >= lines
 }
 
 fn has_file_lines(text: &str, is_guarded_alone: impl Fn(&str) -> bool) -> bool {

@@ -1,5 +1,6 @@
 //! Tells whether a word names a file.
 
+use super::access::NamedFiles;
 use crate::chars::ByteSet;
 
 const LONGEST_EXTENSION: usize = 16;
@@ -96,8 +97,13 @@ fn has_extension(name: &str, has_folder: bool) -> bool {
         && !is_abbreviation
 }
 
+/// Whether a step of a URL's path leads to files as they are.
+pub(super) fn is_raw_step(step: &str) -> bool {
+    matches!(step, "raw" | "blob" | "plain" | "contents")
+}
+
 /// Whether a URL gives a file as it is. Pages and APIs have extensions too, but few kinds.
-pub(super) fn is_raw_url(url: &str) -> bool {
+fn is_raw_url(url: &str) -> bool {
     let Some((_, rest)) = url.split_once("://") else {
         return false;
     };
@@ -108,7 +114,6 @@ pub(super) fn is_raw_url(url: &str) -> bool {
     let is_raw_host = host
         .split('.')
         .any(|label| matches!(label, "raw" | "gist" | "unpkg" | "jsdelivr"));
-    let is_raw_step = |step: &str| matches!(step, "raw" | "blob" | "plain" | "contents");
     let is_revision = |step: &str| matches!(step, "main" | "master" | "HEAD" | "trunk");
     let name = path.rsplit('/').next().unwrap_or(path);
     let names_file = is_well_known(name)
@@ -129,4 +134,94 @@ pub(super) fn is_raw_url(url: &str) -> bool {
         || names_file
         || path.split('/').any(is_raw_step)
         || query.split(['&', '=']).any(|word| word == "raw")
+}
+
+/// The kind of file that a word names.
+pub(super) fn named_file(word: &str) -> NamedFiles {
+    if !matches!(file_name(word), FileName::Named | FileName::Pattern) {
+        return NamedFiles::None;
+    }
+    let name = without_folder(word);
+    let name = name
+        .split([':', '#', '?'])
+        .rfind(|part| part.contains('.'))
+        .unwrap_or(name);
+    match name.rsplit_once('.') {
+        Some(("", _)) | None => NamedFiles::Data,
+        Some((_, "csv" | "tsv" | "pdf" | "docx" | "xlsx" | "pptx")) => NamedFiles::Table,
+        Some((_, extension)) if is_source_extension(extension) => NamedFiles::Source,
+        Some(_) => NamedFiles::Data,
+    }
+}
+
+/// Whether a word is the address of a server on this machine, with or without a scheme and a path.
+pub(super) fn is_loopback_address(word: &str) -> bool {
+    let address = word.split_once("://").map_or(word, |(_, rest)| rest);
+    let host = address.split([':', '/']).next().unwrap_or(address);
+    matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0") || address.starts_with("::1")
+}
+
+/// No file with one of these is a JSON value.
+fn is_source_extension(extension: &str) -> bool {
+    matches!(
+        extension,
+        "c" | "h"
+            | "cc"
+            | "cpp"
+            | "hpp"
+            | "cs"
+            | "go"
+            | "rs"
+            | "zig"
+            | "java"
+            | "kt"
+            | "scala"
+            | "swift"
+            | "m"
+            | "dart"
+            | "py"
+            | "pyi"
+            | "rb"
+            | "php"
+            | "pl"
+            | "lua"
+            | "r"
+            | "jl"
+            | "ex"
+            | "exs"
+            | "erl"
+            | "hs"
+            | "ml"
+            | "clj"
+            | "js"
+            | "mjs"
+            | "cjs"
+            | "jsx"
+            | "ts"
+            | "tsx"
+            | "vue"
+            | "svelte"
+            | "html"
+            | "css"
+            | "scss"
+            | "xml"
+            | "svg"
+            | "sh"
+            | "bash"
+            | "zsh"
+            | "ps1"
+            | "bat"
+            | "sql"
+            | "prisma"
+            | "graphql"
+            | "proto"
+            | "tf"
+            | "nix"
+            | "toml"
+            | "ini"
+            | "md"
+            | "mdx"
+            | "rst"
+            | "tex"
+    )
 }

@@ -115,29 +115,63 @@ pub(super) fn is_searcher(program: &str) -> bool {
     )
 }
 
-pub(super) fn is_remote_client(program: &str) -> bool {
+/// Programs that print what a service answers.
+pub(super) fn is_service_client(program: &str) -> bool {
     matches!(
         program,
-        "gh" | "glab"
-            | "curl"
-            | "wget"
-            | "http"
-            | "kubectl"
-            | "oc"
-            | "helm"
-            | "docker"
-            | "podman"
-            | "aws"
-            | "gcloud"
-            | "az"
-            | "npm"
-            | "pnpm"
-            | "yarn"
-            | "pip"
-            | "pip3"
-            | "apt"
-            | "apt-get"
-            | "brew"
+        "gh" | "glab" | "curl" | "wget" | "http" | "aws" | "gcloud" | "az"
+    )
+}
+
+/// Those, and the managers of containers and packages, which also run the user's programs.
+pub(super) fn is_remote_client(program: &str) -> bool {
+    is_service_client(program)
+        || matches!(
+            program,
+            "kubectl"
+                | "oc"
+                | "helm"
+                | "docker"
+                | "podman"
+                | "npm"
+                | "pnpm"
+                | "yarn"
+                | "pip"
+                | "pip3"
+                | "apt"
+                | "apt-get"
+                | "brew"
+        )
+}
+
+/// A manager's subcommands that ask about what it manages.
+pub(super) fn is_query_word(word: &str) -> bool {
+    matches!(
+        word,
+        "get"
+            | "describe"
+            | "inspect"
+            | "list"
+            | "ls"
+            | "ps"
+            | "images"
+            | "view"
+            | "info"
+            | "show"
+            | "search"
+            | "outdated"
+            | "audit"
+            | "status"
+            | "top"
+            | "version"
+    )
+}
+
+/// A client's subcommands that show what a program of the user's prints, or copy a file out.
+pub(super) fn is_running_word(word: &str) -> bool {
+    matches!(
+        word,
+        "run" | "exec" | "attach" | "logs" | "invoke" | "ssh" | "cp"
     )
 }
 

@@ -242,6 +242,35 @@ pub(super) fn is_path_user_word(word: &str) -> bool {
     )
 }
 
+/// Words by which clients say which server a tool is from.
+pub(super) fn is_server_prefix(word: &str) -> bool {
+    matches!(word, "mcp" | "fs" | "filesystem")
+}
+
+/// Words for what runs the user's code when a tool is named after it, as `run_tests` and `python` are.
+pub(super) fn is_program_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "test"
+            | "pytest"
+            | "build"
+            | "program"
+            | "app"
+            | "python"
+            | "ipython"
+            | "node"
+            | "javascript"
+            | "ssh"
+            | "container"
+            | "formatter"
+    )
+}
+
+/// Words for a tool whose `path` is a URL's.
+pub(super) fn is_web_word(word: &str) -> bool {
+    matches!(word, "http" | "api" | "rest" | "request" | "endpoint")
+}
+
 fn singular(word: &str) -> &str {
     if word.ends_with("ss") {
         word

@@ -24,10 +24,7 @@ const LEAST_SAVED_TOKENS: usize = 6;
 pub(crate) fn refer(stretches: &Stretches, earlier: &Earlier) -> Option<String> {
     let text = stretches.text();
     let mut changes = Changes {
-        pieces: TextPieces {
-            stretches,
-            group: notes::any_group,
-        },
+        pieces: TextPieces { stretches },
         earlier,
         named: None,
         next: None,

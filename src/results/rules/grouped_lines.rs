@@ -10,33 +10,39 @@
 //! ```
 
 use crate::results::folders::ShortFolders;
+use crate::results::matches::{MOST_LINES, MOST_PATH_BYTES, MatchedFiles, SEPARATOR};
 use crate::results::notes::{Taken, rough_tokens};
 use crate::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;
-const MOST_PATH_BYTES: usize = 512;
-/// One note speaks of at most this many, which keeps the time linear where it does not pay.
-const MOST_LINES: usize = 1024;
 const SLASHES: [char; 2] = ['/', '\\'];
-/// What grep writes between groups of lines.
-const SEPARATOR: &str = "--";
-
-/// A line's heading, and what stays of it.
-type SplitLine = fn(&str) -> Option<(&str, &str)>;
 
 pub(crate) fn group(text: &str) -> Taken {
     let first = first_line(text);
-    if split_match(first).is_some() {
-        group_by(text, "file", split_match)
-    } else if split_path(first).is_some() {
-        group_by(text, "folder", split_path)
+    let Some((run, files)) = MatchedFiles::of_run(text) else {
+        return group_by(text, "folder", split_path).unwrap_or(Taken::unchanged(first.len()));
+    };
+    let grouped = if files.is_empty() {
+        // Names such as `app.log-2026-05-03` only look like lines near a match.
+        group_by(run, "folder", split_path)
+    } else if files.are_ambiguous() {
+        None
     } else {
-        Taken::unchanged(first.len())
-    }
+        group_by(run, "file", |line| files.split(line))
+    };
+    grouped
+        .filter(|taken| taken.written.is_some())
+        .unwrap_or(Taken::unchanged(run.len()))
 }
 
-fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
+/// `split` gives a line's heading, and what stays of it. `None` if the first line has no heading.
+fn group_by<'t>(
+    text: &'t str,
+    kind: &str,
+    split: impl Fn(&'t str) -> Option<(&'t str, &'t str)>,
+) -> Option<Taken> {
+    split(first_line(text))?;
     let is_kept = |line: &str| kind == "file" && line == SEPARATOR;
     let mut root: Option<&str> = None;
     let (mut previous, mut tokens) = ("", 0);
@@ -61,21 +67,21 @@ fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
     // Each heading takes a line break more.
     saving += (headings - 1) * rough_tokens(root);
     if headings == 1 {
-        return Taken::unchanged(text.len());
+        return Some(Taken::unchanged(text.len()));
     }
     let relative = text
         .split('\n')
         .filter(|line| !is_kept(line))
-        .filter_map(split)
+        .filter_map(&split)
         .map(|(heading, _)| &heading[root.len()..]);
     let mut relative: Vec<&str> = relative.collect();
     relative.dedup();
     if relative.iter().any(|heading| looks_like_match(heading)) {
-        return Taken::unchanged(text.len());
+        return Some(Taken::unchanged(text.len()));
     }
     let folders = ShortFolders::choose(&relative);
     if saving + folders.saving <= NOTE_TOKENS + headings {
-        return Taken::unchanged(text.len());
+        return Some(Taken::unchanged(text.len()));
     }
     let under = if root.is_empty() {
         String::new()
@@ -98,11 +104,11 @@ fn group_by(text: &str, kind: &str, split: SplitLine) -> Taken {
         }
         out.extend(["\n", rest]);
     }
-    if out.len() < text.len() {
+    Some(if out.len() < text.len() {
         Taken::written(text.len(), out)
     } else {
         Taken::unchanged(text.len())
-    }
+    })
 }
 
 /// Whether a heading would read as one of the lines under it.
@@ -120,36 +126,6 @@ fn shared_folder<'t>(root: &'t str, heading: &str) -> &'t str {
         .iter()
         .rposition(|byte| matches!(byte, b'/' | b'\\'));
     &root[..slash.map_or(0, |at| at + 1)]
-}
-
-/// `path:12:text`, or `path-12-text` for a line near a match.
-fn split_match(line: &str) -> Option<(&str, &str)> {
-    let bytes = line.as_bytes();
-    if bytes
-        .first()
-        .is_none_or(|first| first.is_ascii_digit() || matches!(first, b'-' | b'['))
-    {
-        return None;
-    }
-    let mut has_extension = false;
-    for (at, &byte) in bytes.iter().take(MOST_PATH_BYTES).enumerate() {
-        match byte {
-            0..=b' ' | b'"' => break,
-            b'.' => has_extension = true,
-            b'/' | b'\\' => has_extension = false,
-            b':' | b'-' if has_extension => {
-                let digits = bytes[at + 1..]
-                    .iter()
-                    .take_while(|byte| byte.is_ascii_digit())
-                    .count();
-                if digits > 0 && bytes.get(at + 1 + digits) == Some(&byte) {
-                    return Some((&line[..at], &line[at + 1..]));
-                }
-            }
-            _ => {}
-        }
-    }
-    None
 }
 
 /// A line that is only a path, as its folder and its last name.

@@ -23,10 +23,7 @@ pub(crate) fn refer(stretches: &Stretches) -> Option<String> {
         return None;
     }
     let mut repeats = Repeats {
-        pieces: TextPieces {
-            stretches,
-            group: notes::any_group,
-        },
+        pieces: TextPieces { stretches },
         places: HashMap::default(),
         kept: vec![(0, 0)],
         searches: 0,

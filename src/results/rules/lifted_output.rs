@@ -1,30 +1,28 @@
 //! Moves a text out of its JSON wrapper, to stand unescaped under it. The wrapper may follow other
 //! lines.
 
-use super::lifted_text::{PLACEHOLDER, QUOTED_PLACEHOLDER, most_escaped};
-use crate::json::{self, Tape, offset_in};
+use crate::json::{self, Tape, Value, offset_in};
+use crate::results::guard::{Opened, WrapperKind};
 use memchr::memmem::Finder;
 use std::sync::LazyLock;
 
+const PLACEHOLDER: &str = "(text below)";
+const QUOTED_PLACEHOLDER: &str = "\"(text below)\"";
 /// The placeholder costs about as many tokens as the escapes of a few lines.
 const LEAST_LINES: usize = 4;
 const LEAST_QUOTES: usize = 16;
 /// Those are the line breaks between the least lines.
 const LEAST_ESCAPES: usize = LEAST_LINES - 1;
-/// The keys under which clients put what a command printed.
-const OUTPUT_KEYS: [&str; 5] = [
-    "\"output\":",
-    "\"stdout\":",
-    "\"stderr\":",
-    "\"aggregated_output\":",
-    "\"logs\":",
-];
 
 pub(crate) struct LiftedParts<'t> {
     /// Up to the wrapper's line break, with it.
     pub above: &'t str,
     pub below: &'t str,
-    pub is_output: bool,
+    pub wrapper: &'t str,
+}
+
+pub(crate) fn is_placeholder(field: Value) -> bool {
+    field.raw() == QUOTED_PLACEHOLDER
 }
 
 pub(crate) fn split(text: &str) -> Option<LiftedParts<'_>> {
@@ -32,15 +30,15 @@ pub(crate) fn split(text: &str) -> Option<LiftedParts<'_>> {
 
     let at = FINDER.find(text.as_bytes())?;
     let (above, below) = text.split_at(at + text[at..].find('\n')? + 1);
-    let is_output = OUTPUT_KEYS.iter().any(|key| text[..at].ends_with(key));
+    let wrapper = &above[above[..at].rfind('\n').map_or(0, |end| end + 1)..];
     Some(LiftedParts {
         above,
         below,
-        is_output,
+        wrapper,
     })
 }
 
-pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
+pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<Opened> {
     let result = result.trim_ascii_end();
     let has_enough_escapes = || {
         memchr::memchr_iter(b'\\', result.as_bytes())
@@ -61,7 +59,8 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
         Some(tight) => ("", &tight[..]),
         None => (&result[..result.len() - last_line.len()], last_line),
     };
-    let string = most_escaped(tape.parse_frugally(wrapper).ok()?)?;
+    let value = tape.parse_frugally(wrapper).ok()?;
+    let string = most_escaped(value)?;
     let text = string.string()?;
     let has_many_lines = text.lines().nth(LEAST_LINES - 1).is_some();
     let is_long_json = || text.matches('"').nth(LEAST_QUOTES - 1).is_some() && json::is_json(&text);
@@ -70,5 +69,26 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<String> {
     }
     let start = offset_in(wrapper, string.raw());
     let (before, after) = (&wrapper[..start], &wrapper[start + string.raw().len()..]);
-    Some([lines, before, QUOTED_PLACEHOLDER, after, "\n", &text].concat())
+    Some(Opened {
+        text: [lines, before, QUOTED_PLACEHOLDER, after, "\n", &text].concat(),
+        wrapper: WrapperKind::of(value),
+    })
+}
+
+/// The first of the strings with the most escapes.
+fn most_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
+    let mut best = None;
+    let mut most = 0;
+    for value in wrapper.descendants() {
+        let raw = value.literal().unwrap_or_default().0;
+        if raw.len() <= most {
+            continue;
+        }
+        let escapes = memchr::memchr_iter(b'\\', raw.as_bytes()).count();
+        if escapes > most {
+            best = Some(value);
+            most = escapes;
+        }
+    }
+    best
 }

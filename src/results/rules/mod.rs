@@ -1,29 +1,16 @@
 //! One file for each rule. `json_whitespace` and `json_in_text` are the work of `json`'s own check.
 
-pub(super) mod ascii_escapes;
 pub(super) mod changes_only;
-pub(super) mod column_padding;
 pub(super) mod derived_columns;
-pub(super) mod envelopes;
 pub(super) mod grouped_lines;
 pub(super) mod gutter_padding;
 pub(super) mod indentation;
 pub(super) mod inner_repeats;
-pub(super) mod json_in_strings;
-pub(super) mod labelled_json;
 pub(super) mod lifted_output;
-pub(super) mod lifted_text;
 pub(super) mod line_prefixes;
-pub(super) mod long_rules;
-pub(super) mod nested_json;
-pub(super) mod path_prefixes;
-pub(super) mod python_values;
-pub(super) mod repeated_lines;
-pub(super) mod repeated_passages;
 pub(super) mod repeated_results;
 pub(super) mod tables;
 pub(super) mod terminal_codes;
-pub(super) mod terminal_colour;
 pub(super) mod text_wrappers;
 pub(super) mod trailing_blanks;
 pub(super) mod unicode_escapes;

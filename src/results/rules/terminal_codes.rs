@@ -1,7 +1,9 @@
-//! Takes out a terminal's colour, cursor and link codes. A link's address stays.
+//! Takes out a terminal's colour and link codes, and those that do nothing. A link's address stays.
+//!
+//! A code that moves the cursor or erases something is layout, and stays too.
 
 use crate::chars;
-use crate::json::{Tape, is_space};
+use crate::json::is_space;
 use crate::results::colour;
 
 const ESCAPE: char = '\x1b';
@@ -9,31 +11,86 @@ const LINK_START: &str = "\x1b]8;";
 /// A link with a longer address and text is left as it is.
 const MOST_LINK_BYTES: usize = 4096;
 
-pub(crate) fn strip(text: &str, _: &mut Tape) -> Option<String> {
+/// Where the cursor is, as far as that tells whether a code would do anything.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cursor {
+    OnEmptyLine,
+    AfterText,
+    /// It has moved within its line.
+    InLine,
+    /// It may have gone to a line that has text already, and no line break brings it back.
+    Anywhere,
+}
+
+impl Cursor {
+    fn after(self, text: &str) -> Self {
+        let (start, line) = match text.rsplit_once('\n') {
+            _ if self == Self::Anywhere => return self,
+            Some((_, line)) => (Self::OnEmptyLine, line),
+            None => (self, text),
+        };
+        match start {
+            Self::OnEmptyLine if line.trim_start_matches('\r').is_empty() => start,
+            Self::InLine => start,
+            _ if line.contains(['\r', '\x08']) => Self::InLine,
+            _ => Self::AfterText,
+        }
+    }
+
+    /// Whether the control sequence with these parameters and this letter leaves the screen as it is.
+    fn ignores(self, parameters: &str, letter: u8) -> bool {
+        match (parameters, letter) {
+            // The cursor's being shown, bracketed paste, and drawing in one go.
+            ("?25" | "?2004" | "?2026", b'h' | b'l') => true,
+            ("" | "0", b'K') => matches!(self, Self::OnEmptyLine | Self::AfterText),
+            ("1" | "2", b'K') | ("" | "0" | "1", b'G') => self == Self::OnEmptyLine,
+            _ => false,
+        }
+    }
+
+    fn after_control(self, letter: u8) -> Self {
+        let stays_in_line = matches!(letter, b'C' | b'D' | b'G' | b'K');
+        if stays_in_line && self != Self::Anywhere {
+            Self::InLine
+        } else {
+            Self::Anywhere
+        }
+    }
+}
+
+pub(crate) fn strip(text: &str) -> Option<String> {
     memchr::memchr(ESCAPE as u8, text.as_bytes())?;
     let keeps_colour = colour::marks_a_change(text);
     let mut out = String::with_capacity(text.len());
-    let mut rest = text;
+    let (mut rest, mut cursor) = (text, Cursor::OnEmptyLine);
     while let Some(at) = memchr::memchr(ESCAPE as u8, rest.as_bytes()) {
         out.push_str(&rest[..at]);
+        cursor = cursor.after(&rest[..at]);
         rest = &rest[at..];
-        if let Some((_, after)) = colour::split_code(rest) {
-            if keeps_colour {
+        if let Some((parameters, letter, after)) = split_control(rest) {
+            let is_colour = letter == b'm';
+            let goes = if is_colour {
+                !keeps_colour
+            } else {
+                cursor.ignores(parameters, letter)
+            };
+            if !goes {
                 out.push_str(&rest[..rest.len() - after.len()]);
             }
-            rest = after;
-        } else if let Some((moves, after)) = split_cursor_code(rest)
-            && !(moves && parts_words(&out, after))
-        {
+            if !goes && !is_colour {
+                cursor = cursor.after_control(letter);
+            }
             rest = after;
         } else if let Some((address, label, after)) = split_link(rest) {
             out.push_str(label);
             if !label.contains(address) {
                 out.extend([" (", address, ")"]);
             }
+            cursor = cursor.after(label).after(address);
             rest = after;
         } else {
             out.push(ESCAPE);
+            cursor = Cursor::Anywhere;
             rest = &rest[1..];
         }
     }
@@ -42,22 +99,16 @@ pub(crate) fn strip(text: &str, _: &mut Tape) -> Option<String> {
     (!out.chars().all(is_space)).then_some(out)
 }
 
-/// Whether the code that a text starts with moves the cursor, and the rest.
-fn split_cursor_code(text: &str) -> Option<(bool, &str)> {
+/// The parameters and the letter of the control sequence that a text starts with, and the rest.
+fn split_control(text: &str) -> Option<(&str, u8, &str)> {
     let code = text.strip_prefix("\x1b[")?;
     let end = code
         .bytes()
-        .position(|byte| !matches!(byte, b'0'..=b'9' | b';' | b'?'))?;
-    match code.as_bytes()[end] {
-        b'A'..=b'H' | b'f' => Some((true, &code[end + 1..])),
-        b'J' | b'K' | b'h' | b'l' | b's' | b'u' => Some((false, &code[end + 1..])),
-        _ => None,
-    }
-}
-
-/// A move between two words may be all that keeps them apart.
-fn parts_words(before: &str, after: &str) -> bool {
-    before.ends_with(|c| !is_space(c)) && after.starts_with(|c| !is_space(c))
+        .position(|byte| !matches!(byte, b'0'..=b'9' | b';' | b':' | b'?'))?;
+    let letter = code.as_bytes()[end];
+    letter
+        .is_ascii_alphabetic()
+        .then(|| (&code[..end], letter, &code[end + 1..]))
 }
 
 /// The address and label of the link that a text starts with, and the rest.

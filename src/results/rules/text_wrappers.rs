@@ -1,8 +1,8 @@
 //! Takes the text out of an envelope, or out of a result that is one JSON string.
 
-use super::envelopes;
 use crate::json::{Literal, Tape, is_json, is_space};
-use crate::results::python;
+use crate::results::guard::{Opened, WrapperKind};
+use crate::results::{envelopes, python};
 
 /// The open quote said as much.
 const CUT_MARK: &str = "\n(cut off here)";
@@ -14,15 +14,26 @@ const JSON_STARTS: [&str; 2] = [
 ];
 
 /// Whether the result starts as an envelope that Python has printed, which no file does.
-pub(crate) fn is_printed_envelope(result: &str) -> bool {
+fn is_printed_envelope(result: &str) -> bool {
     result.starts_with(PYTHON_START)
 }
 
-pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<String> {
-    let Some(literal) = Literal::within_quotes(result.trim_matches(is_space)) else {
-        return envelopes::open_with(result, &["result", "content", "text"], tape)
-            .or_else(|| open_cut_off(result));
+pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<Opened> {
+    let (text, wrapper) = match Literal::within_quotes(result.trim_matches(is_space)) {
+        Some(literal) => (open_string(result, literal)?, WrapperKind::Bare),
+        None => {
+            let text = envelopes::open(result, tape).or_else(|| open_cut_off(result))?;
+            if is_printed_envelope(result) {
+                (text, WrapperKind::Printed)
+            } else {
+                (text, WrapperKind::Client)
+            }
+        }
     };
+    Some(Opened { text, wrapper })
+}
+
+fn open_string(result: &str, literal: Literal) -> Option<String> {
     // Without escapes there is little to save, and the quotes may tell a string from a number.
     if !literal.0.contains('\\') || !is_json(result) {
         return None;

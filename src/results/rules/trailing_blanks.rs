@@ -1,14 +1,19 @@
-//! Takes spaces and tabs off the ends of lines.
+//! Takes the padding off the ends of lines.
 
 use crate::json::is_space;
 use crate::scan;
 use std::ops::Range;
 
+/// A shorter run of spaces is often part of a value.
+pub(crate) const LEAST_PADDING: usize = 8;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Blanks {
+    /// Any spaces and tabs, as `classic` has it.
     All,
-    /// Those with a tab among them stay.
-    ExceptCells,
+    /// A long run of spaces after a line's text. A tab may stand for an empty cell, a line of spaces
+    /// may be a file's, and spaces before a lone carriage return erase.
+    Padding,
 }
 
 pub(crate) fn strip(text: &str, blanks: Blanks) -> Option<String> {
@@ -41,12 +46,18 @@ fn next_run(text: &[u8], start: usize, blanks: Blanks) -> Option<Range<usize>> {
     let before_breaks = scan::pairs(rest, [b' ', b'\t'], [b'\n', b'\r']);
     let mut ends = before_breaks.map(|blank| blank + 1).chain([rest.len()]);
     ends.find_map(|end| {
-        let count = rest[..end]
-            .iter()
-            .rev()
-            .take_while(|byte| matches!(byte, b' ' | b'\t'))
-            .count();
-        let is_cells = blanks == Blanks::ExceptCells && rest[end - count..end].contains(&b'\t');
-        (count > 0 && !is_cells).then_some(start + end - count..start + end)
+        let is_blank = |byte: &&u8| **byte == b' ' || (**byte == b'\t' && blanks == Blanks::All);
+        let count = rest[..end].iter().rev().take_while(is_blank).count();
+        let goes = match blanks {
+            Blanks::All => count > 0,
+            Blanks::Padding => {
+                count >= LEAST_PADDING
+                    && rest[..end - count]
+                        .last()
+                        .is_some_and(|byte| !byte.is_ascii_whitespace())
+                    && matches!(rest[end..], [] | [b'\n', ..] | [b'\r', b'\n', ..])
+            }
+        };
+        goes.then_some(start + end - count..start + end)
     })
 }

@@ -20,6 +20,8 @@ extension Rewriter {
         public static let excluded = Reason(rawValue: "excluded")
         /// The call reads a file, whose text an edit may quote.
         public static let fileCall = Reason(rawValue: "file_call")
+        /// The call runs a program whose output may be under test.
+        public static let programOutput = Reason(rawValue: "program_output")
         /// The text looks like a file's, or like a diff.
         public static let fileText = Reason(rawValue: "file_text")
         public static let tooLarge = Reason(rawValue: "too_large")

@@ -13,7 +13,7 @@ public final class Rewriter: @unchecked Sendable {
 
     /// The same JSON values and words; file text and diffs are left alone.
     public static let safe = builtIn("safe")
-    /// Only what carries no fact goes, and there is no notation to decode. For any model.
+    /// Only what carries no fact goes, and there is no notation to decode.
     public static let lean = builtIn("lean")
     /// Every fact stays, in a notation that has an inverse. For models that pass the quiz.
     public static let dense2 = builtIn("dense-2")
@@ -45,6 +45,13 @@ public final class Rewriter: @unchecked Sendable {
 
     deinit {
         promptpress_rewriter_free(handle)
+    }
+
+    /// What to tell the user if the settings name rules that are gone.
+    public var warning: String? {
+        var out = promptpress_buffer()
+        _ = promptpress_rewriter_warning(handle, &out)
+        return out.takeString()
     }
 
     /// Compacts a tool result. With the tool's name and its call's arguments, file text is told better.

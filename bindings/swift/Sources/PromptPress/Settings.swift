@@ -5,7 +5,7 @@ import Foundation
 ///
 /// It encodes to, and decodes from, the JSON that the command line and the other languages take.
 public struct PromptPressSettings: Sendable, Equatable, Codable {
-    /// A frozen set of rules. Later releases may add more.
+    /// A named set of rules. Later releases may add more.
     public struct Profile: RawRepresentable, Sendable, Hashable, Codable {
         public let rawValue: String
 
@@ -15,12 +15,10 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
 
         /// The same JSON values and words. The default.
         public static let safe = Profile(rawValue: "safe")
-        /// Only what carries no fact goes. For any model.
+        /// Only what carries no fact goes.
         public static let lean = Profile(rawValue: "lean")
         /// Every fact stays, in a notation. For models that pass the quiz.
         public static let dense2 = Profile(rawValue: "dense-2")
-        /// For those who use it already.
-        public static let dense = Profile(rawValue: "dense")
         /// What existing hosts do. It is lossy.
         public static let classic = Profile(rawValue: "classic")
     }

@@ -7,7 +7,7 @@ final class SettingsTests: XCTestCase {
         var all = PromptPressSettings(
             profile: .lean, keepShape: true, leaveTools: ["a"], compactTools: ["b"], server: .ollama, growWindow: 2,
             watchCache: true)
-        (all.modelProfiles, all.schemaProfile, all.resultProfile) = (["a*": .dense2, "b": .classic], .safe, .dense)
+        (all.modelProfiles, all.schemaProfile, all.resultProfile) = (["a*": .dense2, "b": .classic], .safe, .dense2)
         (all.rules, all.routes, all.window) = (["comments": false], ["/ask": "cohere"], 1)
         (all.compactUnknownCalls, all.dryRun, all.refuseOversize, all.askForUsage, all.preventCut) = (true, true, true, true, true)
         all.limits = .init(minResultBytes: 0, maxResultBytes: 2, maxDescriptionChars: 3, maxBodyBytes: 4, maxAnchorBytes: 5)
@@ -31,6 +31,11 @@ final class SettingsTests: XCTestCase {
         XCTAssertEqual(results.map(\.text), ["[1]", "[1]", "[ 1 ]", "[ 1 ]"])
         XCTAssertEqual(results.map(\.passedOver), [nil, nil, .fileCall, .excluded])
         XCTAssertEqual(Rewriter.classic.compaction(of: "[ 1 ]").passedOver, .tooSmall)
+    }
+
+    func testARemovedRuleGivesAWarning() throws {
+        XCTAssertEqual(try Rewriter(settings: #"{"rules":{"long_rules":false}}"#).warning?.contains("`long_rules`"), true)
+        XCTAssertNil(try Rewriter(settings: #"{"profile":"dense"}"#).warning)
     }
 
     /// The table in docs/swift.md.

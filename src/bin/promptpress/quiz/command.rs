@@ -1,17 +1,18 @@
 use super::model::Model;
-use super::plan::Plan;
-use super::score::{AnswerCounts, Grade, ProfileScore, is_right};
+use super::plan::{Candidate, Plan, Prompt};
+use super::render::{as_json, as_table};
+use super::score::{Grade, ProfileScore, is_right};
 use crate::client::server_url;
 use crate::messages::say;
 use anyhow::{Context, Result};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
-use promptpress::Profile;
-use serde_json::{Value, json};
+use promptpress::{Profile, Rule};
+use serde_json::json;
 use std::io::Write;
 
 /// Each has the rules of the one before it.
-const PROFILES: [Profile; 2] = [Profile::Lean, Profile::Dense2];
+const PROFILES: [Profile; 3] = [Profile::Safe, Profile::Lean, Profile::Dense2];
 /// Where no bar can be drawn, progress is told this many times.
 const PROGRESS_LINES: usize = 10;
 
@@ -49,10 +50,13 @@ impl Quiz {
         let key = std::env::var(&self.key_variable)
             .ok()
             .filter(|key| !key.is_empty());
-        let mut model = Model::new(&server, key.as_deref(), self.max_tokens)?;
-        let plan = Plan::new(&self.model, &PROFILES, self.size, self.seed)?;
+        let model = Model::new(&server, key.as_deref(), self.max_tokens)?;
+        let mut plan = Plan::new(&self.model, self.size, self.seed);
+        for profile in PROFILES {
+            plan.add(&whole(profile))?;
+        }
         say(format_args!(
-            "the quiz sends {} short requests, with {} key in {}",
+            "the quiz sends {} short requests, with {} key in {}, and more if it must try a profile without a rule",
             plan.prompts.len(),
             if key.is_some() { "the" } else { "no" },
             self.key_variable
@@ -60,35 +64,116 @@ impl Quiz {
         if self.dry_run {
             return Ok(());
         }
-        let right = tokio::runtime::Runtime::new()?.block_on(ask_all(&mut model, &plan))?;
-        let scores = PROFILES.map(|profile| ProfileScore::new(profile, &plan, &right));
-        let passed = scores
-            .iter()
-            .take_while(|score| score.grade() == Grade::Passed);
-        let best = passed.last().map_or(Profile::Safe, |score| score.profile);
-        let settings = json!({"model_profiles": {&self.model: best.name()}});
+        let mut sitting = Sitting {
+            model,
+            plan,
+            right: Vec::new(),
+        };
+        let Findings {
+            profiles,
+            retests,
+            best,
+        } = tokio::runtime::Runtime::new()?.block_on(sitting.examine())?;
+        let settings = best.settings_json(&self.model);
         let text = if self.json {
-            let profiles: Value = scores
-                .iter()
-                .map(|score| (score.profile.name(), as_json(score)))
-                .collect();
-            format!("{:#}", json!({"profiles": profiles, "settings": settings}))
+            let by_name = |scores: &[ProfileScore]| {
+                let entry = |score: &ProfileScore| (score.candidate.to_string(), as_json(score));
+                scores.iter().map(entry).collect::<serde_json::Value>()
+            };
+            let (profiles, retests) = (by_name(&profiles), by_name(&retests));
+            let whole = json!({"profiles": profiles, "retests": retests, "settings": settings});
+            format!("{whole:#}")
         } else {
-            let tables: String = scores.iter().map(as_table).collect();
+            let tables: String = profiles.iter().chain(&retests).map(as_table).collect();
             format!("{tables}Use {best} with this model. The settings for that:\n{settings}")
         };
         Ok(writeln!(std::io::stdout(), "{text}")?)
     }
 }
 
+fn whole(profile: Profile) -> Candidate {
+    Candidate {
+        profile,
+        without: Vec::new(),
+    }
+}
+
+struct Sitting {
+    model: Model,
+    plan: Plan,
+    /// Whether the reply was right, for each of the plan's prompts that has been sent.
+    right: Vec<bool>,
+}
+
+struct Findings {
+    profiles: Vec<ProfileScore>,
+    /// The profiles that were tried again without a rule.
+    retests: Vec<ProfileScore>,
+    best: Candidate,
+}
+
+impl Sitting {
+    /// Goes from profile to profile while they pass. Each may lose one of the rules that it adds.
+    async fn examine(&mut self) -> Result<Findings> {
+        let (mut profiles, mut retests) = (Vec::new(), Vec::new());
+        for profile in PROFILES {
+            profiles.push(self.score(whole(profile)).await?);
+        }
+        let mut best: Option<Candidate> = None;
+        for first_try in &profiles {
+            let mut candidate = first_try.candidate.clone();
+            let mut score = first_try;
+            if let Some(best) = best.as_ref().filter(|best| !best.without.is_empty()) {
+                candidate.without.clone_from(&best.without);
+                retests.push(self.score(candidate.clone()).await?);
+                score = &retests[retests.len() - 1];
+            }
+            let has_passed = |rule| {
+                best.as_ref()
+                    .is_some_and(|best| Rule::is_in(rule, best.profile))
+            };
+            if let Some(rule) = score.costliest_rule(|rule| !has_passed(rule)) {
+                candidate.without.push(rule);
+                retests.push(self.score(candidate.clone()).await?);
+                score = &retests[retests.len() - 1];
+            }
+            // `safe` has few scenes, and none once it is without their rule. It is the least there is.
+            if best.is_some() && score.grade() != Grade::Passed {
+                break;
+            }
+            best = Some(candidate);
+        }
+        Ok(Findings {
+            profiles,
+            retests,
+            best: best.unwrap_or(whole(Profile::Safe)),
+        })
+    }
+
+    async fn score(&mut self, candidate: Candidate) -> Result<ProfileScore> {
+        let pairs = self.plan.add(&candidate)?;
+        let unsent = &self.plan.prompts[self.right.len()..];
+        if !unsent.is_empty() {
+            if !self.right.is_empty() {
+                say(format_args!(
+                    "trying {candidate} takes {} more",
+                    unsent.len()
+                ));
+            }
+            self.right.extend(ask_all(&mut self.model, unsent).await?);
+        }
+        Ok(ProfileScore::new(candidate, &pairs, &self.right))
+    }
+}
+
 /// Whether each reply was right.
-async fn ask_all(model: &mut Model, plan: &Plan) -> Result<Vec<bool>> {
-    let total = plan.prompts.len();
+async fn ask_all(model: &mut Model, prompts: &[Prompt]) -> Result<Vec<bool>> {
+    let total = prompts.len();
     let bar = ProgressBar::new(total as u64).with_style(ProgressStyle::with_template(
         "{wide_bar} {pos}/{len}, {eta} left",
     )?);
     let (mut right, mut unfinished) = (Vec::new(), 0);
-    for (number, prompt) in (1..).zip(&plan.prompts) {
+    for (number, prompt) in (1..).zip(prompts) {
         let reply = model.ask(&prompt.request).await;
         let reply = reply.with_context(|| format!("request {number} of {total}"))?;
         right.push(is_right(&reply.text, &prompt.answer));
@@ -105,62 +190,4 @@ async fn ask_all(model: &mut Model, plan: &Plan) -> Result<Vec<bool>> {
         ));
     }
     Ok(right)
-}
-
-fn as_table(score: &ProfileScore) -> String {
-    let row = |name: &str, counts: AnswerCounts, remark: &str| {
-        let AnswerCounts {
-            asked,
-            right_before,
-            lost,
-            gained,
-        } = counts;
-        let right_after = counts.right_after();
-        format!(
-            "{name:18}{asked:>7}{right_before:>14}{right_after:>13}{lost:>6}{gained:>8}{remark}\n"
-        )
-    };
-    let profile = score.profile.name();
-    let mut out = format!("{profile:18}  asked  right before  right after  lost  gained\n");
-    for &(name, counts) in &score.families {
-        out += &row(
-            name,
-            counts,
-            if counts.is_worse_layout() {
-                "  worse"
-            } else {
-                ""
-            },
-        );
-    }
-    out += &row("all", score.total, "");
-    let conclusion = match score.grade() {
-        Grade::Passed => "passes: the model lost no more answers than chance explains",
-        Grade::LosesAnswers => "costs this model answers: don't use it",
-        Grade::TooFewRight => "can't be judged: the model got too few right even before rewriting",
-    };
-    format!("{out}\n{profile} {conclusion}.\n\n")
-}
-
-fn as_json(score: &ProfileScore) -> Value {
-    let object = |counts: AnswerCounts| {
-        json!({
-            "asked": counts.asked,
-            "right_before": counts.right_before,
-            "right_after": counts.right_after(),
-            "lost": counts.lost,
-            "gained": counts.gained,
-        })
-    };
-    let layouts: Value = score
-        .families
-        .iter()
-        .map(|&(name, counts)| (name, object(counts)))
-        .collect();
-    let grade = match score.grade() {
-        Grade::Passed => "passed",
-        Grade::LosesAnswers => "loses_answers",
-        Grade::TooFewRight => "too_few_right",
-    };
-    json!({"grade": grade, "all": object(score.total), "layouts": layouts})
 }

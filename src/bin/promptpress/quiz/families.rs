@@ -26,16 +26,10 @@ pub static FAMILIES: &[LayoutFamily] = families![
     paths,
     matches,
     file_view,
-    aligned_columns,
     log,
     tree,
-    json_in_a_string,
-    labelled_json,
-    ruled_report,
-    escaped_signs,
     tool_parameters,
     linked_records,
-    python_records,
     repeated_blocks,
 ];
 
@@ -220,15 +214,6 @@ fn file_view(rng: &mut Rng) -> Scene {
     Scene::of_calls(vec![call], questions)
 }
 
-fn aligned_columns(rng: &mut Rng) -> Scene {
-    let items = Inventory::new(rng, 5, 8);
-    let mut rows = items.rows("", |_, value| format!("{:<16}", plain(value)));
-    let heads = items.rows("", |key, _| format!("{:<16}", key.to_uppercase()));
-    rows.insert(0, heads[0].clone());
-    let result = rows.iter().map(|row| format!("{}\n", row.trim_end()));
-    Scene::of_command("stockctl get items", result.collect(), items.questions)
-}
-
 fn log(rng: &mut Rng) -> Scene {
     let minute = format!("{}:{}", rng.u8(10..24), rng.u8(10..60));
     let mut seconds = sample(rng, 10..60, 10);
@@ -264,52 +249,6 @@ fn tree(rng: &mut Rng) -> Scene {
     Scene::of_tool("browser_snapshot", result, questions)
 }
 
-fn json_in_a_string(rng: &mut Rng) -> Scene {
-    let items = Inventory::new(rng, 4, 6);
-    let rows = items.rows(", ", |key, value| format!("\"{key}\": {value}"));
-    let events: Value = rows
-        .iter()
-        .map(|row| json!({"payload": format!("{{{row}}}")}))
-        .collect();
-    Scene::of_tool("list_events", events.to_string(), items.questions)
-}
-
-fn labelled_json(rng: &mut Rng) -> Scene {
-    let items = Inventory::new(rng, 4, 5);
-    let result = format!("Exit code: 0\nOutput: {}\n", items.indented_json());
-    Scene::of_command("stockctl list --json", result, items.questions)
-}
-
-fn ruled_report(rng: &mut Rng) -> Scene {
-    let items = Inventory::new(rng, 4, 5);
-    let sections = items.rows("\n", |key, value| format!("{key}: {}", plain(value)));
-    let rule = format!("\n\n\n\n\n{}\n", "=".repeat(160));
-    Scene::of_command(
-        "stockctl report",
-        sections.join(&rule) + "\n",
-        items.questions,
-    )
-}
-
-fn escaped_signs(rng: &mut Rng) -> Scene {
-    let limits = numbered_names(rng, 8);
-    let questions = ask_about(rng, &limits, |(name, limit)| {
-        question(
-            format!("Above which load does the alert {name} fire?"),
-            limit,
-        )
-    });
-    let alert = |(name, limit)| {
-        format!(r#""{name}":"load \u003e {limit} \u0026\u0026 host \u003d \u0027web\u0027""#)
-    };
-    let alerts: Vec<String> = limits.into_iter().map(alert).collect();
-    Scene::of_tool(
-        "list_alerts",
-        format!("{{{}}}", alerts.join(",")),
-        questions,
-    )
-}
-
 fn tool_parameters(rng: &mut Rng) -> Scene {
     let limits = numbered_names(rng, 6);
     let questions = ask_about(rng, &limits, |(name, limit)| {
@@ -318,7 +257,7 @@ fn tool_parameters(rng: &mut Rng) -> Scene {
         question(text, limit)
     });
     let property = |(name, limit): (&str, u32)| {
-        let description = format!("How many to order.    The largest amount   is {limit}.");
+        let description = format!("How many to order. The largest amount is {limit}.");
         (
             name.to_owned(),
             json!({"type": "integer", "default": null, "description": description}),
@@ -348,15 +287,6 @@ fn linked_records(rng: &mut Rng) -> Scene {
     Scene::of_tool("list_items", records.to_string(), questions)
 }
 
-fn python_records(rng: &mut Rng) -> Scene {
-    let items = Inventory::new(rng, 4, 8);
-    Scene::of_tool(
-        "list_items",
-        items.json().replace('"', "'"),
-        items.questions,
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -374,13 +304,20 @@ mod tests {
     }
 
     #[test]
-    fn each_rule_that_the_new_profiles_add_changes_a_family() {
+    fn each_rule_that_a_profile_adds_to_the_layout_changes_a_family() {
+        // These take out only keywords and words that no question could ask about.
+        let without_layout = [
+            Rule::NullableTypes,
+            Rule::SingleUseDefinitions,
+            Rule::RestatedNames,
+            Rule::RepeatedArgs,
+        ];
         for (profile, earlier) in [
-            (Profile::Lean, &[Profile::Safe][..]),
-            (Profile::Dense2, &[Profile::Lean, Profile::Dense]),
+            (Profile::Lean, Profile::Safe),
+            (Profile::Dense2, Profile::Lean),
         ] {
             let is_added = |rule: &&Rule| {
-                rule.is_in(profile) && !earlier.iter().any(|&earlier| rule.is_in(earlier))
+                rule.is_in(profile) && !rule.is_in(earlier) && !without_layout.contains(rule)
             };
             for &rule in Rule::ALL.iter().filter(is_added) {
                 let without = Settings::from(profile).rule(rule, false);

@@ -4,6 +4,7 @@ mod command;
 mod families;
 mod model;
 mod plan;
+mod render;
 mod scene;
 mod score;
 

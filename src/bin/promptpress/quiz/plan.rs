@@ -5,13 +5,54 @@ use super::model::ROUTE;
 use super::scene::Question;
 use anyhow::{Result, anyhow};
 use fastrand::Rng;
-use promptpress::{Profile, Rewriter};
+use promptpress::{Profile, Rewriter, Rule, Settings};
 use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::fmt;
 
-#[derive(Default)]
+/// Settings to try: a profile without some rules.
+#[derive(Clone)]
+pub struct Candidate {
+    pub profile: Profile,
+    pub without: Vec<Rule>,
+}
+
+impl Candidate {
+    fn settings(&self) -> Settings {
+        let switch_off = |settings: Settings, &rule| settings.rule(rule, false);
+        self.without.iter().fold(self.profile.into(), switch_off)
+    }
+
+    pub fn settings_json(&self, model: &str) -> Value {
+        let mut settings = json!({"model_profiles": {model: self.profile.name()}});
+        for rule in &self.without {
+            settings["rules"][rule.name()] = false.into();
+        }
+        settings
+    }
+}
+
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.profile)?;
+        for (index, rule) in self.without.iter().enumerate() {
+            write!(f, " {} {rule}", if index == 0 { "without" } else { "and" })?;
+        }
+        Ok(())
+    }
+}
+
 pub struct Plan {
+    scenes: Vec<PlannedScene>,
     pub prompts: Vec<Prompt>,
-    pub pairs: Vec<PromptPair>,
+    /// Each request's place among the prompts, so that none is sent twice.
+    places: HashMap<String, usize>,
+}
+
+struct PlannedScene {
+    family: &'static str,
+    request: Value,
+    questions: Vec<Question>,
 }
 
 pub struct Prompt {
@@ -19,72 +60,89 @@ pub struct Prompt {
     pub answer: String,
 }
 
-/// One question, about a scene as it was and as a profile rewrote it.
+/// One question, about a scene as it was and as a candidate rewrote it.
 pub struct PromptPair {
-    pub profile: Profile,
     pub family: &'static str,
+    /// The rules without which the scene would have been written otherwise.
+    pub rules: Vec<Rule>,
     /// Places among the prompts.
     pub before: usize,
     pub after: usize,
 }
 
 impl Plan {
-    /// A scene that no profile changes is not asked about, and no request is sent twice.
-    pub fn new(model: &str, profiles: &[Profile], size: u32, seed: u64) -> Result<Self> {
-        let mut plan = Self::default();
+    pub fn new(model: &str, size: u32, seed: u64) -> Self {
+        let mut scenes = Vec::new();
         let mut rng = Rng::with_seed(seed);
         for family in FAMILIES {
             let mut rng = rng.fork();
             for _ in 0..size {
                 let scene = (family.scene)(&mut rng);
-                let original = scene.request(model);
-                let first_prompt = plan.prompts.len();
-                for &profile in profiles {
-                    let rewritten = rewrite(&original, profile)?;
-                    if rewritten == original {
-                        continue;
-                    }
-                    // The questions on one text follow each other, for the server's cache.
-                    let before = plan.ask(first_prompt, &original, &scene.questions);
-                    let after = plan.ask(first_prompt, &rewritten, &scene.questions);
-                    let pairs = before
-                        .into_iter()
-                        .zip(after)
-                        .map(|(before, after)| PromptPair {
-                            profile,
-                            family: family.name,
-                            before,
-                            after,
-                        });
-                    plan.pairs.extend(pairs);
-                }
+                scenes.push(PlannedScene {
+                    family: family.name,
+                    request: scene.request(model),
+                    questions: scene.questions,
+                });
             }
         }
-        Ok(plan)
+        Self {
+            scenes,
+            prompts: Vec::new(),
+            places: HashMap::new(),
+        }
     }
 
-    /// The places of the questions' prompts. Those from `first` on are used again where they fit.
-    fn ask(&mut self, first: usize, scene: &Value, questions: &[Question]) -> Vec<usize> {
+    /// Adds the prompts that this candidate needs. A scene that it leaves alone is not asked about.
+    pub fn add(&mut self, candidate: &Candidate) -> Result<Vec<PromptPair>> {
+        let settings = candidate.settings();
+        let mut pairs = Vec::new();
+        for index in 0..self.scenes.len() {
+            let PlannedScene { family, .. } = self.scenes[index];
+            let original = self.scenes[index].request.clone();
+            let rewritten = rewrite(&original, settings.clone())?;
+            if rewritten == original {
+                continue;
+            }
+            let mut rules = Vec::new();
+            for &rule in Rule::ALL.iter().filter(|&&rule| settings.has_rule(rule)) {
+                if rewrite(&original, settings.clone().rule(rule, false))? != rewritten {
+                    rules.push(rule);
+                }
+            }
+            // The questions on one text follow each other, for the server's cache.
+            let (before, after) = (self.ask(index, &original), self.ask(index, &rewritten));
+            let pair = |(before, after)| PromptPair {
+                family,
+                rules: rules.clone(),
+                before,
+                after,
+            };
+            pairs.extend(before.into_iter().zip(after).map(pair));
+        }
+        Ok(pairs)
+    }
+
+    /// The places of the prompts that ask a scene's questions about this form of it.
+    fn ask(&mut self, scene: usize, form: &Value) -> Vec<usize> {
         let place = |question: &Question| {
-            let mut request = scene.clone();
+            let mut request = form.clone();
             let content = format!("{} Answer with the value only.", question.text);
             if let Some(messages) = request["messages"].as_array_mut() {
                 messages.push(json!({"role": "user", "content": content}));
             }
-            let known = (first..self.prompts.len()).find(|&at| self.prompts[at].request == request);
-            known.unwrap_or_else(|| {
+            *self.places.entry(request.to_string()).or_insert_with(|| {
                 let answer = question.answer.clone();
                 self.prompts.push(Prompt { request, answer });
                 self.prompts.len() - 1
             })
         };
-        questions.iter().map(place).collect()
+        self.scenes[scene].questions.iter().map(place).collect()
     }
 }
 
-fn rewrite(request: &Value, profile: Profile) -> Result<Value> {
+fn rewrite(request: &Value, settings: Settings) -> Result<Value> {
     let body = request.to_string();
-    let rewriter = Rewriter::new(profile);
+    let rewriter = Rewriter::new(settings);
     let route = rewriter
         .settings()
         .admit("POST", ROUTE, [])

@@ -172,11 +172,6 @@ impl Inventory {
         let rows = self.rows(", ", |key, value| format!("\"{key}\": {value}"));
         format!("[{{{}}}]", rows.join("}, {"))
     }
-
-    pub fn indented_json(&self) -> String {
-        let rows = self.rows(",\n", |key, value| format!("    \"{key}\": {value}"));
-        format!("[\n  {{\n{}\n  }}\n]", rows.join("\n  },\n  {\n"))
-    }
 }
 
 fn field_value(rng: &mut Rng, key: &str) -> Value {

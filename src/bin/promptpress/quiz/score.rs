@@ -1,7 +1,7 @@
 //! Compares the answers in pairs, and concludes.
 
-use super::plan::Plan;
-use promptpress::Profile;
+use super::plan::{Candidate, PromptPair};
+use promptpress::Rule;
 
 /// A reply that lists all that it was shown must not count as right.
 const MOST_ANSWER_BYTES: usize = 200;
@@ -70,19 +70,16 @@ pub enum Grade {
 }
 
 pub struct ProfileScore {
-    pub profile: Profile,
+    pub candidate: Candidate,
     pub families: Vec<(&'static str, AnswerCounts)>,
     pub total: AnswerCounts,
+    /// For each rule, the questions about the scenes that it changed.
+    by_rule: Vec<(Rule, AnswerCounts)>,
 }
 
 impl ProfileScore {
     /// `right` tells for each of the plan's prompts whether the reply was right.
-    pub fn new(profile: Profile, plan: &Plan, right: &[bool]) -> Self {
-        let pairs: Vec<_> = plan
-            .pairs
-            .iter()
-            .filter(|pair| pair.profile == profile)
-            .collect();
+    pub fn new(candidate: Candidate, pairs: &[PromptPair], right: &[bool]) -> Self {
         let mut total = AnswerCounts::default();
         let mut families = Vec::new();
         for pairs in pairs.chunk_by(|one, next| one.family == next.family) {
@@ -93,11 +90,32 @@ impl ProfileScore {
             }
             families.push((pairs[0].family, counts));
         }
+        let of_rule = |&rule: &Rule| {
+            let mut counts = AnswerCounts::default();
+            for pair in pairs.iter().filter(|pair| pair.rules.contains(&rule)) {
+                counts.add(right[pair.before], right[pair.after]);
+            }
+            (rule, counts)
+        };
         Self {
-            profile,
+            candidate,
             families,
             total,
+            by_rule: Rule::ALL.iter().map(of_rule).collect(),
         }
+    }
+
+    /// Of the suspects, the rule whose scenes lost most clearly, if the candidate costs answers.
+    pub fn costliest_rule(&self, is_suspect: impl Fn(Rule) -> bool) -> Option<Rule> {
+        if self.grade() != Grade::LosesAnswers {
+            return None;
+        }
+        let (rule, _) = self
+            .by_rule
+            .iter()
+            .filter(|(rule, counts)| is_suspect(*rule) && counts.lost > counts.gained)
+            .min_by(|(_, one), (_, other)| one.chance().total_cmp(&other.chance()))?;
+        Some(*rule)
     }
 
     pub fn grade(&self) -> Grade {

@@ -1,15 +1,12 @@
 //! Takes the text out of an MCP result that holds nothing else.
 
+use super::python;
 use crate::json::{Kind, Tape, Value, check_and_strip, is_space, strip_whitespace};
-use crate::results::python;
 
-pub(crate) fn open(result: &str, tape: &mut Tape) -> Option<String> {
-    open_with(result, &["result"], tape)
-}
+/// The keys under which structured content may repeat the text.
+const ECHO_KEYS: [&str; 3] = ["result", "content", "text"];
 
-/// `echo_keys` are those under which structured content may repeat the text.
-pub(super) fn open_with(result: &str, echo_keys: &[&str], tape: &mut Tape) -> Option<String> {
-    let text_of = |result: Value| text_of(result, echo_keys);
+pub(super) fn open(result: &str, tape: &mut Tape) -> Option<String> {
     let result = result.trim_matches(is_space);
     let text = match result.as_bytes().first()? {
         b'{' | b'[' if result.contains("\"text\"") => {
@@ -29,7 +26,7 @@ pub(super) fn may_stand_alone(text: &str) -> bool {
     !is_blank && !has_ref
 }
 
-fn text_of(result: Value, echo_keys: &[&str]) -> Option<String> {
+fn text_of(result: Value) -> Option<String> {
     let content = if result.kind() == Kind::Array {
         result
     } else {
@@ -51,21 +48,19 @@ fn text_of(result: Value, echo_keys: &[&str]) -> Option<String> {
         "meta" | "_meta" => !value.is_set(),
         "isError" | "is_error" => matches!(value.raw(), "false" | "null"),
         "resultType" => value.is("complete"),
-        "structuredContent" | "structured_content" => {
-            !value.is_set() || repeats(value, &text, echo_keys)
-        }
+        "structuredContent" | "structured_content" => !value.is_set() || repeats(value, &text),
         _ => false,
     });
     (block_is_bare && result_is_bare).then(|| text.into_owned())
 }
 
 /// Whether structured content is the text's value, alone or under a key, where servers put what is no object.
-fn repeats(structured: Value, text: &str, echo_keys: &[&str]) -> bool {
+fn repeats(structured: Value, text: &str) -> bool {
     let tight = |json: &str| strip_whitespace(json).unwrap_or_else(|| json.to_owned());
     let is_text = |value: Value| {
         value.string().is_some_and(|own| own == text) || tight(value.raw()) == tight(text)
     };
     is_text(structured)
         || (structured.members().count() == 1
-            && echo_keys.iter().any(|key| is_text(structured.get(key))))
+            && ECHO_KEYS.iter().any(|key| is_text(structured.get(key))))
 }

@@ -1,6 +1,8 @@
 //! Tells the texts whose whitespace is no noise.
 
-use super::colour::visible_start;
+use crate::json::offset_in;
+use crate::results::colour::visible_start;
+use crate::results::json_lines::json_spans;
 use crate::scan;
 
 /// What test runners start a line with when they show two values.
@@ -15,18 +17,21 @@ const COMPARISON_WORDS: [&str; 4] = [
     "railing space",
 ];
 
+/// Clients put up to five lines about the command above its output.
+const MOST_HEADER_LINES: usize = 6;
+
 #[derive(Default)]
 struct Signs {
     removed: bool,
     added: bool,
     heading: bool,
-    /// A fence, or two spaces that break a line.
-    markdown_whitespace: bool,
+    /// Two spaces that break a line.
+    line_break: bool,
 }
 
-/// Whether the text compares two values, which may differ only in their whitespace, or is a page in
-/// Markdown, which an agent may write back.
-pub(super) fn whitespace_matters(text: &str) -> bool {
+/// Whether the text compares two values, which may differ only in their whitespace, quotes code in a
+/// fence, or is a page in Markdown, which an agent may write back.
+pub(crate) fn whitespace_matters(text: &str) -> bool {
     let mut signs = Signs::default();
     for line in scan::lines(text) {
         let start = visible_start(line);
@@ -41,17 +46,17 @@ pub(super) fn whitespace_matters(text: &str) -> bool {
                 signs.heading |=
                     line.trim_start_matches('#').starts_with(' ') && line.starts_with('#')
             }
-            [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => signs.markdown_whitespace = true,
+            [b'`', b'`', b'`', ..] | [b'~', b'~', b'~', ..] => return true,
             _ if starts_with_label(start) => return true,
             _ => {}
         }
-        signs.markdown_whitespace |= matches!(
+        signs.line_break |= matches!(
             line.trim_end_matches('\r').as_bytes(),
             [.., b'!'..=u8::MAX, b' ', b' ']
         );
     }
     (signs.removed && signs.added)
-        || (signs.heading && signs.markdown_whitespace)
+        || (signs.heading && signs.line_break)
         || COMPARISON_WORDS.iter().any(|word| text.contains(word))
 }
 
@@ -70,18 +75,21 @@ fn starts_with_label(text: &str) -> bool {
         })
 }
 
-/// Whether tabs separate cells in this text, so that a last one stands for an empty cell.
-pub(super) fn has_tab_cells(text: &str) -> bool {
-    if memchr::memchr(b'\t', text.as_bytes()).is_none() {
-        return false;
-    }
-    let mut rows = 0;
-    for line in scan::lines(text) {
-        let cells = line.trim_start_matches([' ', '\t']);
-        if cells.trim_ascii_end().contains('\t') {
-            return true;
+/// Whether the text is JSON at the margin, with at most a few other lines around it. JSON in a longer
+/// text, or indented in a block of YAML, is part of that document.
+pub(crate) fn is_json_with_header(text: &str) -> bool {
+    let count = |lines: &str| {
+        let filled = scan::lines(lines).filter(|line| !line.trim_ascii().is_empty());
+        filled.take(MOST_HEADER_LINES + 1).count()
+    };
+    let (mut other_lines, mut read) = (0, 0);
+    for span in json_spans(text).map_while(Result::ok) {
+        let before = &text[read..offset_in(text, span)];
+        other_lines += count(before);
+        if other_lines > MOST_HEADER_LINES || before.ends_with([' ', '\t']) {
+            return false;
         }
-        rows += usize::from(cells.trim_end_matches('\r').ends_with('\t'));
+        read += before.len() + span.len();
     }
-    rows > 1
+    other_lines + count(&text[read..]) <= MOST_HEADER_LINES
 }

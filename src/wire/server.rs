@@ -1,0 +1,69 @@
+//! What kind of server a request goes to, as far as the settings and the URL tell.
+
+use crate::named::named_enum;
+use std::net::IpAddr;
+
+named_enum! {
+    /// The kind of server behind the requests, where its routes don't tell.
+    #[derive(Default)]
+    Server {
+        /// Any server that refuses a prompt which is too long. Stating it vouches for a server that is
+        /// local, private or on plain HTTP.
+        #[default]
+        Generic = "generic",
+        /// Ollama, which drops old messages.
+        Ollama = "ollama",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ServerKind {
+    Ollama,
+    /// It is local, private or on plain HTTP, and nothing says what it is.
+    MaybeOllama,
+    Other,
+}
+
+/// The endings of names that only a private network resolves.
+const PRIVATE_ENDINGS: [&str; 9] = [
+    ".localhost",
+    ".local",
+    ".localdomain",
+    ".internal",
+    ".lan",
+    ".home",
+    ".home.arpa",
+    ".svc",
+    ".ts.net",
+];
+
+/// Whether a host, which may have a port, is this machine or on a private network.
+pub(super) fn is_private(authority: &str) -> bool {
+    let host = match authority.strip_prefix('[') {
+        Some(bracketed) => bracketed.split([']', '%']).next(),
+        None => authority.split(':').next(),
+    };
+    let host = host.unwrap_or(authority).trim_end_matches('.');
+    match host.parse().map(|address: IpAddr| address.to_canonical()) {
+        Ok(IpAddr::V4(address)) => {
+            // Carriers' and Tailscale's range, 100.64.0.0/10.
+            let is_shared = matches!(address.octets(), [100, 64..128, ..]);
+            is_shared
+                || address.is_loopback()
+                || address.is_unspecified()
+                || address.is_private()
+                || address.is_link_local()
+        }
+        Ok(IpAddr::V6(address)) => {
+            address.is_loopback()
+                || address.is_unspecified()
+                || address.is_unique_local()
+                || address.is_unicast_link_local()
+        }
+        Err(_) => {
+            let name = host.to_ascii_lowercase();
+            let has_one_label = !name.is_empty() && !name.contains('.');
+            has_one_label || PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        }
+    }
+}
