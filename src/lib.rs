@@ -20,44 +20,33 @@
 //! | `metrics` | counters |
 //! | `reqwest` | `ReqwestLayer` |
 //! | `reqwest-middleware` | `Middleware` for each layer |
-//! | `serde` | `Serialize` for settings, reports and verdicts, and `Deserialize` for settings |
+//! | `serde` | `Serialize` for reports and verdicts |
 //! | `tokenizer` | `cut::TokenizerFloor` |
 //! | `compression` | verdicts on responses in Brotli or zstd |
 //! | `capi` | the C API |
 //! | `cli` | the `promptpress` program |
 
-pub mod cache;
+mod api;
+mod base;
 #[cfg(feature = "capi")]
 mod capi;
-mod chars;
-pub mod cut;
-mod doubt;
-mod exchange;
-mod frugal;
-mod hash;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod inspect;
+pub mod cli;
+mod exchange;
 mod json;
 pub mod layer;
-mod limits;
-mod named;
-mod notice;
 mod observe;
-mod profile;
-mod reason;
 mod response;
 mod results;
 mod rewrite;
-mod rules;
-mod scan;
 mod schema;
-#[cfg(feature = "serde")]
-mod serialize;
 mod settings;
-mod vector;
+mod simd;
 mod wire;
 
+pub use api::{cache, cut};
+pub use base::reason::Reason;
 pub use exchange::RequestOptions;
 pub use json::JsonError;
 #[cfg(feature = "reqwest")]
@@ -66,12 +55,11 @@ pub use layer::{
     CompactResultsLayer, DetectCutLayer, FailOnCutLayer, GrowWindowLayer, MinifySchemasLayer,
     PromptPressLayer, ServiceBuilderExt, VerdictHandle,
 };
-pub use profile::Profile;
-pub use reason::Reason;
 pub use rewrite::{
     Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,
 };
-pub use rules::Rule;
+pub use settings::profile::Profile;
+pub use settings::rules::Rule;
 pub use settings::{Settings, SettingsError};
 pub use wire::{Format, Route, Server};
 

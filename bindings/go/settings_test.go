@@ -17,7 +17,7 @@ func TestSettingsHaveEveryKeyOfTheLibrary(t *testing.T) {
 	must(all.NewTransport())
 	for _, wrong := range []string{`{"x":1}`, `{"limits":{"x":1}}`} {
 		_, err := NewRewriter(wrong)
-		_, known, _ := strings.Cut(err.Error(), "known are: ")
+		_, known, _ := strings.Cut(strings.ReplaceAll(err.Error(), "`", ""), "expected one of ")
 		for _, key := range strings.Split(known, ", ") {
 			if !strings.Contains(all.JSON(), `"`+key+`":`) {
 				t.Errorf("no field for %q", key)

@@ -4,7 +4,7 @@ use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
 use crate::exchange::Grower;
-use crate::observe::cut::Detector;
+use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
 use std::mem::MaybeUninit;

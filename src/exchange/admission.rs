@@ -3,7 +3,7 @@
 use super::outgoing::Outgoing;
 use super::policy::{Policy, Rewriting};
 use super::watch::Watch;
-use crate::reason::Reason;
+use crate::base::reason::Reason;
 use crate::rewrite::{AmendedSizes, Report, Rewritten};
 use crate::wire::{ErrorApi, ErrorKind, Route};
 use std::borrow::Cow;

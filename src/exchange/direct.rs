@@ -3,7 +3,7 @@
 use super::admission;
 use super::policy::{Rewriting, Watching};
 use super::watch::Watch;
-use crate::observe::cut::Detector;
+use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Rewritten, Targets};
 use crate::wire::Route;
 

@@ -1,8 +1,8 @@
 use super::admission::Admission;
 use super::options::RequestOptions;
 use super::policy::{Policy, Rewriting, Watching};
-use crate::observe::cut::Detector;
-use crate::reason::Reason;
+use crate::base::reason::Reason;
+use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Targets};
 use crate::wire::{self, Route};
 

@@ -1,4 +1,4 @@
-use crate::observe::cut::Detector;
+use crate::observe::detector::Detector;
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use std::panic::{RefUnwindSafe, UnwindSafe};

@@ -1,8 +1,9 @@
 //! The settings and a request's own options, merged. Later steps ask only this about dry runs,
 //! limits and the window.
 
-use crate::observe::cut::{Detector, Stated};
-use crate::reason::Reason;
+use crate::base::reason::Reason;
+use crate::observe::cut::Stated;
+use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Targets};
 use crate::wire::{Aim, Format, Purpose, Route, Server};
 
@@ -103,7 +104,7 @@ impl Watching {
         Self {
             stated: Stated {
                 server: settings.server.unwrap_or_default(),
-                window: settings.window,
+                window: settings.stated_window(),
                 given_window: None,
             },
             body_limit: settings.body_limit(),
@@ -137,7 +138,7 @@ impl Watching {
     pub fn follow(&mut self, own: &Rewriter) {
         let settings = own.settings();
         self.stated.server = settings.server.unwrap_or(self.stated.server);
-        self.stated.window = settings.window.or(self.stated.window);
+        self.stated.window = settings.stated_window().or(self.stated.window);
         self.body_limit = settings.stated_body_limit().unwrap_or(self.body_limit);
         self.ask_for_usage |= settings.ask_for_usage;
         self.prevent_cut |= settings.prevent_cut;

@@ -2,12 +2,13 @@
 
 use super::amend::Amender;
 use super::policy::Watching;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
+use crate::base::notice::Notice;
+use crate::base::reason::Reason;
 use crate::json::Splice;
-use crate::notice::Notice;
 use crate::observe::cache::{CacheWatch, LayoutReader, Timing};
-use crate::observe::cut::{Detector, Outcome, Shape, Stated, Verdict};
-use crate::reason::Reason;
+use crate::observe::cut::{Outcome, Shape, Stated, Verdict};
+use crate::observe::detector::Detector;
 use crate::response::{Ending, ResponseHead, ResponseScanner, Usage, UsageFilter};
 use crate::wire::{self, Aim, ErrorApi, Event, Format, Purpose, Route, Server};
 use std::borrow::Cow;
@@ -267,7 +268,7 @@ impl Watch {
                 }),
                 _ => ending,
             };
-            let verdict = self.detector.judge(shape, ending, self.stated);
+            let verdict = self.detector.cuts().judge(shape, ending, self.stated);
             let mut notices = std::mem::take(&mut self.notices);
             match verdict.outcome {
                 Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {

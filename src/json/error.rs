@@ -1,5 +1,5 @@
 use super::grammar::{Fault, validate};
-use crate::chars;
+use crate::base::chars;
 use std::fmt;
 
 /// A text is not well-formed JSON. The message gives the place and the cause, and none of the text.

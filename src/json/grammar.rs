@@ -1,7 +1,7 @@
 //! Checks the order of tokens, without recursion, and tells a recorder what it passed.
 
 use super::tokens::{Token, Tokens};
-use crate::vector::FOLD_BIT;
+use crate::simd::vector::FOLD_BIT;
 use fearless_simd::Level;
 
 /// Where the grammar stopped.

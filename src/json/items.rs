@@ -8,8 +8,8 @@ use super::literal::Literal;
 use super::tape::Tape;
 use super::tokens::{Token, Tokens};
 use super::value::{Kind, Value};
-use crate::limits::MAX_ITEM_VALUES;
-use crate::reason::Reason;
+use crate::base::limits::MAX_ITEM_VALUES;
+use crate::base::reason::Reason;
 use fearless_simd::Level;
 
 /// An item of more keys and values than this is recorded in outline.

@@ -1,6 +1,6 @@
 //! Strings as they stand in JSON text, and the way to and from their characters.
 
-use crate::vector::{Block, Escapes, WIDTH, first};
+use crate::simd::vector::{Block, Escapes, WIDTH, first};
 use fearless_simd::{Level, Simd, dispatch};
 use std::borrow::Cow;
 

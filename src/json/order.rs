@@ -4,8 +4,8 @@
 //! There are far fewer of these than bytes, and each stands right after the one before it.
 
 use super::grammar::closing;
-use crate::limits::MAX_RESULT_DEPTH;
-use crate::vector::{Block, Follows, WIDTH, first, positions};
+use crate::base::limits::MAX_RESULT_DEPTH;
+use crate::simd::vector::{Block, Follows, WIDTH, first, positions};
 use fearless_simd::Simd;
 
 /// Tokens wait until there are more than this, since reading them right after writing is slow.

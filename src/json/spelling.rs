@@ -1,8 +1,8 @@
 //! Writes text as a JSON string.
 
 use super::literal::{Literal, hex4};
-use crate::scan;
-use crate::vector::{Block, WIDTH, positions};
+use crate::simd::scan;
+use crate::simd::vector::{Block, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 /// The escapes that a client wrote although JSON does not need them. A rewritten string keeps them, so
@@ -170,7 +170,7 @@ pub(crate) fn quote(text: &str, spelling: Spelling) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::vector::{back_ends, samples};
+    use crate::simd::vector::{back_ends, samples};
 
     fn escape_plainly(spelling: Spelling, text: &str) -> String {
         let mut out = String::new();

@@ -2,9 +2,9 @@
 
 use super::literal::Literal;
 use super::spelling::Spelling;
-use crate::frugal::{push_frugally, spare_room};
-use crate::reason::Reason;
-use crate::vector::WIDTH;
+use crate::base::frugal::{push_frugally, spare_room};
+use crate::base::reason::Reason;
+use crate::simd::vector::WIDTH;
 use std::ops::Range;
 
 /// Where `part`, a slice of `whole`, starts in it.

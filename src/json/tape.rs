@@ -3,8 +3,8 @@
 use super::grammar::{self, Recorder};
 use super::tokens::Tokens;
 use super::value::{Node, Spans, Value};
-use crate::limits::{MAX_ITEM_DEPTH, MAX_ITEM_VALUES};
-use crate::reason::Reason;
+use crate::base::limits::{MAX_ITEM_DEPTH, MAX_ITEM_VALUES};
+use crate::base::reason::Reason;
 use fearless_simd::Level;
 
 /// Up to this size, a text's tape is too small to be worth counting its values first.

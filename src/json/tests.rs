@@ -2,7 +2,7 @@
 
 use super::grammar::validate;
 use super::*;
-use crate::vector::{Block, WIDTH, back_ends, positions, samples};
+use crate::simd::vector::{Block, WIDTH, back_ends, positions, samples};
 
 const JSON_PIECES: &[&str] = &[
     "{",

@@ -5,7 +5,7 @@
 //! closing quote should be.
 
 use super::literal::hex4;
-use crate::vector::{Block, Escapes, Follows, Strings, WIDTH, positions};
+use crate::simd::vector::{Block, Escapes, Follows, Strings, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 const CAPACITY: usize = 256;

@@ -6,7 +6,7 @@
 use super::grammar::word;
 use super::order::TokenOrder;
 use super::tokens::Quotes;
-use crate::vector::{Block, Follows, WIDTH, first, positions};
+use crate::simd::vector::{Block, Follows, WIDTH, first, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 pub(crate) fn is_space(character: char) -> bool {

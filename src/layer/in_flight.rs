@@ -5,7 +5,7 @@ use super::publisher::VerdictPublisher;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
 use super::telemetry;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::exchange::Outgoing;
 use crate::rewrite::{AmendedSizes, Report};
 use crate::wire::OwnResponse;

@@ -5,7 +5,7 @@ use super::handle::VerdictHandle;
 use super::state::Hook;
 use super::telemetry;
 use super::window_note::WindowNote;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::exchange::Watch;
 use crate::observe::cut::Verdict;
 use bytes::Bytes;

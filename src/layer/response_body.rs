@@ -1,6 +1,6 @@
 use super::convert::into_bytes_frame;
 use super::publisher::VerdictPublisher;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;

@@ -6,7 +6,7 @@
     expect(unused_variables)
 )]
 
-use crate::notice::Notice;
+use crate::base::notice::Notice;
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 

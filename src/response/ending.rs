@@ -1,4 +1,4 @@
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 
 /// How a response ended.
 #[derive(Clone, Copy)]

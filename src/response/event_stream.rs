@@ -4,7 +4,7 @@ use super::ending::Ending;
 use super::events::Events;
 use super::overflow;
 use super::skim::Skimmer;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::json::Tape;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use memchr::memmem;

@@ -2,8 +2,8 @@
 
 use super::ending::{Ending, Usage};
 use super::overflow;
-use crate::doubt::Doubt;
-use crate::hash::hash;
+use crate::base::doubt::Doubt;
+use crate::base::hash::hash;
 use crate::json::Tape;
 use crate::wire::{MOST_SIZE_PARTS, Origin, ReplyEvent, ResponseApi};
 

@@ -7,7 +7,7 @@ use super::events::Events;
 use super::overflow;
 use super::skim::Skimmer;
 use super::thinking::ThinkingSearch;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::wire::{ResponseApi, StreamEnd};
 use memchr::memmem;
 

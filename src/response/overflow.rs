@@ -1,7 +1,7 @@
 //! Tells a refusal of a prompt as too long from other errors, and reads the sizes that it states.
 
 use super::ending::Ending;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 
 /// Words that say it in one piece.
 const SIGNS: &[&str] = &[

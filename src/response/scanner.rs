@@ -3,7 +3,7 @@
 use super::ending::Ending;
 use super::framing::Framing;
 use super::head::ResponseHead;
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::wire::ResponseApi;
 use flate2::write::{GzDecoder, ZlibDecoder};
 use std::io::{self, Write};

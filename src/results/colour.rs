@@ -1,6 +1,6 @@
 //! Terminal colours: reading past them, and telling whether they are the only mark of a fact.
 
-use crate::scan;
+use crate::simd::scan;
 
 /// Words that say what a line's red or green says.
 const STATUS_WORDS: [&str; 18] = [
@@ -191,5 +191,5 @@ fn read_line(mut rest: &str, style: &mut Style, plain: &mut String) -> Marks {
 }
 
 fn is_in_word(character: char) -> bool {
-    !crate::chars::is_separator(character)
+    !crate::base::chars::is_separator(character)
 }

@@ -1,6 +1,6 @@
 //! Finds the columns of like records, and whether a table of them pays.
 
-use crate::hash::hash;
+use crate::base::hash::hash;
 use crate::json::{Kind, Value};
 use std::cmp::Reverse;
 use std::collections::HashSet;

@@ -1,9 +1,9 @@
 use super::earlier::Earlier;
 use super::guard::{self, CallFacts, Classed, LineClass, Stretches, TextClass};
 use super::table;
-use crate::profile::ProfileSpec;
-use crate::reason::Reason;
-use crate::rules::Rules;
+use crate::base::reason::Reason;
+use crate::settings::profile::ProfileSpec;
+use crate::settings::rules::Rules;
 
 /// What the rules know besides a result's text.
 #[derive(Clone, Copy)]

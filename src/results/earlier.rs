@@ -4,9 +4,9 @@
 //! quotes the first words, because models count badly.
 
 use super::quotes::RunCounts;
-use crate::frugal::push_frugally;
+use crate::base::frugal::push_frugally;
 use crate::json::Literal;
-use crate::scan;
+use crate::simd::scan;
 use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::borrow::Cow;

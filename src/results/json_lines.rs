@@ -1,9 +1,9 @@
 //! Finds the JSON objects and arrays that fill whole lines of a text.
 
+use crate::base::limits::MAX_RESULT_DEPTH;
+use crate::base::reason::Reason;
 use crate::json::{Fault, offset_in, value_end};
-use crate::limits::MAX_RESULT_DEPTH;
-use crate::reason::Reason;
-use crate::scan;
+use crate::simd::scan;
 
 /// The text with each such value that `shorten` changes replaced, or `None` if it changes none.
 pub(super) fn rewrite_json_spans(

@@ -3,7 +3,7 @@
 //! A match is `path:12:text`, and a line near one is `path-12-text`. A name may hold `-12-` too, as
 //! dates and versions do. So only matches name files, and a line near one must start with such a name.
 
-use crate::scan;
+use crate::simd::scan;
 use std::collections::BTreeSet;
 
 pub(super) const MOST_PATH_BYTES: usize = 512;

@@ -7,9 +7,9 @@ use super::guard::{LineClass, is_json_with_header, whitespace_matters};
 use super::json_lines::rewrite_json_spans;
 use super::rules::trailing_blanks::{self, Blanks};
 use super::rules::unicode_escapes;
+use crate::base::reason::Reason;
 use crate::json::{self, Checked};
-use crate::reason::Reason;
-use crate::rules::{Rule, Rules};
+use crate::settings::rules::{Rule, Rules};
 use std::borrow::Cow;
 
 /// Whether the noise rules are done with a text.

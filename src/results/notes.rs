@@ -1,7 +1,7 @@
 //! Notes in brackets, which stand in place of whole lines or before them. They are written once,
 //! and never two on the same lines, so that each can be undone on its own.
 
-use crate::scan::{self, first_line};
+use crate::simd::scan::{self, first_line};
 
 /// A note must save this many times its own bytes, since its words cost more tokens than most.
 pub(super) const GAIN: usize = 2;

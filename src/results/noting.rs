@@ -5,7 +5,7 @@ use super::context::ResultContext;
 use super::guard::{LineClass, Stretches, TextClass, is_laid_out_as_source};
 use super::notes::{self, LineRule};
 use super::table::{self, NOTING_RULES, Stage};
-use crate::rules::Rules;
+use crate::settings::rules::Rules;
 use std::borrow::Cow;
 
 type NotingStep<'s> = &'s dyn Fn(&Stretches) -> Option<String>;

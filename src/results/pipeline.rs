@@ -6,10 +6,10 @@ use super::noting;
 use super::rules::lifted_output;
 use super::settle::{Settled, settle};
 use super::table::{self, LAYOUT_RULES, SHAPE_KEEPING_RULES};
+use crate::base::reason::Reason;
 use crate::json::{Spelling, Splice, Tape, is_json};
-use crate::profile::ProfileSpec;
-use crate::reason::Reason;
-use crate::rules::{Rule, Rules};
+use crate::settings::profile::ProfileSpec;
+use crate::settings::rules::{Rule, Rules};
 use std::borrow::Cow;
 
 const WRAPPER_RULES: Rules = Rules::NONE.and(&[Rule::TextWrappers, Rule::LiftedOutput]);

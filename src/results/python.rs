@@ -1,9 +1,9 @@
 //! Reads what Python prints for the objects of the MCP SDK, such as
 //! `meta=None content=[TextContent(type='text', text='Hi')] isError=False`, and writes it as JSON.
 
+use crate::base::limits::MAX_ITEM_DEPTH;
 use crate::json::{Spelling, quote};
-use crate::limits::MAX_ITEM_DEPTH;
-use crate::scan;
+use crate::simd::scan;
 
 pub(super) const PRINTED_STARTS: [&str; 5] = [
     "meta=",

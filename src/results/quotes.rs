@@ -4,8 +4,8 @@
 //! stand nowhere else. A collision can only make a run seem common, and so a quote longer.
 
 use super::notes::is_reference;
-use crate::chars;
-use crate::scan;
+use crate::base::chars;
+use crate::simd::scan;
 
 const RUN_BYTES: usize = 16;
 const USUAL_CHARS: usize = 24;

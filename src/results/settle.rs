@@ -9,10 +9,10 @@ use super::noise::{self, Tidied};
 use super::notes;
 use super::rules::lifted_output;
 use super::table::{self, LAYOUT_RULES, NOTING_RULES, Stage};
+use crate::base::limits::MAX_ROUNDS;
+use crate::base::reason::Reason;
 use crate::json::{self, Tape};
-use crate::limits::MAX_ROUNDS;
-use crate::reason::Reason;
-use crate::rules::{Rule, Rules};
+use crate::settings::rules::{Rule, Rules};
 use std::borrow::Cow;
 
 pub(super) enum Settled {

@@ -7,7 +7,7 @@ use super::guard::{Opened, Stretches};
 use super::notes::LineRule;
 use super::rules::*;
 use crate::json::{Tape, Value};
-use crate::rules::{Rule, Rules};
+use crate::settings::rules::{Rule, Rules};
 
 pub(super) struct Row {
     pub rule: Rule,
@@ -163,7 +163,7 @@ pub(crate) fn glance_for(rules: Rules) -> Option<Glance> {
 fn each_result_rule_has_one_row() {
     for &rule in Rule::ALL {
         let edits_results =
-            rule.target() == crate::rules::Target::Results && rule != Rule::FileGuard;
+            rule.target() == crate::settings::rules::Target::Results && rule != Rule::FileGuard;
         let rows = TABLE.iter().filter(|row| row.rule == rule).count();
         assert_eq!(rows, usize::from(edits_results), "{rule}");
     }

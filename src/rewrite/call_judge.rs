@@ -1,10 +1,10 @@
 //! What each call of a request says about its result. A call is judged once, and only if asked about.
 
 use super::reading::Reading;
+use crate::base::reason::Reason;
 use crate::json::{Literal, Tape};
-use crate::profile::ProfileSpec;
-use crate::reason::Reason;
 use crate::results::{self, CallFacts, Handles, ToolKind};
+use crate::settings::profile::ProfileSpec;
 
 /// How many tools' names are remembered with what they say. Most conversations use fewer.
 const KNOWN_TOOLS: usize = 16;

@@ -1,9 +1,9 @@
 //! Pairs each result with its call, looking only at what comes before it.
 
-use crate::frugal::push_frugally;
-use crate::hash::hash;
+use crate::base::frugal::push_frugally;
+use crate::base::hash::hash;
+use crate::base::limits::MAX_NAME_BYTES;
 use crate::json::Literal;
-use crate::limits::MAX_NAME_BYTES;
 use crate::wire::Call;
 use std::collections::{HashMap, VecDeque};
 

@@ -1,8 +1,8 @@
 //! One result or one tool at a time.
 
 use super::rewriter::Rewriter;
+use crate::base::reason::Reason;
 use crate::json::{self, JsonError, Tape};
-use crate::reason::Reason;
 use crate::results::{self, ResultContext, ToolKind};
 use crate::schema::{self, ToolContext};
 use std::borrow::Cow;

@@ -3,10 +3,10 @@
 
 use super::calls::{CallRecord, Calls};
 use super::report::{Report, Tally};
-use crate::frugal::push_frugally;
+use crate::base::frugal::push_frugally;
+use crate::base::limits::MAX_TOOLS;
+use crate::base::reason::Reason;
 use crate::json::{Literal, offset_in};
-use crate::limits::MAX_TOOLS;
-use crate::reason::Reason;
 use crate::wire::{self, Event, Feature, Format, Role, Tool};
 use std::borrow::Cow;
 use std::collections::HashMap;

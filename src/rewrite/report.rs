@@ -1,4 +1,5 @@
-use crate::reason::Reason;
+use crate::base::named::serialize_as_value;
+use crate::base::reason::Reason;
 use crate::wire::{Format, Route};
 use serde_json::json;
 use std::borrow::Cow;
@@ -179,3 +180,5 @@ impl Report {
         })
     }
 }
+
+serialize_as_value!(Report, Tally);

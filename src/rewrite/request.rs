@@ -5,11 +5,11 @@ use super::reading::Reading;
 use super::report::Report;
 use super::rewriter::Rewriter;
 use super::sources::Sources;
+use crate::base::reason::Reason;
 use crate::json::{Spelling, Splice, Tape};
-use crate::profile::ProfileSpec;
-use crate::reason::Reason;
 use crate::results::{self, CallFacts, REFERENCE_RULES, ResultContext};
 use crate::schema::{self, ToolContext};
+use crate::settings::profile::ProfileSpec;
 use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
 
 /// Which parts of a request are rewritten.

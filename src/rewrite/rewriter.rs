@@ -1,6 +1,6 @@
-use crate::profile::ProfileSpec;
-use crate::reason::Reason;
-use crate::rules::Rule;
+use crate::base::reason::Reason;
+use crate::settings::profile::ProfileSpec;
+use crate::settings::rules::Rule;
 use crate::settings::{self, Settings};
 use std::sync::Arc;
 

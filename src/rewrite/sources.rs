@@ -2,7 +2,7 @@
 
 use super::calls::CallRecord;
 use super::reading::{Reading, ResultText};
-use crate::hash::hash;
+use crate::base::hash::hash;
 use crate::json::Literal;
 use crate::results::{self, Earlier, Source};
 use crate::wire::Feature;

@@ -6,7 +6,7 @@ use super::prose;
 use super::reading::Schema;
 use super::walk::{Place, Subschema};
 use crate::json::{Kind, Value, is_space};
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 
 pub(super) fn tidy(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     let on = |rule| context.rules.has(rule);

@@ -1,5 +1,5 @@
-use crate::profile::ProfileSpec;
-use crate::rules::Rules;
+use crate::settings::profile::ProfileSpec;
+use crate::settings::rules::Rules;
 use crate::wire::Dialect;
 
 /// What the rules know besides the schema.

@@ -4,7 +4,7 @@ use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
 use crate::json::Value;
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 use std::collections::{HashMap, HashSet};
 
 pub(super) fn prune(schema: &Schema, context: &ToolContext, edits: &mut Edits) {

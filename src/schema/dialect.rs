@@ -5,7 +5,7 @@ use super::edits::Edits;
 use super::reading::Schema;
 use super::walk::is_annotation;
 use crate::json::{Kind, Value};
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Draft {

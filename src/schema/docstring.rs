@@ -1,7 +1,7 @@
 //! Takes out what a description owes to having been a docstring: its margin and its surplus blank lines.
 
 use crate::json::is_space;
-use crate::scan;
+use crate::simd::scan;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 /// A docstring stands in a function, so its margin is at least one level of code.

@@ -9,7 +9,7 @@ use super::references::Reference;
 use super::structure::{can_hold, decides_mode};
 use super::walk::{Place, Subschema};
 use crate::json::Value;
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 use crate::wire::Strict;
 use std::collections::{HashMap, HashSet};
 

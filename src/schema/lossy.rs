@@ -4,7 +4,7 @@ use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
 use crate::json::is_space;
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 use std::collections::HashSet;
 
 pub(super) fn shorten_descriptions(schema: &Schema, context: &ToolContext, edits: &mut Edits) {

@@ -8,10 +8,10 @@ use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
 use super::{annotations, definitions, dialect, inline, lossy, parameter_list, prose, structure};
+use crate::base::limits::{MAX_ROUNDS, MAX_SCHEMA_BYTES};
+use crate::base::reason::Reason;
 use crate::json::{Kind, Tape};
-use crate::limits::{MAX_ROUNDS, MAX_SCHEMA_BYTES};
-use crate::reason::Reason;
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 
 /// The parts of a tool that changed.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use super::docstring::{indentation, is_fence};
 use super::prose;
-use crate::chars::identifier_words;
+use crate::base::chars::identifier_words;
 use crate::json::Value;
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};

@@ -1,9 +1,9 @@
 //! Descriptions: comparing them, and the rules that lay them out.
 
 use super::docstring;
-use crate::chars::{fold, identifier_words, is_separator};
-use crate::limits::MAX_ROUNDS;
-use crate::rules::{Rule, Rules};
+use crate::base::chars::{fold, identifier_words, is_separator};
+use crate::base::limits::MAX_ROUNDS;
+use crate::settings::rules::{Rule, Rules};
 
 /// Longer texts are not compared word by word, which keeps the time linear.
 const LONGEST_NAME: usize = 256;

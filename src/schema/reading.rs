@@ -2,8 +2,8 @@
 
 use super::references::References;
 use super::walk::{Outline, Place, Subschema};
+use crate::base::reason::Reason;
 use crate::json::Value;
-use crate::reason::Reason;
 use std::cell::OnceCell;
 
 pub(super) struct Schema<'t, 'a> {

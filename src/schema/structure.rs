@@ -5,7 +5,7 @@ use super::edits::Edits;
 use super::reading::Schema;
 use super::walk::{Place, is_annotation};
 use crate::json::{Kind, Literal, Value};
-use crate::rules::Rule;
+use crate::settings::rules::Rule;
 use crate::wire::Strict;
 use std::collections::HashSet;
 

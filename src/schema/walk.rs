@@ -1,7 +1,7 @@
 //! Finds the subschemas, by keyword. Keys of name maps are names; values of other keywords are data.
 
+use crate::base::reason::Reason;
 use crate::json::{Kind, Literal, Value};
-use crate::reason::Reason;
 use std::borrow::Cow;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,26 +1,18 @@
 //! The settings, and what follows from them.
 
 use super::pattern;
-use crate::profile::{Profile, ProfileSpec};
-use crate::reason::Reason;
-use crate::rules::{Rule, Rules, Target};
+use super::profile::{Profile, ProfileSpec};
+use super::rules::{Rule, Rules, Target};
+use super::switches::RuleSwitches;
+use crate::base::reason::Reason;
 use crate::wire::{self, Format, Route, Server, ServerKind};
-use std::collections::BTreeSet;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 const DEFAULT_BODY_BYTES: usize = 128 << 20;
 /// Positions in a body must fit 32 bits.
 const MOST_BODY_BYTES: usize = 2 << 30;
 const DEFAULT_ANCHOR_BYTES: usize = 16 << 20;
-
-/// The names in the JSON of rules that are gone. They do nothing, so they make no settings differ.
-#[derive(Clone, Debug, Default, Eq)]
-pub(super) struct FormerRules(pub BTreeSet<&'static str>);
-
-impl PartialEq for FormerRules {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
 
 /// A profile, with changes to it. The order of the calls does not matter.
 ///
@@ -32,35 +24,67 @@ impl PartialEq for FormerRules {
 /// assert_eq!(built, read);
 /// # Ok::<(), promptpress::SettingsError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Settings {
-    pub(super) profile: Profile,
-    pub(super) model_profiles: Vec<(String, Profile)>,
-    pub(super) keep_shape: bool,
-    pub(super) schema_profile: Option<Profile>,
-    pub(super) result_profile: Option<Profile>,
-    pub(super) switched_on: Rules,
-    pub(super) switched_off: Rules,
-    pub(super) former_rules: FormerRules,
-    pub(super) min_result_bytes: Option<usize>,
-    pub(super) max_result_bytes: Option<usize>,
-    pub(super) max_description_chars: Option<usize>,
-    pub(super) max_body_bytes: Option<usize>,
-    pub(super) max_anchor_bytes: Option<usize>,
-    pub(super) leave_tools: Vec<String>,
-    pub(super) compact_tools: Vec<String>,
-    pub(super) routes: Vec<(String, Format)>,
+    pub(crate) profile: Profile,
+    #[serde(skip_serializing_if = "is_unstated")]
+    schema_profile: Option<Profile>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    result_profile: Option<Profile>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    model_profiles: BTreeMap<String, Profile>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    keep_shape: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
+    pub(super) rules: RuleSwitches,
+    #[serde(skip_serializing_if = "is_unstated")]
+    limits: StatedLimits,
+    #[serde(skip_serializing_if = "is_unstated")]
+    leave_tools: Vec<String>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    compact_tools: Vec<String>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    routes: BTreeMap<String, Format>,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) compact_unknown_calls: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) refuse_oversize: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) dry_run: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) server: Option<Server>,
-    pub(crate) window: Option<u64>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    window: Option<u64>,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) ask_for_usage: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) prevent_cut: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) grow_window: Option<u64>,
     /// `None` if it is not stated, since the program then has it on.
+    #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) watch_cache: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+struct StatedLimits {
+    #[serde(skip_serializing_if = "is_unstated")]
+    min_result_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    max_result_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    max_description_chars: Option<usize>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    max_body_bytes: Option<usize>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    max_anchor_bytes: Option<usize>,
+}
+
+fn is_unstated<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Settings {
@@ -77,83 +101,64 @@ impl Settings {
     /// The profile for requests to the models that match, in place of [`profile`](Self::profile).
     /// `*` stands for any characters; of several patterns that match, the longest counts.
     pub fn model_profile(mut self, model_pattern: impl Into<String>, profile: Profile) -> Self {
-        self.model_profiles.push((model_pattern.into(), profile));
+        self.model_profiles.insert(model_pattern.into(), profile);
         self
     }
 
     /// Keeps a result that is JSON as JSON, with the same keys and types, for a host that parses it
     /// later.
-    pub fn keep_shape(self, keep: bool) -> Self {
-        Self {
-            keep_shape: keep,
-            ..self
-        }
+    pub fn keep_shape(mut self, keep: bool) -> Self {
+        self.keep_shape = keep;
+        self
     }
 
     /// Another profile for schemas alone.
-    pub fn schema_profile(self, profile: Profile) -> Self {
-        Self {
-            schema_profile: Some(profile),
-            ..self
-        }
+    pub fn schema_profile(mut self, profile: Profile) -> Self {
+        self.schema_profile = Some(profile);
+        self
     }
 
     /// Another profile for results alone.
-    pub fn result_profile(self, profile: Profile) -> Self {
-        Self {
-            result_profile: Some(profile),
-            ..self
-        }
+    pub fn result_profile(mut self, profile: Profile) -> Self {
+        self.result_profile = Some(profile);
+        self
     }
 
     /// Switches one rule on or off, whatever the profile says.
-    pub fn rule(self, rule: Rule, on: bool) -> Self {
-        Self {
-            switched_on: self.switched_on.with(rule, on),
-            switched_off: self.switched_off.with(rule, !on),
-            ..self
-        }
+    pub fn rule(mut self, rule: Rule, on: bool) -> Self {
+        self.rules.set(rule, on);
+        self
     }
 
     /// The least size, in UTF-8 bytes, of a result that is compacted: 0, or 256 under `classic`.
-    pub fn min_result_bytes(self, bytes: usize) -> Self {
-        Self {
-            min_result_bytes: Some(bytes),
-            ..self
-        }
+    pub fn min_result_bytes(mut self, bytes: usize) -> Self {
+        self.limits.min_result_bytes = Some(bytes);
+        self
     }
 
     /// The greatest size of a result that is compacted: 16 MiB, or 512 KiB under `classic`.
-    pub fn max_result_bytes(self, bytes: usize) -> Self {
-        Self {
-            max_result_bytes: Some(bytes),
-            ..self
-        }
+    pub fn max_result_bytes(mut self, bytes: usize) -> Self {
+        self.limits.max_result_bytes = Some(bytes);
+        self
     }
 
     /// Where [`Rule::DescriptionCap`] cuts: 300 characters.
-    pub fn max_description_chars(self, characters: usize) -> Self {
-        Self {
-            max_description_chars: Some(characters),
-            ..self
-        }
+    pub fn max_description_chars(mut self, characters: usize) -> Self {
+        self.limits.max_description_chars = Some(characters);
+        self
     }
 
     /// The greatest request body that is read: 128 MiB. It can be raised to 2 GiB.
-    pub fn max_body_bytes(self, bytes: usize) -> Self {
-        Self {
-            max_body_bytes: Some(bytes),
-            ..self
-        }
+    pub fn max_body_bytes(mut self, bytes: usize) -> Self {
+        self.limits.max_body_bytes = Some(bytes);
+        self
     }
 
     /// Refuses a body over the limit, with status 413, instead of sending it unchanged. Sent unchanged, it
     /// would have another prefix than the conversation's earlier requests.
-    pub fn refuse_oversize(self, refuse: bool) -> Self {
-        Self {
-            refuse_oversize: refuse,
-            ..self
-        }
+    pub fn refuse_oversize(mut self, refuse: bool) -> Self {
+        self.refuse_oversize = refuse;
+        self
     }
 
     /// Leaves alone the schemas and results of the tools that match. `*` stands for any characters.
@@ -169,17 +174,15 @@ impl Settings {
     }
 
     /// Compacts results whose call is not in the request, going by their content alone.
-    pub fn compact_unknown_calls(self, compact: bool) -> Self {
-        Self {
-            compact_unknown_calls: compact,
-            ..self
-        }
+    pub fn compact_unknown_calls(mut self, compact: bool) -> Self {
+        self.compact_unknown_calls = compact;
+        self
     }
 
     /// Names the format of the URL paths that match. `*` stands for any characters; of several patterns that
     /// match, the longest counts.
     pub fn route(mut self, path_pattern: impl Into<String>, format: Format) -> Self {
-        self.routes.push((path_pattern.into(), format));
+        self.routes.insert(path_pattern.into(), format);
         self
     }
 
@@ -190,62 +193,48 @@ impl Settings {
 
     /// The kind of server behind the requests. Unless it is stated, a server that is local, private or on
     /// plain HTTP gets no references, since it may drop what they point to.
-    pub fn server(self, server: Server) -> Self {
-        Self {
-            server: Some(server),
-            ..self
-        }
+    pub fn server(mut self, server: Server) -> Self {
+        self.server = Some(server);
+        self
     }
 
     /// States the server's context window, in tokens. Verdicts carry it, and the figures that a cut to it
     /// leaves are then suspected. A request's own `num_ctx` goes before it.
-    pub fn window(self, tokens: u64) -> Self {
-        Self {
-            window: (tokens > 0).then_some(tokens),
-            ..self
-        }
+    pub fn window(mut self, tokens: u64) -> Self {
+        self.window = (tokens > 0).then_some(tokens);
+        self
     }
 
     /// Asks an OpenAI-style stream for its usage when the client didn't, and takes that event out of the
     /// response again. Without usage there is no verdict. Mistral's API has no such field.
-    pub fn ask_for_usage(self, ask: bool) -> Self {
-        Self {
-            ask_for_usage: ask,
-            ..self
-        }
+    pub fn ask_for_usage(mut self, ask: bool) -> Self {
+        self.ask_for_usage = ask;
+        self
     }
 
     /// Sends `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long.
-    pub fn prevent_cut(self, prevent: bool) -> Self {
-        Self {
-            prevent_cut: prevent,
-            ..self
-        }
+    pub fn prevent_cut(mut self, prevent: bool) -> Self {
+        self.prevent_cut = prevent;
+        self
     }
 
     /// Gives each request to Ollama a window that holds it, of at most this many tokens. It takes a
     /// [`GrowWindowLayer`](crate::GrowWindowLayer), since requests must be sent again.
-    pub fn grow_window(self, largest_window: u64) -> Self {
-        Self {
-            grow_window: Some(largest_window),
-            ..self
-        }
+    pub fn grow_window(mut self, largest_window: u64) -> Self {
+        self.grow_window = Some(largest_window);
+        self
     }
 
     /// Has each verdict say what became of the request in the provider's [prompt cache](crate::cache).
-    pub fn watch_cache(self, watch: bool) -> Self {
-        Self {
-            watch_cache: Some(watch),
-            ..self
-        }
+    pub fn watch_cache(mut self, watch: bool) -> Self {
+        self.watch_cache = Some(watch);
+        self
     }
 
     /// The memory that a detector may keep for anchors: 16 MiB. Watching the cache takes as much again.
-    pub fn max_anchor_bytes(self, bytes: usize) -> Self {
-        Self {
-            max_anchor_bytes: Some(bytes),
-            ..self
-        }
+    pub fn max_anchor_bytes(mut self, bytes: usize) -> Self {
+        self.limits.max_anchor_bytes = Some(bytes);
+        self
     }
 
     /// Tells from a request's method, URL (or path) and headers whether its body is worth reading.
@@ -276,15 +265,21 @@ impl Settings {
 
     fn has_rule_under(&self, profile: Profile, rule: Rule) -> bool {
         let is_in_profile = rule.is_in(self.profile_for(profile, rule.target()));
-        self.switched_on.has(rule) || (is_in_profile && !self.switched_off.has(rule))
+        self.rules.on.has(rule) || (is_in_profile && !self.rules.off.has(rule))
     }
 
     pub(crate) fn stated_body_limit(&self) -> Option<usize> {
-        self.max_body_bytes.map(|bytes| bytes.min(MOST_BODY_BYTES))
+        self.limits
+            .max_body_bytes
+            .map(|bytes| bytes.min(MOST_BODY_BYTES))
+    }
+
+    pub(crate) fn stated_window(&self) -> Option<u64> {
+        self.window.filter(|&tokens| tokens > 0)
     }
 
     pub(crate) fn anchor_bytes(&self) -> usize {
-        self.max_anchor_bytes.unwrap_or(DEFAULT_ANCHOR_BYTES)
+        self.limits.max_anchor_bytes.unwrap_or(DEFAULT_ANCHOR_BYTES)
     }
 
     /// The format that the user named for this URL's path.
@@ -318,9 +313,16 @@ impl Settings {
             rules: Rule::ALL.iter().fold(Rules::NONE, add),
             keeps_facts: results.keeps_facts,
             keeps_shape: self.keep_shape,
-            min_result_bytes: self.min_result_bytes.unwrap_or(results.min_result_bytes),
-            max_result_bytes: self.max_result_bytes.unwrap_or(results.max_result_bytes),
+            min_result_bytes: self
+                .limits
+                .min_result_bytes
+                .unwrap_or(results.min_result_bytes),
+            max_result_bytes: self
+                .limits
+                .max_result_bytes
+                .unwrap_or(results.max_result_bytes),
             max_description_chars: self
+                .limits
                 .max_description_chars
                 .unwrap_or(schemas.max_description_chars),
         }

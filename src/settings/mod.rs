@@ -1,11 +1,11 @@
 //! What users can set: as a builder, and as JSON.
 
 mod builder;
-mod former;
 mod parse;
 mod pattern;
-#[cfg(feature = "serde")]
-mod write;
+pub(crate) mod profile;
+pub(crate) mod rules;
+mod switches;
 
 pub use builder::Settings;
 pub(crate) use builder::is_switched_off;

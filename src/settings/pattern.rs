@@ -1,5 +1,7 @@
 //! Patterns for names and paths, in which `*` stands for any characters.
 
+use std::collections::BTreeMap;
+
 /// Whether all of `text` matches `pattern`.
 pub(super) fn matches(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else {
@@ -22,9 +24,9 @@ pub(super) fn matches(pattern: &str, text: &str) -> bool {
 }
 
 /// The value of the longest pattern that matches. The order of the entries does not matter.
-pub(super) fn longest_match<'e, T>(entries: &'e [(String, T)], text: &str) -> Option<&'e T> {
+pub(super) fn longest_match<'e, T>(entries: &'e BTreeMap<String, T>, text: &str) -> Option<&'e T> {
     let matching = entries.iter().filter(|(pattern, _)| matches(pattern, text));
-    let (_, value) = matching.max_by_key(|(pattern, _)| (pattern.len(), pattern))?;
+    let (_, value) = matching.max_by_key(|(pattern, _)| (pattern.len(), *pattern))?;
     Some(value)
 }
 

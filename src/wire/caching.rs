@@ -1,6 +1,6 @@
 //! What a format must say about its provider's prompt cache.
 
-use crate::chars;
+use crate::base::chars;
 use crate::json::Value;
 use memchr::memmem;
 use std::time::Duration;

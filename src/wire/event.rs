@@ -1,8 +1,8 @@
 //! What a request holds, in terms that all formats share.
 
 use super::fingerprint::{fingerprint, message_fingerprint};
+use crate::base::reason::Reason;
 use crate::json::{Kind, Literal, Value};
-use crate::reason::Reason;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'k, 'a> {

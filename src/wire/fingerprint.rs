@@ -1,7 +1,7 @@
 //! Hashes a message, a tool or another field by what reaches the model. A cache marker that moves
 //! changes nothing, and neither does a string that becomes one block of text.
 
-use crate::hash::{hash, mix};
+use crate::base::hash::{hash, mix};
 use crate::json::{Kind, Value};
 
 const MARKERS: [&str; 3] = ["cache_control", "cachePoint", "prompt_cache_breakpoint"];

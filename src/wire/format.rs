@@ -2,7 +2,7 @@
 
 use super::api::Api;
 use super::{anthropic, chat, cohere, converse, gemini, ollama, responses};
-use crate::named::named_enum;
+use crate::base::named::named_enum;
 
 macro_rules! formats {
     ($($(#[$doc:meta])* $variant:ident = $name:literal in $module:ident,)*) => {

@@ -3,8 +3,8 @@
 use super::api::{Api, Sign};
 use super::event::{Event, Feature, Out};
 use super::format::Format;
+use crate::base::reason::Reason;
 use crate::json::{self, BodyItem, Kind, Literal};
-use crate::reason::Reason;
 
 /// A model's name goes into reports and logs, so its length is bounded.
 const MOST_MODEL_NAME_CHARS: usize = 256;

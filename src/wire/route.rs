@@ -6,7 +6,7 @@ use super::errors::ErrorApi;
 use super::format::Format;
 use super::request;
 use super::server::{self, Server, ServerKind};
-use crate::reason::Reason;
+use crate::base::reason::Reason;
 use std::borrow::Cow;
 use std::fmt;
 

@@ -1,6 +1,6 @@
 //! What kind of server a request goes to, as far as the settings and the URL tell.
 
-use crate::named::named_enum;
+use crate::base::named::named_enum;
 use std::net::IpAddr;
 
 named_enum! {

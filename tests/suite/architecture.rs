@@ -5,22 +5,22 @@ use std::path::Path;
 
 /// From the bottom up. A module imports only from those before its own line.
 const LAYERS: &[&[&str]] = &[
-    &["named", "limits", "chars", "hash", "frugal", "vector"],
-    &["reason", "doubt", "notice", "rules", "scan"],
+    &["base"],
+    &["simd"],
     &["json"],
-    &["wire", "profile"],
-    &["schema", "results"],
-    &["settings", "response"],
+    &["wire"],
+    &["settings"],
+    &["schema", "results", "response"],
     &["rewrite", "observe"],
     &["exchange"],
-    &["cache", "cut", "inspect", "serialize"],
-    &["layer", "capi"],
+    &["layer", "capi", "api"],
+    &["cli"],
 ];
 
 /// Each module's path, such as `json::tape`, with its code apart from comments and tests.
 type Modules = BTreeMap<String, String>;
 
-fn modules(folder: &str) -> Modules {
+fn modules() -> Modules {
     fn add(folder: &Path, parent: &str, modules: &mut Modules) {
         for entry in folder.read_dir().unwrap() {
             let path = entry.unwrap().path();
@@ -46,7 +46,7 @@ fn modules(folder: &str) -> Modules {
     }
     let mut modules = Modules::new();
     add(
-        &Path::new(env!("CARGO_MANIFEST_DIR")).join(folder),
+        &Path::new(env!("CARGO_MANIFEST_DIR")).join("src"),
         "",
         &mut modules,
     );
@@ -116,29 +116,28 @@ fn imports(modules: &Modules, module: &str) -> BTreeSet<String> {
 
 #[test]
 fn no_files_import_each_other() {
-    for modules in [modules("src"), modules("src/bin/promptpress")] {
-        let mut left: BTreeMap<_, _> = modules
-            .keys()
-            .map(|module| (module.clone(), imports(&modules, module)))
-            .collect();
-        assert!(left.values().map(BTreeSet::len).sum::<usize>() > modules.len());
-        while let Some((leaf, _)) = left
-            .iter()
-            .find(|(_, imports)| imports.iter().all(|other| !left.contains_key(other)))
-        {
-            left.remove(&leaf.clone());
-        }
-        assert!(
-            left.is_empty(),
-            "these import from a cycle: {:?}",
-            left.keys()
-        );
+    let modules = modules();
+    let mut left: BTreeMap<_, _> = modules
+        .keys()
+        .map(|module| (module.clone(), imports(&modules, module)))
+        .collect();
+    assert!(left.values().map(BTreeSet::len).sum::<usize>() > modules.len());
+    while let Some((leaf, _)) = left
+        .iter()
+        .find(|(_, imports)| imports.iter().all(|other| !left.contains_key(other)))
+    {
+        left.remove(&leaf.clone());
     }
+    assert!(
+        left.is_empty(),
+        "these import from a cycle: {:?}",
+        left.keys()
+    );
 }
 
 #[test]
 fn imports_point_down_and_never_through_the_root() {
-    let modules = modules("src");
+    let modules = modules();
     let top = |module: &str| module.split("::").next().unwrap().to_owned();
     let layer = |module: &str| {
         LAYERS
@@ -159,8 +158,8 @@ fn imports_point_down_and_never_through_the_root() {
 
 #[test]
 fn the_core_knows_nothing_of_tower_or_http() {
-    for (module, code) in modules("src") {
-        if !module.is_empty() && !module.starts_with("layer") {
+    for (module, code) in modules() {
+        if !module.is_empty() && !module.starts_with("layer") && !module.starts_with("cli") {
             for name in ["tower::", "http::", "http_body", "bytes::", "reqwest::"] {
                 assert!(!code.contains(name), "{module} uses {name}");
             }
@@ -170,10 +169,7 @@ fn the_core_knows_nothing_of_tower_or_http() {
 
 #[test]
 fn only_wire_asks_which_format_it_has() {
-    for (module, code) in modules("src")
-        .into_iter()
-        .chain(modules("src/bin/promptpress"))
-    {
+    for (module, code) in modules() {
         for format in promptpress::Format::ALL {
             assert!(
                 module.starts_with("wire") || !code.contains(&format!("Format::{format:?}")),
@@ -186,10 +182,7 @@ fn only_wire_asks_which_format_it_has() {
 #[test]
 fn no_two_types_share_a_name() {
     let mut homes = BTreeMap::new();
-    for (module, code) in modules("src")
-        .into_iter()
-        .chain(modules("src/bin/promptpress"))
-    {
+    for (module, code) in modules() {
         for line in code.lines() {
             let mut words = words(line).skip_while(|word| ["pub", "crate", "super"].contains(word));
             let is_declaration = match words.next() {

@@ -27,8 +27,13 @@ fn every_setting_comes_back_as_it_was_read() {
         (json!({"limits": {"x": 1}}), &all["limits"]),
     ] {
         let message = from_value::<Settings>(wrong).unwrap_err().to_string();
-        for key in message.split_once("known are: ").unwrap().1.split(", ") {
-            assert_ne!(known[key], Value::Null, "{key}");
+        for key in message
+            .split_once("expected one of ")
+            .unwrap()
+            .1
+            .split(", ")
+        {
+            assert_ne!(known[key.trim_matches('`')], Value::Null, "{key}");
         }
     }
 }

@@ -33,23 +33,26 @@ fn an_error_names_what_is_wrong() {
     for (json, start) in [
         (
             r#"{"profil": "safe"}"#,
-            "unknown key `profil`; known are: profile,",
+            "`profil`: unknown field `profil`, expected one of `profile`,",
         ),
-        (r#"{"limits": {"max": 1}}"#, "unknown key `limits.max`"),
-        (r#"{"rules": {"shout": true}}"#, "unknown rule `shout`"),
-        (r#"{"profile": "safer"}"#, "unknown `profile` value `safer`"),
+        (r#"{"limits": {"max": 1}}"#, "`limits.max`: unknown field"),
+        (
+            r#"{"rules": {"shout": true}}"#,
+            "`rules`: unknown rule `shout`",
+        ),
+        (
+            r#"{"profile": "safer"}"#,
+            "`profile`: unknown variant `safer`",
+        ),
         (
             r#"{"rules": {"examples": "yes"}}"#,
-            "`rules.examples` must be true or false",
+            "`rules.examples`: invalid type: string \"yes\", expected a boolean",
         ),
         (
             r#"{"limits": {"max_body_bytes": -1}}"#,
-            "`limits.max_body_bytes` must be a whole number",
+            "`limits.max_body_bytes`: invalid value",
         ),
-        (
-            r#"{"leave_tools": "a"}"#,
-            "`leave_tools` must be a list of strings",
-        ),
+        (r#"{"leave_tools": "a"}"#, "`leave_tools`: invalid type"),
         (
             r#"{"dry_run": true,}"#,
             "not JSON at line 1, column 18: a trailing comma",
@@ -103,5 +106,16 @@ fn rules_switch_one_by_one() {
     assert_eq!(
         without(Rule::FileGuard, "@@ -1 +1 @@\n a        \n"),
         "@@ -1 +1 @@\n a\n"
+    );
+}
+
+#[test]
+fn a_key_that_stands_twice_loses_nothing() {
+    let twice = r#"{"leave_tools": ["a"], "rules": {"comments": false}, "profile": "classic",
+        "leave_tools": ["b"], "rules": {"tables": true}, "profile": "lean"}"#;
+    let once = r#"{"leave_tools": ["a", "b"], "rules": {"comments": false, "tables": true}, "profile": "lean"}"#;
+    assert_eq!(
+        Settings::from_json(twice).unwrap(),
+        Settings::from_json(once).unwrap()
     );
 }

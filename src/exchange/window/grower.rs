@@ -1,6 +1,6 @@
 use super::ledger::Ledger;
 use crate::exchange::options::RequestOptions;
-use crate::observe::cut::Detector;
+use crate::observe::detector::Detector;
 use crate::wire::{Route, Surface};
 use std::sync::Arc;
 
@@ -62,7 +62,7 @@ impl Grower {
             detector: self.detector.clone(),
             ledger: Arc::clone(&self.ledger),
             largest_window,
-            stated_window: settings.window,
+            stated_window: settings.stated_window(),
             route: route.scoped(options.scope.clone()),
             surface,
             server: server.to_owned(),

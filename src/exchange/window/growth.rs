@@ -4,9 +4,9 @@ use super::delivery::Delivery;
 use super::grower::GrowthTarget;
 use super::ledger::{ModelKey, Seat};
 use super::need::{Attempt, Decision, Need};
+use crate::base::notice::Notice;
 use crate::exchange::policy::Watching;
 use crate::exchange::watch::Watch;
-use crate::notice::Notice;
 use crate::observe::cut::{Outcome, Verdict};
 use crate::response::ResponseHead;
 use crate::wire::{
@@ -104,7 +104,7 @@ impl Growth {
                 own_window: fields.own_window,
                 stated_window: target.stated_window,
                 reply_limit: fields.reply_limit,
-                size: detector.forecast(&shape),
+                size: detector.cuts().forecast(&shape),
                 too_small: None,
                 ceiling: None,
                 lacks_card: false,

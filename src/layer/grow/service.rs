@@ -3,7 +3,7 @@ use super::drive::{Upstream, drive};
 use crate::exchange::Grower;
 use crate::layer::layers::inner_accessors;
 use crate::layer::request_body::RequestBody;
-use crate::observe::cut::Detector;
+use crate::observe::detector::Detector;
 use crate::settings::Settings;
 use http::{Request, Response};
 use http_body::Body;

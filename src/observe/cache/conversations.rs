@@ -5,7 +5,7 @@
 
 use super::layout::{PromptItem, PromptLayout};
 use super::miss::CacheCounts;
-use crate::hash::mix;
+use crate::base::hash::mix;
 use crate::wire::Role;
 use quick_cache::{Weighter, sync::Cache};
 use rapidhash::fast::RandomState;

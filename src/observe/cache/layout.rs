@@ -1,6 +1,6 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
-use crate::hash::{hash, mix};
+use crate::base::hash::{hash, mix};
 use crate::json::Value;
 use crate::wire::{self, CacheApi, CacheTerms, Event, Role, Route, Section};
 

@@ -1,5 +1,5 @@
 use super::change::PrefixChange;
-use crate::named::named_enum;
+use crate::base::named::{named_enum, serialize_as_value};
 use serde_json::json;
 use std::fmt;
 
@@ -114,3 +114,5 @@ fn with_commas(number: u64) -> String {
         thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
     }
 }
+
+serialize_as_value!(CacheVerdict);

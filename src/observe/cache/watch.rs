@@ -5,7 +5,7 @@ use super::conversations::{Conversations, PastRequest, shared_start};
 use super::layout::{LayoutReader, PromptLayout};
 use super::miss::{self, Answered, CacheCounts};
 use super::verdict::{CacheVerdict, Miss, PrefixState};
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::response::Ending;
 use crate::wire::Route;
 use std::sync::Arc;

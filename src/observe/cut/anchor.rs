@@ -2,7 +2,7 @@
 
 use super::shape::{Prefix, Shape};
 use super::system::SystemDigest;
-use crate::hash::mix;
+use crate::base::hash::mix;
 use std::fmt;
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@
 //! merge across these edges now and then, so a margin comes off.
 
 use crate::json::Literal;
-use crate::vector::{Block, Escapes, Follows, WIDTH};
+use crate::simd::vector::{Block, Escapes, Follows, WIDTH};
 use fearless_simd::{Level, Simd, dispatch};
 
 const IDEOGRAPHS_PER_TOKEN: u64 = 12;
@@ -255,7 +255,7 @@ fn ideographs_and_wordless<S: Simd>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::vector::{back_ends, samples};
+    use crate::simd::vector::{back_ends, samples};
 
     fn scalar(text: &[u8]) -> Measure {
         let byte = |at: usize, ahead: isize| {

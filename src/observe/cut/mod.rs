@@ -1,10 +1,10 @@
 //! Tells a cut from a request's shape and the prompt size that the response states.
 
 mod anchor;
-mod detector;
 mod figure;
 mod floor;
 mod forecast;
+mod judging;
 mod omission;
 mod rule;
 mod shape;
@@ -18,12 +18,13 @@ mod tokenizer;
 mod verdict;
 
 pub use anchor::Anchor;
-pub use detector::Detector;
 pub use floor::{Floor, floor};
 pub(crate) use forecast::Forecast;
+pub(crate) use judging::CutJudge;
 pub(crate) use rule::Stated;
 pub use rule::judge;
 pub use shape::Shape;
+pub(crate) use shape_reader::ShapeReader;
 #[cfg(feature = "tokenizer")]
 pub use tokenizer::TokenizerFloor;
 pub use verdict::{Bound, CutError, Evidence, Outcome, Part, Verdict};

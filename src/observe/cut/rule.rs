@@ -6,7 +6,7 @@ use super::omission::InDoubt;
 use super::shape::Shape;
 use super::step::{Step, generous};
 use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
-use crate::doubt::Doubt;
+use crate::base::doubt::Doubt;
 use crate::wire::Server;
 
 /// What a chat template may add or drop between two requests, in tokens.

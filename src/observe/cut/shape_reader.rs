@@ -3,9 +3,9 @@
 use super::floor::{self, Floor, Measure};
 use super::shape::{FRAME, LastMessage, Prefix, Shape, SystemFloors};
 use super::text::{inline_reasoning, may_hold_reasoning, measure_arguments, script};
-use crate::hash::{hash, mix};
+use crate::base::hash::{hash, mix};
+use crate::base::reason::Reason;
 use crate::json::{Literal, Value};
-use crate::reason::Reason;
 use crate::wire::{self, Call, Event, Feature, Purpose, Role, Route};
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -78,14 +78,14 @@ pub(crate) struct ShapeReader {
 }
 
 impl ShapeReader {
-    pub(super) fn new(custom_floor: Option<Arc<dyn Floor>>) -> Self {
+    pub fn new(custom_floor: Option<Arc<dyn Floor>>) -> Self {
         Self {
             custom_floor,
             ..Self::default()
         }
     }
 
-    pub(super) fn read(mut self, route: &Route, body: &[u8]) -> Result<Shape, Reason> {
+    pub fn read(mut self, route: &Route, body: &[u8]) -> Result<Shape, Reason> {
         wire::read(route.api(), wire::text(body)?, &mut |event| {
             self.take(event, event.fingerprint())
         })?;

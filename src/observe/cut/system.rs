@@ -1,7 +1,7 @@
 //! A system text as lengths and hashes, from which its common head and tail with another can be found.
 
-use crate::chars;
-use crate::hash::hash;
+use crate::base::chars;
+use crate::base::hash::hash;
 
 const BLOCK: usize = 32;
 /// How far from each end blocks are hashed.

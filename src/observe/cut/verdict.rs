@@ -1,6 +1,6 @@
-use crate::doubt::Doubt;
-use crate::named::named_enum;
-use crate::notice::Notice;
+use crate::base::doubt::Doubt;
+use crate::base::named::{named_enum, serialize_as_value};
+use crate::base::notice::Notice;
 use crate::observe::cache::CacheVerdict;
 use crate::wire::{ErrorKind, Format, Server};
 use serde_json::json;
@@ -290,3 +290,5 @@ impl fmt::Display for CutError {
 }
 
 impl std::error::Error for CutError {}
+
+serialize_as_value!(Verdict);

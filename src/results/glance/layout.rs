@@ -2,7 +2,7 @@
 
 use crate::json::hex4;
 use crate::results::python::PRINTED_STARTS;
-use crate::vector::{Block, Escapes, Follows, NextPast, WIDTH, positions};
+use crate::simd::vector::{Block, Escapes, Follows, NextPast, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 pub(super) fn may_be_in(level: Level, raw: &[u8]) -> bool {
@@ -58,7 +58,7 @@ fn has_signs<S: Simd>(simd: S, raw: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::results::glance::Glance;
-    use crate::vector::samples;
+    use crate::simd::vector::samples;
 
     const PLAIN: &[&str] = &[
         "a",

@@ -33,8 +33,8 @@ impl Glance {
 impl Glance {
     /// Whether the result is cleared. It checks each back end against the rules themselves.
     fn checked(self, raw: &str) -> bool {
-        use crate::profile::Profile;
         use crate::results::{ResultContext, compact};
+        use crate::settings::profile::Profile;
 
         let profile = match self {
             Self::Noise => Profile::Safe,
@@ -44,7 +44,7 @@ impl Glance {
         let changes = compact(&mut text, ResultContext::new(profile.spec())).unwrap();
         let clears = self.clears_with(Level::fallback(), raw.as_bytes());
         assert!(!(clears && changes), "{raw}");
-        for level in crate::vector::back_ends() {
+        for level in crate::simd::vector::back_ends() {
             assert_eq!(self.clears_with(level, raw.as_bytes()), clears, "{raw}");
         }
         clears

@@ -1,7 +1,7 @@
 //! The signs of what the noise rules change.
 
 use crate::json::hex4;
-use crate::vector::{Block, Escapes, Follows, NextPast, Strings, WIDTH, first, positions};
+use crate::simd::vector::{Block, Escapes, Follows, NextPast, Strings, WIDTH, first, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
 /// Up to here, characters are ASCII or invisible, and their escapes stay.
@@ -112,7 +112,7 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::results::glance::Glance;
-    use crate::vector::samples;
+    use crate::simd::vector::samples;
 
     const TEXT: &[&str] = &[
         "a", "a", "word", "word", "t", "n", " b", " c", "d\\n", "e\\n", "\\tf", "\\\\", "\\u003c",

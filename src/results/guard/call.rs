@@ -5,7 +5,7 @@ use super::names::{FileName, file_name, is_raw_step, named_file};
 use super::tool::{PathUse, ToolKind};
 use super::words::is_shell_word;
 use super::{scripts, shell};
-use crate::chars::{identifier_words, lower_case};
+use crate::base::chars::{identifier_words, lower_case};
 use crate::json::{Kind, Tape, Value, offset_in};
 
 const HTTP_METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];

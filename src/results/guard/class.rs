@@ -2,9 +2,9 @@
 
 use super::access::{Access, CallFacts, NamedFiles, Numbering};
 use super::file_text::{is_file_text_throughout, starts_as_view};
-use crate::chars;
+use crate::base::chars;
+use crate::base::reason::Reason;
 use crate::json::{self, Checked};
-use crate::reason::Reason;
 
 /// What editor tools write above a file's numbered lines, and how near the top.
 const VIEW_HEADING: &str = "result of running `cat -n`";

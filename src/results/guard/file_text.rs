@@ -1,7 +1,7 @@
 //! Tells by its content that a result is text which an agent will quote: a diff or a numbered file view.
 
 use super::source_lines::is_numbered_line;
-use crate::scan;
+use crate::simd::scan;
 use std::ops::RangeInclusive;
 
 /// A longer number is no line number.

@@ -1,7 +1,7 @@
 //! Tells whether a word names a file.
 
 use super::access::NamedFiles;
-use crate::chars::ByteSet;
+use crate::base::chars::ByteSet;
 
 const LONGEST_EXTENSION: usize = 16;
 

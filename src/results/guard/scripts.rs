@@ -2,8 +2,8 @@
 
 use super::programs::is_nested_reader;
 use super::shell::words;
+use crate::base::limits::MAX_ITEM_DEPTH;
 use crate::json::{offset_in, value_end};
-use crate::limits::MAX_ITEM_DEPTH;
 
 /// The calls in a script, each as a tool's name and a JSON object.
 /// `None` if there are none, or if the rest of the script may read a file or call a tool.

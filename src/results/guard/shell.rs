@@ -7,7 +7,7 @@
 use super::access::{Access, Numbering};
 use super::names::{FileName, file_name, is_loopback_address, without_folder};
 use super::programs::*;
-use crate::chars::{ByteSet, lower_case};
+use crate::base::chars::{ByteSet, lower_case};
 use crate::json::offset_in;
 use std::borrow::Cow;
 

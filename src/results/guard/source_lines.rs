@@ -1,9 +1,9 @@
 //! Finds the lines of source code within other output: tracebacks, compilers' errors and search
 //! matches. An agent quotes them in its edits, so they keep their bytes and stay in one piece.
 
-use crate::frugal::push_frugally;
+use crate::base::frugal::push_frugally;
 use crate::results::colour::{split_code, visible_start};
-use crate::scan;
+use crate::simd::scan;
 
 /// A longer word is no path.
 const MOST_PATH_BYTES: usize = 512;

@@ -2,7 +2,7 @@
 
 use super::access::Access;
 use super::words::*;
-use crate::chars::{identifier_words, lower_case};
+use crate::base::chars::{identifier_words, lower_case};
 use crate::json::offset_in;
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use crate::json::offset_in;
 use crate::results::colour::visible_start;
 use crate::results::json_lines::json_spans;
-use crate::scan;
+use crate::simd::scan;
 
 /// What test runners start a line with when they show two values.
 const COMPARISON_LABELS: [&str; 10] = [

@@ -3,12 +3,12 @@
 //! The first reference to a result names it, and quotes a line that fits no other place. Those that
 //! follow it are short, and so pay for fewer lines.
 
-use crate::chars;
+use crate::base::chars;
 use crate::results::earlier::{Earlier, LEAST_LINES, Passage};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 use crate::results::pieces::TextPieces;
-use crate::scan;
+use crate::simd::scan;
 
 /// How many lines of the earlier result may have gone before the two agree again.
 const MOST_SKIPPED_LINES: usize = 6;

@@ -5,7 +5,7 @@
 //! for what is left of it in its column.
 
 use super::tables;
-use crate::chars::is_separator;
+use crate::base::chars::is_separator;
 use crate::json::{Kind, Value};
 use crate::results::columns::{Column, Derivation, Table};
 

@@ -12,7 +12,7 @@
 use crate::results::folders::ShortFolders;
 use crate::results::matches::{MOST_LINES, MOST_PATH_BYTES, MatchedFiles, SEPARATOR};
 use crate::results::notes::{Taken, rough_tokens};
-use crate::scan::{self, first_line};
+use crate::simd::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;

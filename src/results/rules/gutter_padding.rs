@@ -1,6 +1,6 @@
 //! Takes the padding off the line numbers of a file view.
 
-use crate::scan;
+use crate::simd::scan;
 
 /// What `cat -n` pads to. One line in this form is proof enough.
 const CAT_WIDTH: usize = 6;

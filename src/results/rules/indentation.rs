@@ -1,7 +1,7 @@
 //! Writes each level of a tree's indentation as one space, and says so in a first line.
 
 use crate::results::guard::Stretches;
-use crate::scan;
+use crate::simd::scan;
 
 /// Fewer indented lines than this don't pay for the note.
 const LEAST_LINES: usize = 24;

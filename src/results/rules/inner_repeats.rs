@@ -1,11 +1,11 @@
 //! Writes a reference in place of lines that stand earlier in the same result.
 
-use crate::chars;
+use crate::base::chars;
 use crate::results::earlier::{LEAST_BYTES, LEAST_LINES};
 use crate::results::guard::Stretches;
 use crate::results::notes::{self, GAIN, Taken};
 use crate::results::pieces::TextPieces;
-use crate::scan;
+use crate::simd::scan;
 use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::collections::HashMap;

@@ -1,8 +1,8 @@
 //! States once the words that several lines start with: a pod's name, a date or a folder.
 
-use crate::chars;
+use crate::base::chars;
 use crate::results::notes::{Taken, first_lines, rough_tokens};
-use crate::scan::{self, first_line};
+use crate::simd::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;

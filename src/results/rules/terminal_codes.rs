@@ -2,7 +2,7 @@
 //!
 //! A code that moves the cursor or erases something is layout, and stays too.
 
-use crate::chars;
+use crate::base::chars;
 use crate::json::is_space;
 use crate::results::colour;
 

@@ -1,7 +1,7 @@
 //! Takes the padding off the ends of lines.
 
 use crate::json::is_space;
-use crate::scan;
+use crate::simd::scan;
 use std::ops::Range;
 
 /// A shorter run of spaces is often part of a value.

@@ -1,6 +1,6 @@
 //! In JSON, writes `\uXXXX` as the character when it is visible and not ASCII.
 
-use crate::chars::is_visible_non_ascii;
+use crate::base::chars::is_visible_non_ascii;
 use crate::json;
 
 pub(crate) fn write_out(json: &str) -> Option<String> {

@@ -17,7 +17,7 @@ final class SettingsTests: XCTestCase {
         XCTAssertEqual(try JSONDecoder().decode(PromptPressSettings.self, from: json), all)
         for wrong in [#"{"x":1}"#, #"{"limits":{"x":1}}"#] {
             XCTAssertThrowsError(try Rewriter(settings: wrong)) { error in
-                for key in "\(error)".components(separatedBy: "known are: ")[1].components(separatedBy: ", ") {
+                for key in "\(error)".filter({ $0 != "`" }).components(separatedBy: "expected one of ")[1].components(separatedBy: ", ") {
                     XCTAssert(String(decoding: json, as: UTF8.self).contains(#""\#(key)":"#), key)
                 }
             }

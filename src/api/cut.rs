@@ -1,0 +1,32 @@
+//! Tells when a server cut the prompt in silence.
+//!
+//! A response states how many tokens the prompt had. That count is exact, but describes the prompt
+//! after the cut. So a request was cut when the count is under a lower bound of what the request
+//! held. A [`Detector`] does all of it, without I/O:
+//!
+//! ```
+//! use promptpress::cut::Detector;
+//! use promptpress::{Format, Route};
+//!
+//! let request = format!(r#"{{"model":"m","prompt":"{}"}}"#, "one more word ".repeat(2000));
+//! let mut watch = Detector::default().begin(&Route::new(Format::Ollama), request.as_bytes());
+//! watch.respond(200, []);
+//! watch.feed(br#"{"done":true,"prompt_eval_count":4096}"#);
+//!
+//! let verdict = watch.finish();
+//! assert!(verdict.is_cut());
+//! assert_eq!(verdict.window, Some(4096));
+//! ```
+//!
+//! A host that has the count already, and knows its conversations, can use the parts: [`floor`],
+//! [`Shape`], [`Anchor`] and [`judge`].
+
+pub use crate::base::doubt::Doubt;
+pub use crate::base::notice::Notice;
+pub use crate::exchange::Watch;
+#[cfg(feature = "tokenizer")]
+pub use crate::observe::cut::TokenizerFloor;
+pub use crate::observe::cut::{
+    Anchor, Bound, CutError, Evidence, Floor, Outcome, Part, Shape, Verdict, floor, judge,
+};
+pub use crate::observe::detector::Detector;

@@ -1,0 +1,10 @@
+//! Small things that every layer uses.
+
+pub(crate) mod chars;
+pub(crate) mod doubt;
+pub(crate) mod frugal;
+pub(crate) mod hash;
+pub(crate) mod limits;
+pub(crate) mod named;
+pub(crate) mod notice;
+pub(crate) mod reason;

@@ -1,0 +1,5 @@
+//! The `promptpress` program.
+
+fn main() -> std::process::ExitCode {
+    promptpress::cli::main()
+}

@@ -1,0 +1,75 @@
+//! The `promptpress` command. Data goes to standard output with nothing added, messages to standard error.
+
+mod client;
+mod connect;
+mod derived;
+mod filters;
+mod input;
+mod messages;
+mod options;
+mod proxy;
+mod quiz;
+mod replay;
+mod report;
+mod traffic;
+
+use clap::{Parser, Subcommand};
+use messages::say;
+use std::process::ExitCode;
+
+/// Shrinks tool schemas and tool results in requests to language models, and tells when a server cut the prompt.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compact one tool result
+    Compact(filters::Compact),
+    /// Minify one JSON Schema
+    Minify(filters::Minify),
+    /// Rewrite one request body
+    Rewrite(filters::Rewrite),
+    /// Tell which of some recorded exchanges were cut, or missed the cache
+    Replay(replay::Replay),
+    /// Show where the tokens of some traffic go, and what to do about it
+    Report(report::ReportCommand),
+    /// Ask a model questions, to find the profile that it reads without loss
+    Quiz(quiz::Quiz),
+    /// Run the layers in front of a server
+    Proxy(proxy::Proxy),
+    /// List or remove the models that a growing window has made on an Ollama
+    Derived(derived::Derived),
+}
+
+/// Runs the command that the arguments name.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Compact(command) => command.run(),
+        Command::Minify(command) => command.run(),
+        Command::Rewrite(command) => command.run(),
+        Command::Replay(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Quiz(command) => command.run(),
+        Command::Proxy(command) => match command.run() {
+            Ok(status) => return status,
+            Err(error) => Err(error),
+        },
+        Command::Derived(command) => command.run(),
+    };
+    let reader_left = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+    };
+    match outcome {
+        Err(error) if !reader_left(&error) => {
+            say(format_args!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

@@ -1,0 +1,242 @@
+//! One request, from the client through the layers to the upstream and back.
+
+use super::access::HostGuard;
+use super::budget::{Budget, Claim};
+use super::failure::Failure;
+use super::headers::{accept_readable, asks_for_websocket, end_hop, keep_redirect_here};
+use super::intake::ClientBody;
+use super::journal::LogEntry;
+use super::record::ExchangeRecorder;
+use super::stack::{HeldResponse, InMemory, Stack};
+use super::totals::Totals;
+use crate::cli::client::{AnyBody, whole_body};
+use crate::settings::Settings;
+use crate::wire::ErrorKind;
+use http::header::{self, HeaderValue};
+use http::{Method, Request, Response, StatusCode, Uri, Version};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tower::ServiceExt;
+
+const HEALTH: &str = "/promptpress/health";
+const METRICS: &str = "/promptpress/metrics";
+
+pub struct Forwarder {
+    pub upstream: Uri,
+    pub settings: Settings,
+    pub stack: Stack,
+    pub hosts: HostGuard,
+    pub budget: Arc<Budget>,
+    pub recorder: Option<Arc<ExchangeRecorder>>,
+    pub totals: Arc<Totals>,
+    pub body_timeout: Duration,
+    pub grows_window: bool,
+    pub fails_on_cut: bool,
+    pub refuses_websockets: bool,
+    pub decodes_zstd: bool,
+}
+
+impl Forwarder {
+    /// The proxy waits for whatever holds `stop` before it ends.
+    pub async fn answer(
+        &self,
+        request: Request<Incoming>,
+        stop: watch::Receiver<()>,
+    ) -> Response<AnyBody> {
+        let request = request.map(|body| ClientBody::new(body, self.body_timeout));
+        let is_allowed = self.hosts.allows(&request);
+        if is_allowed && let Some(response) = self.own_page(&request) {
+            return response;
+        }
+        let mut entry = LogEntry::begin(&self.totals, &request);
+        let path = format!(
+            "{}{}",
+            self.upstream.path().trim_end_matches('/'),
+            request.uri().path()
+        );
+        let outcome = if is_allowed {
+            self.forward(request, &path, &mut entry, stop).await
+        } else {
+            Err(Failure::new(
+                ErrorKind::Forbidden,
+                "this Host is not allowed; name it with --allow-host",
+            ))
+        };
+        let response = outcome.unwrap_or_else(|failure| {
+            let response = self.own_error(&path, &failure);
+            entry.failure = Some(failure);
+            response
+        });
+        entry.follow(response)
+    }
+
+    fn own_page<B>(&self, request: &Request<B>) -> Option<Response<AnyBody>> {
+        let (kind, text) = match request.uri().path() {
+            _ if !matches!(*request.method(), Method::GET | Method::HEAD) => return None,
+            HEALTH => ("application/json", r#"{"status":"ok"}"#.to_owned()),
+            METRICS => (
+                "text/plain; version=0.0.4",
+                self.totals.prometheus_text(self.budget.held_bytes()),
+            ),
+            _ => return None,
+        };
+        let mut response = Response::new(whole_body(text));
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));
+        Some(response)
+    }
+
+    fn own_error(&self, path: &str, failure: &Failure) -> Response<AnyBody> {
+        let own = crate::wire::errors_for(path, self.settings.named_format(path))
+            .response(failure.kind, &failure.message);
+        let mut response = Response::new(whole_body(own.body));
+        *response.status_mut() =
+            StatusCode::from_u16(own.status).unwrap_or(StatusCode::BAD_GATEWAY);
+        for (name, value) in own.headers {
+            response
+                .headers_mut()
+                .insert(name, HeaderValue::from_static(value));
+        }
+        response
+    }
+
+    async fn forward(
+        &self,
+        mut request: Request<ClientBody>,
+        path: &str,
+        entry: &mut LogEntry,
+        stop: watch::Receiver<()>,
+    ) -> Result<Response<AnyBody>, Failure> {
+        let target = self.target(&request, path);
+        *request.uri_mut() = target.ok_or_else(|| {
+            Failure::new(
+                ErrorKind::BadRequest,
+                "only requests for a path are forwarded",
+            )
+        })?;
+        *request.version_mut() = Version::HTTP_11;
+        let is_models_path = self.settings.admit("POST", path, []).is_ok();
+        if self.refuses_websockets && is_models_path && asks_for_websocket(request.headers()) {
+            return Err(Failure::new(
+                ErrorKind::UpgradeRequired,
+                "a WebSocket can't be rewritten; use HTTP",
+            ));
+        }
+        let upgrade = end_hop(request.headers_mut()).then(|| hyper::upgrade::on(&mut request));
+        // The client sets the upstream's `Host`, and the server here has met the expectation.
+        request.headers_mut().remove(header::HOST);
+        request.headers_mut().remove(header::EXPECT);
+        let claim = if is_models_path && request.method() == Method::POST {
+            accept_readable(request.headers_mut(), self.fails_on_cut);
+            Some(self.take_in(&mut request, path, entry).await?)
+        } else {
+            None
+        };
+
+        let target = request.uri().clone();
+        let mut response = self
+            .stack
+            .clone()
+            .oneshot(request)
+            .await
+            .map_err(|error| Failure::of(&error))?;
+        drop(claim);
+        if response.status() == StatusCode::NOT_FOUND && path.contains("/v1/v1/") {
+            let message = "the upstream has no such path, and it has /v1 twice; take /v1 off --upstream, or off the client's URL";
+            return Err(Failure::new(ErrorKind::NotFound, message));
+        }
+        end_hop(response.headers_mut());
+        keep_redirect_here(response.headers_mut(), &target, self.upstream.path());
+        *response.version_mut() = Version::HTTP_11;
+        if let (Some(client), StatusCode::SWITCHING_PROTOCOLS) = (upgrade, response.status()) {
+            tokio::spawn(tunnel(client, hyper::upgrade::on(&mut response), stop));
+        }
+        // The head is dropped once it is written, and the body must count for longer.
+        Ok(match response.extensions_mut().remove::<HeldResponse>() {
+            Some(held) => {
+                response.map(|body| body.inspect_frame(move |_| _ = &held).boxed_unsync())
+            }
+            None => response,
+        })
+    }
+
+    /// Reads the body of a request to a model, when there is room for it.
+    async fn take_in(
+        &self,
+        request: &mut Request<ClientBody>,
+        path: &str,
+        entry: &mut LogEntry,
+    ) -> Result<Arc<Claim>, Failure> {
+        let (limit, mut claim) = (self.settings.body_limit(), self.budget.claim());
+        let encoding = request.headers().get(header::CONTENT_ENCODING);
+        let is_plain = encoding.is_none_or(|encoding| encoding == "identity");
+        let is_decoded = self.decodes_zstd
+            && encoding.is_some_and(|encoding| encoding.as_bytes().eq_ignore_ascii_case(b"zstd"))
+            && !self.is_signed(request);
+        if is_plain || is_decoded {
+            request.body_mut().read(limit, &mut claim).await?;
+        }
+        if is_decoded {
+            request.body_mut().inflate(limit, &mut claim).await?;
+            request.headers_mut().remove(header::CONTENT_ENCODING);
+            request.headers_mut().remove(header::CONTENT_LENGTH);
+        }
+        claim.settle();
+        let claim = Arc::new(claim);
+        if let Some(body) = request.body().whole().cloned() {
+            request.extensions_mut().insert(InMemory);
+            entry.draft = self
+                .recorder
+                .as_ref()
+                .map(|recorder| recorder.begin(path, body, Arc::clone(&claim)));
+            entry.grows_window = self.grows_window;
+        }
+        if let Some(draft) = entry.draft.clone() {
+            request.extensions_mut().insert(draft);
+        }
+        Ok(claim)
+    }
+
+    fn is_signed<B>(&self, request: &Request<B>) -> bool {
+        let others = request
+            .headers()
+            .iter()
+            .filter(|(name, _)| **name != header::CONTENT_ENCODING);
+        let headers = others.map(|(name, value)| (name.as_str(), value.as_bytes()));
+        let route = self
+            .settings
+            .admit("POST", &request.uri().to_string(), headers);
+        route.is_ok_and(|route| route.sealed().is_some())
+    }
+
+    /// Only the path and query come from the client, so nothing can lead to another host.
+    fn target<B>(&self, request: &Request<B>, path: &str) -> Option<Uri> {
+        if !request.uri().path().starts_with('/') || request.method() == Method::CONNECT {
+            return None;
+        }
+        let query = request.uri().query().map(|query| format!("?{query}"));
+        let mut parts = self.upstream.clone().into_parts();
+        parts.path_and_query = Some([path, &query.unwrap_or_default()].concat().parse().ok()?);
+        Uri::from_parts(parts).ok()
+    }
+}
+
+async fn tunnel(client: OnUpgrade, upstream: OnUpgrade, _stop: watch::Receiver<()>) {
+    let outcome: anyhow::Result<_> = async {
+        let (client, upstream) = tokio::try_join!(client, upstream)?;
+        Ok(
+            tokio::io::copy_bidirectional(&mut TokioIo::new(client), &mut TokioIo::new(upstream))
+                .await?,
+        )
+    }
+    .await;
+    if let Err(error) = outcome {
+        tracing::warn!("an upgraded connection broke: {error:#}");
+    }
+}

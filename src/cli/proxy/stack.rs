@@ -1,0 +1,215 @@
+//! The layers, from a request that has been taken in down to the upstream.
+
+use super::budget::Budget;
+use super::failure::Failure;
+use super::intake::ClientBody;
+use super::record::RecordDraft;
+use crate::cli::client::{AnyBody, HttpClient};
+use crate::layer::RequestBody;
+use crate::layer::{FailOnCutLayer, GrowWindowLayer, PromptPressLayer};
+use crate::observe::detector::Detector;
+use crate::wire::ErrorKind;
+use bytes::Bytes;
+use http::{Request, Response, header};
+use http_body::Body;
+use http_body_util::BodyExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use tokio::sync::Semaphore;
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, Layer, ServiceExt, service_fn};
+use tower_http::timeout::{TimeoutBody, TimeoutError};
+
+/// Reading a larger body would hold up the other streams of its thread for some milliseconds.
+const LARGE_BYTES: usize = 512 << 10;
+/// A body for another route is held, so that it can be sent again, if it is no larger.
+const MOST_HELD_OTHER_BYTES: u64 = 64 << 10;
+
+pub type Stack = BoxCloneSyncService<Request<ClientBody>, Response<AnyBody>, BoxError>;
+
+/// A request extension: the body is in memory, and counts in the budget.
+#[derive(Clone)]
+pub struct InMemory;
+
+/// What is done to requests.
+pub struct Layers {
+    /// Its settings are the rewriter's too.
+    pub detector: Detector,
+    pub window: GrowWindowLayer,
+    pub grows_window: bool,
+    pub fails_on_cut: bool,
+}
+
+pub fn build(layers: Layers, client: HttpClient, budget: Arc<Budget>, patience: Duration) -> Stack {
+    let Layers {
+        detector,
+        window,
+        grows_window,
+        fails_on_cut,
+    } = layers;
+    let growing = window.layer(service_fn(move |request| {
+        send(client.clone(), request, patience)
+    }));
+    let tapped = service_fn(move |request: Request<RequestBody<ClientBody>>| {
+        let (growing, budget) = (growing.clone(), Arc::clone(&budget));
+        async move {
+            let is_for_model = request.extensions().get::<InMemory>().is_some();
+            let draft: Option<RecordDraft> = request.extensions().get().cloned();
+            if let Some((draft, body)) = draft.as_ref().zip(request.body().try_clone()) {
+                draft.note_sent(body.collect().await?.to_bytes());
+            }
+            let is_slow = grows_window
+                && is_for_model
+                && request.body().size_hint().lower() > LARGE_BYTES as u64;
+            let response = aside_if(is_slow, growing.oneshot(request)).await?;
+            let is_held = is_for_model && (fails_on_cut || grows_window) && !is_stream(&response);
+            Ok::<_, BoxError>(tap(response, draft, is_held, &budget))
+        }
+    });
+    let press = PromptPressLayer::with_settings(detector.settings().clone())
+        .detector(detector)
+        .offload(LARGE_BYTES, few_at_a_time());
+    let service = press.layer(tapped);
+    if fails_on_cut {
+        let failing = FailOnCutLayer::new().with_api_errors().layer(service);
+        BoxCloneSyncService::new(
+            failing.map_response(|response| response.map(BodyExt::boxed_unsync)),
+        )
+    } else {
+        BoxCloneSyncService::new(
+            service.map_response(|response: Response<_>| response.map(BodyExt::boxed_unsync)),
+        )
+    }
+}
+
+/// Rewriting takes some times the body's memory, so only one body for each core is rewritten at once.
+fn few_at_a_time() -> impl Fn(Box<dyn FnOnce() + Send>) + Send + Sync {
+    let turns = Arc::new(Semaphore::new(
+        std::thread::available_parallelism().map_or(1, usize::from),
+    ));
+    move |job| {
+        let turns = Arc::clone(&turns);
+        tokio::spawn(async move {
+            let _turn = turns.acquire().await;
+            tokio::task::spawn_blocking(job).await
+        });
+    }
+}
+
+/// Hands the thread's other tasks to another thread, whenever a future that computes much is polled.
+async fn aside_if<F: Future>(computes_much: bool, future: F) -> F::Output {
+    let mut future = std::pin::pin!(future);
+    if !computes_much {
+        return future.await;
+    }
+    std::future::poll_fn(|cx| tokio::task::block_in_place(|| future.as_mut().poll(cx))).await
+}
+
+fn is_stream<B>(response: &Response<B>) -> bool {
+    let headers = response.headers().iter();
+    crate::response::ResponseHead::new(
+        response.status().as_u16(),
+        headers.map(|(name, value)| (name.as_str(), value.as_bytes())),
+    )
+    .is_stream
+}
+
+/// Records the response as the detector sees it, and counts what is held of it.
+fn tap<B>(
+    response: Response<B>,
+    draft: Option<RecordDraft>,
+    is_held: bool,
+    budget: &Arc<Budget>,
+) -> Response<AnyBody>
+where
+    B: Body<Data = Bytes, Error = BoxError> + Send + 'static,
+{
+    let (mut head, body) = response.into_parts();
+    if let Some(draft) = &draft {
+        draft.note_head(&head);
+    } else if !is_held {
+        return Response::from_parts(head, body.boxed_unsync());
+    }
+    // The layers drop this body when they have read it, but the bytes stay until the client has them.
+    let claim = Arc::new(std::sync::Mutex::new(budget.claim()));
+    head.extensions.insert(HeldResponse(Arc::clone(&claim)));
+    let body = body.inspect_frame(move |frame| {
+        let Some(chunk) = frame.data_ref() else {
+            return;
+        };
+        if let Some(draft) = &draft {
+            draft.note_chunk(chunk);
+        }
+        if let Ok(mut claim) = claim.lock() {
+            claim.take(chunk.len());
+        }
+    });
+    Response::from_parts(head, body.boxed_unsync())
+}
+
+/// A response extension. The response counts in the budget for as long as this lives.
+#[derive(Clone)]
+pub struct HeldResponse(
+    #[expect(dead_code, reason = "it acts by being dropped")]
+    Arc<std::sync::Mutex<super::budget::Claim>>,
+);
+
+/// `patience` is how long the upstream may neither take nor give a byte.
+async fn send<B>(
+    client: HttpClient,
+    request: Request<B>,
+    patience: Duration,
+) -> Result<Response<AnyBody>, BoxError>
+where
+    B: Body<Data = Bytes, Error = BoxError> + Send + 'static,
+{
+    let silent = || {
+        BoxError::from(Failure::new(
+            ErrorKind::GatewayTimeout,
+            "the upstream was silent for longer than --upstream-timeout",
+        ))
+    };
+    let (mut head, body) = request.into_parts();
+    let is_in_memory = head.extensions.get::<InMemory>().is_some();
+    let size = body.size_hint().exact();
+    let response = if size.is_some_and(|bytes| is_in_memory || bytes <= MOST_HELD_OTHER_BYTES) {
+        let request = Request::from_parts(head, body.collect().await?.to_bytes());
+        tokio::time::timeout(patience, client.send_whole(request))
+            .await
+            .map_err(|_| silent())?
+    } else {
+        // Unasked, hyper takes a GET to have no body.
+        if size.is_none() && !head.headers.contains_key(header::CONTENT_LENGTH) {
+            head.headers.insert(
+                header::TRANSFER_ENCODING,
+                header::HeaderValue::from_static("chunked"),
+            );
+        }
+        let has_moved = Arc::new(AtomicBool::new(false));
+        let moved = Arc::clone(&has_moved);
+        let body = body
+            .inspect_frame(move |_| moved.store(true, Relaxed))
+            .boxed_unsync();
+        let mut response = std::pin::pin!(client.send_once(Request::from_parts(head, body)));
+        loop {
+            match tokio::time::timeout(patience, &mut response).await {
+                Ok(response) => break response,
+                Err(_) if has_moved.swap(false, Relaxed) => {}
+                Err(_) => return Err(silent()),
+            }
+        }
+    };
+    let blame = move |error: BoxError| {
+        if error.is::<TimeoutError>() {
+            silent()
+        } else {
+            error
+        }
+    };
+    Ok(response?.map(|body| {
+        TimeoutBody::new(patience, body)
+            .map_err(blame)
+            .boxed_unsync()
+    }))
+}

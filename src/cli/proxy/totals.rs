@@ -1,0 +1,129 @@
+//! What the proxy has done so far: for Prometheus, and for its last line.
+
+use crate::observe::cut::Verdict;
+use crate::rewrite::Report;
+use anyhow::Result;
+use indicatif::HumanCount;
+use metrics::{counter, gauge, histogram};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// Counting tokens would cost more than all else that the proxy does. This errs low: docs/figures.md.
+const BYTES_PER_SAVED_TOKEN: u64 = 4;
+const SECONDS_BUCKETS: [f64; 12] = [
+    0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 120.0, 600.0,
+];
+const UPKEEP_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Totals {
+    metrics: PrometheusHandle,
+    sums: Mutex<Sums>,
+}
+
+#[derive(Default)]
+struct Sums {
+    requests: u64,
+    failures: u64,
+    saved_bytes: u64,
+    cuts: u64,
+    unjudged: u64,
+    misses: u64,
+    lost_tokens: u64,
+}
+
+/// One request, when it is over.
+pub struct Ended<'e> {
+    /// `None` if the client left before there was one.
+    pub status: Option<u16>,
+    pub until_response: Duration,
+    pub report: Option<&'e Report>,
+    pub verdict: Option<&'e Verdict>,
+    /// Who is to blame for a failure.
+    pub fault: Option<Blame>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    Upstream,
+    Other,
+}
+
+impl Totals {
+    pub fn new() -> Result<Self> {
+        let metrics = PrometheusBuilder::new()
+            .set_buckets(&SECONDS_BUCKETS)?
+            .install_recorder()?;
+        let kept = metrics.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(UPKEEP_PAUSE).await;
+                kept.run_upkeep();
+            }
+        });
+        // A counter that starts at 0 shows its first rise.
+        counter!("promptpress_requests_total", "status" => "200").increment(0);
+        counter!("promptpress_upstream_errors_total").increment(0);
+        counter!("promptpress_saved_tokens_estimate_total").increment(0);
+        Ok(Self {
+            metrics,
+            sums: Mutex::default(),
+        })
+    }
+
+    fn sums(&self) -> MutexGuard<'_, Sums> {
+        self.sums.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn add(&self, ended: Ended) {
+        let status = ended
+            .status
+            .map_or("none".to_owned(), |status| status.to_string());
+        counter!("promptpress_requests_total", "status" => status).increment(1);
+        if ended.status.is_some() {
+            histogram!("promptpress_response_start_seconds").record(ended.until_response);
+        }
+        if ended.fault == Some(Blame::Upstream) {
+            counter!("promptpress_upstream_errors_total").increment(1);
+        }
+        let report = ended.report.filter(|report| report.changed);
+        let lost = ended
+            .verdict
+            .and_then(|verdict| verdict.cache.as_ref()?.lost);
+        let mut sums = self.sums();
+        sums.requests += 1;
+        sums.failures += u64::from(ended.fault.is_some());
+        sums.saved_bytes +=
+            report.map_or(0, |report| report.schemas.saved() + report.results.saved()) as u64;
+        sums.cuts += u64::from(ended.verdict.is_some_and(Verdict::is_too_long));
+        sums.unjudged += u64::from(
+            ended
+                .verdict
+                .is_some_and(|verdict| verdict.outcome.name() == "unknown"),
+        );
+        sums.misses += u64::from(lost.is_some());
+        sums.lost_tokens += lost.unwrap_or(0);
+    }
+
+    pub fn prometheus_text(&self, held_bytes: usize) -> String {
+        gauge!("promptpress_buffered_bytes").set(held_bytes as f64);
+        counter!("promptpress_saved_tokens_estimate_total")
+            .absolute(self.sums().saved_bytes / BYTES_PER_SAVED_TOKEN);
+        self.metrics.render()
+    }
+
+    pub fn log(&self) {
+        let sums = self.sums();
+        tracing::info!(
+            "totals: {} requests, {} failed; saved {} bytes, about {} tokens; {} too long, {} not judged; {} cache misses lost {} tokens",
+            HumanCount(sums.requests),
+            HumanCount(sums.failures),
+            HumanCount(sums.saved_bytes),
+            HumanCount(sums.saved_bytes / BYTES_PER_SAVED_TOKEN),
+            HumanCount(sums.cuts),
+            HumanCount(sums.unjudged),
+            HumanCount(sums.misses),
+            HumanCount(sums.lost_tokens),
+        );
+    }
+}

@@ -1,0 +1,50 @@
+//! `promptpress replay`: recorded exchanges, in order, through one detector.
+
+use crate::base::doubt::Doubt;
+use crate::cli::options::{self, DetectingFlags};
+use crate::cli::traffic;
+use crate::observe::cut::{Outcome, Verdict};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use indicatif::ProgressBar;
+use std::io::Write;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Replay {
+    /// Files or folders of recordings, HAR files or batch files; `-` for standard input
+    #[arg(required = true, value_name = "FILE")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    config: options::Config,
+    #[command(flatten)]
+    detecting: DetectingFlags,
+}
+
+impl Replay {
+    pub fn run(self) -> Result<()> {
+        let detector = self.detecting.detector(self.config.settings()?)?;
+        let (settings, mut out) = (detector.settings(), std::io::stdout().lock());
+        let failures =
+            traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
+                let path = exchange
+                    .path
+                    .as_ref()
+                    .context("an exchange needs `path`, as a string")?;
+                ensure!(
+                    exchange.response.is_some() || exchange.may_lack_response,
+                    "an exchange needs `status`, as a number, and `response`, as a string"
+                );
+                let verdict = match settings.admit("POST", path, []) {
+                    Ok(route) => exchange.judge(&detector, &route),
+                    Err(_) => Verdict::new(Outcome::Unknown(Doubt::UnknownRoute)),
+                };
+                Ok(writeln!(out, "{}", verdict.to_json())?)
+            })?;
+        ensure!(
+            failures == 0,
+            "{failures} of the files or lines could not be read"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,154 @@
+//! Tells what kind each record is, and hands on its exchanges one at a time.
+
+use super::batches::Batches;
+use super::har;
+use super::recorded::RecordedExchange;
+use super::records::{self, Record};
+use crate::cli::messages::say;
+use crate::settings::Settings;
+use anyhow::{Context, Result, anyhow};
+use indicatif::ProgressBar;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+/// Gives each exchange in the files to `each`, and returns how many files or lines failed. What is wrong
+/// with one is told at once. Only an error of writing stops it.
+pub fn read_all(
+    paths: &[PathBuf],
+    settings: &Settings,
+    progress: &ProgressBar,
+    each: impl FnMut(&RecordedExchange) -> Result<()>,
+) -> Result<usize> {
+    let mut reader = TrafficReader {
+        settings,
+        progress,
+        each,
+        batches: Batches::default(),
+        failures: 0,
+    };
+    let files = records::files(paths);
+    let sizes = files
+        .iter()
+        .flatten()
+        .filter_map(|file| file.metadata().ok());
+    progress.set_length(sizes.map(|metadata| metadata.len()).sum());
+    for file in files {
+        match file {
+            Ok(file) => records::read(&file, progress, &mut |record| reader.take(record))?,
+            Err(error) => reader.fail(error),
+        }
+    }
+    while let Some(exchange) = reader.batches.take_oldest() {
+        reader.give(Ok(exchange))?;
+    }
+    let unpaired = reader.batches.unpaired_results();
+    if unpaired > 0 {
+        reader.fail(anyhow!(
+            "{unpaired} results of a batch have no request; name the batch's input file too"
+        ));
+    }
+    progress.finish_and_clear();
+    Ok(reader.failures)
+}
+
+struct TrafficReader<'r, F> {
+    settings: &'r Settings,
+    progress: &'r ProgressBar,
+    each: F,
+    batches: Batches,
+    failures: usize,
+}
+
+type Members<'j> = HashMap<String, &'j RawValue>;
+
+impl<F: FnMut(&RecordedExchange) -> Result<()>> TrafficReader<'_, F> {
+    fn fail(&mut self, error: anyhow::Error) {
+        self.progress.suspend(|| say(format_args!("{error:#}")));
+        self.failures += 1;
+    }
+
+    fn give(&mut self, exchange: Result<RecordedExchange>) -> Result<()> {
+        let outcome = exchange.and_then(|exchange| (self.each)(&exchange).context(exchange.place));
+        match outcome {
+            Err(error) if error.is::<std::io::Error>() => return Err(error),
+            Err(error) => self.fail(error),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, record: Result<Record>) -> Result<()> {
+        let Record { place, json } = match record {
+            Ok(record) => record,
+            Err(error) => return self.give(Err(error)),
+        };
+        let members: Members = serde_json::from_str(json).unwrap_or_default();
+        let has = |key: &str| members.contains_key(key);
+        let list = |members: &Members<'_>, key: &str| -> Option<Vec<Box<RawValue>>> {
+            serde_json::from_str(members.get(key)?.get()).ok()
+        };
+        let log: Option<Members> = members
+            .get("log")
+            .and_then(|log| serde_json::from_str(log.get()).ok());
+        if let Some(entries) = log.and_then(|log| list(&log, "entries")) {
+            self.take_har(&entries, &place)
+        } else if let Some(requests) = list(&members, "requests") {
+            let mut numbered = (1..).zip(requests);
+            numbered.try_for_each(|(number, line)| {
+                self.take_batch_line(line.get(), format!("{place}, request {number}"))
+            })
+        } else if has("custom_id") {
+            self.take_batch_line(json, place)
+        } else if has("path")
+            || members
+                .get("request")
+                .is_some_and(|request| has("status") || request.get().starts_with('"'))
+        {
+            let exchange = parse(json)
+                .and_then(RecordedExchange::from_json)
+                .context(place.clone());
+            self.give(exchange.map(|exchange| RecordedExchange { place, ..exchange }))
+        } else {
+            self.give(Ok(RecordedExchange {
+                place,
+                request: json.to_owned(),
+                ..RecordedExchange::default()
+            }))
+        }
+    }
+
+    fn take_har(&mut self, entries: &[Box<RawValue>], place: &str) -> Result<()> {
+        let mut has_any = false;
+        for (number, entry) in (1..).zip(entries) {
+            let place = format!("{place}, entry {number}");
+            let exchange =
+                parse(entry.get()).and_then(|entry| har::read_entry(entry, self.settings));
+            if let Some(exchange) = exchange.context(place.clone()).transpose() {
+                has_any = true;
+                self.give(exchange.map(|exchange| RecordedExchange { place, ..exchange }))?;
+            }
+        }
+        if !has_any {
+            self.fail(anyhow!("{place}: this HAR file has no request to a model"));
+        }
+        Ok(())
+    }
+
+    fn take_batch_line(&mut self, json: &str, place: String) -> Result<()> {
+        match parse(json)
+            .and_then(|line| self.batches.add(line, place.clone()))
+            .context(place)
+        {
+            Ok(ready) => ready
+                .into_iter()
+                .try_for_each(|exchange| self.give(Ok(exchange))),
+            Err(error) => self.give(Err(error)),
+        }
+    }
+}
+
+fn parse(json: &str) -> Result<Value> {
+    Ok(serde_json::from_str(json)?)
+}

@@ -1,0 +1,176 @@
+//! One request with what is known of its response.
+
+use crate::base::doubt::Doubt;
+use crate::observe::cut::Verdict;
+use crate::observe::detector::Detector;
+use crate::wire::Route;
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::Value;
+use std::time::{Duration, SystemTime};
+
+/// What `proxy --record` writes. Every later release reads it.
+pub const RECORDING_VERSION: u64 = 1;
+/// A time in seconds is far under this, and one in milliseconds far over it.
+const LEAST_MILLISECONDS: f64 = 1e11;
+
+#[derive(Default)]
+pub struct RecordedExchange {
+    /// The file and line.
+    pub place: String,
+    /// The URL or its path. A plain body has none.
+    pub path: Option<String>,
+    /// As the client sent it.
+    pub request: String,
+    /// As it went to the server, if that differs.
+    pub sent: Option<String>,
+    pub response: Option<RecordedResponse>,
+    /// It comes from a kind of file in which a request need have no response.
+    pub may_lack_response: bool,
+    pub time: Option<SystemTime>,
+    pub duration: Option<Duration>,
+    /// What a growing window gave it.
+    pub window: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct RecordedResponse {
+    pub status: u16,
+    pub content_type: Option<String>,
+    pub encoding: Option<String>,
+    pub body: Vec<u8>,
+}
+
+/// A body that stands as a string, or as JSON.
+pub fn take_body(value: &mut Value) -> Option<String> {
+    match value.take() {
+        Value::String(text) => Some(text),
+        Value::Null => None,
+        json => Some(json.to_string()),
+    }
+}
+
+pub fn take_text(object: &mut Value, key: &str) -> Option<String> {
+    take_body(object.get_mut(key)?)
+}
+
+/// RFC 3339, or a number since 1970.
+pub fn read_time(time: &Value) -> Result<Option<SystemTime>> {
+    let read = || match time {
+        Value::String(text) => text.parse::<jiff::Timestamp>().ok()?.try_into().ok(),
+        _ => {
+            let number = time.as_f64()?;
+            let seconds = if number < LEAST_MILLISECONDS {
+                number
+            } else {
+                number / 1000.0
+            };
+            SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)
+        }
+    };
+    if time.is_null() {
+        return Ok(None);
+    }
+    read()
+        .map(Some)
+        .context("the time is not like 2026-03-04T10:15:00Z")
+}
+
+/// Also as `200.0` or `"200"`, which tools for tables make of it.
+fn read_number(number: &Value) -> Option<f64> {
+    number.as_f64().or_else(|| number.as_str()?.parse().ok())
+}
+
+/// `None` if the object does not state it.
+pub fn read_whole<T: TryFrom<u64>>(object: &Value, key: &str) -> Result<Option<T>> {
+    if object[key].is_null() {
+        return Ok(None);
+    }
+    let whole = read_number(&object[key]).filter(|number| *number >= 0.0 && number.fract() == 0.0);
+    let fitting = whole.and_then(|number| T::try_from(number as u64).ok());
+    fitting
+        .map(Some)
+        .with_context(|| format!("`{key}` must be a whole number"))
+}
+
+pub fn read_milliseconds(number: &Value) -> Option<Duration> {
+    Duration::try_from_secs_f64(read_number(number)? / 1000.0).ok()
+}
+
+impl RecordedExchange {
+    /// From a line of a recording.
+    pub fn from_json(mut line: Value) -> Result<Self> {
+        let version: Option<u64> = read_whole(&line, "version")?;
+        ensure!(
+            version <= Some(RECORDING_VERSION),
+            "this is a recording of a later version than {RECORDING_VERSION}; upgrade promptpress to read it"
+        );
+        let body = match take_text(&mut line, "response_base64") {
+            Some(encoded) => Some(
+                BASE64_STANDARD
+                    .decode(encoded)
+                    .ok()
+                    .context("`response_base64` is not base64")?,
+            ),
+            None => take_text(&mut line, "response").map(String::into_bytes),
+        };
+        let response = read_whole(&line, "status")?
+            .zip(body)
+            .map(|(status, body)| RecordedResponse {
+                status,
+                content_type: take_text(&mut line, "response_content_type"),
+                encoding: take_text(&mut line, "response_content_encoding"),
+                body,
+            });
+        Ok(Self {
+            path: take_text(&mut line, "path"),
+            request: take_text(&mut line, "request")
+                .context("an exchange needs `request`, as a string")?,
+            sent: take_text(&mut line, "sent"),
+            response,
+            may_lack_response: version.is_some(),
+            time: read_time(&line["time"])?,
+            duration: read_milliseconds(&line["duration_ms"]),
+            window: read_whole(&line, "window")?,
+            ..Self::default()
+        })
+    }
+
+    pub fn judge(&self, detector: &Detector, route: &Route) -> Verdict {
+        let body = self.sent.as_ref().unwrap_or(&self.request);
+        let mut watch = detector.begin(route, body.as_bytes());
+        if let Some(time) = self.time {
+            watch.set_time(time);
+        }
+        if let Some(end) = self
+            .time
+            .zip(self.duration)
+            .and_then(|(time, duration)| time.checked_add(duration))
+        {
+            watch.timing.ended = Some(end);
+        }
+        if let Some(window) = self.window {
+            watch.note_growth(Some(window), None);
+        }
+        let Some(response) = &self.response else {
+            return watch.give_up(Doubt::NoUsage).clone();
+        };
+        let encoding = response.encoding.as_deref().or(match response.body[..] {
+            [0x1f, 0x8b, ..] => Some("gzip"),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some("zstd"),
+            _ => None,
+        });
+        let headers = [
+            ("content-encoding", encoding),
+            ("content-type", response.content_type.as_deref()),
+        ];
+        watch.respond(
+            response.status,
+            headers
+                .into_iter()
+                .filter_map(|(name, value)| Some((name, value?.as_bytes()))),
+        );
+        watch.feed(&response.body);
+        watch.finish().clone()
+    }
+}
