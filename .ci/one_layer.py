@@ -16,7 +16,9 @@ def main(source: Path, target: Path) -> None:
     for file in source.glob("*.json"):
         shutil.copy(file, target)
     config = json.loads((source / "config.json").read_text())
-    (target / "config.json").write_text(json.dumps({**config, "num_hidden_layers": 1}))
+    # A real agent's conversation needs a longer window than the model was trained for.
+    changes = {"num_hidden_layers": 1, "max_position_embeddings": 32768}
+    (target / "config.json").write_text(json.dumps(config | changes))
 
     weights = (source / "model.safetensors").read_bytes()
     start = 8 + struct.unpack_from("<Q", weights)[0]

@@ -163,17 +163,21 @@ in_swift_root() {
         exec chroot "$root" "${@:2}"' - "$swift_root" /dev "${swift_folders[@]}" -- "$@"
 }
 
-# At the start, since two installers can't run at once.
-need_all_tools() {
+# Keeps the build folder between checkouts, so that the dependencies are built once.
+keep_builds() {
+    [[ -e target ]] || { mkdir -p "$cache/target" && ln -sfn "$cache/target" target; }
+}
+
+# What .ci/run needs. At its start, since two installers can't run at once.
+need_usual_tools() {
     need_python
-    need_udhr
     need_ollama_js
     need_agents
     need_oldest_rust
     need_release_tools
-    need_openssl
     need_arm_tools
     need_program valgrind valgrind
     need_go
     need_swift
+    need_program pkg-config pkg-config
 }

@@ -40,8 +40,11 @@
 // A state: feeding may change the response, so drop its Content-Length.
 #define PROMPTPRESS_CHANGES_RESPONSE 8
 
-// A state: send the request by `promptpress_exchange_grow`.
+// A state: the request takes steps, so send it by `promptpress_exchange_grow`.
 #define PROMPTPRESS_GROWS 16
+
+// A state: this is a dry run, so don't act on the verdict.
+#define PROMPTPRESS_CHANGES_NOTHING 32
 
 // An end: the response's body ended as it should.
 #define PROMPTPRESS_END_COMPLETE 0
@@ -55,11 +58,11 @@
 // A step: send the request as it is. Its response is the client's.
 #define PROMPTPRESS_STEP_PASS 0
 
-// A step: send the request with `out_body` as its body, if there is one, and give the answer.
+// A step: send the request with `out_body` as its body and without Accept-Encoding, and give the answer.
 #define PROMPTPRESS_STEP_SEND 1
 
-// A step: POST `out_body` to `out_url`, or GET that if there is no body, with the request's credentials, and
-// give the answer. If the call fails, give none.
+// A step: call `out_url` by `promptpress_exchange_method`, with `out_body` if there is one and the request's
+// credentials, and give the answer. If the call fails, give none.
 #define PROMPTPRESS_STEP_ASK 2
 
 // A step: other requests are changing the window. Ask again in some milliseconds.
@@ -68,8 +71,17 @@
 // A step: the latest response to the request is the client's.
 #define PROMPTPRESS_STEP_DELIVER 4
 
-// A step: no window holds the prompt. The client's response is status 400, with `out_body` as JSON.
+// A step: no window holds the prompt. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 #define PROMPTPRESS_STEP_REFUSE 5
+
+// A hold: give the answer none of the body.
+#define PROMPTPRESS_HOLD_NOTHING 0
+
+// A hold: give the answer the body's first line.
+#define PROMPTPRESS_HOLD_FIRST_LINE 1
+
+// A hold: give the answer the whole body.
+#define PROMPTPRESS_HOLD_WHOLE 2
 
 // The major version of this header.
 #define PROMPTPRESS_VERSION_MAJOR 0
@@ -188,8 +200,7 @@ promptpress_status promptpress_exchange_skip(struct promptpress_exchange *exchan
 promptpress_status promptpress_exchange_report(const struct promptpress_exchange *exchange,
                                                struct promptpress_buffer *out);
 
-// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM`, `PROMPTPRESS_CHANGES_RESPONSE` and
-// `PROMPTPRESS_GROWS`.
+// The states that hold, such as `PROMPTPRESS_WATCHED`, as bits.
 uint32_t promptpress_exchange_state(const struct promptpress_exchange *exchange);
 
 // Takes the response's status, and its headers as lines of `Name: value`. Leave out Content-Encoding if your
@@ -219,27 +230,6 @@ promptpress_status promptpress_exchange_verdict(const struct promptpress_exchang
 // After `PROMPTPRESS_REFUSED`: gives the body of the 413 response, in the shape of the request's API.
 promptpress_status promptpress_exchange_refusal(const struct promptpress_exchange *exchange,
                                                 struct promptpress_buffer *out);
-
-// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
-// or refuse, and then go on with `promptpress_exchange_respond`. If the request can't be sent, end or free the
-// exchange at once, since others may wait for it.
-//
-// `body` is the one that `promptpress_exchange_request` gave, and the same in each call.
-promptpress_status promptpress_exchange_grow(struct promptpress_exchange *exchange,
-                                             const uint8_t *body,
-                                             size_t body_len,
-                                             uint32_t *step,
-                                             struct promptpress_buffer *out_url,
-                                             struct promptpress_buffer *out_body);
-
-// Takes the answer to a step: its status, its headers as lines of `Name: value`, and its body. Of a response to
-// the request that has status 200, the body's first line is enough, or none of it.
-promptpress_status promptpress_exchange_answer(struct promptpress_exchange *exchange,
-                                               uint16_t http_status,
-                                               const uint8_t *headers,
-                                               size_t headers_len,
-                                               const uint8_t *body,
-                                               size_t body_len);
 
 // Releases a buffer. One whose `data` is NULL is fine.
 //
@@ -272,18 +262,8 @@ void promptpress_detector_free(struct promptpress_detector *detector);
 promptpress_status promptpress_compact(const uint8_t *text, size_t text_len, struct promptpress_buffer *out);
 
 // Compacts one tool result. The tool's name and its call's arguments may be empty; with them, file text is
-// told better.
-promptpress_status promptpress_rewriter_compact(const struct promptpress_rewriter *rewriter,
-                                                const uint8_t *text,
-                                                size_t text_len,
-                                                const uint8_t *tool,
-                                                size_t tool_len,
-                                                const uint8_t *arguments,
-                                                size_t arguments_len,
-                                                struct promptpress_buffer *out);
-
-// The same, and gives the reason why the result was left alone, such as "file_call". That is empty if the
-// rules were applied, whether or not they changed anything. `passed_over` may be NULL.
+// told better. `passed_over`, which may be NULL, gets the reason why the result was left alone, such as "file_call".
+// That is empty if the rules were applied, whether or not they changed anything.
 promptpress_status promptpress_rewriter_compact_with_reason(const struct promptpress_rewriter *rewriter,
                                                             const uint8_t *text,
                                                             size_t text_len,
@@ -293,13 +273,6 @@ promptpress_status promptpress_rewriter_compact_with_reason(const struct promptp
                                                             size_t arguments_len,
                                                             struct promptpress_buffer *out,
                                                             struct promptpress_text *passed_over);
-
-// Minifies a schema that belongs to no tool, and writes it as compact JSON.
-promptpress_status promptpress_rewriter_minify_schema(const struct promptpress_rewriter *rewriter,
-                                                      const uint8_t *schema,
-                                                      size_t schema_len,
-                                                      struct promptpress_buffer *out,
-                                                      struct promptpress_buffer *error);
 
 // Minifies a tool's description and schema. The name and the description let more rules apply.
 promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rewriter *rewriter,
@@ -312,6 +285,41 @@ promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rew
                                                     struct promptpress_buffer *out_description,
                                                     struct promptpress_buffer *out_schema,
                                                     struct promptpress_buffer *error);
+
+// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
+// or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
+// exchange at once, since others may wait for it.
+//
+// The exchange has its own copy of the request, so `_body` is not read and may be NULL.
+promptpress_status promptpress_exchange_grow(struct promptpress_exchange *exchange,
+                                             const uint8_t *_body,
+                                             size_t _body_len,
+                                             uint32_t *step,
+                                             struct promptpress_buffer *out_url,
+                                             struct promptpress_buffer *out_body);
+
+// After `PROMPTPRESS_STEP_ASK`: the call's HTTP method.
+struct promptpress_text promptpress_exchange_method(const struct promptpress_exchange *exchange);
+
+// After `PROMPTPRESS_STEP_REFUSE`: returns the response's status, and gives its Content-Type. That is 400 and JSON,
+// but for a stream on the Responses API. `content_type` may be NULL.
+uint16_t promptpress_exchange_refusal_head(const struct promptpress_exchange *exchange,
+                                           struct promptpress_text *content_type);
+
+// Tells from the head of the response to a step how much of its body to read, as a `PROMPTPRESS_HOLD_` code.
+uint32_t promptpress_exchange_hold(const struct promptpress_exchange *exchange,
+                                   uint16_t http_status,
+                                   const uint8_t *headers,
+                                   size_t headers_len);
+
+// Takes the answer to a step: its status, its headers as lines of `Name: value`, and as much of its body as
+// `promptpress_exchange_hold` says. Of a stream that has status 200, none will do.
+promptpress_status promptpress_exchange_answer(struct promptpress_exchange *exchange,
+                                               uint16_t http_status,
+                                               const uint8_t *headers,
+                                               size_t headers_len,
+                                               const uint8_t *body,
+                                               size_t body_len);
 
 // The version of the library that is linked, such as "0.2.0".
 struct promptpress_text promptpress_version(void);

@@ -4,7 +4,7 @@
 //! | To | Start with |
 //! |---|---|
 //! | add it to hyper, axum or reqwest | [`PromptPressLayer`], in [`layer`] |
-//! | keep Ollama from cutting a prompt | [`GrowWindowLayer`] |
+//! | keep Ollama from cutting a prompt | [`Settings::grow_window`] |
 //! | rewrite a request, a result or a schema yourself | [`Rewriter`], [`compact`], [`minify_schema`] |
 //! | tell cuts without the layers | [`cut::Detector`] |
 //! | learn why a prompt cache missed | [`cache`] |

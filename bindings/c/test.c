@@ -74,7 +74,8 @@ static void run_vector(char *line) {
     promptpress_buffer out;
     bool right = promptpress_rewriter_new(PAIR(v[SETTINGS]), &rewriter, NULL) == PROMPTPRESS_OK;
     if (same(v[OP], TEXT("compact"))) {
-        right &= !promptpress_rewriter_compact(rewriter, PAIR(v[INPUT]), PAIR(v[TOOL]), PAIR(v[ARGUMENTS]), &out);
+        right &= !promptpress_rewriter_compact_with_reason(rewriter, PAIR(v[INPUT]), PAIR(v[TOOL]), PAIR(v[ARGUMENTS]),
+                                                           &out, NULL);
     } else if (same(v[OP], TEXT("minify"))) {
         promptpress_buffer description;
         right &= !promptpress_rewriter_minify_tool(rewriter, PAIR(v[TOOL]), PAIR(v[DESCRIPTION]), PAIR(v[INPUT]),
@@ -105,11 +106,13 @@ static void bad_input_gives_a_code_and_a_message(void) {
     CHECK(same(promptpress_status_message(-7), TEXT("an unknown status")));
 
     CHECK(promptpress_rewriter_new(TEXT("{\"x\":1}"), &rewriter, &error) == PROMPTPRESS_INVALID_SETTINGS);
-    CHECK(!rewriter && holds(error, "unknown key `x`"));
-    CHECK(promptpress_rewriter_minify_schema(NULL, TEXT("{}"), &out, &error) == PROMPTPRESS_NULL_POINTER);
+    CHECK(!rewriter && holds(error, "unknown field `x`"));
+    CHECK(promptpress_rewriter_minify_tool(NULL, NULL, 0, NULL, 0, TEXT("{}"), &out, &out, &error) ==
+          PROMPTPRESS_NULL_POINTER);
     CHECK(holds(error, "null"));
     CHECK(promptpress_rewriter_new(NULL, 0, &rewriter, &error) == PROMPTPRESS_OK && !error.data);
-    CHECK(promptpress_rewriter_minify_schema(rewriter, TEXT("{,"), &out, &error) == PROMPTPRESS_INVALID_JSON);
+    CHECK(promptpress_rewriter_minify_tool(rewriter, NULL, 0, NULL, 0, TEXT("{,"), &out, &out, &error) ==
+          PROMPTPRESS_INVALID_JSON);
     CHECK(holds(error, "line 1, column 2"));
     CHECK(promptpress_exchange_feed(NULL, TEXT("a"), &out) == PROMPTPRESS_NULL_POINTER);
     CHECK(!promptpress_exchange_admits(NULL, NULL) && !promptpress_exchange_state(NULL));

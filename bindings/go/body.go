@@ -25,6 +25,7 @@ type watchedBody struct {
 	cleanup  runtime.Cleanup
 	closed   bool
 	told     bool
+	fails    bool // on a cut
 
 	pending []byte // to be read before err
 	err     error
@@ -32,6 +33,7 @@ type watchedBody struct {
 
 func watch(e exchange, transport *Transport, request *http.Request) *watchedBody {
 	body := &watchedBody{transport: transport, request: request, exchange: e, inner: http.NoBody}
+	body.fails = transport.FailOnCut && !e.is(changesNothing)
 	body.cleanup = runtime.AddCleanup(body, exchange.close, e)
 	return body
 }
@@ -44,7 +46,7 @@ func (b *watchedBody) attach(response *http.Response) (*http.Response, error) {
 	var hold bool
 	b.step(func(e exchange) {
 		e.respond(response.StatusCode, headerLines(response.Header))
-		hold = b.transport.FailOnCut && !e.is(isStream|judged)
+		hold = b.fails && !e.is(isStream|judged)
 		if e.is(changesResponse) {
 			response.ContentLength = -1
 			response.Header.Del("Content-Length")
@@ -78,7 +80,7 @@ func (b *watchedBody) step(action func(exchange)) error {
 	if isNew && b.transport.OnVerdict != nil {
 		b.transport.OnVerdict(b.request, verdict)
 	}
-	if verdict.Outcome == Cut && b.transport.FailOnCut {
+	if verdict.Outcome == Cut && b.fails {
 		return &CutError{verdict}
 	}
 	return nil

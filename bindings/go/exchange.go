@@ -21,7 +21,8 @@ const (
 	judged          = C.PROMPTPRESS_JUDGED
 	isStream        = C.PROMPTPRESS_STREAM
 	changesResponse = C.PROMPTPRESS_CHANGES_RESPONSE
-	grows           = C.PROMPTPRESS_GROWS
+	hasSteps        = C.PROMPTPRESS_GROWS
+	changesNothing  = C.PROMPTPRESS_CHANGES_NOTHING
 
 	complete  = C.PROMPTPRESS_END_COMPLETE
 	broken    = C.PROMPTPRESS_END_BROKEN
@@ -99,10 +100,24 @@ func (e exchange) refusal() []byte {
 	return take[[]byte](out, nil)
 }
 
-func (e exchange) grow(body []byte) (step C.uint32_t, url string, newBody []byte) {
+func (e exchange) grow() (step C.uint32_t, url string, newBody []byte) {
 	var outURL, outBody C.promptpress_buffer
-	C.promptpress_exchange_grow(e.pointer, data(view(body)), size(view(body)), &step, &outURL, &outBody)
+	C.promptpress_exchange_grow(e.pointer, nil, 0, &step, &outURL, &outBody)
 	return step, take(outURL, ""), take[[]byte](outBody, nil)
+}
+
+func (e exchange) method() string {
+	return static(C.promptpress_exchange_method(e.pointer))
+}
+
+func (e exchange) refusalHead() (status int, contentType string) {
+	var text C.promptpress_text
+	status = int(C.promptpress_exchange_refusal_head(e.pointer, &text))
+	return status, static(text)
+}
+
+func (e exchange) hold(status int, headers string) C.uint32_t {
+	return C.promptpress_exchange_hold(e.pointer, C.uint16_t(status), data(headers), size(headers))
 }
 
 func (e exchange) answer(status int, headers string, body []byte) {

@@ -3,8 +3,8 @@ package promptpress
 /*
 #cgo noescape promptpress_compact
 #cgo nocallback promptpress_compact
-#cgo noescape promptpress_rewriter_compact
-#cgo nocallback promptpress_rewriter_compact
+#cgo noescape promptpress_rewriter_compact_with_reason
+#cgo nocallback promptpress_rewriter_compact_with_reason
 #cgo noescape promptpress_exchange_feed
 #cgo nocallback promptpress_exchange_feed
 #cgo nocallback promptpress_exchange_state

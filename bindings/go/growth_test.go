@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
-// ollama has a window of 512 by default, and counts a token for each word.
+// ollama has a window of 512 by default, counts a token for each word, and renders no prompt.
 func ollama(windows chan<- int) http.HandlerFunc {
+	var loaded atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			Prompt   string
@@ -24,12 +27,16 @@ func ollama(windows chan<- int) http.HandlerFunc {
 		switch {
 		case r.URL.Path == "/api/show":
 			fmt.Fprint(w, `{"model_info":{}}`)
-		case r.URL.Path == "/api/ps":
-			fmt.Fprint(w, `{"models":[{"model":"m:latest","context_length":512}]}`)
+		case r.URL.Path == "/api/tags" || r.URL.Path == "/api/ps":
+			fmt.Fprintf(w, `{"models":[{"name":"m:latest","digest":"0123456789ab","context_length":%d}]}`, loaded.Load())
+		case r.URL.Path == "/api/chat":
+			http.NotFound(w, r)
 		case tokens == 0:
+			loaded.Store(int64(window))
 		case tokens > window && request.Truncate != nil:
 			http.Error(w, `{"error":"the input length exceeds the context length"}`, 400)
 		default:
+			loaded.Store(int64(window))
 			windows <- window
 			w.Header().Set("Content-Type", "application/x-ndjson")
 			fmt.Fprintf(w, "{\"response\":\"Hi\"}\n{\"done\":true,\"prompt_eval_count\":%d}\n", min(tokens, window))
@@ -41,10 +48,10 @@ func TestTheWindowGrowsUpToItsLimit(t *testing.T) {
 	windows := make(chan int, 9)
 	r := start(t, `{"grow_window":2048}`, ollama(windows))
 	post := func(words int) (*http.Response, error) {
-		body := fmt.Sprintf(`{"model":"m","prompt":"%s"}`, strings.Repeat("word ", words))
+		body := fmt.Sprintf(`{"model":"m","options":{"num_predict":1},"prompt":"%s"}`, strings.Repeat("word ", words))
 		return (&http.Client{Transport: r.Transport}).Post(r.url+"/api/generate", "application/json", strings.NewReader(body))
 	}
-	for _, turn := range [][2]int{{100, 512}, {700, 1024}, {1500, 2048}, {100, 2048}} {
+	for _, turn := range [][2]int{{50, 512}, {150, 1024}, {1500, 2048}, {50, 2048}} {
 		equal(t, text(post(turn[0])), fmt.Sprintf("{\"response\":\"Hi\"}\n{\"done\":true,\"prompt_eval_count\":%d}\n", turn[0]))
 		equal(t, <-windows, turn[1])
 		verdict := <-r.verdicts
@@ -57,4 +64,31 @@ func TestTheWindowGrowsUpToItsLimit(t *testing.T) {
 	equal(t, response.StatusCode, 400)
 	equal(t, strings.Contains(text(response, nil), "longer than the context length (2048 tokens)"), true)
 	equal(t, (<-r.verdicts).Outcome, Overflow)
+}
+
+// The Ollama is the one that .ci/run starts: the model smol, with a window of 512 tokens.
+func TestTheWindowGrowsOnV1OfARealOllama(t *testing.T) {
+	url := os.Getenv("PROMPTPRESS_OLLAMA_URL")
+	if url == "" {
+		t.Skip("PROMPTPRESS_OLLAMA_URL is not set")
+	}
+	transport := must(Settings{GrowWindow: 2048}.NewTransport())
+	var verdict Verdict
+	transport.OnVerdict = func(_ *http.Request, told Verdict) { verdict = told }
+	post := func(path, field string, words int, stream bool) (int, string) {
+		messages := fmt.Sprintf(`[{"role":"user","content":"%s"}]`, strings.Repeat("word ", words))
+		body := fmt.Sprintf(`{"model":"smol","max_tokens":1,"stream":%t,"%s":%s}`, stream, field, messages)
+		response := must((&http.Client{Transport: transport}).Post(url+path, "application/json", strings.NewReader(body)))
+		return response.StatusCode, text(response, nil)
+	}
+	for _, stream := range []bool{false, true} {
+		status, reply := post(chat, "messages", 1500, stream)
+		equal(t, status, 200)
+		equal(t, strings.Contains(reply, `"model":"smol"`) && !strings.Contains(reply, "promptpress"), true)
+		equal(t, verdict.Outcome == Clear && verdict.Processed > 1500 && verdict.Window == 2048, true)
+	}
+	status, _ := post(chat, "messages", 2100, true)
+	equal(t, status, 400)
+	status, reply := post("/v1/responses", "input", 2100, true)
+	equal(t, status == 200 && strings.Contains(reply, "response.failed"), true)
 }

@@ -79,13 +79,8 @@ func (r *Rewriter) Warning() (string, error) {
 
 // Compact compacts a tool result. With an error, it returns the text unchanged.
 func (r *Rewriter) Compact(text string, call Call) (string, error) {
-	var out C.promptpress_buffer
-	err := r.handle.use(func(rewriter unsafe.Pointer) error {
-		status := C.promptpress_rewriter_compact((*C.promptpress_rewriter)(rewriter), data(text), size(text),
-			data(call.Tool), size(call.Tool), data(call.Arguments), size(call.Arguments), &out)
-		return failure(status, C.promptpress_buffer{})
-	})
-	return take(out, text), err
+	compaction, err := r.CompactWithReason(text, call)
+	return compaction.Text, err
 }
 
 // A Compaction is a tool result after [Rewriter.CompactWithReason].

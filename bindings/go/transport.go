@@ -15,7 +15,7 @@ import (
 // A Transport is an [http.RoundTripper] that rewrites requests to a model and watches their responses. Other
 // requests pass untouched. It is safe for concurrent use, as long as its fields don't change.
 //
-// With the setting grow_window, it gives each request to Ollama's own API a window that holds it.
+// With the setting grow_window, it gives each request to Ollama a window that holds it.
 //
 // Put it before any transport that signs bodies; a request that is signed already goes on unchanged.
 type Transport struct {
@@ -83,9 +83,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	var response *http.Response
 	if errors.Is(err, ErrRefused) {
-		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, exchange.refusal()), nil
-	} else if err == nil && exchange.is(grows) {
-		response, err = sendGrowing(t.base(), exchange, outgoing)
+		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, "application/json", exchange.refusal()), nil
+	} else if err == nil && exchange.is(hasSteps) {
+		response, err = sendInSteps(t.base(), exchange, outgoing)
 	} else if err == nil {
 		response, err = t.base().RoundTrip(outgoing)
 	}
@@ -156,14 +156,14 @@ func prepare(exchange exchange, request *http.Request) (*http.Request, error) {
 	return outgoing, nil
 }
 
-func ownResponse(request *http.Request, status int, body []byte) *http.Response {
+func ownResponse(request *http.Request, status int, contentType string, body []byte) *http.Response {
 	return &http.Response{
 		Status:        fmt.Sprintf("%d %s", status, http.StatusText(status)),
 		StatusCode:    status,
 		Proto:         "HTTP/1.1",
 		ProtoMajor:    1,
 		ProtoMinor:    1,
-		Header:        http.Header{"Content-Type": {"application/json"}},
+		Header:        http.Header{"Content-Type": {contentType}},
 		Body:          io.NopCloser(bytes.NewReader(body)),
 		ContentLength: int64(len(body)),
 		Request:       request,

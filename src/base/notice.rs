@@ -8,13 +8,13 @@ named_enum! {
         StreamWithoutUsage = "stream_without_usage",
         /// A response could not be inflated.
         CompressedResponse = "compressed_response",
-        /// `prevent_cut` is set, and the route has no such field.
+        /// `grow_window` or `prevent_cut` is set, and a server that was not asked has proven to be Ollama.
         CannotPreventCut = "cannot_prevent_cut",
-        /// `grow_window` is set, and no layer grows the window.
-        NoWindowLayer = "no_window_layer",
-        /// `grow_window` is set, and the server did not tell a model's window as Ollama does.
+        /// Ollama did not tell a model's window.
         WindowUnknown = "window_unknown",
-        /// `grow_window` is set, and a model with a larger window could not be made.
+        /// Ollama did not tell whether a prompt fits.
+        CannotProbe = "cannot_probe",
+        /// A model with a larger window could not be made.
         CannotDerive = "cannot_derive",
     }
 }
@@ -32,19 +32,19 @@ impl Notice {
                  the feature `compression`, or send Accept-Encoding: gzip"
             }
             Self::CannotPreventCut => {
-                "prevent_cut (--prevent-cut) works only on Ollama's own API, and not on this route. \
-                 Use grow_window (--grow-window) for its /v1 routes"
-            }
-            Self::NoWindowLayer => {
-                "grow_window is set, but no window grows. Add a GrowWindowLayer inside this layer"
+                "this server is Ollama, and its prompts are not kept from being cut. Set server to \
+                 ollama (--server ollama), and send through a layer or the exchange's steps"
             }
             Self::WindowUnknown => {
-                "the window can't grow, since the server does not tell it as Ollama does. If it is \
-                 Ollama, let /api/show, /api/generate and /api/ps through"
+                "Ollama could not be asked for the model's window, so that can't grow. Let /api/tags, \
+                 /api/ps, /api/show and /api/generate through"
+            }
+            Self::CannotProbe => {
+                "this Ollama or this model does not tell whether a prompt fits, so windows are chosen \
+                 for one token a byte, and are often larger than needed"
             }
             Self::CannotDerive => {
-                "the window can't grow on /v1, since the model could not be derived. Let /api/create \
-                 through, and see that no model of yours has the derived name"
+                "the window can't grow on /v1, since the model could not be derived. Let /api/create through"
             }
         }
     }

@@ -6,11 +6,14 @@ use super::rewriter::{promptpress_detector, promptpress_rewriter};
 use super::status::*;
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
-use crate::exchange::{Admission, Engine, Growth, GrowthTarget, Outgoing, RequestOptions, Watch};
+use crate::exchange::{Admission, Engine, Exchange, RequestOptions, Watch};
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
+use crate::wire::OwnResponse;
+use bytes::Bytes;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 /// One request and its response. One thread at a time may use it.
 ///
@@ -20,11 +23,14 @@ use std::mem::MaybeUninit;
 /// 3. If the exchange is `PROMPTPRESS_WATCHED`: `promptpress_exchange_respond`, `promptpress_exchange_feed` for
 ///    each chunk, and `promptpress_exchange_end`. The verdict is there once it is `PROMPTPRESS_JUDGED`.
 pub struct promptpress_exchange {
-    admission: Admission,
-    pub(super) outgoing: Outgoing,
-    /// Set until the window begins to grow, if it can.
-    pub(super) growth_target: Option<GrowthTarget>,
-    pub(super) growth: Option<Growth>,
+    pub(super) admission: Arc<Admission>,
+    pub(super) exchange: Exchange,
+    /// The client's body, while the request takes steps.
+    pub(super) client_body: Option<Bytes>,
+    /// Of the latest step that asks.
+    pub(super) method: &'static str,
+    /// The latest step that refuses.
+    pub(super) refusal: Option<OwnResponse>,
 }
 
 /// An option: neither read nor change the request.
@@ -40,8 +46,10 @@ pub const PROMPTPRESS_JUDGED: u32 = 2;
 pub const PROMPTPRESS_STREAM: u32 = 4;
 /// A state: feeding may change the response, so drop its Content-Length.
 pub const PROMPTPRESS_CHANGES_RESPONSE: u32 = 8;
-/// A state: send the request by `promptpress_exchange_grow`.
+/// A state: the request takes steps, so send it by `promptpress_exchange_grow`.
 pub const PROMPTPRESS_GROWS: u32 = 16;
+/// A state: this is a dry run, so don't act on the verdict.
+pub const PROMPTPRESS_CHANGES_NOTHING: u32 = 32;
 
 /// An end: the response's body ended as it should.
 pub const PROMPTPRESS_END_COMPLETE: u32 = 0;
@@ -52,7 +60,7 @@ pub const PROMPTPRESS_END_ABANDONED: u32 = 2;
 
 impl promptpress_exchange {
     fn status(&self) -> Result<(), promptpress_status> {
-        if self.outgoing.refusal.is_some() {
+        if self.exchange.refusal().is_some() {
             Err(PROMPTPRESS_REFUSED)
         } else {
             Ok(())
@@ -75,7 +83,7 @@ fn watch(
 ) -> Result<Option<&mut Watch>, promptpress_status> {
     Ok(exchange
         .ok_or(PROMPTPRESS_NULL_POINTER)?
-        .outgoing
+        .exchange
         .watch
         .as_mut())
 }
@@ -120,27 +128,24 @@ pub unsafe extern "C" fn promptpress_exchange_new(
                 utf8(tag, tag_len)?,
             )
         };
-        let engine = Engine::new(
-            rewriter.map(|rewriter| rewriter.0.clone()),
-            detector.map(|detector| detector.detector.clone()),
-        );
+        let engine = Engine {
+            rewriter: rewriter.map(|rewriter| rewriter.0.clone()),
+            ..detector.map_or_else(|| Engine::new(None, None), |detector| detector.0.clone())
+        };
         let options = RequestOptions {
             bypass: options & PROMPTPRESS_BYPASS != 0,
             dry_run: options & PROMPTPRESS_DRY_RUN != 0,
             tag: (!tag.is_empty()).then(|| tag.to_owned()),
             ..RequestOptions::new().scope(scope)
         };
-        let growth_target = detector.and_then(|detector| {
-            detector
-                .grower
-                .admit(&options, method, url, header_lines(headers))
-        });
-        let admission = engine.admit(options, method, url, header_lines(headers));
+        let admission = Arc::new(engine.admit(options, method, url, header_lines(headers)));
+        let exchange = Exchange::new(&admission);
         *out = Some(Box::new(promptpress_exchange {
             admission,
-            outgoing: Outgoing::default(),
-            growth_target: growth_target.filter(GrowthTarget::is_own_api),
-            growth: None,
+            exchange,
+            client_body: None,
+            method: "GET",
+            refusal: None,
         }));
         Ok(())
     })
@@ -177,13 +182,14 @@ pub unsafe extern "C" fn promptpress_exchange_request(
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes a pointer with its length.
-        exchange.outgoing = exchange
-            .admission
-            .process(unsafe { bytes(body, body_len) }?);
-        if let Some(watch) = &mut exchange.outgoing.watch {
-            watch.start_clock();
-        }
-        *out = promptpress_buffer::new(exchange.outgoing.body.take());
+        let body = unsafe { bytes(body, body_len) }?;
+        exchange.exchange = Exchange::read(&exchange.admission, body);
+        let new = exchange.exchange.plain_body(body);
+        exchange.client_body = exchange
+            .exchange
+            .has_steps()
+            .then(|| Bytes::copy_from_slice(body));
+        *out = promptpress_buffer::new(new);
         exchange.status()
     })
 }
@@ -197,12 +203,12 @@ pub extern "C" fn promptpress_exchange_skip(
 ) -> promptpress_status {
     guard(|| {
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
-        exchange.growth_target = None;
-        exchange.outgoing = exchange.admission.skip(if read_failed {
+        let reason = if read_failed {
             Reason::BodyError
         } else {
             Reason::TooLarge
-        });
+        };
+        exchange.exchange = Exchange::skip(&exchange.admission, reason);
         exchange.status()
     })
 }
@@ -215,25 +221,31 @@ pub extern "C" fn promptpress_exchange_report(
 ) -> promptpress_status {
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
-        *out = promptpress_buffer::new(exchange.outgoing.report.as_ref().map(Report::to_json));
+        *out = promptpress_buffer::new(exchange.exchange.report().as_ref().map(Report::to_json));
         Ok(())
     })
 }
 
-/// Any of `PROMPTPRESS_WATCHED`, `PROMPTPRESS_JUDGED`, `PROMPTPRESS_STREAM`, `PROMPTPRESS_CHANGES_RESPONSE` and
-/// `PROMPTPRESS_GROWS`.
+/// The states that hold, such as `PROMPTPRESS_WATCHED`, as bits.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_exchange>) -> u32 {
-    let grows = exchange.is_some_and(|exchange| exchange.growth_target.is_some());
-    exchange
-        .and_then(|exchange| exchange.outgoing.watch.as_ref())
-        .map_or(0, |watch| {
-            PROMPTPRESS_WATCHED
-                + PROMPTPRESS_GROWS * u32::from(grows)
-                + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
-                + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
-                + PROMPTPRESS_CHANGES_RESPONSE * u32::from(watch.changes_response())
-        })
+    let Some(promptpress_exchange {
+        admission,
+        exchange,
+        ..
+    }) = exchange
+    else {
+        return 0;
+    };
+    let watched = exchange.watch.as_ref().map_or(0, |watch| {
+        PROMPTPRESS_WATCHED
+            + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
+            + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
+            + PROMPTPRESS_CHANGES_RESPONSE * u32::from(watch.changes_response())
+    });
+    watched
+        + PROMPTPRESS_GROWS * u32::from(exchange.has_steps())
+        + PROMPTPRESS_CHANGES_NOTHING * u32::from(admission.changes_nothing())
 }
 
 /// Takes the response's status, and its headers as lines of `Name: value`. Leave out Content-Encoding if your
@@ -285,8 +297,8 @@ pub extern "C" fn promptpress_exchange_end(
     guard(|| {
         let out = clear(out)?;
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
-        exchange.growth = None;
-        let Some(watch) = &mut exchange.outgoing.watch else {
+        exchange.exchange.end_steps();
+        let Some(watch) = &mut exchange.exchange.watch else {
             return Ok(());
         };
         match how {
@@ -310,7 +322,7 @@ pub extern "C" fn promptpress_exchange_verdict(
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         *out = promptpress_buffer::new(
             exchange
-                .outgoing
+                .exchange
                 .watch
                 .as_ref()
                 .and_then(Watch::verdict)
@@ -330,9 +342,8 @@ pub extern "C" fn promptpress_exchange_refusal(
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         *out = promptpress_buffer::new(
             exchange
-                .outgoing
-                .refusal
-                .as_ref()
+                .exchange
+                .refusal()
                 .map(|refusal| refusal.body.clone()),
         );
         Ok(())

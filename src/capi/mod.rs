@@ -9,8 +9,8 @@
 
 mod boundary;
 mod exchange;
-mod growth;
 mod memory;
 mod rewriter;
 mod status;
+mod steps;
 mod version;

@@ -3,7 +3,7 @@
 use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
-use crate::exchange::Grower;
+use crate::exchange::Engine;
 use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
@@ -19,10 +19,7 @@ const NO_REASON: promptpress_text = promptpress_text {
 pub struct promptpress_rewriter(pub(super) Rewriter);
 
 /// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
-pub struct promptpress_detector {
-    pub(super) detector: Detector,
-    pub(super) grower: Grower,
-}
+pub struct promptpress_detector(pub(super) Engine);
 
 /// # Safety
 /// As for [`bytes`].
@@ -92,11 +89,7 @@ pub unsafe extern "C" fn promptpress_detector_new(
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         build(settings, settings_len, out, error, |settings| {
-            let detector = Detector::new(settings);
-            promptpress_detector {
-                grower: Grower::new(detector.clone()),
-                detector,
-            }
+            promptpress_detector(Engine::new(None, Some(Detector::new(settings))))
         })
     }
 }
@@ -116,40 +109,24 @@ pub unsafe extern "C" fn promptpress_compact(
 ) -> promptpress_status {
     let (rewriter, none) = (promptpress_rewriter(Rewriter::default()), std::ptr::null());
     // SAFETY: the caller passes a pointer with its length.
-    unsafe { promptpress_rewriter_compact(Some(&rewriter), text, text_len, none, 0, none, 0, out) }
-}
-
-/// Compacts one tool result. The tool's name and its call's arguments may be empty; with them, file text is
-/// told better.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn promptpress_rewriter_compact(
-    rewriter: Option<&promptpress_rewriter>,
-    text: *const u8,
-    text_len: usize,
-    tool: *const u8,
-    tool_len: usize,
-    arguments: *const u8,
-    arguments_len: usize,
-    out: Option<&mut MaybeUninit<promptpress_buffer>>,
-) -> promptpress_status {
-    // SAFETY: the caller passes each pointer with its length.
     unsafe {
         promptpress_rewriter_compact_with_reason(
-            rewriter,
+            Some(&rewriter),
             text,
             text_len,
-            tool,
-            tool_len,
-            arguments,
-            arguments_len,
+            none,
+            0,
+            none,
+            0,
             out,
             None,
         )
     }
 }
 
-/// The same, and gives the reason why the result was left alone, such as "file_call". That is empty if the
-/// rules were applied, whether or not they changed anything. `passed_over` may be NULL.
+/// Compacts one tool result. The tool's name and its call's arguments may be empty; with them, file text is
+/// told better. `passed_over`, which may be NULL, gets the reason why the result was left alone, such as "file_call".
+/// That is empty if the rules were applied, whether or not they changed anything.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn promptpress_rewriter_compact_with_reason(
     rewriter: Option<&promptpress_rewriter>,
@@ -182,34 +159,6 @@ pub unsafe extern "C" fn promptpress_rewriter_compact_with_reason(
         *out = promptpress_buffer::if_changed(compacted.text);
         Ok(())
     })
-}
-
-/// Minifies a schema that belongs to no tool, and writes it as compact JSON.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn promptpress_rewriter_minify_schema(
-    rewriter: Option<&promptpress_rewriter>,
-    schema: *const u8,
-    schema_len: usize,
-    out: Option<&mut MaybeUninit<promptpress_buffer>>,
-    error: Option<&mut MaybeUninit<promptpress_buffer>>,
-) -> promptpress_status {
-    // An empty description never changes, so nothing is left to free in `unused`.
-    let (none, mut unused) = (std::ptr::null(), MaybeUninit::uninit());
-    // SAFETY: the caller passes a pointer with its length.
-    unsafe {
-        promptpress_rewriter_minify_tool(
-            rewriter,
-            none,
-            0,
-            none,
-            0,
-            schema,
-            schema_len,
-            Some(&mut unused),
-            out,
-            error,
-        )
-    }
 }
 
 /// Minifies a tool's description and schema. The name and the description let more rules apply.

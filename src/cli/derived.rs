@@ -2,11 +2,10 @@
 
 use crate::cli::client::{HttpClient, server_url};
 use crate::cli::messages::say;
-use crate::wire::{ModelCard, ModelQuery, derived_window};
+use crate::wire::{self, ModelCard, ModelList, ModelQuery};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use http::{Method, Request};
-use serde_json::Value;
+use http::Request;
 use std::io::Write;
 
 #[derive(Args)]
@@ -26,33 +25,33 @@ impl Derived {
     }
 
     async fn each_model(&self, client: &HttpClient) -> Result<()> {
-        let call = async |method: Method, path: &str, body: Option<String>| {
-            let url = format!("{}{path}", self.url.trim_end_matches('/'));
-            let request = Request::builder().method(method).uri(&url);
+        let call = async |query: ModelQuery| {
+            let url = format!("{}{}", self.url.trim_end_matches('/'), query.path);
+            let request = Request::builder().method(query.method).uri(&url);
             let (status, answer) = client
-                .exchange(request.body(body.unwrap_or_default().into())?)
+                .exchange(request.body(query.body.unwrap_or_default().into())?)
                 .await?;
             ensure!(status.is_success(), "{url} answered {status}");
-            Ok(answer)
+            Ok(answer.into_bytes())
         };
-        let list: Value =
-            serde_json::from_str(&call(Method::GET, "/api/tags", None).await?).unwrap_or_default();
-        let models = list["models"]
-            .as_array()
+        let list = ModelList::read(&call(ModelQuery::LIST).await?)
             .context("the server does not list its models as Ollama does")?;
         let mut count = 0;
-        for name in models.iter().filter_map(|model| model["name"].as_str()) {
-            let Some(window) = derived_window(name) else {
-                continue;
+        for name in list.models.iter().map(|model| model.name.as_str()) {
+            let is_derived = match wire::former_derived_window(name) {
+                // With another window it is the user's own, whatever its name.
+                Some(window) => {
+                    ModelCard::read(&call(ModelQuery::show(name)).await?)
+                        .and_then(|card| card.window)
+                        == Some(window)
+                }
+                None => wire::is_derived(name),
             };
-            let show = ModelQuery::show(name);
-            let card = call(Method::POST, show.path, show.body.clone()).await?;
-            // With another window it is the user's own, whatever its name.
-            if ModelCard::read(card.as_bytes()).and_then(|card| card.window) != Some(window) {
+            if !is_derived {
                 continue;
             }
             if self.remove {
-                call(Method::DELETE, "/api/delete", show.body).await?;
+                call(ModelQuery::remove(name)).await?;
             }
             writeln!(std::io::stdout(), "{}", name.escape_debug())?;
             count += 1;

@@ -77,7 +77,7 @@ pub struct DetectingFlags {
     window: Option<u64>,
     /// The kind of server, where its routes don't tell
     #[arg(long, value_parser = one_of(Server::ALL, Server::name))]
-    server: Option<Server>,
+    pub server: Option<Server>,
     /// The model's tokenizer.json, for a nearer floor (needs the feature `tokenizer`)
     #[arg(long, value_name = "FILE")]
     tokenizer: Option<PathBuf>,

@@ -1,157 +1,121 @@
-//! From a request's head and body to what is sent.
+//! What follows from a request's head, and what the rules make of its body.
 
-use super::outgoing::Outgoing;
-use super::policy::{Policy, Rewriting};
+use super::policy::Policy;
 use super::watch::Watch;
+use super::window::{Ledger, WindowRequest};
 use crate::base::reason::Reason;
-use crate::rewrite::{AmendedSizes, Report, Rewritten};
-use crate::wire::{ErrorApi, ErrorKind, Route};
+use crate::rewrite::{Report, Rewriter, Rewritten};
+use crate::wire::{ErrorApi, Route, ServerKind};
+use bytes::Bytes;
 use std::borrow::Cow;
+use std::sync::Arc;
 
 /// A request whose head has been seen.
 pub(crate) struct Admission {
-    policy: Policy,
-    route: Result<Route, Reason>,
-    errors: &'static ErrorApi,
+    pub(super) policy: Policy,
+    pub(super) route: Result<Route, Reason>,
+    pub(super) errors: &'static ErrorApi,
+    /// The server's URL, if it may be asked as an Ollama.
+    pub(super) ollama_url: Option<String>,
+    pub(super) ledger: Arc<Ledger>,
 }
 
 impl Admission {
-    pub(super) fn new(
-        policy: Policy,
-        route: Result<Route, Reason>,
-        errors: &'static ErrorApi,
-    ) -> Self {
-        Self {
-            policy,
-            route,
-            errors,
-        }
-    }
-
     /// The route, or why the body is not to be read at all.
-    fn route(&self) -> Result<&Route, Reason> {
-        let route = self.route.as_ref().map_err(|reason| *reason)?;
-        if self.policy.watching.is_none()
-            && let Some(rewriting) = &self.policy.rewriting
-            && let Some(obstacle) = rewriting.obstacle(route)
-        {
-            return Err(obstacle);
+    pub(super) fn route(&self) -> Result<&Route, Reason> {
+        let (route, policy) = (self.route.as_ref().map_err(|reason| *reason)?, &self.policy);
+        let can_grow = self.ollama_url.is_some()
+            && policy.may_edit_fields(route)
+            && policy.largest_window().is_some();
+        match policy.obstacle(route) {
+            Some(obstacle) if policy.detector.is_none() => Err(obstacle),
+            _ if policy.only_grows && !can_grow => Err(Reason::Bypassed),
+            _ => Ok(route),
         }
-        Ok(route)
     }
 
     /// The most bytes to buffer, or why the body is not to be read at all.
     pub fn body_limit(&self) -> Result<usize, Reason> {
-        self.route()?;
-        Ok(self.policy.body_limit())
+        self.route()
+            .map(|_| self.policy.reading_settings().body_limit())
     }
 
-    /// For a body that has not been read whole. `reason` counts if the head gave none.
-    pub fn skip(&self, reason: Reason) -> Outgoing {
-        let reason = self.route().err().unwrap_or(reason);
-        let mut outgoing = Outgoing::default();
-        if let Some(rewriting) = &self.policy.rewriting {
-            outgoing.refusal = rewriting.refuses(reason).then(|| {
-                self.errors.response(
-                    ErrorKind::TooLarge,
-                    "the request body is over max_body_bytes",
-                )
-            });
-            outgoing.report = Some(Report {
-                skipped: Some(reason),
-                dry_run: rewriting.dry_run,
-                tag: self.policy.tag.clone(),
-                ..Report::new(self.route.as_ref().ok())
-            });
-        }
-        let is_for_model = matches!(reason, Reason::TooLarge | Reason::Compressed);
-        if is_for_model && let Some(watching) = &self.policy.watching {
-            outgoing.watch = Some(Watch::unread(watching, self.policy.tag.clone()));
-        }
-        outgoing
-    }
-
-    pub fn process(&self, body: &[u8]) -> Outgoing {
-        let route = match self.route() {
-            Ok(route) if body.len() <= self.policy.body_limit() => route,
-            _ => return self.skip(Reason::TooLarge),
+    /// `None` if the server need not be asked.
+    pub(super) fn window_request(&self, watch: &Watch) -> Option<WindowRequest> {
+        let (policy, route, server_url) = (
+            &self.policy,
+            self.route.as_ref().ok()?,
+            self.ollama_url.as_ref()?,
+        );
+        let (fields, server, largest_window) =
+            (&watch.fields, watch.server(), policy.largest_window());
+        let has_question = match largest_window {
+            None => {
+                policy.settings.asks_server && fields.lacks_usage() && server != ServerKind::Ollama
+            }
+            // Here `truncate: false` is all that it takes to refuse.
+            Some(largest) if route.is_ollamas() => {
+                largest > 0 && !route.embeds() && fields.allows_cut != Some(true)
+            }
+            Some(_) => true,
         };
-        let mut outgoing = Outgoing::default();
-        if let Some(rewriting) = &self.policy.rewriting {
-            let Rewritten { body, report } = rewrite(rewriting, route, body);
-            outgoing.report = Some(Report {
-                tag: self.policy.tag.clone(),
-                ..report
-            });
-            if let Cow::Owned(new) = body {
-                outgoing.is_rewritten = true;
-                outgoing.body = Some(new);
-            }
+        if !has_question || !policy.may_edit_fields(route) || fields.model.is_empty() {
+            return None;
         }
-        if let Some(watching) = &self.policy.watching {
-            let sent = outgoing.body.as_deref().unwrap_or(body);
-            let mut watch = Watch::begin(watching, route, sent, self.policy.tag.clone());
-            if let Some(amended) = watch.take_body() {
-                let sizes = AmendedSizes {
-                    before: sent.len(),
-                    after: amended.len(),
-                };
-                match &mut outgoing.report {
-                    Some(report) => report.add_amendment(sizes),
-                    None => outgoing.amended = Some(sizes),
-                }
-                outgoing.body = Some(amended);
-            }
-            outgoing.watch = Some(watch);
-        }
-        outgoing
+        Some(WindowRequest {
+            size: watch.forecast()?,
+            ledger: Arc::clone(&self.ledger),
+            server_url: server_url.clone(),
+            server,
+            route: route.clone(),
+            fields: fields.clone(),
+            largest_window,
+            body: Bytes::new(),
+        })
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.policy.changes_nothing()
     }
 }
 
-pub(super) fn rewrite<'a>(rewriting: &Rewriting, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
+pub(super) fn rewrite<'a>(
+    policy: &Policy,
+    rewriter: &Rewriter,
+    route: &Route,
+    body: &'a [u8],
+) -> Rewritten<'a> {
     let untouched = || Report {
-        dry_run: rewriting.dry_run,
+        dry_run: policy.is_dry_run,
+        tag: policy.tag.clone(),
         bytes_before: body.len(),
         bytes_after: body.len(),
         ..Report::new(Some(route))
     };
     let mut report = untouched();
-    let body = match new_body(rewriting, route, body, &mut report) {
-        Ok(Some(new)) => {
-            report.changed = true;
-            Cow::Owned(new.into_bytes())
+    let mut new_body = || {
+        policy.obstacle(route).map_or(Ok(()), Err)?;
+        if body.len() > rewriter.settings().body_limit() {
+            return Err(Reason::TooLarge);
         }
-        Ok(None) => Cow::Borrowed(body),
-        Err(reason) => {
-            report = Report {
-                skipped: Some(reason),
-                ..untouched()
-            };
-            Cow::Borrowed(body)
+        let splice = rewriter.edits(route, body, policy.targets, &mut report)?;
+        report.bytes_after = splice.len();
+        if policy.is_dry_run {
+            Ok(None)
+        } else {
+            splice.finish()
         }
     };
-    Rewritten { body, report }
-}
-
-fn new_body(
-    rewriting: &Rewriting,
-    route: &Route,
-    body: &[u8],
-    report: &mut Report,
-) -> Result<Option<String>, Reason> {
-    if let Some(obstacle) = rewriting.obstacle(route) {
-        return Err(obstacle);
-    }
-    if body.len() > rewriting.body_limit() {
-        return Err(Reason::TooLarge);
-    }
-    let splice = rewriting
-        .rewriter
-        .edits(route, body, rewriting.targets, report)?;
-    report.bytes_after = splice.len();
-    if rewriting.dry_run {
-        Ok(None)
-    } else {
-        splice.finish()
+    let new = new_body().unwrap_or_else(|reason| {
+        report = Report {
+            skipped: Some(reason),
+            ..untouched()
+        };
+        None
+    });
+    report.changed = new.is_some();
+    Rewritten {
+        body: new.map_or(Cow::Borrowed(body), |new| Cow::Owned(new.into_bytes())),
+        report,
     }
 }

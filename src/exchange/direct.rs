@@ -1,10 +1,10 @@
 //! The calls for a host that does its own I/O, and uses a rewriter or a detector alone.
 
 use super::admission;
-use super::policy::{Rewriting, Watching};
+use super::policy::Policy;
 use super::watch::Watch;
 use crate::observe::detector::Detector;
-use crate::rewrite::{Rewriter, Rewritten, Targets};
+use crate::rewrite::{Rewriter, Rewritten};
 use crate::wire::Route;
 
 impl Rewriter {
@@ -22,7 +22,8 @@ impl Rewriter {
     /// ```
     pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
         admission::rewrite(
-            &Rewriting::new(self.clone(), Targets::ALL, false),
+            &Policy::direct(&self.settings, self.is_disabled()),
+            self,
             route,
             body,
         )
@@ -32,6 +33,12 @@ impl Rewriter {
 impl Detector {
     /// Begins to watch an exchange. `body` is the request as it is sent, so after any rewriting.
     pub fn begin(&self, route: &Route, body: &[u8]) -> Watch {
-        Watch::begin(&Watching::new(self.clone()), route, body, None)
+        let policy = Policy {
+            detector: Some(self.clone()),
+            ..Policy::direct(self.shared_settings(), self.is_disabled())
+        };
+        let mut watch = Watch::begin(self, &policy, route, body);
+        watch.edited_body = watch.edit_fields(body, &policy.field_edits(route, watch.server()));
+        watch
     }
 }

@@ -16,7 +16,9 @@ pub struct RequestOptions {
     pub(crate) bypass: bool,
     pub(crate) dry_run: bool,
     pub(crate) rewriter: Option<Rewriter>,
-    pub(crate) detector: Option<Detector>,
+    pub(crate) tenants_detector: Option<Detector>,
+    /// A layer further out has seen to the window.
+    pub(crate) is_guarded_outside: bool,
     pub(crate) tag: Option<String>,
     pub(crate) scope: String,
 }
@@ -32,60 +34,42 @@ impl RequestOptions {
     }
 
     /// Neither reads nor changes the request.
-    pub fn bypass(self) -> Self {
-        Self {
-            bypass: true,
-            ..self
-        }
+    pub fn bypass(mut self) -> Self {
+        self.bypass = true;
+        self
     }
 
     /// Reports what would change, and changes nothing.
-    pub fn dry_run(self) -> Self {
-        Self {
-            dry_run: true,
-            ..self
-        }
+    pub fn dry_run(mut self) -> Self {
+        self.dry_run = true;
+        self
     }
 
-    /// Uses this rewriter instead of the layer's. What its settings state, such as a window or a
-    /// dry run, holds for cut detection too. Keep to one rewriter for a whole conversation.
-    pub fn rewriter(self, rewriter: Rewriter) -> Self {
-        Self {
-            rewriter: Some(rewriter),
-            ..self
-        }
-    }
-
-    /// Uses this detector instead of the layer's, with its settings, its floor and what it remembers.
-    pub fn detector(self, detector: Detector) -> Self {
-        Self {
-            detector: Some(detector),
-            ..self
-        }
+    /// Uses this rewriter, and its whole settings, instead of the layer's. Keep to one rewriter for a whole
+    /// conversation.
+    pub fn rewriter(mut self, rewriter: Rewriter) -> Self {
+        self.rewriter = Some(rewriter);
+        self
     }
 
     /// Uses these settings, whole, in place of those of every layer: a tenant's, say. They come with a
     /// detector of their own, so make the options once for a tenant, and clone them for each request.
-    pub fn settings(self, settings: impl Into<Settings>) -> Self {
+    pub fn settings(mut self, settings: impl Into<Settings>) -> Self {
         let settings = settings.into();
-        self.rewriter(Rewriter::new(settings.clone()))
-            .detector(Detector::new(settings))
+        self.tenants_detector = Some(Detector::new(settings.clone()));
+        self.rewriter(Rewriter::new(settings))
     }
 
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.
-    pub fn scope(self, scope: impl Into<String>) -> Self {
-        Self {
-            scope: scope.into(),
-            ..self
-        }
+    pub fn scope(mut self, scope: impl Into<String>) -> Self {
+        self.scope = scope.into();
+        self
     }
 
     /// A text of the caller's own, which comes back in what the layers report.
-    pub fn tag(self, tag: impl Into<String>) -> Self {
-        Self {
-            tag: Some(tag.into()),
-            ..self
-        }
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        self.tag = Some(tag.into());
+        self
     }
 }
 

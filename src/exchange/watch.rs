@@ -1,23 +1,30 @@
 //! One exchange, from the request as it is sent to the verdict.
 
-use super::amend::Amender;
-use super::policy::Watching;
+use super::policy::Policy;
+use super::window::{Fit, ServerNote, WindowChoice};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
 use crate::base::reason::Reason;
 use crate::json::Splice;
 use crate::observe::cache::{CacheWatch, LayoutReader, Timing};
-use crate::observe::cut::{Outcome, Shape, Stated, Verdict};
+use crate::observe::cut::{Finality, Forecast, Outcome, Shape, Stated, Verdict};
 use crate::observe::detector::Detector;
-use crate::response::{Ending, ResponseHead, ResponseScanner, Usage, UsageFilter};
-use crate::wire::{self, Aim, ErrorApi, Event, Format, Purpose, Route, Server};
+use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner, Usage};
+use crate::wire::{
+    self, ErrorApi, Event, FieldEdits, Purpose, RequestFields, Route, ServerKind, WindowCarrier,
+};
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-/// A prompt's size that comes another way than in the response.
-pub(crate) type SpareCount = Arc<OnceLock<u64>>;
+/// What a layer that only grows the window tells a detector outside it.
+#[derive(Clone, Default)]
+pub(crate) struct WindowNote {
+    stated: Stated,
+    /// The usage of a stream for which only the inner layer has asked.
+    usage: Arc<OnceLock<Usage>>,
+}
 
 /// One exchange under watch. Its memory is bounded whatever the response's size.
 ///
@@ -25,102 +32,104 @@ pub(crate) type SpareCount = Arc<OnceLock<u64>>;
 pub struct Watch {
     detector: Detector,
     stated: Stated,
+    route: Option<Route>,
     shape: Result<Shape, Doubt>,
-    format: Option<Format>,
-    tag: Option<String>,
-    amended_body: Option<String>,
-    is_stream: bool,
-    scanner: ResponseScanner,
-    filter: Option<UsageFilter>,
-    /// Those that apply, whether they have been given before or not.
-    notices: Vec<Notice>,
-    is_inner: bool,
+    pub(super) fields: RequestFields,
     cache: Option<CacheWatch>,
     pub(crate) timing: Timing,
+    tag: Option<String>,
+    pub(super) edited_body: Option<Vec<u8>>,
+    is_stream: bool,
+    scanner: ResponseScanner,
+    editor: Option<ResponseEditor>,
+    ends_on_cut: bool,
+    /// An error of ours has ended the stream.
+    has_ended: bool,
+    /// Those that apply, whether they have been given before or not.
+    pub(super) notices: Vec<Notice>,
+    /// One more, if the server proves to be Ollama.
+    notice_for_ollama: Option<Notice>,
+    server_note: Option<ServerNote>,
+    shared_usage: Option<Arc<OnceLock<Usage>>>,
     pub(crate) is_counted_on: bool,
-    expects_growth: bool,
-    spare_count: Option<SpareCount>,
-    pub(crate) errors: Option<&'static ErrorApi>,
     verdict: Option<Verdict>,
 }
 
 impl Watch {
-    /// The watch for a request whose body was not read. It has its verdict as soon as there is a
-    /// response.
-    pub(super) fn unread(watching: &Watching, tag: Option<String>) -> Self {
+    /// The watch for a request whose body was not read. It has its verdict as soon as there is a response.
+    pub(super) fn unread(detector: &Detector, policy: &Policy) -> Self {
         Self {
-            detector: watching.detector.clone(),
-            stated: watching.stated,
+            detector: detector.clone(),
+            stated: Stated {
+                window: policy.settings.stated_window(),
+                ..Stated::default()
+            },
+            route: None,
             shape: Err(Doubt::UnreadRequest),
-            format: None,
-            tag,
-            amended_body: None,
-            is_stream: false,
-            scanner: ResponseScanner::new(None),
-            filter: None,
-            notices: Vec::new(),
-            is_inner: watching.is_inner,
+            fields: RequestFields::default(),
             cache: None,
             timing: Timing::default(),
-            is_counted_on: watching.asks_for_protection(),
-            expects_growth: watching.expects_growth(),
-            spare_count: None,
-            errors: None,
+            tag: policy.tag.clone(),
+            edited_body: None,
+            is_stream: false,
+            scanner: ResponseScanner::new(None),
+            editor: None,
+            ends_on_cut: false,
+            has_ended: false,
+            notices: Vec::new(),
+            notice_for_ollama: None,
+            server_note: None,
+            shared_usage: None,
+            is_counted_on: policy.asks_for_protection(),
             verdict: None,
         }
     }
 
-    pub(super) fn begin(
-        watching: &Watching,
-        route: &Route,
-        body: &[u8],
-        tag: Option<String>,
-    ) -> Self {
+    pub(super) fn begin(detector: &Detector, policy: &Policy, route: &Route, body: &[u8]) -> Self {
         let mut watch = Self {
-            format: Some(route.format()),
+            route: Some(route.clone()),
             is_stream: route.streams,
-            errors: Some(route.errors()),
-            scanner: ResponseScanner::new(Some(&route.api().response)),
-            ..Self::unread(watching, tag)
+            ..Self::unread(detector, policy)
         };
+        watch.stated.server = route.server_kind(policy.settings.server);
         watch.shape = if route.purpose == Purpose::Prepare {
             Err(Doubt::NotGeneration)
         } else {
             watch
-                .read_request(watching, route, body)
+                .read_request(policy, route, body)
                 .map_err(|_| Doubt::UnreadRequest)
         };
-        if watch.shape.is_ok() && watching.cannot_prevent_cut(route) {
-            watch.notices.push(Notice::CannotPreventCut);
-        }
+        watch.scanner = watch.new_scanner();
+        let forbids_cuts = policy.largest_window().is_some() && policy.may_edit_fields(route);
+        watch.notice_for_ollama =
+            (forbids_cuts && !route.is_ollamas()).then_some(Notice::CannotPreventCut);
         watch
     }
 
-    /// One read feeds the observers and finds the fields to amend.
+    /// One read feeds the observers and finds the fields.
     fn read_request(
         &mut self,
-        watching: &Watching,
+        policy: &Policy,
         route: &Route,
         body: &[u8],
     ) -> Result<Shape, Reason> {
-        if body.len() > watching.body_limit {
+        if body.len() > policy.settings.body_limit() {
             return Err(Reason::TooLarge);
         }
         let body = wire::text(body)?;
-        let amendments = route.api().amendments.iter();
-        let wanted = amendments.filter(|amendment| watching.amends(route, amendment.aim));
-        let mut amenders: Vec<Amender> = wanted.map(Amender::new).collect();
+        let mut fields = RequestFields::new(route);
         let mut shape_reader = self.detector.shape_reader();
-        let conversations = watching
-            .detector
-            .conversations()
-            .filter(|_| !self.is_inner && route.purpose != Purpose::Embed);
-        let mut layout_reader = conversations.map(|_| LayoutReader::new(route));
+        let mut layout_reader = policy
+            .watches_cache(route)
+            .then(|| LayoutReader::new(route));
         wire::read(route.api(), body, &mut |event| {
-            if let Event::Item { key, value, .. } = event {
-                amenders
-                    .iter_mut()
-                    .for_each(|amender| amender.take(key, value));
+            if let Event::Item {
+                key,
+                index: None,
+                value,
+            } = event
+            {
+                fields.take(body, key, value);
             }
             let fingerprint = event.fingerprint();
             shape_reader.take(event, fingerprint);
@@ -129,29 +138,111 @@ impl Watch {
             }
         })?;
         let shape = shape_reader.finish(route)?;
-        self.cache = conversations
-            .zip(layout_reader)
-            .and_then(|(conversations, reader)| {
-                CacheWatch::begin(conversations, reader, route, body)
-            });
-        if shape.has_format {
-            self.scanner.look_for_thinking();
-        }
-
-        let mut splice = Splice::new(body);
-        for amender in amenders {
-            if amender.edit(body, &mut splice) && amender.aim() == Aim::AskForUsage {
-                self.filter = Some(UsageFilter::default());
-            }
-        }
-        self.amended_body = splice.finish()?;
+        self.fields = fields;
+        self.cache = layout_reader.and_then(|reader| {
+            CacheWatch::begin(self.detector.conversations(), reader, route, body)
+        });
         Ok(shape)
+    }
+
+    fn new_scanner(&self) -> ResponseScanner {
+        let mut scanner =
+            ResponseScanner::new(self.route.as_ref().map(|route| &route.api().response));
+        if self.shape.as_ref().is_ok_and(|shape| shape.has_format) {
+            scanner.look_for_thinking();
+        }
+        scanner
+    }
+
+    pub(super) fn server(&self) -> ServerKind {
+        self.stated.server
+    }
+
+    pub(super) fn forecast(&self) -> Option<Forecast> {
+        self.shape.as_ref().ok()?.forecast()
+    }
+
+    pub(crate) fn errors(&self) -> Option<&'static ErrorApi> {
+        self.route.as_ref().map(Route::errors)
+    }
+
+    /// Edits the body that was read, if there is anything to do, and makes ready to undo that in the response.
+    pub(super) fn edit_fields(&mut self, body: &[u8], edits: &FieldEdits) -> Option<Vec<u8>> {
+        self.editor = None;
+        if !self.fields.are_changed_by(edits) {
+            return None;
+        }
+        if edits.asks_for_usage && self.fields.lacks_usage() {
+            self.editor.get_or_insert_default().drops_usage = true;
+        }
+        if let Some(WindowCarrier::DerivedModel(name)) = &edits.carrier {
+            self.editor.get_or_insert_default().names =
+                Some([name, &self.fields.model].map(|name| wire::model_member(name)));
+        }
+        let body = wire::text(body).ok()?;
+        let mut splice = Splice::new(body);
+        self.fields.edit(body, edits, &mut splice);
+        splice.finish().ok()?.map(String::into_bytes)
+    }
+
+    /// Takes what asking the server has brought.
+    pub(super) fn follow(&mut self, choice: WindowChoice) {
+        if choice.server == ServerKind::Ollama {
+            self.stated.server = ServerKind::Ollama;
+        }
+        self.set_window(choice.window);
+        self.stated.fits = matches!(choice.fit, Fit::Proven | Fit::NeverCut);
+        self.ends_on_cut = choice.fit == Fit::Unproven;
+        self.notice_for_ollama = choice.notice;
+        self.server_note = choice.server_note;
+    }
+
+    /// Tells which window the request was given.
+    pub(crate) fn set_window(&mut self, window: Option<u64>) {
+        self.stated.given_window = window;
+    }
+
+    /// Makes ready for a response of ours, and tells whether the client has asked for a stream.
+    pub(super) fn take_own_response(&mut self) -> bool {
+        (self.editor, self.ends_on_cut, self.server_note) = (None, false, None);
+        self.fields.asks_for_stream
+    }
+
+    /// What this watch knows, and will know, for one further out.
+    pub(crate) fn window_note(&mut self) -> WindowNote {
+        WindowNote {
+            stated: self.stated,
+            usage: Arc::clone(self.shared_usage.get_or_insert_default()),
+        }
+    }
+
+    /// Call it before the response's head.
+    pub(crate) fn take_note(&mut self, note: &WindowNote) {
+        self.stated = Stated {
+            window: self.stated.window,
+            ..note.stated
+        };
+        self.shared_usage = Some(Arc::clone(&note.usage));
+    }
+
+    /// The verdict that a response would get, and the server that it would show.
+    pub(super) fn preview(&self, head: &ResponseHead, body: &[u8]) -> (Verdict, ServerKind) {
+        let mut scanner = self.new_scanner();
+        scanner.begin(head);
+        let ending = scanner.feed(body).unwrap_or_else(|| scanner.end());
+        let stated = self.stated.with_marks(scanner.has_ollamas_marks());
+        (self.judge(ending, stated, Finality::Preview), stated.server)
+    }
+
+    fn judge(&self, ending: Ending, stated: Stated, finality: Finality) -> Verdict {
+        let shape = self.shape.as_ref().map_err(|doubt| *doubt);
+        self.detector.cuts().judge(shape, ending, stated, finality)
     }
 
     /// The body to send instead, if [`Settings::ask_for_usage`](crate::Settings::ask_for_usage) or
     /// [`Settings::prevent_cut`](crate::Settings::prevent_cut) changed it.
     pub fn take_body(&mut self) -> Option<Vec<u8>> {
-        self.amended_body.take().map(String::into_bytes)
+        self.edited_body.take()
     }
 
     /// Says when the request was sent. Without that, a cache miss is never put down to expiry.
@@ -159,8 +250,8 @@ impl Watch {
         self.timing.began = Some(sent);
     }
 
-    /// For the faces, which send the request now. It spares the clock if the cache is not watched.
-    pub(crate) fn start_clock(&mut self) {
+    /// The request leaves now. It spares the clock if the cache is not watched.
+    pub(super) fn start_clock(&mut self) {
         if self.cache.is_some() {
             self.set_time(SystemTime::now());
         }
@@ -172,29 +263,16 @@ impl Watch {
         status: u16,
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) {
-        self.begin_response(&ResponseHead::new(status, headers));
-    }
-
-    /// Tells what a growing window has given to the request. Call it before the response's head.
-    pub(crate) fn note_growth(&mut self, window: Option<u64>, count: Option<SpareCount>) {
-        self.stated.given_window = window;
-        self.spare_count = count;
-    }
-
-    /// Tells that no layer has grown the window.
-    pub(crate) fn note_no_growth(&mut self) {
-        if self.expects_growth {
-            self.notices.push(Notice::NoWindowLayer);
-        }
-    }
-
-    pub(super) fn begin_response(&mut self, head: &ResponseHead) {
+        let head = ResponseHead::new(status, headers);
         self.is_stream |= head.is_stream;
-        let can_filter = head.is_sse && head.encoding.is_empty();
-        if !can_filter {
-            self.filter = None;
+        let can_edit = head.is_success() && head.encoding.is_empty();
+        self.ends_on_cut &= can_edit && self.is_stream;
+        if self.ends_on_cut {
+            self.editor.get_or_insert_default();
+        } else if !can_edit {
+            self.editor = None;
         }
-        self.scanner.begin(head);
+        self.scanner.begin(&head);
         self.scan(&[]);
     }
 
@@ -203,31 +281,45 @@ impl Watch {
         self.is_stream
     }
 
-    /// Whether [`feed`](Self::feed) may change the response, which makes its `Content-Length`
-    /// wrong.
+    /// Whether [`feed`](Self::feed) may change the response, which makes its `Content-Length` wrong.
     pub fn changes_response(&self) -> bool {
-        self.filter.is_some()
+        self.editor.is_some()
     }
 
-    /// Reads the next chunk of the response, split anywhere, and returns the bytes to pass on.
-    /// These are the chunk itself, unless
-    /// [`Settings::ask_for_usage`](crate::Settings::ask_for_usage) added an event that the client
-    /// did not ask for.
+    /// Reads the next chunk of the response, split anywhere, and returns the bytes to pass on. These are the chunk
+    /// itself, unless it [changes the response](Self::changes_response) to undo an edit to the request.
     pub fn feed<'c>(&mut self, chunk: &'c [u8]) -> Cow<'c, [u8]> {
         self.scan(chunk);
-        match &mut self.filter {
-            Some(filter) => filter.pass(chunk),
-            None => chunk.into(),
-        }
+        self.edit(chunk).map_or(chunk.into(), Cow::Owned)
     }
 
-    /// At the response's end: the bytes of an unfinished line that [`feed`](Self::feed) still
+    /// At the response's end: the bytes of an unfinished event that [`feed`](Self::feed) still
     /// holds. There are none unless it changes the response.
     pub fn flush(&mut self) -> Vec<u8> {
-        self.filter
-            .as_mut()
-            .map(UsageFilter::flush)
-            .unwrap_or_default()
+        let mut last = self.edit(&[]).unwrap_or_default();
+        last.extend(self.editor.iter_mut().flat_map(ResponseEditor::flush));
+        last
+    }
+
+    fn edit(&mut self, chunk: &[u8]) -> Option<Vec<u8>> {
+        let (errors, editor) = (self.errors()?, self.editor.as_mut()?);
+        // Another server's stream is never held.
+        editor.keeps_events_whole = self.ends_on_cut && self.stated.server == ServerKind::Ollama;
+        Some(match &self.verdict {
+            _ if self.has_ended => Vec::new(),
+            Some(verdict)
+                if editor.keeps_events_whole
+                    && verdict.is_too_long()
+                    && verdict.outcome != Outcome::Overflow =>
+            {
+                self.has_ended = true;
+                editor.end_with(
+                    chunk,
+                    errors.last_event(verdict.as_error(), &verdict.to_string()),
+                )
+            }
+            _ => editor.pass(chunk),
+        })
     }
 
     /// The verdict, once the protocol's last event has been fed.
@@ -240,59 +332,69 @@ impl Watch {
         self.settle(self.scanner.end())
     }
 
-    /// Says that the exchange stopped early, and gives the verdict: `unknown`, unless there was one
-    /// already.
+    /// Says that the exchange stopped early, and gives the verdict: `unknown`, unless there was one already.
     pub fn give_up(&mut self, doubt: Doubt) -> &Verdict {
         self.settle(Ending::Unknown(doubt))
     }
 
     fn scan(&mut self, chunk: &[u8]) {
-        if self.verdict.is_none()
-            && let Some(ending) = self.scanner.feed(chunk)
-        {
+        if self.verdict.is_some() {
+            return;
+        }
+        let ending = self.scanner.feed(chunk);
+        if let Some(has_marks) = self.scanner.has_ollamas_marks() {
+            self.stated = self.stated.with_marks(Some(has_marks));
+            self.server_note
+                .take()
+                .into_iter()
+                .for_each(|note| note.learn(has_marks));
+            if self.stated.server == ServerKind::Ollama {
+                self.notices.extend(self.notice_for_ollama.take());
+            }
+        }
+        if let Some(ending) = ending {
             self.settle(ending);
         }
     }
 
     fn settle(&mut self, ending: Ending) -> &Verdict {
-        self.verdict.get_or_insert_with(|| {
-            let shape = self.shape.as_ref().map_err(|doubt| *doubt);
-            let ending = match (
-                ending,
-                self.spare_count.as_ref().and_then(|count| count.get()),
-            ) {
-                (Ending::Unknown(Doubt::NoUsage), Some(&processed)) => Ending::Usage(Usage {
-                    processed,
-                    is_ollama: true,
-                    ..Usage::default()
-                }),
-                _ => ending,
-            };
-            let verdict = self.detector.cuts().judge(shape, ending, self.stated);
-            let mut notices = std::mem::take(&mut self.notices);
-            match verdict.outcome {
-                Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {
-                    notices.push(Notice::StreamWithoutUsage)
-                }
-                Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
-                _ => {}
+        let verdict = self.verdict.take().unwrap_or_else(|| self.conclude(ending));
+        self.verdict.insert(verdict)
+    }
+
+    fn conclude(&mut self, ending: Ending) -> Verdict {
+        let ending = match (ending, self.shared_usage.as_deref()) {
+            (Ending::Usage(usage), Some(shared)) => Ending::Usage(*shared.get_or_init(|| usage)),
+            (Ending::Unknown(Doubt::NoUsage), Some(shared)) => {
+                shared.get().copied().map_or(ending, Ending::Usage)
             }
-            notices.retain(|&notice| !self.is_inner && self.detector.is_new(notice));
-            let is_ollama = self.stated.server == Server::Ollama
-                || self
-                    .format
-                    .is_some_and(|format| format.api().server == Server::Ollama);
-            let cache = self.cache.take().zip(self.detector.conversations());
-            Verdict {
-                cache: cache.map(|(cache, conversations)| {
-                    cache.finish(conversations, ending, self.timing, is_ollama)
-                }),
-                format: self.format,
-                tag: self.tag.take(),
-                notices,
-                ..verdict
+            _ => ending,
+        };
+        let verdict = self.judge(ending, self.stated, Finality::Final);
+        let mut notices = std::mem::take(&mut self.notices);
+        match verdict.outcome {
+            Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {
+                notices.push(Notice::StreamWithoutUsage)
             }
-        })
+            Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
+            _ => {}
+        }
+        notices.retain(|&notice| self.detector.is_new(notice));
+        let is_ollama = self.stated.server == ServerKind::Ollama;
+        Verdict {
+            cache: self.cache.take().map(|cache| {
+                cache.finish(
+                    self.detector.conversations(),
+                    ending,
+                    self.timing,
+                    is_ollama,
+                )
+            }),
+            format: self.route.as_ref().map(Route::format),
+            tag: self.tag.take(),
+            notices,
+            ..verdict
+        }
     }
 }
 

@@ -14,8 +14,19 @@ const LEAST_GROWTH: usize = 64 << 10;
 pub(super) enum Buffered<B: Body> {
     Whole(Bytes, Option<HeaderMap>),
     /// What was read, and then the rest.
-    TooLarge(RequestBody<B>),
+    Partial(RequestBody<B>),
     Failed(B::Error),
+}
+
+impl<B: Body> Buffered<B> {
+    /// The body, to be read from its start.
+    pub fn into_body(self) -> RequestBody<B> {
+        match self {
+            Self::Whole(bytes, trailers) => RequestBody::whole(bytes, trailers),
+            Self::Partial(body) => body,
+            Self::Failed(error) => RequestBody::failed(error),
+        }
+    }
 }
 
 pub(super) enum BufferBody<B> {
@@ -27,6 +38,7 @@ pub(super) enum BufferBody<B> {
 #[derive(Default)]
 pub(super) struct Gathered {
     limit: usize,
+    stops_at_line_end: bool,
     /// A body of one chunk is not copied.
     only: Bytes,
     joined: Vec<u8>,
@@ -36,7 +48,7 @@ pub(super) struct Gathered {
 /// Why reading stopped.
 enum Stop<E> {
     Ended,
-    /// This chunk is over the limit.
+    /// Enough has been read. This chunk follows it.
     Full(Bytes),
     Failed(E),
 }
@@ -47,6 +59,17 @@ impl<B: Body> BufferBody<B> {
             body,
             read: Gathered {
                 limit,
+                ..Gathered::default()
+            },
+        }
+    }
+
+    pub fn first_line(body: Pin<Box<B>>, limit: usize) -> Self {
+        Self::Reading {
+            body,
+            read: Gathered {
+                limit,
+                stops_at_line_end: true,
                 ..Gathered::default()
             },
         }
@@ -68,7 +91,7 @@ impl<B: Body> Future for BufferBody<B> {
         Poll::Ready(match stop {
             Stop::Ended => Buffered::Whole(read.take(), read.trailers),
             Stop::Full(chunk) => {
-                Buffered::TooLarge(RequestBody::resumed([read.take(), chunk], body))
+                Buffered::Partial(RequestBody::resumed([read.take(), chunk], body))
             }
             Stop::Failed(error) => Buffered::Failed(error),
         })
@@ -93,7 +116,11 @@ impl Gathered {
                         return Poll::Ready(Stop::Full(chunk));
                     };
                     let announced = body.size_hint().upper().unwrap_or(u64::MAX);
+                    let is_enough = self.stops_at_line_end && chunk.contains(&b'\n');
                     self.push(chunk, announced.min(room as u64) as usize);
+                    if is_enough {
+                        return Poll::Ready(Stop::Full(Bytes::new()));
+                    }
                 }
                 Err(frame) => {
                     let trailers = frame.into_trailers().unwrap_or_default();

@@ -2,11 +2,12 @@
 
 use super::buffer::{BufferBody, Buffered};
 use super::convert::{own_response, pairs};
+use super::driver::MOST_HELD_BYTES;
 use super::handle::VerdictHandle;
 use super::layers::inner_accessors;
 use super::request_body::RequestBody;
 use crate::observe::cut::{CutError, Verdict};
-use crate::response::{ResponseHead, WholeEvents};
+use crate::response::{ResponseEditor, ResponseHead};
 use crate::wire::ErrorApi;
 use bytes::Bytes;
 use http::Response;
@@ -17,9 +18,6 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use tower::{BoxError, Layer, Service};
-
-/// A plain response that is longer than this is treated as a stream.
-const MAX_HELD_BYTES: usize = 64 << 20;
 
 /// Turns a `cut` verdict into a [`CutError`]. It goes outside a layer that detects cuts.
 ///
@@ -92,6 +90,13 @@ where
     }
 }
 
+/// `None` in a dry run too, which changes no response.
+fn handle_of(head: &Response<()>) -> Option<&VerdictHandle> {
+    head.extensions()
+        .get::<VerdictHandle>()
+        .filter(|handle| !handle.changes_nothing)
+}
+
 fn proven_cut(handle: Option<&VerdictHandle>) -> Option<&Verdict> {
     handle?.get().filter(|verdict| verdict.is_cut())
 }
@@ -143,24 +148,23 @@ where
                         Err(error) => break Err(error.into()),
                     };
                     let (head, body) = (Response::from_parts(parts, ()), Box::pin(body));
-                    if let Some(handle) = head.extensions().get::<VerdictHandle>() {
+                    if let Some(handle) = handle_of(&head) {
                         handle.count_on();
                     }
                     let is_pending =
                         |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
-                    if !head.extensions().get().is_some_and(is_pending) {
+                    if !handle_of(&head).is_some_and(is_pending) {
                         break checked(head, RequestBody::unread(body), answers);
                     }
                     state.set(FailState::Holding {
                         head: Box::new(head),
-                        body: BufferBody::new(body, MAX_HELD_BYTES),
+                        body: BufferBody::new(body, MOST_HELD_BYTES),
                     });
                 }
                 FailStateRef::Holding { head, body } => {
                     let body = match ready!(Pin::new(body).poll(cx)) {
-                        Buffered::Whole(bytes, trailers) => RequestBody::whole(bytes, trailers),
-                        Buffered::TooLarge(body) => body,
                         Buffered::Failed(error) => break Err(error.into()),
+                        read => read.into_body(),
                     };
                     break checked(std::mem::take(head), body, answers);
                 }
@@ -178,7 +182,7 @@ fn checked<B: Body>(
     inner: RequestBody<B>,
     answers: bool,
 ) -> Result<Response<FailOnCutBody<B>>, BoxError> {
-    let handle: Option<VerdictHandle> = head.extensions().get().cloned();
+    let handle = handle_of(&head).cloned();
     let errors = handle
         .as_ref()
         .and_then(|handle| handle.errors)
@@ -188,19 +192,17 @@ fn checked<B: Body>(
         let refusal = errors.response(verdict.as_error(), &verdict.to_string());
         return Ok(own_response(head.into_parts().0, refusal).map(FailOnCutBody::own));
     }
-    let mut ending = None;
-    if handle
+    let is_open_stream = handle
         .as_ref()
-        .is_some_and(|handle| handle.is_stream && handle.get().is_none())
-    {
-        let events = |_| {
-            WholeEvents::of(&ResponseHead::new(
-                head.status().as_u16(),
-                pairs(head.headers()),
-            ))
-        };
-        ending = errors.and_then(events).zip(errors);
-    }
+        .is_some_and(|handle| handle.is_stream && handle.get().is_none());
+    let is_plain = ResponseHead::new(head.status().as_u16(), pairs(head.headers()))
+        .encoding
+        .is_empty();
+    let ending = errors.filter(|_| is_open_stream && is_plain).map(|errors| {
+        let mut events = ResponseEditor::default();
+        events.keeps_events_whole = true;
+        (events, errors)
+    });
     if ending.is_some() {
         head.headers_mut().remove(CONTENT_LENGTH);
     }
@@ -216,7 +218,7 @@ pub struct FailOnCutBody<B: Body> {
     inner: RequestBody<B>,
     handle: Option<VerdictHandle>,
     /// What it takes to end a stream with an error event.
-    ending: Option<(WholeEvents, &'static ErrorApi)>,
+    ending: Option<(ResponseEditor, &'static ErrorApi)>,
 }
 
 impl<B: Body> FailOnCutBody<B> {
@@ -244,7 +246,14 @@ impl<B: Body<Error: Into<BoxError>>> Body for FailOnCutBody<B> {
                 let last = match &mut this.ending {
                     Some((events, errors)) => {
                         let event = errors.last_event(verdict.as_error(), &verdict.to_string());
-                        Ok(Frame::data(events.end_with(event).into()))
+                        let chunk = frame
+                            .as_ref()
+                            .and_then(|frame| frame.as_ref().ok()?.data_ref());
+                        Ok(Frame::data(
+                            events
+                                .end_with(chunk.map_or(&[], |chunk| chunk), event)
+                                .into(),
+                        ))
                     }
                     None => Err(CutError(verdict.clone()).into()),
                 };

@@ -1,76 +1,66 @@
-use super::in_flight::InFlight;
-use super::prepare::{Admitted, Prepared, Preparing, admit};
+use super::driver::{Driver, DriverStep};
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
-use crate::wire::OwnResponse;
 use http::{Request, Response};
 use http_body::Body;
 use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 use tower::Service;
 
 pin_project! {
     /// The future of the layers' services.
-    pub struct ResponseFuture<S, B>
+    pub struct ResponseFuture<S, B, R>
     where
         B: Body,
+        R: Body,
         S: Service<Request<RequestBody<B>>>,
     {
+        driver: Option<Box<Driver<B, R>>>,
+        // `None` where the one call has been made at once.
+        service: Option<S>,
+        is_ready: bool,
+        // A step that has been taken from the driver, and waits for the service.
+        step: Option<Box<DriverStep<B, R>>>,
         #[pin]
-        state: CallState<S, B, S::Future>,
+        call: Option<S::Future>,
     }
 }
 
-pin_project! {
-    #[project = CallStateRef]
-    #[project_replace = CallStateOwned]
-    enum CallState<S, B, F> {
-        Buffering { preparing: Box<Preparing<B>>, service: S },
-        Calling { #[pin] call: F, in_flight: InFlight },
-        Refused { refusal: OwnResponse, in_flight: InFlight },
-        Done,
-    }
-}
-
-impl<S: Service<Request<RequestBody<B>>>, B: Body> CallState<S, B, S::Future> {
-    fn after(prepared: Prepared<B>, service: &mut S) -> Self {
-        match prepared {
-            Prepared::Send(request, in_flight) => Self::Calling {
-                call: service.call(*request),
-                in_flight,
-            },
-            Prepared::Refuse(refusal, in_flight) => Self::Refused { refusal, in_flight },
-        }
-    }
-}
-
-impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body> ResponseFuture<S, B> {
+impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body, R: Body> ResponseFuture<S, B, R> {
     pub(super) fn start(layer: &Arc<LayerState>, inner: &mut S, request: Request<B>) -> Self {
-        // The instance that was polled ready must be the one that is called, or be dropped to free
-        // its permit.
-        let take_ready = |inner: &mut S| {
-            let fresh = inner.clone();
-            std::mem::replace(inner, fresh)
+        let mut driver = Box::new(Driver::new(layer, request));
+        let first = if driver.reads_body() {
+            Poll::Pending
+        } else {
+            driver.poll_step(&mut Context::from_waker(Waker::noop()))
         };
-        let state = match admit(layer, request) {
-            Admitted::Buffer(preparing) => CallState::Buffering {
-                preparing,
-                service: take_ready(inner),
-            },
-            Admitted::Ready(prepared) => CallState::after(*prepared, inner),
+        let mut future = Self {
+            driver: Some(driver),
+            service: None,
+            is_ready: true,
+            step: None,
+            call: None,
         };
-        if matches!(state, CallState::Refused { .. }) {
-            drop(take_ready(inner));
+        // The instance that was polled ready must be the one that is called, or be dropped to free its permit.
+        // The first step never waits for other requests, so no permit is held that they need.
+        let mut take_ready = || std::mem::replace(inner, inner.clone());
+        match first {
+            Poll::Pending => future.service = Some(take_ready()),
+            Poll::Ready(DriverStep::Call(request)) => future.call = Some(inner.call(request)),
+            Poll::Ready(done) => {
+                drop(take_ready());
+                future.step = Some(Box::new(done));
+            }
         }
-        Self { state }
+        future
     }
 }
 
-impl<S, B, R> Future for ResponseFuture<S, B>
+impl<S, B, R> Future for ResponseFuture<S, B, R>
 where
     B: Body,
     R: Body,
@@ -79,36 +69,55 @@ where
     type Output = Result<Response<ResponseBody<R>>, S::Error>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut state = self.project().state;
-        loop {
-            match state.as_mut().project() {
-                CallStateRef::Buffering { preparing, service } => {
-                    let prepared = ready!(Pin::new(&mut **preparing).poll(cx));
-                    let next = CallState::after(prepared, service);
-                    state.set(next);
+        let mut this = self.project();
+        let driver = this
+            .driver
+            .as_mut()
+            .expect("`ResponseFuture` was polled after its end");
+        let outcome = loop {
+            if let Some(call) = this.call.as_mut().as_pin_mut() {
+                let outcome = ready!(call.poll(cx));
+                this.call.set(None);
+                match outcome {
+                    Ok(response) => driver.take_response(response),
+                    // If the server is out of reach, the client's own request will say so.
+                    Err(_) if driver.is_asking => {}
+                    Err(error) => break Err(error),
                 }
-                CallStateRef::Calling { call, in_flight } => {
-                    let outcome = ready!(call.poll(cx));
-                    let in_flight = std::mem::take(in_flight);
-                    state.set(CallState::Done);
-                    return Poll::Ready(
-                        outcome.map(|response| in_flight.finish(response.map(ResponseBody::new))),
-                    );
-                }
-                CallStateRef::Refused { .. } => {
-                    if let CallStateOwned::Refused { refusal, in_flight } =
-                        state.as_mut().project_replace(CallState::Done)
-                    {
-                        return Poll::Ready(Ok(in_flight.refuse(refusal)));
-                    }
-                }
-                CallStateRef::Done => panic!("`ResponseFuture` was polled after its end"),
             }
-        }
+            let request = match this
+                .step
+                .take()
+                .map_or_else(|| driver.poll_step(cx), |step| Poll::Ready(*step))
+            {
+                Poll::Pending => return Poll::Pending,
+                Poll::Ready(DriverStep::Done(response)) => break Ok(response),
+                Poll::Ready(DriverStep::Call(request)) => request,
+            };
+            let service = this
+                .service
+                .as_mut()
+                .expect("an unread request is sent once");
+            let readiness = if std::mem::take(this.is_ready) {
+                Poll::Ready(Ok(()))
+            } else {
+                service.poll_ready(cx)
+            };
+            match readiness {
+                Poll::Ready(Ok(())) => this.call.set(Some(service.call(request))),
+                Poll::Ready(Err(error)) => break Err(error),
+                Poll::Pending => {
+                    *this.step = Some(Box::new(DriverStep::Call(request)));
+                    return Poll::Pending;
+                }
+            }
+        };
+        (*this.driver, *this.service) = (None, None);
+        Poll::Ready(outcome)
     }
 }
 
-impl<S: Service<Request<RequestBody<B>>>, B: Body> fmt::Debug for ResponseFuture<S, B> {
+impl<S: Service<Request<RequestBody<B>>>, B: Body, R: Body> fmt::Debug for ResponseFuture<S, B, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ResponseFuture").finish_non_exhaustive()
     }

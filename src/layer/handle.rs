@@ -15,6 +15,8 @@ use std::task::{Context, Poll, Waker};
 pub struct VerdictHandle {
     slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
+    /// The exchange is a dry run, so no layer may act on its verdict.
+    pub(super) changes_nothing: bool,
     /// How the exchange's API writes errors.
     pub(super) errors: Option<&'static ErrorApi>,
 }
@@ -32,6 +34,7 @@ impl VerdictHandle {
         Self {
             slot: Arc::default(),
             is_stream: false,
+            changes_nothing: false,
             errors: None,
         }
     }

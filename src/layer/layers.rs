@@ -48,11 +48,6 @@ macro_rules! layer {
         }
 
         impl $layer {
-            /// With the default settings.
-            pub fn new() -> Self {
-                Self::with_settings(Settings::new())
-            }
-
             /// With these [`Settings`], or with a [`Profile`](crate::Profile).
             pub fn with_settings(settings: impl Into<Settings>) -> Self {
                 let $settings = settings.into();
@@ -72,12 +67,6 @@ macro_rules! layer {
             }
         }
 
-        impl Default for $layer {
-            fn default() -> Self {
-                Self::new()
-            }
-        }
-
         impl<S> Layer<S> for $layer {
             type Service = $service<S>;
 
@@ -94,19 +83,7 @@ macro_rules! layer {
         }
 
         impl<S> $service<S> {
-            /// Wraps a service, with the default settings.
-            pub fn new(inner: S) -> Self {
-                $layer::new().layer(inner)
-            }
-
             inner_accessors!();
-        }
-
-        impl $service<()> {
-            /// The layer that builds this service, with the default settings.
-            pub fn layer() -> $layer {
-                $layer::new()
-            }
         }
 
         impl<S, B, R> Service<Request<B>> for $service<S>
@@ -117,7 +94,7 @@ macro_rules! layer {
         {
             type Response = Response<ResponseBody<R>>;
             type Error = S::Error;
-            type Future = ResponseFuture<S, B>;
+            type Future = ResponseFuture<S, B, R>;
 
             fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
                 self.inner.poll_ready(cx)
@@ -128,6 +105,37 @@ macro_rules! layer {
             }
         }
     };
+}
+
+macro_rules! defaults {
+    ($($layer:ident builds $service:ident),*) => {$(
+        impl $layer {
+            /// With the default settings.
+            pub fn new() -> Self {
+                Self::with_settings(Settings::new())
+            }
+        }
+
+        impl Default for $layer {
+            fn default() -> Self {
+                Self::new()
+            }
+        }
+
+        impl<S> $service<S> {
+            /// Wraps a service, with the default settings.
+            pub fn new(inner: S) -> Self {
+                $layer::new().layer(inner)
+            }
+        }
+
+        impl $service<()> {
+            /// The layer that builds this service, with the default settings.
+            pub fn layer() -> $layer {
+                $layer::new()
+            }
+        }
+    )*};
 }
 
 macro_rules! reports {
@@ -176,7 +184,7 @@ fn rewriting(settings: Settings, targets: Targets) -> Engine {
 
 layer! {
     /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was
-    /// sent.
+    /// sent. With the setting [`grow_window`](Settings::grow_window), it keeps Ollama from cutting.
     PromptPressLayer builds PromptPress from |settings| {
         Engine::new(Some(Rewriter::new(settings.clone())), Some(Detector::new(settings)))
     }
@@ -197,5 +205,26 @@ layer! {
     CompactResultsLayer builds CompactResults from |settings| rewriting(settings, Targets::RESULTS)
 }
 
+layer! {
+    /// Does only what the setting [`grow_window`](Settings::grow_window) asks for: it gives each request to Ollama a
+    /// window that holds it. It goes inside the other layers.
+    GrowWindowLayer builds GrowWindow from |settings| {
+        Engine { only_grows: true, ..Engine::new(None, Some(Detector::new(settings))) }
+    }
+}
+
+impl GrowWindowLayer {
+    /// Grows a model's window up to this many tokens, or to its trained length if that is less.
+    pub fn new(largest_window: u64) -> Self {
+        Self::with_settings(Settings::new().grow_window(largest_window))
+    }
+}
+
+defaults!(
+    PromptPressLayer builds PromptPress,
+    DetectCutLayer builds DetectCut,
+    MinifySchemasLayer builds MinifySchemas,
+    CompactResultsLayer builds CompactResults
+);
 reports!(PromptPressLayer, MinifySchemasLayer, CompactResultsLayer);
 detects!(PromptPressLayer, DetectCutLayer);

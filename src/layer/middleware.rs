@@ -1,30 +1,20 @@
 //! The layers as reqwest-middleware's `Middleware`, for those who write `.post(..).send()`.
 
+use super::driver::{Driver, DriverStep};
 use super::fail::{FailOnCutFuture, FailOnCutLayer};
-use super::grow::{GrowWindowLayer, Upstream, drive};
-use super::layers::{CompactResultsLayer, DetectCutLayer, MinifySchemasLayer, PromptPressLayer};
-use super::prepare::{Admitted, Prepared, admit};
-use super::request_body::RequestBody;
+use super::layers::{
+    CompactResultsLayer, DetectCutLayer, GrowWindowLayer, MinifySchemasLayer, PromptPressLayer,
+};
+use super::outgoing::OwnRefusal;
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
-use super::response_body::ResponseBody;
 use super::state::LayerState;
 use crate::exchange::RequestOptions;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::sync::Arc;
-
-fn request_to_http(
-    request: Request,
-    extensions: &Extensions,
-) -> Result<http::Request<reqwest::Body>> {
-    let mut request = http::Request::<reqwest::Body>::try_from(request)?;
-    if let Some(options) = extensions.get::<RequestOptions>() {
-        request.extensions_mut().insert(options.clone());
-    }
-    Ok(request)
-}
 
 async fn run(
     state: &Arc<LayerState>,
@@ -33,17 +23,32 @@ async fn run(
     next: Next<'_>,
 ) -> Result<Response> {
     let url = request.url().clone();
-    let prepared = match admit(state, request_to_http(request, extensions)?) {
-        Admitted::Buffer(preparing) => preparing.await,
-        Admitted::Ready(prepared) => *prepared,
-    };
-    Ok(response_from_http(match prepared {
-        Prepared::Send(request, in_flight) => {
-            let response = next.run(request_from_http(*request)?, extensions).await?;
-            in_flight.finish(response_to_http(response).map(ResponseBody::new))
+    let mut request = http::Request::<reqwest::Body>::try_from(request)?;
+    // Options on the request itself come from a layer further out, which has taken these in.
+    if let Some(options) = extensions.get::<RequestOptions>() {
+        request
+            .extensions_mut()
+            .get_or_insert_with(|| options.clone());
+    }
+    let mut driver: Driver<_, reqwest::Body> = Driver::new(state, request);
+    loop {
+        match poll_fn(|cx| driver.poll_step(cx)).await {
+            DriverStep::Call(request) => match next
+                .clone()
+                .run(request_from_http(request)?, extensions)
+                .await
+            {
+                Ok(response) => driver.take_response(response_to_http(response)),
+                // If the server is out of reach, the client's own request will say so.
+                Err(_) if driver.is_asking => {}
+                Err(error) => return Err(error),
+            },
+            DriverStep::Done(response) if response.extensions().get::<OwnRefusal>().is_some() => {
+                return Ok(response_from_http(with_url(response, url)));
+            }
+            DriverStep::Done(response) => return Ok(response_from_http(response)),
         }
-        Prepared::Refuse(refusal, in_flight) => with_url(in_flight.refuse(refusal), url),
-    }))
+    }
 }
 
 macro_rules! middleware {
@@ -61,7 +66,8 @@ middleware!(
     PromptPressLayer,
     MinifySchemasLayer,
     CompactResultsLayer,
-    DetectCutLayer
+    DetectCutLayer,
+    GrowWindowLayer
 );
 
 #[async_trait::async_trait]
@@ -84,58 +90,6 @@ impl Middleware for FailOnCutLayer {
                 Ok(error) => (*error).into(),
                 Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),
             })
-    }
-}
-
-#[async_trait::async_trait]
-impl Middleware for GrowWindowLayer {
-    async fn handle(
-        &self,
-        request: Request,
-        extensions: &mut Extensions,
-        next: Next<'_>,
-    ) -> Result<Response> {
-        let url = request.url().clone();
-        let request = request_to_http(request, extensions)?;
-        let response = drive(
-            self.grower.clone(),
-            request,
-            NextMiddleware { next, extensions },
-        )
-        .await?;
-        // A refusal of ours has no URL yet.
-        let is_own = response.extensions().get::<CameFromServer>().is_none();
-        Ok(response_from_http(if is_own {
-            with_url(response, url)
-        } else {
-            response
-        }))
-    }
-}
-
-#[derive(Clone)]
-struct CameFromServer;
-
-struct NextMiddleware<'n, 'e> {
-    next: Next<'n>,
-    extensions: &'e mut Extensions,
-}
-
-impl Upstream<reqwest::Body> for NextMiddleware<'_, '_> {
-    type Body = reqwest::Body;
-    type Error = reqwest_middleware::Error;
-
-    async fn send(
-        &mut self,
-        request: http::Request<RequestBody<reqwest::Body>>,
-    ) -> Result<http::Response<reqwest::Body>> {
-        let mut response = self
-            .next
-            .clone()
-            .run(request_from_http(request)?, self.extensions)
-            .await?;
-        response.extensions_mut().insert(CameFromServer);
-        Ok(response_to_http(response))
     }
 }
 

@@ -7,7 +7,7 @@
 //! | [`CompactResultsLayer`] | compacts tool results |
 //! | [`DetectCutLayer`] | tells when the server cut the prompt |
 //! | [`FailOnCutLayer`] | turns a proven cut into an error |
-//! | [`GrowWindowLayer`] | gives each request to Ollama a window that holds it |
+//! | [`GrowWindowLayer`] | gives each request to Ollama a window that holds it, as the setting `grow_window` does |
 //!
 //! The inner service gets a [`RequestBody`], and its error is kept. The response carries the
 //! [`Report`](crate::Report) and a [`VerdictHandle`] as extensions.
@@ -51,16 +51,15 @@
 mod buffer;
 mod builder;
 mod convert;
+mod driver;
 mod fail;
 mod future;
-mod grow;
 mod handle;
-mod in_flight;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
 mod offload;
-mod prepare;
+mod outgoing;
 mod publisher;
 mod request_body;
 #[cfg(feature = "reqwest")]
@@ -68,16 +67,16 @@ pub mod reqwest;
 mod response_body;
 mod state;
 mod telemetry;
-mod window_note;
 
 pub use builder::ServiceBuilderExt;
 pub use fail::{FailOnCut, FailOnCutBody, FailOnCutFuture, FailOnCutLayer};
 pub use future::ResponseFuture;
-pub use grow::{GrowWindow, GrowWindowBody, GrowWindowFuture, GrowWindowLayer};
 pub use handle::VerdictHandle;
 pub use layers::{
-    CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, MinifySchemas,
-    MinifySchemasLayer, PromptPress, PromptPressLayer,
+    CompactResults, CompactResultsLayer, DetectCut, DetectCutLayer, GrowWindow, GrowWindowLayer,
+    MinifySchemas, MinifySchemasLayer, PromptPress, PromptPressLayer,
 };
+#[cfg(feature = "cli")]
+pub(crate) use outgoing::{OwnRefusal, RequestKind};
 pub use request_body::RequestBody;
 pub use response_body::ResponseBody;

@@ -1,6 +1,6 @@
 //! Has another thread read and rewrite a large body, so that the task's own is not held up.
 
-use crate::exchange::{Admission, Outgoing};
+use crate::exchange::{Admission, Exchange};
 use bytes::Bytes;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
@@ -15,7 +15,7 @@ pub(super) struct Offload {
 
 #[derive(Default)]
 struct JobState {
-    outcome: Option<Outgoing>,
+    outcome: Option<Exchange>,
     is_over: bool,
     waker: Option<Waker>,
 }
@@ -43,7 +43,7 @@ impl Job {
         let worker = Worker(job.clone());
         (offload.spawn)(Box::new(move || {
             let is_wanted = Arc::strong_count(&worker.0.0) > 1;
-            let outcome = is_wanted.then(|| admission.process(&body));
+            let outcome = is_wanted.then(|| Exchange::read(&admission, &body));
             worker.0.lock().outcome = outcome;
         }));
         job
@@ -54,7 +54,7 @@ impl Job {
     }
 
     /// `None` if the job was dropped and never ran.
-    pub fn poll(&self, waker: &Waker) -> Poll<Option<Outgoing>> {
+    pub fn poll(&self, waker: &Waker) -> Poll<Option<Exchange>> {
         let mut state = self.lock();
         if state.is_over {
             return Poll::Ready(state.outcome.take());

@@ -2,11 +2,10 @@
 
 use super::convert::pairs;
 use super::handle::VerdictHandle;
-use super::state::Hook;
+use super::state::{Hook, LayerState};
 use super::telemetry;
-use super::window_note::WindowNote;
 use crate::base::doubt::Doubt;
-use crate::exchange::Watch;
+use crate::exchange::{Watch, WindowNote};
 use crate::observe::cut::Verdict;
 use bytes::Bytes;
 use std::borrow::Cow;
@@ -15,33 +14,40 @@ pub(super) struct VerdictPublisher {
     watch: Watch,
     hook: Option<Hook<Verdict>>,
     handle: VerdictHandle,
+    /// Only its notices are told.
+    only_grows: bool,
 }
 
 impl VerdictPublisher {
-    pub fn new(mut watch: Watch, hook: Option<Hook<Verdict>>) -> Box<Self> {
-        watch.start_clock();
+    pub fn new(watch: Watch, layer: &LayerState, changes_nothing: bool) -> Box<Self> {
+        let mut handle = VerdictHandle::new();
+        handle.changes_nothing = changes_nothing;
         Box::new(Self {
             watch,
-            hook,
-            handle: VerdictHandle::new(),
+            hook: layer.on_verdict.clone(),
+            handle,
+            only_grows: layer.engine.only_grows,
         })
     }
 
     pub fn respond(&mut self, response: &mut http::response::Parts) {
-        match response.extensions.get::<WindowNote>() {
-            Some(note) => self
-                .watch
-                .note_growth(note.window, Some(note.count.clone())),
-            None => self.watch.note_no_growth(),
+        if let Some(note) = response.extensions.get() {
+            self.watch.take_note(note);
         }
         self.watch
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
-        self.handle.errors = self.watch.errors;
+        self.handle.errors = self.watch.errors();
         if self.changes_response() {
             response.headers.remove(http::header::CONTENT_LENGTH);
         }
-        response.extensions.insert(self.handle.clone());
+        if self.only_grows {
+            response
+                .extensions
+                .insert::<WindowNote>(self.watch.window_note());
+        } else {
+            response.extensions.insert(self.handle.clone());
+        }
         self.publish();
     }
 
@@ -74,7 +80,9 @@ impl VerdictPublisher {
         let (Some(verdict), None) = (self.watch.verdict(), self.handle.get()) else {
             return;
         };
-        telemetry::verdict(verdict);
+        if !self.only_grows {
+            telemetry::verdict(verdict);
+        }
         let is_counted_on =
             self.watch.is_counted_on || self.hook.is_some() || self.handle.is_counted_on();
         for &notice in &verdict.notices {

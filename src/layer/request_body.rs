@@ -63,6 +63,11 @@ impl<B: Body> RequestBody<B> {
         (self.error.is_none() && self.rest.is_none()).then(copy)
     }
 
+    /// The first bytes, if they have been read.
+    pub(super) fn start(&self) -> &[u8] {
+        &self.chunks[0]
+    }
+
     fn buffered(&self) -> usize {
         self.chunks.iter().map(Bytes::len).sum()
     }

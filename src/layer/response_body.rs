@@ -1,53 +1,26 @@
-use super::convert::into_bytes_frame;
 use super::publisher::VerdictPublisher;
+use super::request_body::RequestBody;
 use crate::base::doubt::Doubt;
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
-use pin_project_lite::pin_project;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-pin_project! {
-    /// The response's body. It is watched, not held: every chunk goes on at once and unchanged.
-    pub struct ResponseBody<B> {
-        #[pin]
-        inner: Option<B>,
-        // What follows the inner body's data: a refusal's message, or the last bytes that a watch held.
-        last: Bytes,
-        trailers: Option<Frame<Bytes>>,
-        publisher: Option<Box<VerdictPublisher>>,
-    }
+/// The response's body. It is watched, not held: every chunk goes on at once.
+pub struct ResponseBody<B: Body> {
+    inner: RequestBody<B>,
+    /// `None` once the inner body has ended.
+    publisher: Option<Box<VerdictPublisher>>,
 }
 
 impl<B: Body> ResponseBody<B> {
-    pub(super) fn new(inner: B) -> Self {
-        Self {
-            inner: Some(inner),
-            last: Bytes::new(),
-            trailers: None,
-            publisher: None,
-        }
-    }
-
-    pub(super) fn own(message: Bytes) -> Self {
-        Self {
-            inner: None,
-            last: message,
-            trailers: None,
-            publisher: None,
-        }
-    }
-
-    pub(super) fn watched(self, mut publisher: Box<VerdictPublisher>) -> Self {
+    pub(super) fn new(inner: RequestBody<B>, mut publisher: Option<Box<VerdictPublisher>>) -> Self {
         // Nobody polls an empty body.
-        if self.is_end_stream() {
+        if let Some(mut publisher) = publisher.take_if(|_| inner.is_end_stream()) {
             publisher.finish();
         }
-        Self {
-            publisher: Some(publisher),
-            ..self
-        }
+        Self { inner, publisher }
     }
 }
 
@@ -59,55 +32,47 @@ impl<B: Body> Body for ResponseBody<B> {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
-        let mut this = self.project();
-        while let Some(mut inner) = this.inner.as_mut().as_pin_mut() {
-            let frame = ready!(inner.as_mut().poll_frame(cx).map_ok(into_bytes_frame));
-            let Some(publisher) = this.publisher else {
+        let this = self.get_mut();
+        loop {
+            let frame = ready!(Pin::new(&mut this.inner).poll_frame(cx));
+            let Some(publisher) = &mut this.publisher else {
                 return Poll::Ready(frame);
             };
             let frame = frame
                 .transpose()
                 .inspect_err(|_| publisher.give_up(Doubt::BrokenStream))?;
             // The reader need not poll again once the body says that it has ended.
-            let ends = !frame.as_ref().is_some_and(Frame::is_data) || inner.is_end_stream();
-            let mut chunk = Bytes::new();
-            match frame.map(Frame::into_data) {
-                Some(Ok(data)) => chunk = publisher.feed(data),
-                end => *this.trailers = end.and_then(Result::err),
-            }
+            let (chunk, trailers, ends) = match frame.map(Frame::into_data) {
+                Some(Ok(data)) => (publisher.feed(data), None, this.inner.is_end_stream()),
+                end => (
+                    Bytes::new(),
+                    end.and_then(|end| end.err()?.into_trailers().ok()),
+                    true,
+                ),
+            };
             if ends {
-                *this.last = publisher.finish();
-                this.inner.set(None);
+                this.inner = RequestBody::whole(publisher.finish(), trailers);
+                this.publisher = None;
             }
             if !chunk.is_empty() {
                 return Poll::Ready(Some(Ok(Frame::data(chunk))));
             }
         }
-        let last = (!this.last.is_empty()).then(|| Frame::data(std::mem::take(this.last)));
-        Poll::Ready(last.or_else(|| this.trailers.take()).map(Ok))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.as_ref().map_or(
-            self.last.is_empty() && self.trailers.is_none(),
-            Body::is_end_stream,
-        )
+        self.inner.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        let may_change = self
-            .publisher
-            .as_ref()
-            .is_some_and(|publisher| publisher.changes_response());
-        match &self.inner {
-            None => SizeHint::with_exact(self.last.len() as u64),
-            Some(_) if may_change => SizeHint::new(),
-            Some(inner) => inner.size_hint(),
+        match &self.publisher {
+            Some(publisher) if publisher.changes_response() => SizeHint::new(),
+            _ => self.inner.size_hint(),
         }
     }
 }
 
-impl<B> fmt::Debug for ResponseBody<B> {
+impl<B: Body> fmt::Debug for ResponseBody<B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ResponseBody").finish_non_exhaustive()
     }

@@ -5,8 +5,8 @@ use crate::base::reason::Reason;
 use crate::settings::{self, Settings};
 use crate::wire::Route;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// Judges exchanges, and keeps the anchors of their conversations. Clones share them, also between
 /// threads.
@@ -17,11 +17,11 @@ pub struct Detector {
 }
 
 struct DetectorState {
-    settings: Settings,
+    settings: Arc<Settings>,
     is_disabled: bool,
     cuts: CutJudge,
-    /// Set if the cache is watched.
-    conversations: Option<Conversations>,
+    /// Made when the cache is first watched.
+    conversations: OnceLock<Conversations>,
     /// One bit for each notice that has been given.
     noticed: AtomicU32,
 }
@@ -31,11 +31,10 @@ impl Detector {
     pub fn new(settings: Settings) -> Self {
         let state = DetectorState {
             cuts: CutJudge::new(settings.anchor_bytes()),
-            conversations: (settings.watch_cache == Some(true))
-                .then(|| Conversations::new(settings.anchor_bytes())),
+            conversations: OnceLock::new(),
             noticed: AtomicU32::new(0),
             is_disabled: settings::is_switched_off(),
-            settings,
+            settings: Arc::new(settings),
         };
         Self {
             state: Arc::new(state),
@@ -50,15 +49,6 @@ impl Detector {
         Self {
             floor: Some(Arc::new(floor)),
             ..self
-        }
-    }
-
-    /// A detector that has seen nothing yet, and shares this one's floor.
-    #[cfg(feature = "cli")]
-    pub(crate) fn renewed(&self, settings: Settings) -> Self {
-        Self {
-            floor: self.floor.clone(),
-            ..Self::new(settings)
         }
     }
 
@@ -80,8 +70,14 @@ impl Detector {
         self.state.is_disabled
     }
 
-    pub(crate) fn conversations(&self) -> Option<&Conversations> {
-        self.state.conversations.as_ref()
+    pub(crate) fn shared_settings(&self) -> &Arc<Settings> {
+        &self.state.settings
+    }
+
+    pub(crate) fn conversations(&self) -> &Conversations {
+        self.state
+            .conversations
+            .get_or_init(|| Conversations::new(self.settings().anchor_bytes()))
     }
 
     pub(crate) fn shape_reader(&self) -> ShapeReader {

@@ -24,7 +24,6 @@ pub(crate) struct Usage {
     pub written: Option<u64>,
     /// The size covers several passes.
     pub is_sum: bool,
-    pub is_ollama: bool,
     /// The reply has no tokens.
     pub is_empty: bool,
     /// The reply holds thinking. It is looked for only on request.

@@ -14,6 +14,8 @@ pub(super) struct Events {
     size_parts: [Option<u64>; MOST_SIZE_PARTS],
     pub usage: Usage,
     pub ending: Option<Ending>,
+    /// `None` until an event has come that is no error.
+    pub has_ollamas_marks: Option<bool>,
 }
 
 impl Events {
@@ -24,6 +26,7 @@ impl Events {
             size_parts: [None; MOST_SIZE_PARTS],
             usage: Usage::default(),
             ending: None,
+            has_ollamas_marks: None,
         }
     }
 
@@ -65,19 +68,14 @@ impl Events {
         }
         self.size_parts[0] = self.size_parts[0].or(event.spare_size());
         let states_size = stated.iter().any(Option::is_some);
-        if states_size {
-            self.note_origin(event.origin());
+        let Origin { names, is_ollama } = event.origin();
+        self.has_ollamas_marks = self.has_ollamas_marks.max(Some(is_ollama));
+        if states_size && let Some([model, provider]) = names {
+            self.usage.served = hash(hash(0, model.as_bytes()), provider.as_bytes());
         }
         if event.ends_response(is_last, states_size) {
             self.conclude();
         }
-    }
-
-    fn note_origin(&mut self, origin: Origin) {
-        if let Some([model, provider]) = origin.names {
-            self.usage.served = hash(hash(0, model.as_bytes()), provider.as_bytes());
-        }
-        self.usage.is_ollama |= origin.is_ollama;
     }
 
     pub fn usage(&self) -> Option<Usage> {

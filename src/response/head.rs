@@ -1,13 +1,11 @@
 //! What a response's status and headers say about its body.
 
+const STREAM_TYPES: [&str; 3] = ["event-stream", "eventstream", "ndjson"];
+
 pub(crate) struct ResponseHead {
     pub status: u16,
     /// In lower case, and empty for a body that is not compressed.
     pub encoding: String,
-    /// Server-sent events.
-    pub is_sse: bool,
-    /// Bedrock's binary frames.
-    pub is_frames: bool,
     pub is_stream: bool,
 }
 
@@ -16,8 +14,6 @@ impl ResponseHead {
         let mut head = Self {
             status,
             encoding: String::new(),
-            is_sse: false,
-            is_frames: false,
             is_stream: false,
         };
         for (name, value) in headers {
@@ -26,11 +22,13 @@ impl ResponseHead {
                 head.encoding += &lower();
             } else if name.eq_ignore_ascii_case("content-type") {
                 let kind = lower();
-                head.is_sse = kind.contains("event-stream");
-                head.is_frames = kind.contains("eventstream");
-                head.is_stream |= head.is_sse || head.is_frames || kind.contains("ndjson");
+                head.is_stream |= STREAM_TYPES.iter().any(|word| kind.contains(word));
             }
         }
         head
+    }
+
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
     }
 }

@@ -10,11 +10,11 @@ mod head;
 mod overflow;
 mod scanner;
 mod skim;
+mod splitter;
 mod thinking;
-mod whole_events;
 
-pub(crate) use edit::UsageFilter;
+pub(crate) use edit::ResponseEditor;
 pub(crate) use ending::{Ending, Usage};
 pub(crate) use head::ResponseHead;
+pub(crate) use overflow::classify;
 pub(crate) use scanner::ResponseScanner;
-pub(crate) use whole_events::WholeEvents;

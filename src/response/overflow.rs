@@ -109,7 +109,7 @@ const AROUND_WINDOW: &[(&str, &str)] = &[
     ("must have less than", ""),
 ];
 
-pub(super) fn classify(error: &str) -> Ending {
+pub(crate) fn classify(error: &str) -> Ending {
     // One server's error may stand quoted in another's.
     let error = error
         .to_ascii_lowercase()

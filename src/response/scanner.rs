@@ -137,10 +137,15 @@ impl ResponseScanner {
             }
             Decoding::Unreadable => false,
         };
-        match self.framing().and_then(Framing::ending) {
+        match self.framing().and_then(|framing| framing.events.ending) {
             None if !is_readable => Some(Ending::Unknown(Doubt::UnreadResponse)),
             ending => ending,
         }
+    }
+
+    /// Whether the response bears Ollama's marks, once its first event has come.
+    pub fn has_ollamas_marks(&self) -> Option<bool> {
+        self.framing()?.events.has_ollamas_marks
     }
 
     /// The ending of a response that has no more bytes.

@@ -2,6 +2,7 @@
 //! pieces. They are copied into one flat object, the digest, which is then parsed properly. The
 //! rest is not checked.
 
+use super::splitter::Quoting;
 use crate::wire::ResponseApi;
 
 const MAX_KEY_BYTES: usize = 40;
@@ -22,14 +23,6 @@ pub(super) struct Skimmer {
     /// Where the member that is being copied starts in the digest.
     copying: Option<usize>,
     digest: Vec<u8>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Quoting {
-    #[default]
-    Outside,
-    InString,
-    AfterBackslash,
 }
 
 impl Skimmer {

@@ -53,7 +53,7 @@ pub struct Report {
     pub passed_over: Vec<(Reason, usize)>,
 }
 
-/// The size of a body before and after `ask_for_usage` or `prevent_cut` changed it.
+/// The size of a body before and after its fields were edited.
 #[derive(Clone, Copy)]
 pub(crate) struct AmendedSizes {
     pub before: usize,

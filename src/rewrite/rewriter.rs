@@ -9,7 +9,7 @@ use std::sync::Arc;
 /// It keeps no state, is cheap to clone, and can be shared between threads.
 #[derive(Clone, Debug)]
 pub struct Rewriter {
-    settings: Arc<Settings>,
+    pub(crate) settings: Arc<Settings>,
     pub(super) spec: ProfileSpec,
     is_disabled: bool,
 }

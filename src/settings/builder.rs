@@ -66,6 +66,9 @@ pub struct Settings {
     /// `None` if it is not stated, since the program then has it on.
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) watch_cache: Option<bool>,
+    /// A server may be asked whether it is Ollama, also where cuts are allowed. Only the proxy sets it.
+    #[serde(skip)]
+    pub(crate) asks_server: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -212,14 +215,14 @@ impl Settings {
         self
     }
 
-    /// Sends `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long.
+    /// Refuses a prompt that Ollama would cut, and leaves its window as it is.
     pub fn prevent_cut(mut self, prevent: bool) -> Self {
         self.prevent_cut = prevent;
         self
     }
 
-    /// Gives each request to Ollama a window that holds it, of at most this many tokens. It takes a
-    /// [`GrowWindowLayer`](crate::GrowWindowLayer), since requests must be sent again.
+    /// Gives each request to Ollama a window that holds it, of at most this many tokens, and refuses
+    /// a prompt that is longer. To do so it makes calls of its own to that server.
     pub fn grow_window(mut self, largest_window: u64) -> Self {
         self.grow_window = Some(largest_window);
         self
@@ -255,7 +258,10 @@ impl Settings {
 
     /// The greatest body that is read, for a host that buffers bodies of unknown length.
     pub fn body_limit(&self) -> usize {
-        self.stated_body_limit().unwrap_or(DEFAULT_BODY_BYTES)
+        self.limits
+            .max_body_bytes
+            .unwrap_or(DEFAULT_BODY_BYTES)
+            .min(MOST_BODY_BYTES)
     }
 
     /// Whether a rule is on, by its profile or by a switch.
@@ -266,12 +272,6 @@ impl Settings {
     fn has_rule_under(&self, profile: Profile, rule: Rule) -> bool {
         let is_in_profile = rule.is_in(self.profile_for(profile, rule.target()));
         self.rules.on.has(rule) || (is_in_profile && !self.rules.off.has(rule))
-    }
-
-    pub(crate) fn stated_body_limit(&self) -> Option<usize> {
-        self.limits
-            .max_body_bytes
-            .map(|bytes| bytes.min(MOST_BODY_BYTES))
     }
 
     pub(crate) fn stated_window(&self) -> Option<u64> {

@@ -29,7 +29,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: false,
     server: Server::Generic,
-    amendments: &[],
+    hides_usage: false,
     response: ResponseApi {
         members: &["usage", "amazon-bedrock-invocationMetrics", "bytes"],
         wrappers: &["message", "delta"],
@@ -198,7 +198,10 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 out.result_content(content, "text");
             }
             "thinking" if !is_signed(block) => out.reasoning(block.get("thinking")),
-            "thinking" | "redacted_thinking" => out.emit(Event::Sealed),
+            "thinking" | "redacted_thinking" => {
+                out.emit(Event::Sealed(block.raw()));
+                out.aside(block.get("thinking"));
+            }
             other => {
                 match other {
                     "compaction" => out.feature(Feature::Compaction),

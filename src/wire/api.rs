@@ -22,16 +22,11 @@ pub(crate) struct Api {
     pub has_open_templates: bool,
     /// The kind of server that the format alone gives away.
     pub server: Server,
-    pub amendments: &'static [Amendment],
+    /// A stream states its usage only if the request asks for that.
+    pub hides_usage: bool,
     pub response: ResponseApi,
     pub errors: &'static ErrorApi,
     pub cache: &'static CacheApi,
-}
-
-impl Api {
-    pub fn offers(&self, aim: Aim) -> bool {
-        self.amendments.iter().any(|amendment| amendment.aim == aim)
-    }
 }
 
 /// What a path is for.
@@ -44,6 +39,8 @@ pub(crate) enum Purpose {
     Prepare,
     /// Embeds documents. Such a request is judged, and never rewritten.
     Embed,
+    /// Continues a bare text. It too is judged, and never rewritten.
+    Complete,
 }
 
 /// How strongly a field points to a format, when the URL is not known.
@@ -56,30 +53,6 @@ pub(crate) enum Sign {
     Usual,
     Likely,
     Certain,
-}
-
-/// A field that users can have set in their requests.
-pub(crate) struct Amendment {
-    pub aim: Aim,
-    /// The top-level field.
-    pub key: &'static str,
-    /// The member of that field, if it is an object of options.
-    pub inner_key: Option<&'static str>,
-    /// As JSON.
-    pub value: &'static str,
-    /// The client's own values that give way to it.
-    pub replaces: &'static [&'static str],
-    /// A top-level field that must be `true`.
-    pub only_if: Option<&'static str>,
-}
-
-/// What an amendment is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Aim {
-    /// The stream gains an event with the usage.
-    AskForUsage,
-    /// The server refuses a prompt that is too long.
-    PreventCut,
 }
 
 /// Where a format's responses state the prompt's size, and how they end.

@@ -1,6 +1,6 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
-use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, HOUR, Section, claudes_marker};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
@@ -42,14 +42,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: true,
     server: Server::Generic,
-    amendments: &[Amendment {
-        aim: Aim::AskForUsage,
-        key: "stream_options",
-        inner_key: Some("include_usage"),
-        value: "true",
-        replaces: &["false", "null"],
-        only_if: Some("stream"),
-    }],
+    hides_usage: true,
     response: ResponseApi {
         members: &["usage", "timings"],
         wrappers: &["x_groq"],
@@ -122,6 +115,8 @@ const SEARCHING_MODELS: [&str; 4] = [":online", "search", "sonar", "compound"];
 fn route(path: &str) -> Option<Purpose> {
     if path.ends_with("/chat/completions") {
         Some(Purpose::Generate)
+    } else if path.ends_with("/v1/completions") {
+        Some(Purpose::Complete)
     } else {
         path.ends_with("/v1/embeddings").then_some(Purpose::Embed)
     }
@@ -211,7 +206,7 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 if has_thought_in(id.raw())
                     || others.any(|(key, value)| is_signature(key.0.as_bytes(), value))
                 {
-                    out.emit(Event::Sealed);
+                    out.emit(Event::Sealed(call.raw()));
                 }
             }),
             b"function_call" => out.call(
@@ -224,10 +219,10 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 out.reasoning(value)
             }
             b"reasoning_details" | b"thinking_blocks" | b"reasoning_opaque" => {
-                out.emit(Event::Sealed)
+                out.emit(Event::Sealed(value.raw()))
             }
             b"caller" => out.result_caller(value),
-            key if is_signature(key, value) => out.emit(Event::Sealed),
+            key if is_signature(key, value) => out.emit(Event::Sealed(value.raw())),
             b"images" | b"audio" => out.emit(Event::Media),
             _ => out.aside(value),
         }

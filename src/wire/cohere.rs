@@ -30,7 +30,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: false,
     server: Server::Generic,
-    amendments: &[],
+    hides_usage: false,
     response: ResponseApi {
         members: &["usage"],
         wrappers: &["delta"],

@@ -30,7 +30,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: false,
     server: Server::Generic,
-    amendments: &[],
+    hides_usage: false,
     response: ResponseApi {
         members: &["usage"],
         wrappers: &[],
@@ -167,7 +167,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 [_, text] => out.result_text(text),
             });
         } else if reasoning.is_set() {
-            out.emit(Event::Sealed);
+            out.emit(Event::Sealed(reasoning.raw()));
         } else if !cache_point.is_set() {
             out.text(text);
         }

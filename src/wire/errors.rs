@@ -4,12 +4,11 @@ use serde_json::Value;
 
 /// What went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 #[cfg_attr(
     not(feature = "cli"),
     expect(dead_code, reason = "the proxy has most kinds")
 )]
-pub enum ErrorKind {
+pub(crate) enum ErrorKind {
     /// The prompt has at least so many tokens, and the window so many.
     TooLong {
         prompt: u64,
@@ -76,8 +75,7 @@ pub(crate) struct ErrorApi {
 
 /// A response that promptpress gives in the server's place.
 #[derive(Debug)]
-#[allow(missing_docs)]
-pub struct OwnResponse {
+pub(crate) struct OwnResponse {
     pub status: u16,
     pub headers: Vec<(&'static str, &'static str)>,
     pub body: Vec<u8>,

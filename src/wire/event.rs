@@ -21,11 +21,11 @@ pub(crate) enum Event<'k, 'a> {
     Feature(Feature),
     Tool(Tool<'a>),
     /// A tool that takes free text, as the request has it. It has no schema to minify.
-    #[cfg_attr(
-        not(feature = "cli"),
-        expect(dead_code, reason = "only `report` counts it")
-    )]
     CustomTool {
+        #[cfg_attr(
+            not(feature = "cli"),
+            expect(dead_code, reason = "only `report` names it")
+        )]
         name: Literal<'a>,
         raw: &'a str,
     },
@@ -40,7 +40,7 @@ pub(crate) enum Event<'k, 'a> {
     /// Reasoning in the clear.
     Reasoning(&'a str),
     /// Signed or encrypted reasoning, whose size says nothing about its tokens.
-    Sealed,
+    Sealed(&'a str),
     /// An image, a document or anything else whose tokens we can't bound.
     Media,
     /// Text that the server may or may not render.

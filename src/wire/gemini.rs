@@ -30,7 +30,7 @@ pub(super) static API: Api = Api {
     wrapper: Some("request"),
     has_open_templates: false,
     server: Server::Generic,
-    amendments: &[],
+    hides_usage: false,
     response: ResponseApi {
         members: &["usageMetadata", "finishReason", "modelVersion"],
         wrappers: &["response", "candidates"],
@@ -175,7 +175,7 @@ fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     parts.each_part(|part| {
         let signed = either(part, "thoughtSignature", "thought_signature").is_set();
         if signed {
-            out.emit(Event::Sealed);
+            out.emit(Event::Sealed(part.raw()));
         }
         let call = either(part, "functionCall", "function_call");
         let result = either(part, "functionResponse", "function_response");

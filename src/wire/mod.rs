@@ -5,6 +5,7 @@ mod api;
 mod caching;
 mod errors;
 mod event;
+mod fields;
 mod fingerprint;
 mod format;
 mod reply;
@@ -16,25 +17,26 @@ mod anthropic;
 mod chat;
 mod cohere;
 mod converse;
-mod embedding;
 mod gemini;
 mod ollama;
 mod ollama_models;
-mod ollama_window;
+mod ollama_probe;
+mod plain_text;
 mod responses;
 
-pub(crate) use api::{Aim, Amendment, Purpose, ResponseApi, StreamEnd};
+pub(crate) use api::{Purpose, ResponseApi, StreamEnd};
 pub(crate) use caching::{CacheApi, CacheTerms, Section, is_outside_prompt};
-pub(crate) use errors::ErrorApi;
-pub use errors::{ErrorKind, OwnResponse};
+pub(crate) use errors::{ErrorApi, ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
+pub(crate) use fields::{FieldEdits, RequestFields, WindowCarrier, model_member};
 pub(crate) use fingerprint::fingerprint;
 pub use format::Format;
+pub(crate) use ollama_models::{
+    ListedModel, ModelCard, ModelList, ModelQuery, is_cloud_model, ollama_server,
+};
 #[cfg(feature = "cli")]
-pub use ollama_models::derived_window;
-pub use ollama_models::{ModelCard, ModelQuery};
-pub(crate) use ollama_models::{Namesake, derived_name, error_text, full_name, loaded_window};
-pub(crate) use ollama_window::{Surface, WindowFields, model_member};
+pub(crate) use ollama_models::{former_derived_window, is_derived};
+pub(crate) use ollama_probe::{Probe, RunnerOptions, TOKENS_PER_MEDIUM};
 pub(crate) use reply::{MOST_SIZE_PARTS, Origin, ReplyEvent};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;

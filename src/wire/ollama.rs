@@ -1,6 +1,6 @@
 //! Ollama's own API: `/api/chat` and `/api/generate`.
 
-use super::api::{Aim, Amendment, Api, Purpose, ResponseApi, Sign, StreamEnd};
+use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, MINUTE, Section};
 use super::chat;
 use super::errors::ErrorApi;
@@ -33,14 +33,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: true,
     server: Server::Ollama,
-    amendments: &[Amendment {
-        aim: Aim::PreventCut,
-        key: "truncate",
-        inner_key: None,
-        value: "false",
-        replaces: &[],
-        only_if: None,
-    }],
+    hides_usage: false,
     response: ResponseApi {
         members: &["prompt_eval_count", "prompt_eval_cached_count", "done"],
         wrappers: &[],

@@ -1,22 +1,71 @@
-//! Ollama's routes that describe, load and derive models.
+//! Ollama's routes that list, describe and derive models.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// What stands between a derived model's tag and its window.
-const DERIVED_MARK: &str = "-promptpress-";
+/// The routes on which Ollama takes a prompt.
+const PROMPT_ROUTES: [&str; 8] = [
+    "/api/chat",
+    "/api/generate",
+    "/api/embed",
+    "/v1/chat/completions",
+    "/v1/completions",
+    "/v1/embeddings",
+    "/v1/messages",
+    "/v1/responses",
+];
+/// A derived model is `promptpress/<digits of its model's digest>:<window>`.
+const DERIVED_SPACE: &str = "promptpress/";
+const DIGEST_DIGITS: usize = 12;
+/// A model that is kept for ever expires in some 290 years.
+const LEAST_PINNED_YEAR: &str = "2200";
+/// The words of a template are prose and special tokens.
+const TEMPLATE_BYTES_PER_TOKEN: usize = 2;
+/// The most that a template adds around one of the model's own messages.
+const TOKENS_PER_OWN_MESSAGE: usize = 16;
+
+/// The server's URL, if `url` is one of the routes on which Ollama takes a prompt.
+pub(crate) fn ollama_server(url: &str) -> Option<&str> {
+    let url = url.split(['?', '#']).next()?.trim_end_matches('/');
+    PROMPT_ROUTES
+        .iter()
+        .find_map(|route| url.strip_suffix(route))
+}
+
+pub(crate) fn is_cloud_model(name: &str) -> bool {
+    let tag = name
+        .rsplit_once(':')
+        .map_or("", |(_, tag)| tag)
+        .to_ascii_lowercase();
+    tag == "cloud" || tag.ends_with("-cloud")
+}
 
 /// A request to the server, apart from the user's own.
 #[derive(Debug)]
-pub struct ModelQuery {
+pub(crate) struct ModelQuery {
+    pub method: &'static str,
     /// It follows the server's URL.
     pub path: &'static str,
-    /// `None` for a GET.
     pub body: Option<String>,
 }
 
 impl ModelQuery {
-    fn post(path: &'static str, body: Value) -> Self {
+    /// Its answer is a [`ModelList`].
+    pub const LIST: Self = Self::get("/api/tags");
+    /// So is this one's.
+    pub const LIST_LOADED: Self = Self::get("/api/ps");
+
+    const fn get(path: &'static str) -> Self {
         Self {
+            method: "GET",
+            path,
+            body: None,
+        }
+    }
+
+    pub(super) fn post(path: &'static str, body: impl ToString) -> Self {
+        Self {
+            method: "POST",
             path,
             body: Some(body.to_string()),
         }
@@ -27,71 +76,180 @@ impl ModelQuery {
         Self::post("/api/show", json!({"model": model}))
     }
 
-    /// Loads the model with the window that the server gives it by default.
-    pub(crate) fn load(model: &str) -> Self {
-        Self::post("/api/generate", json!({"model": model, "stream": false}))
-    }
-
-    pub(crate) fn list_loaded() -> Self {
+    pub fn remove(model: &str) -> Self {
         Self {
-            path: "/api/ps",
-            body: None,
+            method: "DELETE",
+            ..Self::post("/api/delete", json!({"model": model}))
         }
     }
 
-    pub(crate) fn derive(model: &str, window: u64) -> Self {
-        let (name, parameters) = (derived_name(model, window), json!({"num_ctx": window}));
+    pub fn derive(model: &ListedModel, window: u64) -> Self {
+        let (name, parameters) = (model.derived_name(window), json!({"num_ctx": window}));
         Self::post(
             "/api/create",
-            json!({"model": name, "from": model, "parameters": parameters, "stream": false}),
+            json!({"model": name, "from": model.name, "parameters": parameters, "stream": false}),
         )
     }
 }
 
-/// The name with its tag, as the server lists it.
-pub(crate) fn full_name(model: &str) -> String {
-    let has_tag = model
-        .rsplit('/')
-        .next()
-        .is_some_and(|last| last.contains(':'));
-    if has_tag {
-        model.to_owned()
-    } else {
-        format!("{model}:latest")
+#[derive(Deserialize)]
+pub(crate) struct ModelList {
+    pub models: Vec<ListedModel>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ListedModel {
+    pub name: String,
+    pub digest: String,
+    /// The window of a model that is loaded.
+    pub context_length: u64,
+    expires_at: String,
+    remote_host: String,
+    details: Value,
+}
+
+impl ModelList {
+    /// `None` if this is no answer of Ollama's. Other servers copy the route, but have no digests.
+    pub fn read(answer: &[u8]) -> Option<Self> {
+        let list: Self = serde_json::from_slice(answer).ok()?;
+        list.models
+            .iter()
+            .all(|model| model.digits().is_some())
+            .then_some(list)
+    }
+
+    pub fn find(&self, name: &str) -> Option<&ListedModel> {
+        let name = plain_name(name);
+        self.models
+            .iter()
+            .find(|model| plain_name(&model.name) == name)
+    }
+
+    /// The windows for which `model` has a derived one.
+    pub fn derived_windows(&self, model: &ListedModel) -> Vec<u64> {
+        self.models
+            .iter()
+            .filter_map(|other| other.window_derived_from(model))
+            .collect()
+    }
+
+    /// The derived models whose own model is gone, or has been made anew.
+    pub fn orphans(&self) -> impl Iterator<Item = &str> {
+        let names = self.models.iter().map(|model| model.name.as_str());
+        names.filter(|name| {
+            derivation(name).is_some_and(|(digits, _)| {
+                self.models
+                    .iter()
+                    .all(|model| model.digits() != Some(digits))
+            })
+        })
+    }
+
+    /// Among the loaded models: this one, or one that is derived from it.
+    pub fn runner_of(&self, model: &ListedModel) -> Option<&ListedModel> {
+        let is_it = |other: &&ListedModel| {
+            other.digest == model.digest || other.window_derived_from(model).is_some()
+        };
+        self.models.iter().find(is_it)
+    }
+
+    /// Among the loaded models: the window that this one runs in. Models with the same weights share a runner,
+    /// which is listed under the one that started it, so one of the same build stands in.
+    pub fn window_of(&self, model: &ListedModel) -> Option<u64> {
+        let is_alike = |other: &&ListedModel| {
+            let keys = ["family", "parameter_size", "quantization_level"];
+            keys.iter()
+                .all(|key| other.details[key] == model.details[key])
+        };
+        let alike = self
+            .models
+            .iter()
+            .filter(is_alike)
+            .min_by_key(|other| other.context_length);
+        let window = self.runner_of(model).or(alike)?.context_length;
+        (window > 0).then_some(window)
     }
 }
 
-pub(crate) fn derived_name(model: &str, window: u64) -> String {
-    format!("{}{DERIVED_MARK}{window}", full_name(model))
+impl ListedModel {
+    fn digits(&self) -> Option<&str> {
+        let digits = self
+            .digest
+            .trim_start_matches("sha256:")
+            .get(..DIGEST_DIGITS)?;
+        digits
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit())
+            .then_some(digits)
+    }
+
+    pub fn derived_name(&self, window: u64) -> String {
+        format!(
+            "{DERIVED_SPACE}{}:{window}",
+            self.digits().unwrap_or_default()
+        )
+    }
+
+    fn window_derived_from(&self, model: &Self) -> Option<u64> {
+        let (digits, window) = derivation(&self.name)?;
+        (model.digits() == Some(digits)).then_some(window)
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.expires_at.as_str() >= LEAST_PINNED_YEAR
+    }
+
+    pub fn takes_no_window(&self) -> bool {
+        takes_no_window(&self.remote_host, &self.details)
+    }
 }
 
-/// The window in a derived model's name.
+/// A model that runs on another server, or on MLX, is never cut here.
+fn takes_no_window(remote_host: &str, details: &Value) -> bool {
+    !remote_host.is_empty() || details["format"] == "safetensors"
+}
+
+/// One spelling for all that Ollama takes for the same name.
+fn plain_name(name: &str) -> String {
+    let name = name.to_ascii_lowercase();
+    let name = name.strip_suffix(":local").unwrap_or(&name);
+    let name = name.split_once("://").map_or(name, |(_, rest)| rest);
+    let name = name.strip_prefix("registry.ollama.ai/").unwrap_or(name);
+    let name = name.strip_prefix("library/").unwrap_or(name);
+    name.strip_suffix(":latest").unwrap_or(name).to_owned()
+}
+
+/// The digits and the window in a derived model's name.
+fn derivation(name: &str) -> Option<(&str, u64)> {
+    let (digits, window) = name.strip_prefix(DERIVED_SPACE)?.split_once(':')?;
+    let is_digest =
+        digits.len() == DIGEST_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_digest.then_some((digits, window.parse().ok()?))
+}
+
 #[cfg(feature = "cli")]
-pub fn derived_window(name: &str) -> Option<u64> {
-    name.rsplit_once(DERIVED_MARK)?.1.parse().ok()
+pub(crate) fn is_derived(name: &str) -> bool {
+    derivation(name).is_some()
+}
+
+/// The window in a name such as `llama3.2:latest-promptpress-8192`, which version 0.1 gave.
+#[cfg(feature = "cli")]
+pub(crate) fn former_derived_window(name: &str) -> Option<u64> {
+    name.rsplit_once("-promptpress-")?.1.parse().ok()
 }
 
 /// What the server says of a model.
-#[derive(Clone, Debug, Default)]
-pub struct ModelCard {
+#[derive(Debug, Default)]
+pub(crate) struct ModelCard {
     /// The window that the model itself sets.
     pub window: Option<u64>,
-    pub(crate) trained_length: Option<u64>,
-    /// The size of its template and its own system text, which add to each prompt.
-    pub(crate) added_bytes: u64,
-    /// It runs on another server.
-    pub(crate) is_remote: bool,
-    parent: String,
-    /// The lines of its Modelfile but for comments and the window, sorted since their order varies.
-    recipe: Vec<String>,
-}
-
-/// What a model is that has the name of one to derive.
-pub(crate) enum Namesake {
-    Derived,
-    /// The model that it was derived from has changed since.
-    Outdated,
-    Foreign,
+    pub trained_length: Option<u64>,
+    /// The most that its template, its system text and its messages add to a prompt.
+    pub added_tokens: u64,
+    pub takes_no_window: bool,
+    /// The texts of the messages that it puts before each conversation.
+    pub(super) own_messages: Vec<String>,
 }
 
 impl ModelCard {
@@ -103,72 +261,33 @@ impl ModelCard {
         let text = |key: &str| card[key].as_str().unwrap_or_default();
         let info = &card["model_info"];
         let architecture = info["general.architecture"].as_str().unwrap_or_default();
+        // Go prints large numbers as floats.
         let window = text("parameters")
             .lines()
-            .find_map(|line| line.strip_prefix("num_ctx"));
-        let recipe = text("modelfile")
-            .lines()
-            .filter(|line| !line.starts_with('#') && !line.starts_with("PARAMETER num_ctx "));
-        let mut recipe: Vec<String> = recipe.map(str::to_owned).collect();
-        recipe.sort();
+            .find_map(|line| line.strip_prefix("num_ctx")?.trim().parse::<f64>().ok());
+        let messages = card["messages"].as_array().into_iter().flatten();
+        let own_messages: Vec<String> = messages
+            .filter_map(|message| Some(message["content"].as_str()?.to_owned()))
+            .collect();
+        let template_words = text("template")
+            .split("{{")
+            .map(|piece| piece.rsplit("}}").next().unwrap_or(piece).trim());
+        let added_tokens = template_words.map(str::len).sum::<usize>() / TEMPLATE_BYTES_PER_TOKEN
+            + text("system").len()
+            + own_messages
+                .iter()
+                .map(|text| text.len() + TOKENS_PER_OWN_MESSAGE)
+                .sum::<usize>();
         Some(Self {
-            // Go prints large numbers as floats.
             window: window
-                .and_then(|window| window.trim().parse::<f64>().ok())
                 .map(|window| window as u64)
                 .filter(|&window| window > 0),
             trained_length: info[format!("{architecture}.context_length")]
                 .as_u64()
                 .filter(|&length| length > 0),
-            added_bytes: (text("template").len() + text("system").len()) as u64,
-            is_remote: !text("remote_host").is_empty(),
-            parent: card["details"]["parent_model"]
-                .as_str()
-                .unwrap_or_default()
-                .to_owned(),
-            recipe,
+            added_tokens: added_tokens as u64,
+            takes_no_window: takes_no_window(text("remote_host"), &card["details"]),
+            own_messages,
         })
     }
-
-    pub(crate) fn as_namesake(&self, model: &str, card: &Self, window: u64) -> Namesake {
-        if self.window != Some(window) {
-            Namesake::Foreign
-        } else if self.recipe == card.recipe {
-            Namesake::Derived
-        } else if self.parent.eq_ignore_ascii_case(&full_name(model)) {
-            Namesake::Outdated
-        } else {
-            Namesake::Foreign
-        }
-    }
-}
-
-/// The text of an error of Ollama's. A streamed answer has it in its last line.
-pub(crate) fn error_text(answer: &[u8]) -> Option<String> {
-    let last: Value = serde_json::Deserializer::from_slice(answer)
-        .into_iter()
-        .map_while(Result::ok)
-        .last()?;
-    last["error"].as_str().map(str::to_owned)
-}
-
-/// A model's window, from the list of those that are loaded.
-pub(crate) fn loaded_window(answer: &[u8], model: &str) -> Option<u64> {
-    let list: Value = serde_json::from_slice(answer).ok()?;
-    let name = full_name(model);
-    let is_it = |entry: &&Value| {
-        let names = ["model", "name"].map(|key| entry[key].as_str().unwrap_or_default());
-        names
-            .iter()
-            .any(|listed| full_name(listed).eq_ignore_ascii_case(&name))
-    };
-    // Models with the same weights share a runner, which is listed under the one that started it.
-    let loaded = list["models"].as_array()?;
-    let entry = loaded
-        .iter()
-        .find(is_it)
-        .or(loaded.first().filter(|_| loaded.len() == 1))?;
-    entry["context_length"]
-        .as_u64()
-        .filter(|&window| window > 0)
 }

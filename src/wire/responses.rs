@@ -39,7 +39,7 @@ pub(super) static API: Api = Api {
     wrapper: None,
     has_open_templates: true,
     server: Server::Generic,
-    amendments: &[],
+    hides_usage: false,
     response: ResponseApi {
         members: &["usage"],
         wrappers: &["response"],
@@ -210,7 +210,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.message(Role::Assistant, item);
             // Without its content, the item stands for reasoning that the server has stored.
             if item.get("encrypted_content").is_set() || !content.any_element(|_| true) {
-                out.emit(Event::Sealed);
+                out.emit(Event::Sealed(item.raw()));
             }
             out.reasoning(item);
         }

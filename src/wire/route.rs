@@ -1,9 +1,9 @@
 //! What a request's method, URL and headers say about it.
 
 use super::api::{Api, Purpose};
-use super::embedding;
 use super::errors::ErrorApi;
 use super::format::Format;
+use super::plain_text;
 use super::request;
 use super::server::{self, Server, ServerKind};
 use crate::base::reason::Reason;
@@ -138,11 +138,20 @@ impl Route {
         }
     }
 
+    /// Whether this is Ollama's own API, which takes `truncate` and `options.num_ctx`.
+    pub(crate) fn is_ollamas(&self) -> bool {
+        self.format.api().server == Server::Ollama
+    }
+
+    pub(crate) fn embeds(&self) -> bool {
+        self.purpose == Purpose::Embed
+    }
+
     /// How the request and its response are read.
     pub(crate) fn api(&self) -> &'static Api {
         match (self.purpose, self.format) {
-            (Purpose::Embed, Format::Ollama) => &embedding::OLLAMA,
-            (Purpose::Embed, _) => &embedding::OPENAI,
+            (Purpose::Embed, Format::Ollama) => &plain_text::OLLAMA,
+            (Purpose::Embed | Purpose::Complete, _) => &plain_text::OPENAI,
             _ => self.format.api(),
         }
     }

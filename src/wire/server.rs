@@ -16,11 +16,13 @@ named_enum! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The one value that says what a server is. An exchange may settle `MaybeOllama`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ServerKind {
     Ollama,
     /// It is local, private or on plain HTTP, and nothing says what it is.
     MaybeOllama,
+    #[default]
     Other,
 }
 

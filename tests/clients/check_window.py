@@ -120,6 +120,7 @@ def main(program: str, upstream: str, log_path: str) -> None:
         assert ask(url, "smol", conversation(turns), stream) == (expected[ask, turns], "smol"), (ask, turns, stream)
 
     for ask, stream in ROUTES:
+        server.generate("smol", keep_alive=0)
         with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _):
             for turns in sizes:
                 check(url, ask, turns, stream)
@@ -127,6 +128,7 @@ def main(program: str, upstream: str, log_path: str) -> None:
         loads = log.loads()
         assert loads == sorted(set(loads)) and len(loads) > 2, (ask, stream, loads)
 
+    server.generate("smol", keep_alive=0)
     with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _), ThreadPoolExecutor(8) as pool:
         jobs = [
             pool.submit(check, url, ask, sizes[n % len(sizes)], stream) for n, (ask, stream) in enumerate(ROUTES * 2)

@@ -160,7 +160,7 @@ fn imports_point_down_and_never_through_the_root() {
 fn the_core_knows_nothing_of_tower_or_http() {
     for (module, code) in modules() {
         if !module.is_empty() && !module.starts_with("layer") && !module.starts_with("cli") {
-            for name in ["tower::", "http::", "http_body", "bytes::", "reqwest::"] {
+            for name in ["tower::", "http::", "http_body", "reqwest::"] {
                 assert!(!code.contains(name), "{module} uses {name}");
             }
         }

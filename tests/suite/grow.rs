@@ -2,7 +2,7 @@
 
 use crate::cuts::words;
 use crate::server::*;
-use crate::stand_in::{StandIn, USUAL};
+use crate::stand_in::{Model, Rendering, StandIn, USUAL};
 use crate::support::*;
 use http::{Request, Response};
 use http_body_util::BodyExt;
@@ -12,16 +12,35 @@ use serde_json::{Value, json};
 use tower::{ServiceBuilder, ServiceExt};
 
 const OWN: &str = "/api/chat";
-const ROUTES: [&str; 5] = [OWN, "/api/generate", CHAT, "/v1/responses", "/v1/messages"];
+const ROUTES: [&str; 6] = [
+    OWN,
+    "/api/generate",
+    CHAT,
+    "/v1/responses",
+    "/v1/messages",
+    "/v1/completions",
+];
 
-fn body(path: &str, size: usize, stream: bool) -> Value {
+fn body_of(path: &str, text: String, stream: bool) -> Value {
     let mut body = json!({"model": "m", "stream": stream});
     match path {
-        "/api/generate" => body["prompt"] = words(size).into(),
-        "/v1/responses" => body["input"] = words(size).into(),
-        _ => body["messages"] = json!([{"role": "user", "content": words(size)}]),
+        "/api/generate" | "/v1/completions" => body["prompt"] = text.into(),
+        "/v1/responses" | "/v1/embeddings" | "/api/embed" => body["input"] = text.into(),
+        _ => body["messages"] = json!([{"role": "user", "content": text}]),
+    }
+    match path {
+        OWN | "/api/generate" => body["options"] = json!({"num_predict": 100}),
+        _ => body["max_tokens"] = 100.into(),
     }
     body
+}
+
+fn body(path: &str, size: usize, stream: bool) -> Value {
+    body_of(path, words(size), stream)
+}
+
+fn growing(largest: u64) -> PromptPressLayer {
+    PromptPressLayer::with_settings(Settings::new().grow_window(largest))
 }
 
 struct Reply {
@@ -30,212 +49,315 @@ struct Reply {
     verdict: Verdict,
 }
 
-async fn send(layer: &GrowWindowLayer, server: &Server, path: &str, body: &Value) -> Reply {
-    let body = body.to_string();
-    let request = Request::post(server.at(path))
-        .header("content-length", body.len())
-        .header("authorization", "key");
-    let service = ServiceBuilder::new()
-        .layer(PromptPressLayer::new())
-        .layer(layer.clone())
-        .concurrency_limit(1)
-        .service(client());
-    let response = service
-        .oneshot(request.body(full(body)).unwrap())
-        .await
-        .unwrap();
-    let handle = response
-        .extensions()
-        .get::<VerdictHandle>()
-        .cloned()
-        .unwrap();
-    let status = response.status().as_u16();
-    let text = response.into_body().collect().await.unwrap().to_bytes();
-    Reply {
-        status,
-        text: String::from_utf8(text.into()).unwrap(),
-        verdict: handle.await,
-    }
+/// Sends through these layers, and one permit that a waiting request must not hold.
+macro_rules! send {
+    ([$($layer:expr),*], $server:expr, $path:expr, $body:expr) => {{
+        let body = $body.to_string();
+        let request = Request::post($server.at($path)).header("content-length", body.len()).header("authorization", "key");
+        let service = ServiceBuilder::new()$(.layer($layer.clone()))*.concurrency_limit(1).service(client());
+        let (head, text) = service.oneshot(request.body(full(body)).unwrap()).await.unwrap().into_parts();
+        let text = String::from_utf8(text.collect().await.unwrap().to_bytes().into()).unwrap();
+        Reply { status: head.status.as_u16(), text, verdict: head.extensions.get::<VerdictHandle>().cloned().unwrap().await }
+    }};
 }
 
-async fn ask(layer: &GrowWindowLayer, ollama: &StandIn, path: &str, size: usize) -> Reply {
-    send(layer, &ollama.server, path, &body(path, size, false)).await
+async fn send(layer: &PromptPressLayer, ollama: &StandIn, path: &str, body: &Value) -> Reply {
+    send!([layer], ollama.server, path, body)
+}
+
+async fn ask(layer: &PromptPressLayer, ollama: &StandIn, path: &str, size: usize) -> Reply {
+    send(layer, ollama, path, &body(path, size, false)).await
+}
+
+fn calls(ollama: &StandIn) -> Vec<String> {
+    ollama
+        .server
+        .all()
+        .into_iter()
+        .map(|sent| sent.target)
+        .collect()
 }
 
 #[tokio::test]
-async fn every_route_gets_a_window_that_holds_it_and_never_shrinks() {
-    for path in ROUTES {
-        for stream in [false, true] {
-            let (ollama, layer) = (StandIn::start(|_| {}).await, GrowWindowLayer::new(8192));
-            for size in [20, 700, 1500, 20, 3000] {
-                let reply = send(&layer, &ollama.server, path, &body(path, size, stream)).await;
-                assert_eq!(
-                    (reply.verdict.outcome, reply.verdict.processed),
-                    (Outcome::Clear, Some(size as u64)),
-                    "{path} {stream}"
-                );
-                assert!(
-                    reply.text.contains(r#""model":"m""#)
-                        && !reply.text.contains("promptpress")
-                        && !reply.text.contains("[]"),
-                    "{}",
-                    reply.text
-                );
-                if size > 20 {
-                    assert_eq!(reply.verdict.window, ollama.loads().last().copied());
-                }
-            }
-            let steps: &[u64] = if path.starts_with("/api") {
-                &[512, 1024, 2048, 4096]
-            } else {
-                &[512, 4096, 8192]
+async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_layer() {
+    for (path, stream, way) in ROUTES
+        .into_iter()
+        .flat_map(|path| (0..6).map(move |n| (path, n % 2 == 0, n / 2)))
+    {
+        let (ollama, plain) = (StandIn::start(|_| {}).await, PromptPressLayer::new());
+        let (setting, layer) = (growing(8192), GrowWindowLayer::new(8192));
+        for size in [20, 700, 1500, 20, 3000] {
+            let body = body(path, size, stream);
+            let Reply { text, verdict, .. } = match way {
+                0 => send!([setting], ollama.server, path, body),
+                1 => send!([plain, layer], ollama.server, path, body),
+                _ => send!([setting, layer], ollama.server, path, body),
             };
             assert_eq!(
-                (&ollama.loads()[..], ollama.cuts()),
-                (steps, 0),
-                "{path} {stream}"
+                (verdict.outcome, verdict.processed),
+                (Outcome::Clear, Some(size as u64)),
+                "{path} {stream} {way}"
             );
+            assert_eq!(verdict.window, ollama.loads().last().copied());
             assert!(
-                ollama
-                    .server
-                    .all()
-                    .iter()
-                    .all(|sent| sent.headers["authorization"] == "key")
+                text.contains(r#""model":"m""#)
+                    && !text.contains("promptpress")
+                    && !text.contains("[]"),
+                "{text}"
+            );
+        }
+        assert_eq!(
+            (ollama.loads(), ollama.cuts()),
+            (vec![USUAL, 1024, 2048, 4096], 0),
+            "{path} {stream} {way}"
+        );
+        assert_eq!(
+            calls(&ollama)
+                .iter()
+                .filter(|path| *path == "/api/ps")
+                .count(),
+            6
+        );
+        assert!(
+            ollama
+                .server
+                .all()
+                .iter()
+                .all(|sent| sent.headers["authorization"] == "key")
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_window_goes_by_the_servers_count_and_has_room_for_the_reply() {
+    for path in [OWN, CHAT] {
+        for (size, limit, window) in [
+            (900, 100, 1024),
+            (950, 100, 2048),
+            (100, 0, 2048),
+            (100, 30_000, 16_384),
+        ] {
+            let ollama = StandIn::start(|_| {}).await;
+            let mut request = body_of(path, "字".repeat(size), false);
+            (request["max_tokens"], request["options"]) =
+                (limit.into(), json!({"num_predict": limit}));
+            let verdict = send(&growing(32_768), &ollama, path, &request)
+                .await
+                .verdict;
+            assert_eq!(
+                (verdict.processed, verdict.window),
+                (Some(size as u64), Some(window)),
+                "{path}"
             );
         }
     }
 }
 
 #[tokio::test]
-async fn a_request_that_fits_keeps_its_window() {
+async fn a_request_that_plainly_fits_goes_as_it_is_after_two_looks() {
+    let (ollama, layer) = (StandIn::start(|_| {}).await, growing(4096));
+    ask(&layer, &ollama, CHAT, 20).await;
+    let before = calls(&ollama).len();
+    ask(&layer, &ollama, CHAT, 21).await;
+    assert_eq!(calls(&ollama)[before..], ["/api/tags", "/api/ps", CHAT]);
+    assert_eq!(ollama.server.last().body, body(CHAT, 21, false).to_string());
+}
+
+#[tokio::test]
+async fn no_window_is_lowered_and_a_requests_own_truncate_is_respected() {
     let (ollama, layer) = (
-        StandIn::start(|state| _ = state.models.insert("big:latest".into(), Some(8192))).await,
-        GrowWindowLayer::new(4096),
+        StandIn::start(|state| state.usual = 8192).await,
+        growing(1024),
     );
-    let mut request = body(OWN, 500, false);
-    send(&layer, &ollama.server, OWN, &request).await;
-    assert_eq!(ollama.server.all().len(), 1);
-
-    ask(&layer, &ollama, OWN, 700).await;
-    request["options"] = json!({"num_ctx": 16384});
-    send(&layer, &ollama.server, OWN, &request).await;
-    assert_eq!(ollama.loads(), [USUAL, 1024, 16384]);
-
-    // A window that has grown from a request's own is still under this model's usual one.
-    request["model"] = "big".into();
-    request["options"] = json!({"num_ctx": 256});
     assert_eq!(
-        send(&layer, &ollama.server, OWN, &request)
-            .await
-            .verdict
-            .window,
-        Some(1024)
+        ask(&layer, &ollama, CHAT, 5000).await.verdict.processed,
+        Some(5000)
     );
-    request["options"] = Value::Null;
+    let mut request = body(OWN, 9000, false);
+    request["options"]["num_ctx"] = 16_384.into();
     assert_eq!(
-        send(&layer, &ollama.server, OWN, &request)
-            .await
-            .verdict
-            .window,
+        send(&layer, &ollama, OWN, &request).await.verdict.processed,
+        Some(9000)
+    );
+    // The window that another request has left is not the server's own.
+    assert_eq!(ask(&layer, &ollama, CHAT, 9000).await.status, 400);
+
+    (request["options"], request["truncate"]) = (Value::Null, true.into());
+    assert_eq!(
+        send(&layer, &ollama, OWN, &request).await.verdict.processed,
         Some(8192)
     );
+    assert_eq!(ollama.server.last().body, request.to_string());
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn concurrent_requests_load_each_window_once() {
     for seed in 0..20 {
-        let (ollama, layer) = (StandIn::start(|_| {}).await, GrowWindowLayer::new(8192));
+        let (ollama, layer) = (StandIn::start(|_| {}).await, growing(8192));
         let mut rng = fastrand::Rng::with_seed(seed);
         let requests =
-            (0..16).map(|_| ask(&layer, &ollama, ROUTES[rng.usize(..5)], rng.usize(1..2500)));
+            (0..16).map(|_| ask(&layer, &ollama, ROUTES[rng.usize(..6)], rng.usize(1..2500)));
         for reply in futures_util::future::join_all(requests).await {
             assert_eq!((reply.status, reply.verdict.outcome), (200, Outcome::Clear));
         }
-        assert!(ollama.loads().is_sorted(), "{:?}", ollama.loads());
-        let created: Vec<_> = ollama
-            .server
-            .all()
-            .into_iter()
-            .filter(|sent| sent.target == "/api/create")
-            .collect();
-        assert_eq!(created.len() + 1, ollama.state.lock().unwrap().models.len());
+        assert!(
+            ollama.loads().is_sorted() && ollama.cuts() == 0,
+            "{:?}",
+            ollama.loads()
+        );
+        let created = calls(&ollama)
+            .iter()
+            .filter(|path| *path == "/api/create")
+            .count();
+        assert_eq!(created + 1, ollama.state().models.len());
     }
 }
 
 #[tokio::test]
-async fn past_the_limit_or_the_trained_length_the_api_refuses() {
-    for (largest, trained) in [(2048, 1 << 15), (1 << 15, 2048)] {
-        for path in ROUTES {
-            for (size, stream) in [(2200, false), (9000, false), (9000, true)] {
-                let ollama = StandIn::start(|state| state.trained = trained).await;
-                let reply = send(
-                    &GrowWindowLayer::new(largest),
-                    &ollama.server,
-                    path,
-                    &body(path, size, stream),
-                )
-                .await;
-                // The floor proves no cut of a prompt that is a little too long.
-                if size == 2200 && path.starts_with("/v1") {
-                    assert!(reply.status == 200 && reply.verdict.is_too_long(), "{path}");
-                    continue;
-                }
+async fn past_the_limit_the_api_refuses_before_the_model_runs() {
+    let refusing = PromptPressLayer::with_settings(Settings::new().prevent_cut(true));
+    for (layer, usual, trained) in [
+        (growing(2048), USUAL, 1 << 15),
+        (growing(1 << 15), USUAL, 2048),
+        (refusing, 2048, 1 << 15),
+    ] {
+        for (path, stream) in ROUTES
+            .into_iter()
+            .flat_map(|path| [(path, false), (path, true)])
+        {
+            let ollama =
+                StandIn::start(|state| (state.usual, state.trained) = (usual, trained)).await;
+            for text in [words(2100), words(9000), "字".repeat(2100)] {
+                let reply = send(&layer, &ollama, path, &body_of(path, text, stream)).await;
                 let is_in_stream = stream && path == "/v1/responses";
-                assert_eq!(reply.status, if is_in_stream { 200 } else { 400 }, "{path}");
                 assert_eq!(
-                    (reply.verdict.outcome, reply.verdict.window),
-                    (Outcome::Overflow, Some(2048)),
-                    "{}",
-                    reply.text
+                    (reply.status, reply.verdict.outcome),
+                    (if is_in_stream { 200 } else { 400 }, Outcome::Overflow),
+                    "{path}"
                 );
-                assert_eq!(ollama.cuts(), 0);
             }
+            assert_eq!(ollama.state().runs, []);
+            assert_eq!(
+                ask(&layer, &ollama, path, 2000).await.verdict.processed,
+                Some(2000)
+            );
         }
     }
 }
 
 #[tokio::test]
-async fn a_cut_that_the_estimate_missed_is_sent_again_or_grows_the_next_request() {
-    let costly = || StandIn::start(|state| state.tokens_per_word = 10);
-    let (ollama, layer) = (costly().await, GrowWindowLayer::new(8192));
-    assert_eq!(
-        ask(&layer, &ollama, CHAT, 150).await.verdict.processed,
-        Some(1500)
-    );
-
-    // In the second turn the count fills the window, or falls.
-    for (largest, added, tokens_per_word, last_event) in [
-        (8192, 0, 20, "data: [DONE]\n\n"),
-        (512, 100, 1, "\"type\":\"invalid_request_error\"}}\n\n"),
-    ] {
-        let (ollama, layer) = (costly().await, GrowWindowLayer::new(largest));
-        let mut request = body(CHAT, 40, true);
-        send(&layer, &ollama.server, CHAT, &request).await;
-        ollama.state.lock().unwrap().tokens_per_word = tokens_per_word;
-        request["messages"]
-            .as_array_mut()
-            .unwrap()
-            .push(json!({"role": "user", "content": words(added)}));
-        let reply = send(&layer, &ollama.server, CHAT, &request).await;
-        assert!(
-            reply.text.starts_with("data: {\"choices\"") && reply.text.ends_with(last_event),
-            "{}",
-            reply.text
+async fn a_server_that_does_not_render_gets_a_roomy_window_one_notice_and_no_stray_reply() {
+    for rendering in [Rendering::Ignored, Rendering::Refused, Rendering::HidesMark] {
+        let (ollama, layer) = (
+            StandIn::start(|state| state.rendering = rendering).await,
+            growing(8192),
         );
-        ask(&layer, &ollama, CHAT, 1).await;
-        assert_eq!(ollama.loads().get(1), (largest > USUAL).then_some(&1024));
+        let mut notices = Vec::new();
+        for size in [600, 2000] {
+            let verdict = send(
+                &layer,
+                &ollama,
+                CHAT,
+                &body_of(CHAT, "字".repeat(size), true),
+            )
+            .await
+            .verdict;
+            assert_eq!(verdict.processed, Some(size as u64));
+            notices.extend(verdict.notices);
+        }
+        assert_eq!((notices, ollama.cuts()), (vec![Notice::CannotProbe], 0));
+        let ours: Vec<_> = ollama
+            .state()
+            .runs
+            .iter()
+            .copied()
+            .filter(|(size, _)| *size < 600)
+            .collect();
+        assert_eq!(
+            ours,
+            Vec::from_iter((rendering == Rendering::Ignored).then_some((0, Some(1))))
+        );
+        // At the limit only the response can tell.
+        assert_eq!(ask(&layer, &ollama, CHAT, 8500).await.status, 400);
     }
 }
 
 #[tokio::test]
-async fn a_server_that_counts_too_little_is_not_driven_to_the_limit() {
-    let (ollama, layer) = (StandIn::start(|_| {}).await, GrowWindowLayer::new(1 << 15));
-    let request = json!({"model": "m", "messages": [{"role": "user", "content": "word".to_owned() + &" so".repeat(100)}]});
-    assert_eq!(
-        send(&layer, &ollama.server, CHAT, &request).await.status,
-        200
+async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
+    let (ollama, layer) = (
+        StandIn::start(|state| state.usual = 4096).await,
+        growing(8192),
     );
-    assert_eq!(ollama.loads(), [USUAL, 1024]);
+    ask(&layer, &ollama, CHAT, 600).await;
+    ollama.state().usual = USUAL;
+    ollama.state().loaded = None;
+    assert_eq!(
+        ask(&layer, &ollama, CHAT, 600).await.verdict.window,
+        Some(1024)
+    );
+
+    ollama.state().models.insert(
+        "m:latest".into(),
+        Model {
+            digest: 2,
+            own_words: 700,
+            ..Model::default()
+        },
+    );
+    assert_eq!(
+        ask(&layer, &ollama, CHAT, 600).await.verdict.processed,
+        Some(1300)
+    );
+    assert_eq!(
+        ollama.state().models.keys().collect::<Vec<_>>(),
+        ["m:latest", "promptpress/000000000002:2048"]
+    );
+
+    ollama.state().models.remove("m:latest");
+    assert_eq!(ask(&layer, &ollama, CHAT, 600).await.status, 404);
+    assert!(ollama.state().models.is_empty());
+    assert_eq!(ollama.cuts(), 0);
+}
+
+#[tokio::test]
+async fn any_spelling_of_a_name_grows_and_a_pin_stays() {
+    for name in ["M", "m:latest:local", "library/m"] {
+        for size in [130, 700] {
+            let ollama =
+                StandIn::start(|state| state.loaded = Some(("m:latest".into(), USUAL, true))).await;
+            let mut request = body(CHAT, size, false);
+            (request["model"], request["max_tokens"]) = (name.into(), 1100.into());
+            let reply = send(&growing(4096), &ollama, CHAT, &request).await;
+            assert_eq!(parse(&reply.text)["model"], name);
+            assert!(matches!(ollama.state().loaded, Some((_, 2048, true))));
+        }
+    }
+}
+
+#[tokio::test]
+async fn while_it_cannot_be_asked_a_cut_is_an_error_and_that_is_not_remembered() {
+    for status in [404, 503] {
+        for (path, stream) in [(CHAT, false), ("/v1/messages", true)] {
+            let (ollama, layer) = (
+                StandIn::start(|state| state.outage = Some(status)).await,
+                growing(4096),
+            );
+            let during = send(&layer, &ollama, path, &body(path, 1500, stream)).await;
+            assert_eq!(during.status, if stream { 200 } else { 400 });
+            assert!(
+                during.text.contains("(promptpress: the server cut")
+                    && !during.text.contains("message_stop"),
+                "{}",
+                during.text
+            );
+            assert_eq!(ask(&layer, &ollama, CHAT, 20).await.status, 200);
+            ollama.state().outage = None;
+            assert_eq!(
+                ask(&layer, &ollama, CHAT, 1500).await.verdict.processed,
+                Some(1500)
+            );
+        }
+    }
 }
 
 #[tokio::test]
@@ -243,7 +365,7 @@ async fn a_window_that_does_not_load_fails_only_the_requests_that_need_it() {
     for path in [OWN, CHAT] {
         let (ollama, layer) = (
             StandIn::start(|state| state.largest_that_loads = 2048).await,
-            GrowWindowLayer::new(8192),
+            growing(8192),
         );
         assert_eq!(ask(&layer, &ollama, path, 600).await.status, 200);
         let (large, small) = tokio::join!(
@@ -263,81 +385,131 @@ async fn a_window_that_does_not_load_fails_only_the_requests_that_need_it() {
 }
 
 #[tokio::test]
-async fn no_model_of_the_users_is_replaced_and_a_failure_to_derive_is_named() {
-    let name = "m:latest-promptpress-4096";
-    let taken = StandIn::start(|state| _ = state.models.insert(name.into(), None)).await;
-    let read_only = StandIn::start(|state| state.can_create = false).await;
-    for (ollama, cause) in [
-        (taken, "another model has the name"),
-        (read_only, "read-only file system"),
-    ] {
-        let layer = GrowWindowLayer::new(4096);
-        let reply = ask(&layer, &ollama, CHAT, 1500).await;
-        assert!(
-            reply.status == 400 && reply.text.contains(cause),
-            "{}",
-            reply.text
-        );
-        // The estimate errs high, and this one fits after all.
-        assert_eq!(ask(&layer, &ollama, CHAT, 400).await.status, 200);
-        assert_eq!(
-            ollama
-                .state
-                .lock()
-                .unwrap()
-                .models
-                .get(name)
-                .copied()
-                .flatten(),
-            None
-        );
-    }
-}
-
-#[tokio::test]
-async fn a_derived_model_that_was_removed_is_made_again() {
-    let (ollama, layer) = (StandIn::start(|_| {}).await, GrowWindowLayer::new(4096));
-    ask(&layer, &ollama, CHAT, 1500).await;
-    ollama
-        .state
-        .lock()
-        .unwrap()
-        .models
-        .retain(|name, _| name == "m:latest");
+async fn a_failure_to_derive_is_named() {
+    let (ollama, layer) = (
+        StandIn::start(|state| state.can_create = false).await,
+        growing(4096),
+    );
+    let reply = ask(&layer, &ollama, CHAT, 1500).await;
+    assert!(
+        reply.status == 400 && reply.text.contains("could be derived"),
+        "{}",
+        reply.text
+    );
+    assert_eq!(reply.verdict.notices, [Notice::CannotDerive]);
+    // It leaves no room for the reply, but it fits.
     assert_eq!(
-        ask(&layer, &ollama, CHAT, 1500).await.verdict.processed,
-        Some(1500)
+        ask(&layer, &ollama, CHAT, 450).await.verdict.processed,
+        Some(450)
     );
 }
 
 #[tokio::test]
-async fn another_server_is_asked_once_and_its_requests_go_on_unchanged() {
-    let server = Server::start(|received| {
-        let status = if received.target == CHAT { 200 } else { 404 };
-        Response::builder().status(status).body(full("ok")).unwrap()
-    })
-    .await;
-    let (layer, request) = (GrowWindowLayer::new(1024), body(CHAT, 9000, true));
-    for _ in 0..3 {
-        assert_eq!(send(&layer, &server, CHAT, &request).await.text, "ok");
-        assert_eq!(server.last().body, request.to_string());
+async fn a_document_is_embedded_whole_or_refused() {
+    for path in ["/api/embed", "/v1/embeddings"] {
+        let (ollama, layer) = (StandIn::start(|_| {}).await, growing(4096));
+        for (size, status) in [(20, 200), (400, 200), (600, 400)] {
+            assert_eq!(
+                ask(&layer, &ollama, path, size).await.status,
+                status,
+                "{path}"
+            );
+        }
+        assert_eq!(ollama.cuts(), 0);
     }
-    assert_eq!(server.all().len(), 4);
 }
 
 #[tokio::test]
-async fn a_dry_run_a_bypass_and_an_unknown_model_change_nothing() {
+async fn cloud_and_mlx_models_get_their_requests_as_they_are() {
+    for (name, format) in [
+        ("big:120b-cloud", "gguf"),
+        ("big:cloud", "gguf"),
+        ("q:mlx", "safetensors"),
+    ] {
+        let ollama = StandIn::start(|state| {
+            _ = state.models.insert(
+                name.into(),
+                Model {
+                    digest: 2,
+                    format,
+                    ..Model::default()
+                },
+            )
+        })
+        .await;
+        for path in [OWN, CHAT] {
+            let mut request = body(path, 9000, true);
+            request["model"] = name.into();
+            assert_eq!(
+                send(&growing(1024), &ollama, path, &request).await.status,
+                200
+            );
+            assert_eq!(ollama.server.last().body, request.to_string());
+        }
+    }
+}
+
+#[tokio::test]
+async fn another_server_is_asked_until_it_has_answered_and_its_requests_go_on_unchanged() {
+    const ANSWER: &str = r#"{"usage":{"prompt_tokens":9}}"#;
+    for (status, asked) in [(404, 1), (200, 1), (503, 3)] {
+        let server = Server::start(move |received| {
+            let status = if received.target == CHAT { 200 } else { status };
+            Response::builder()
+                .status(status)
+                .body(full(ANSWER))
+                .unwrap()
+        })
+        .await;
+        let (layer, request) = (growing(1024), body(CHAT, 9000, true));
+        for _ in 0..3 {
+            assert_eq!(send!([layer], server, CHAT, request).text, ANSWER);
+            assert_eq!(server.last().body, request.to_string());
+        }
+        assert_eq!(server.all().len(), 3 + asked);
+    }
+}
+
+#[tokio::test]
+async fn a_public_server_is_not_asked_unless_the_settings_name_it() {
+    for (server, calls) in [(None, 1), (Some(promptpress::Server::Ollama), 2)] {
+        let settings = server
+            .into_iter()
+            .fold(Settings::new().grow_window(4096), Settings::server);
+        let count = std::cell::Cell::new(0);
+        let service = ServiceBuilder::new()
+            .layer(PromptPressLayer::with_settings(settings))
+            .service_fn(|_| {
+                count.set(count.get() + 1);
+                std::future::ready(Ok::<_, std::convert::Infallible>(Response::new(full("{}"))))
+            });
+        let request = Request::post(format!("https://api.example.org{CHAT}"))
+            .body(full(body(CHAT, 9, false).to_string()));
+        service.oneshot(request.unwrap()).await.unwrap();
+        assert_eq!(count.get(), calls);
+    }
+}
+
+#[tokio::test]
+async fn the_default_a_dry_run_and_a_bypass_make_no_call_and_change_nothing() {
     let ollama = StandIn::start(|_| {}).await;
     let request = body(OWN, 900, false).to_string();
-    let growing = Settings::new().grow_window(4096);
-    for (settings, options) in [
-        (Settings::new(), RequestOptions::new()),
-        (growing.clone().dry_run(true), RequestOptions::new()),
-        (growing.clone(), RequestOptions::new().dry_run()),
-        (growing, RequestOptions::new().bypass()),
+    let (plain, growing) = (Settings::new, || Settings::new().grow_window(4096));
+    for (outer, inner, options) in [
+        (plain(), plain(), RequestOptions::new()),
+        (plain(), growing().dry_run(true), RequestOptions::new()),
+        (plain().dry_run(true), growing(), RequestOptions::new()),
+        (
+            plain().dry_run(true),
+            plain(),
+            RequestOptions::new().settings(growing()),
+        ),
+        (growing(), growing(), RequestOptions::new().dry_run()),
+        (growing(), growing(), RequestOptions::new().bypass()),
     ] {
         let service = ServiceBuilder::new()
-            .layer(GrowWindowLayer::with_settings(settings))
+            .layer(PromptPressLayer::with_settings(outer))
+            .layer(GrowWindowLayer::with_settings(inner))
             .service(client());
         let post = Request::post(ollama.server.at(OWN)).extension(options);
         service
@@ -346,32 +518,7 @@ async fn a_dry_run_a_bypass_and_an_unknown_model_change_nothing() {
             .unwrap();
         assert_eq!(ollama.server.last().body, request);
     }
-    let unknown = json!({"model": "none", "messages": []});
-    assert_eq!(
-        send(&GrowWindowLayer::new(4096), &ollama.server, CHAT, &unknown)
-            .await
-            .status,
-        404
-    );
-}
-
-#[tokio::test]
-async fn the_setting_without_the_layer_gives_a_notice() {
-    let ollama = StandIn::start(|_| {}).await;
-    let service = ServiceBuilder::new()
-        .layer(PromptPressLayer::with_settings(
-            Settings::new().grow_window(4096),
-        ))
-        .service(client());
-    let request = Request::post(ollama.server.at(OWN)).body(full(body(OWN, 9, false).to_string()));
-    let response = service.oneshot(request.unwrap()).await.unwrap();
-    let handle = response
-        .extensions()
-        .get::<VerdictHandle>()
-        .cloned()
-        .unwrap();
-    response.into_body().collect().await.unwrap();
-    assert_eq!(handle.await.notices, [Notice::NoWindowLayer]);
+    assert_eq!(calls(&ollama), [OWN; 6]);
 }
 
 #[cfg(feature = "reqwest-middleware")]
@@ -398,10 +545,10 @@ async fn it_works_on_reqwest_as_a_layer_and_as_middleware() {
     );
 
     let client = reqwest_middleware::ClientBuilder::new(client)
-        .with(PromptPressLayer::new())
+        .with(growing(4096))
         .with(GrowWindowLayer::new(4096))
         .build();
-    for (size, status) in [(900, 200), (9000, 400)] {
+    for (size, status) in [(1900, 200), (9000, 400)] {
         let response = client.post(&url).body(request(size)).send().await.unwrap();
         assert_eq!(
             (response.status().as_u16(), response.url().as_str()),
@@ -413,17 +560,61 @@ async fn it_works_on_reqwest_as_a_layer_and_as_middleware() {
 
 #[cfg(feature = "cli")]
 #[tokio::test]
-async fn derived_models_are_listed_and_removed() {
-    let ollama =
-        StandIn::start(|state| _ = state.models.insert("mine:a-promptpress-9".into(), None)).await;
-    ask(&GrowWindowLayer::new(4096), &ollama, CHAT, 1500).await;
-    for (flags, left) in [(&[][..], 3), (&["--remove"], 2)] {
+async fn derived_models_are_listed_and_removed_under_both_kinds_of_name() {
+    let ollama = StandIn::start(|state| {
+        for (name, num_ctx) in [
+            ("mine:a-promptpress-9", None),
+            ("m:latest-promptpress-4096", Some(4096)),
+        ] {
+            state.models.insert(
+                name.into(),
+                Model {
+                    num_ctx,
+                    ..Model::default()
+                },
+            );
+        }
+    })
+    .await;
+    ask(&growing(4096), &ollama, CHAT, 1500).await;
+    for (flags, left) in [(&[][..], 4), (&["--remove"], 2)] {
         let url = ollama.server.url.clone();
         let run = move || crate::cli::run(&[&["derived", "--url", &url], flags].concat(), "");
         assert_eq!(
             tokio::task::spawn_blocking(run).await.unwrap().1,
-            b"m:latest-promptpress-4096\n"
+            b"m:latest-promptpress-4096\npromptpress/000000000001:2048\n"
         );
-        assert_eq!(ollama.state.lock().unwrap().models.len(), left);
+        assert_eq!(ollama.state().models.len(), left);
+    }
+}
+
+#[cfg(all(feature = "cli", unix))]
+#[tokio::test(flavor = "multi_thread")]
+async fn the_proxy_grows_with_no_flag_says_so_and_hides_what_it_derives() {
+    use crate::running::Proxy;
+    for (flags, status, cuts, said) in [
+        (&[][..], 200, 0, "grows up to 32768"),
+        (&["--prevent-cut"], 400, 0, "is refused"),
+        (&["--allow-cuts"], 200, 1, "the server cut the prompt"),
+    ] {
+        let ollama = StandIn::start(|_| {}).await;
+        let proxy = Proxy::spawn(&mut Proxy::command("", &ollama.server.url, flags));
+        let post = Request::post(proxy.at(CHAT)).body(full(body(CHAT, 1500, true).to_string()));
+        let (head, text) = client().request(post.unwrap()).await.unwrap().into_parts();
+        assert!(
+            !String::from_utf8_lossy(&text.collect().await.unwrap().to_bytes())
+                .contains("prompt_tokens")
+        );
+        assert_eq!((head.status.as_u16(), ollama.cuts()), (status, cuts));
+        for (path, key) in [("/api/tags", "models"), ("/v1/models", "data")] {
+            let list = client()
+                .request(Request::get(proxy.at(path)).body(full("")).unwrap())
+                .await
+                .unwrap();
+            let list: Value =
+                serde_json::from_slice(&list.collect().await.unwrap().to_bytes()).unwrap();
+            assert_eq!(list[key].as_array().unwrap().len(), 1);
+        }
+        assert!(proxy.stop().contains(said));
     }
 }

@@ -35,10 +35,11 @@ fn preventing() -> Settings {
 }
 
 #[tokio::test]
-async fn a_requests_own_rewriter_reaches_the_detector() {
+async fn a_requests_own_rewriter_brings_its_whole_settings() {
     for (usual, options, expected) in [
         (preventing(), own(Settings::new().dry_run(true)), ASKED),
-        (preventing(), own(Settings::new()), AMENDED),
+        (preventing(), own(Settings::new()), ASKED),
+        (Settings::new().dry_run(true), own(preventing()), ASKED),
         (Settings::new(), own(preventing()), AMENDED),
     ] {
         let both = PromptPressLayer::with_settings(usual.clone());
@@ -50,11 +51,14 @@ async fn a_requests_own_rewriter_reaches_the_detector() {
         assert_eq!(echo!([alone], "/api/chat", options, ASKED).1, expected);
     }
 
-    for (stated, window) in [(Settings::new().window(99), 99), (Settings::new(), 512)] {
+    for (stated, window) in [
+        (Settings::new().window(99), Some(99)),
+        (Settings::new(), None),
+    ] {
         let layer = PromptPressLayer::with_settings(Settings::new().window(512));
         let (head, _) = echo!([layer], CHAT, own(stated), ASKED);
         let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
-        assert_eq!(verdict.unwrap().window, Some(window));
+        assert_eq!(verdict.unwrap().window, window);
     }
 }
 

@@ -11,8 +11,9 @@ pub struct Proxy {
 }
 
 impl Proxy {
+    /// Before a stand-in that is no Ollama, and is to get no call but the test's own.
     pub fn start(upstream: &str, flags: &[&str]) -> Self {
-        Self::spawn(&mut Self::command("", upstream, flags))
+        Self::spawn(Self::command("", upstream, flags).args(["--server", "generic"]))
     }
 
     /// `setup` is a line of shell, such as `ulimit -n 32`, that runs first.

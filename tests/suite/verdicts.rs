@@ -439,7 +439,7 @@ fn missing_protection_is_told_once() {
             "{}",
             200,
             &[("content-type", "text/event-stream")],
-            b"data: [DONE]\n\n",
+            b"data: {\"system_fingerprint\":\"fp_ollama\"}\n\ndata: [DONE]\n\n",
         )
         .notices
     };

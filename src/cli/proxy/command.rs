@@ -2,14 +2,14 @@ use super::access::{HostGuard, is_own};
 use super::budget::Budget;
 use super::forward::Forwarder;
 use super::logging::{self, LogFormat};
+use super::ollama::{self, may_be_ollama};
 use super::record::ExchangeRecorder;
 use super::serve;
-use super::stack::{self, Layers};
+use super::stack::{self};
 use super::totals::Totals;
 use crate::cli::client::{HttpClient, server_url};
 use crate::cli::connect::{bare_host, usual_port};
 use crate::cli::options::{DetectingFlags, RewritingFlags};
-use crate::layer::GrowWindowLayer;
 use crate::settings::Settings;
 use crate::wire::Server;
 use anyhow::{Context, Result, ensure};
@@ -23,6 +23,7 @@ use std::time::Duration;
 use tokio::net::TcpListener;
 
 const OLLAMA_PORT: u16 = 11434;
+const USUAL_LARGEST_WINDOW: u64 = 32_768;
 /// How long the end waits for a rewrite that is still running.
 const LAST_WAIT: Duration = Duration::from_millis(500);
 /// Ten years, which timers can still add to the present.
@@ -42,7 +43,7 @@ pub struct Proxy {
     /// Log what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Give each request to Ollama a window that holds it, of at most this many tokens
+    /// The most tokens that Ollama's window is grown to, so that it holds each prompt [default: 32768]
     #[arg(long, value_name = "MAX", value_parser = clap::value_parser!(u64).range(1..))]
     grow_window: Option<u64>,
     /// Answer a proven cut with the API's own error for a prompt that is too long
@@ -51,9 +52,12 @@ pub struct Proxy {
     /// Ask OpenAI-style streams for their usage when the client didn't
     #[arg(long)]
     ask_for_usage: bool,
-    /// Send `"truncate": false` on Ollama's own API, so that it refuses a prompt that is too long
+    /// Refuse a prompt that Ollama would cut, instead of growing its window
     #[arg(long)]
     prevent_cut: bool,
+    /// Let Ollama cut prompts, and only tell when it has
+    #[arg(long, conflicts_with_all = ["grow_window", "prevent_cut"])]
+    allow_cuts: bool,
     /// Append each exchange with a model to this file, for `report` and `replay`. It holds the prompts
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -131,16 +135,9 @@ impl Proxy {
     async fn prepare(&self) -> Result<(TcpListener, Forwarder)> {
         let upstream = server_url("--upstream", &self.upstream)?;
         let settings = self.settings(&upstream)?;
-        let grows_window = settings.grow_window.is_some();
+        let changes_nothing = ollama::changes_nothing(&settings);
+        let guards_window = settings.grow_window.is_some() || settings.prevent_cut;
         let detector = self.detecting.detector(settings.clone())?;
-        let layers = Layers {
-            window: GrowWindowLayer::with_detector(
-                detector.renewed(settings.clone().watch_cache(false)),
-            ),
-            detector,
-            grows_window,
-            fails_on_cut: self.fail_on_cut,
-        };
         let listener = TcpListener::bind(&self.listen)
             .await
             .with_context(|| format!("can't listen on {}", self.listen))?;
@@ -152,11 +149,13 @@ impl Proxy {
         let budget = Budget::new(self.max_buffered_bytes);
         let forwarder = Forwarder {
             stack: stack::build(
-                layers,
+                detector,
+                self.fail_on_cut,
                 HttpClient::new(&upstream)?,
                 Arc::clone(&budget),
                 self.upstream_timeout,
             ),
+            hides_derived: may_be_ollama(&upstream, &settings) && !changes_nothing,
             upstream,
             settings,
             hosts: HostGuard::new(address, &self.allow_host),
@@ -168,10 +167,10 @@ impl Proxy {
                 .transpose()?,
             totals: Arc::new(Totals::new()?),
             body_timeout: self.body_timeout,
-            grows_window,
-            fails_on_cut: self.fail_on_cut,
-            refuses_websockets: self.refuse_websockets,
-            decodes_zstd: self.decode_zstd && !self.dry_run,
+            guards_window,
+            fails_on_cut: self.fail_on_cut && !changes_nothing,
+            refuses_websockets: self.refuse_websockets && !changes_nothing,
+            decodes_zstd: self.decode_zstd && !changes_nothing,
         };
         Ok((listener, forwarder))
     }
@@ -191,8 +190,13 @@ impl Proxy {
         if let Some(largest) = self.grow_window {
             settings = settings.grow_window(largest);
         }
-        if upstream.port_u16() == Some(OLLAMA_PORT) {
-            settings = settings.server(Server::Ollama);
+        let by_port = (upstream.port_u16() == Some(OLLAMA_PORT)).then_some(Server::Ollama);
+        settings.server = self.detecting.server.or(settings.server).or(by_port);
+        settings.asks_server = true;
+        if self.allow_cuts {
+            (settings.grow_window, settings.prevent_cut) = (None, false);
+        } else if !settings.prevent_cut && may_be_ollama(upstream, &settings) {
+            settings.grow_window.get_or_insert(USUAL_LARGEST_WINDOW);
         }
         Ok(settings)
     }

@@ -6,10 +6,12 @@ use super::failure::Failure;
 use super::headers::{accept_readable, asks_for_websocket, end_hop, keep_redirect_here};
 use super::intake::ClientBody;
 use super::journal::LogEntry;
+use super::ollama;
 use super::record::ExchangeRecorder;
 use super::stack::{HeldResponse, InMemory, Stack};
 use super::totals::Totals;
 use crate::cli::client::{AnyBody, whole_body};
+use crate::layer::OwnRefusal;
 use crate::settings::Settings;
 use crate::wire::ErrorKind;
 use http::header::{self, HeaderValue};
@@ -35,7 +37,8 @@ pub struct Forwarder {
     pub recorder: Option<Arc<ExchangeRecorder>>,
     pub totals: Arc<Totals>,
     pub body_timeout: Duration,
-    pub grows_window: bool,
+    pub guards_window: bool,
+    pub hides_derived: bool,
     pub fails_on_cut: bool,
     pub refuses_websockets: bool,
     pub decodes_zstd: bool,
@@ -139,6 +142,12 @@ impl Forwarder {
             None
         };
 
+        let hides_derived =
+            request.method() == Method::GET && ollama::lists_models(path) && self.hides_derived;
+        if hides_derived {
+            request.headers_mut().remove(header::ACCEPT_ENCODING);
+        }
+
         let target = request.uri().clone();
         let mut response = self
             .stack
@@ -147,6 +156,18 @@ impl Forwarder {
             .await
             .map_err(|error| Failure::of(&error))?;
         drop(claim);
+        if hides_derived && response.status() == StatusCode::OK {
+            response = ollama::hide_derived(response)
+                .await
+                .map_err(|error| Failure::of(&error))?;
+        }
+        if let Some((draft, OwnRefusal(refusal))) =
+            entry.draft.as_ref().zip(response.extensions_mut().remove())
+        {
+            let (head, body) = response.into_parts();
+            draft.note_refusal(&head, &refusal);
+            response = Response::from_parts(head, body);
+        }
         if response.status() == StatusCode::NOT_FOUND && path.contains("/v1/v1/") {
             let message = "the upstream has no such path, and it has /v1 twice; take /v1 off --upstream, or off the client's URL";
             return Err(Failure::new(ErrorKind::NotFound, message));
@@ -195,7 +216,7 @@ impl Forwarder {
                 .recorder
                 .as_ref()
                 .map(|recorder| recorder.begin(path, body, Arc::clone(&claim)));
-            entry.grows_window = self.grows_window;
+            entry.guards_window = self.guards_window;
         }
         if let Some(draft) = entry.draft.clone() {
             request.extensions_mut().insert(draft);

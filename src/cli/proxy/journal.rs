@@ -30,7 +30,7 @@ pub struct LogEntry {
     pub failure: Option<Failure>,
     pub draft: Option<RecordDraft>,
     /// The window may have been grown, so a recording must state it.
-    pub grows_window: bool,
+    pub guards_window: bool,
 }
 
 impl LogEntry {
@@ -50,7 +50,7 @@ impl LogEntry {
             is_complete: request.method() == http::Method::HEAD,
             failure: None,
             draft: None,
-            grows_window: false,
+            guards_window: false,
         }
     }
 
@@ -96,7 +96,7 @@ impl LogEntry {
 impl Drop for LogEntry {
     fn drop(&mut self) {
         let verdict = self.verdict.as_ref().and_then(VerdictHandle::get);
-        if let Some(draft) = self.draft.as_ref().filter(|_| self.grows_window) {
+        if let Some(draft) = self.draft.as_ref().filter(|_| self.guards_window) {
             draft.note_window(verdict.and_then(|verdict| verdict.window));
         }
         // Clients stop reading at the protocol's last event, which is no failure.

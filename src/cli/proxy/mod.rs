@@ -9,6 +9,7 @@ mod headers;
 mod intake;
 mod journal;
 mod logging;
+mod ollama;
 mod record;
 mod serve;
 mod stack;

@@ -134,7 +134,11 @@ impl RecordDraft {
 
     /// The server's count is that of the rewritten body, so verdicts need it too.
     pub fn note_sent(&self, body: Bytes) {
-        self.edit(|line| line.sent = Some(body).filter(|body| *body != line.request));
+        self.edit(|line| {
+            line.sent = Some(body).filter(|body| *body != line.request);
+            // Only the last attempt is recorded.
+            (line.head, line.response) = (None, Vec::new());
+        });
     }
 
     pub fn note_head(&self, head: &response::Parts) {
@@ -152,6 +156,16 @@ impl RecordDraft {
             line.response
                 .extend(chunk.iter().take(MOST_RESPONSE_BYTES - line.response.len()))
         });
+    }
+
+    /// Records a refusal of ours, unless the server has answered.
+    pub fn note_refusal(&self, head: &response::Parts, body: &[u8]) {
+        let mut is_answered = false;
+        self.edit(|line| is_answered = line.head.is_some());
+        if !is_answered {
+            self.note_head(head);
+            self.note_chunk(body);
+        }
     }
 
     pub fn note_window(&self, window: Option<u64>) {

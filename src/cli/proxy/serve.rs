@@ -25,6 +25,10 @@ pub async fn until_signal(
 ) -> Result<()> {
     let mut signal = signals()?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
+    tracing::info!(
+        "{}",
+        super::ollama::plan_for_cuts(&forwarder.upstream, &forwarder.settings)
+    );
     let (forwarder, stop) = (Arc::new(forwarder), watch::Sender::new(()));
     let mut is_failing = false;
     loop {

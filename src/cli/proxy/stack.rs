@@ -5,12 +5,12 @@ use super::failure::Failure;
 use super::intake::ClientBody;
 use super::record::RecordDraft;
 use crate::cli::client::{AnyBody, HttpClient};
-use crate::layer::RequestBody;
-use crate::layer::{FailOnCutLayer, GrowWindowLayer, PromptPressLayer};
+use crate::layer::{FailOnCutLayer, PromptPressLayer};
+use crate::layer::{RequestBody, RequestKind};
 use crate::observe::detector::Detector;
 use crate::wire::ErrorKind;
 use bytes::Bytes;
-use http::{Request, Response, header};
+use http::{Method, Request, Response, header};
 use http_body::Body;
 use http_body_util::BodyExt;
 use std::sync::Arc;
@@ -26,48 +26,47 @@ const LARGE_BYTES: usize = 512 << 10;
 /// A body for another route is held, so that it can be sent again, if it is no larger.
 const MOST_HELD_OTHER_BYTES: u64 = 64 << 10;
 
+/// Ollama lists its models in a millisecond, so a server that takes longer than this is none.
+const LIST_PATIENCE: Duration = Duration::from_secs(5);
+
 pub type Stack = BoxCloneSyncService<Request<ClientBody>, Response<AnyBody>, BoxError>;
 
 /// A request extension: the body is in memory, and counts in the budget.
 #[derive(Clone)]
 pub struct InMemory;
 
-/// What is done to requests.
-pub struct Layers {
-    /// Its settings are the rewriter's too.
-    pub detector: Detector,
-    pub window: GrowWindowLayer,
-    pub grows_window: bool,
-    pub fails_on_cut: bool,
-}
-
-pub fn build(layers: Layers, client: HttpClient, budget: Arc<Budget>, patience: Duration) -> Stack {
-    let Layers {
-        detector,
-        window,
-        grows_window,
-        fails_on_cut,
-    } = layers;
-    let growing = window.layer(service_fn(move |request| {
-        send(client.clone(), request, patience)
-    }));
+/// `detector`'s settings are the rewriter's too.
+pub fn build(
+    detector: Detector,
+    fails_on_cut: bool,
+    client: HttpClient,
+    budget: Arc<Budget>,
+    patience: Duration,
+) -> Stack {
+    let settings = detector.settings().clone();
+    let may_hold = fails_on_cut || settings.grow_window.is_some() || settings.prevent_cut;
     let tapped = service_fn(move |request: Request<RequestBody<ClientBody>>| {
-        let (growing, budget) = (growing.clone(), Arc::clone(&budget));
+        let (client, budget) = (client.clone(), Arc::clone(&budget));
         async move {
             let is_for_model = request.extensions().get::<InMemory>().is_some();
             let draft: Option<RecordDraft> = request.extensions().get().cloned();
-            if let Some((draft, body)) = draft.as_ref().zip(request.body().try_clone()) {
+            let sent = match request.extensions().get() {
+                Some(RequestKind::SideCall) if request.method() == Method::GET => {
+                    return send(client, request, patience.min(LIST_PATIENCE)).await;
+                }
+                Some(RequestKind::SideCall) => return send(client, request, patience).await,
+                Some(RequestKind::WithWindow(body)) => Some(body.clone().into()),
+                None => request.body().try_clone(),
+            };
+            if let Some((draft, body)) = draft.as_ref().zip(sent) {
                 draft.note_sent(body.collect().await?.to_bytes());
             }
-            let is_slow = grows_window
-                && is_for_model
-                && request.body().size_hint().lower() > LARGE_BYTES as u64;
-            let response = aside_if(is_slow, growing.oneshot(request)).await?;
-            let is_held = is_for_model && (fails_on_cut || grows_window) && !is_stream(&response);
+            let response = send(client, request, patience).await?;
+            let is_held = is_for_model && may_hold && !is_stream(&response);
             Ok::<_, BoxError>(tap(response, draft, is_held, &budget))
         }
     });
-    let press = PromptPressLayer::with_settings(detector.settings().clone())
+    let press = PromptPressLayer::with_settings(settings)
         .detector(detector)
         .offload(LARGE_BYTES, few_at_a_time());
     let service = press.layer(tapped);
@@ -95,15 +94,6 @@ fn few_at_a_time() -> impl Fn(Box<dyn FnOnce() + Send>) + Send + Sync {
             tokio::task::spawn_blocking(job).await
         });
     }
-}
-
-/// Hands the thread's other tasks to another thread, whenever a future that computes much is polled.
-async fn aside_if<F: Future>(computes_much: bool, future: F) -> F::Output {
-    let mut future = std::pin::pin!(future);
-    if !computes_much {
-        return future.await;
-    }
-    std::future::poll_fn(|cx| tokio::task::block_in_place(|| future.as_mut().poll(cx))).await
 }
 
 fn is_stream<B>(response: &Response<B>) -> bool {

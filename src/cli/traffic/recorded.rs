@@ -150,7 +150,7 @@ impl RecordedExchange {
             watch.timing.ended = Some(end);
         }
         if let Some(window) = self.window {
-            watch.note_growth(Some(window), None);
+            watch.set_window(Some(window));
         }
         let Some(response) = &self.response else {
             return watch.give_up(Doubt::NoUsage).clone();

@@ -1,14 +1,14 @@
-//! Gives each request to Ollama a window that holds it. It does no I/O: a [`Growth`] tells its host
-//! what to send, and takes the answers.
+//! Keeps Ollama from cutting a prompt. It asks the server each time, since models are made anew and servers restart.
 
-mod delivery;
-mod grower;
+mod fitting;
 mod growth;
+mod host;
 mod ledger;
-mod need;
+mod request;
+mod survey;
 
-pub(crate) use delivery::Delivery;
-pub(crate) use grower::Grower;
-#[cfg(feature = "capi")]
-pub(crate) use grower::GrowthTarget;
-pub(crate) use growth::{Growth, GrowthStep};
+pub(super) use growth::Growth;
+pub(super) use host::{Fit, GrowthStep, WindowChoice};
+pub(crate) use ledger::Ledger;
+pub(super) use ledger::ServerNote;
+pub(super) use request::WindowRequest;

@@ -43,7 +43,7 @@ impl CacheWatch {
         conversations: &Conversations,
         ending: Ending,
         timing: Timing,
-        mut is_ollama: bool,
+        is_ollama: bool,
     ) -> CacheVerdict {
         let Self { layout, earlier } = self;
         let mut counts = CacheCounts {
@@ -55,7 +55,6 @@ impl CacheWatch {
             // The sum of several passes says nothing of what one of them could have read.
             counts.processed = (!usage.is_sum).then_some(usage.processed);
             (counts.cached, counts.written) = (usage.cached, usage.written);
-            is_ollama |= usage.is_ollama;
         }
         let change = earlier
             .as_ref()

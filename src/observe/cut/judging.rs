@@ -1,16 +1,22 @@
 //! From the way a response ended to a verdict, with the anchors of many conversations.
 
-use super::forecast::Forecast;
 use super::rule::{self, Background, Stated};
 use super::shape::Shape;
 use super::store::Store;
 use super::verdict::{Outcome, Verdict};
 use crate::base::doubt::Doubt;
 use crate::response::{Ending, Usage};
-use crate::wire::Server;
+use crate::wire::ServerKind;
 
 /// Ollama is no router, so it does not matter which model its responses name.
 const SERVED_BY_OLLAMA: u64 = 0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Finality {
+    /// The response may not be the client's, so it leaves no anchor.
+    Preview,
+    Final,
+}
 
 pub(crate) struct CutJudge {
     store: Store,
@@ -23,13 +29,14 @@ impl CutJudge {
         }
     }
 
-    /// The size of a request that is about to go to Ollama.
-    pub fn forecast(&self, shape: &Shape) -> Forecast {
-        Forecast::new(shape, self.store.find(shape, SERVED_BY_OLLAMA).as_ref())
-    }
-
-    /// Judges one exchange, and keeps its anchor.
-    pub fn judge(&self, shape: Result<&Shape, Doubt>, ending: Ending, stated: Stated) -> Verdict {
+    /// Judges one exchange.
+    pub fn judge(
+        &self,
+        shape: Result<&Shape, Doubt>,
+        ending: Ending,
+        stated: Stated,
+        finality: Finality,
+    ) -> Verdict {
         let unjudged = |outcome| match shape {
             Ok(shape) => rule::about(shape, outcome, stated),
             Err(_) => Verdict::new(outcome),
@@ -52,15 +59,18 @@ impl CutJudge {
                 ..unjudged(Outcome::Unknown(doubt))
             },
             (_, Err(doubt)) | (Ending::Unknown(doubt), _) => unjudged(Outcome::Unknown(doubt)),
-            (Ending::Usage(usage), Ok(shape)) => self.judge_usage(shape, usage, stated),
+            (Ending::Usage(usage), Ok(shape)) => self.judge_usage(shape, usage, stated, finality),
         }
     }
 
-    fn judge_usage(&self, shape: &Shape, usage: Usage, mut stated: Stated) -> Verdict {
+    fn judge_usage(
+        &self,
+        shape: &Shape,
+        usage: Usage,
+        stated: Stated,
+        finality: Finality,
+    ) -> Verdict {
         let store = &self.store;
-        if usage.is_ollama {
-            stated.server = Server::Ollama;
-        }
         let background = Background {
             stated,
             model: store.recall(shape),
@@ -79,7 +89,7 @@ impl CutJudge {
                 ..refusal
             };
         }
-        let is_ollama = rule::is_ollama(shape, stated);
+        let is_ollama = stated.server == ServerKind::Ollama;
         let counts_thinking = is_ollama && shape.has_format && (shape.thinks || usage.has_thinking);
         // Neither count can be compared with another request's size.
         if usage.is_sum || counts_thinking {
@@ -92,7 +102,9 @@ impl CutJudge {
         };
         let earlier = store.find(shape, served);
         let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
-        store.remember(shape, served, &verdict, lesson, background.model);
+        if finality == Finality::Final {
+            store.remember(shape, served, &verdict, lesson, background.model);
+        }
         verdict
     }
 }

@@ -20,7 +20,7 @@ mod verdict;
 pub use anchor::Anchor;
 pub use floor::{Floor, floor};
 pub(crate) use forecast::Forecast;
-pub(crate) use judging::CutJudge;
+pub(crate) use judging::{CutJudge, Finality};
 pub(crate) use rule::Stated;
 pub use rule::judge;
 pub use shape::Shape;

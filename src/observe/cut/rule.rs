@@ -7,18 +7,30 @@ use super::shape::Shape;
 use super::step::{Step, generous};
 use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
 use crate::base::doubt::Doubt;
-use crate::wire::Server;
+use crate::wire::{Route, ServerKind};
 
 /// What a chat template may add or drop between two requests, in tokens.
 const SLACK: u64 = 32;
 
-/// What the user has said about the server.
+/// What is known of the server, apart from its count.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Stated {
-    pub server: Server,
+    pub server: ServerKind,
     pub window: Option<u64>,
     /// The window that a growing one gave to this request. It goes before all others.
     pub given_window: Option<u64>,
+    /// The prompt was shown to fit before it was sent, or the server would have refused it.
+    pub fits: bool,
+}
+
+impl Stated {
+    /// A response that bears Ollama's marks settles what the server is.
+    pub fn with_marks(mut self, has_ollamas_marks: Option<bool>) -> Self {
+        if has_ollamas_marks == Some(true) {
+            self.server = ServerKind::Ollama;
+        }
+        self
+    }
 }
 
 /// What earlier exchanges have shown of a model.
@@ -51,7 +63,9 @@ pub(super) struct Background {
 /// ```
 pub fn judge(shape: &Shape, anchor: Option<&Anchor>, processed: u64) -> (Verdict, Anchor) {
     let earlier = anchor.and_then(|anchor| anchor.find(shape));
-    let (verdict, lesson) = decide(shape, earlier.as_ref(), processed, Background::default());
+    let mut background = Background::default();
+    background.stated.server = Route::new(shape.format).server_kind(None);
+    let (verdict, lesson) = decide(shape, earlier.as_ref(), processed, background);
     (verdict, Anchor::new(shape, lesson))
 }
 
@@ -118,10 +132,6 @@ fn higher(own_text: u64, anchor: u64) -> (u64, Bound) {
     }
 }
 
-pub(super) fn is_ollama(shape: &Shape, stated: Stated) -> bool {
-    [stated.server, shape.format.api().server].contains(&Server::Ollama)
-}
-
 pub(super) fn decide(
     shape: &Shape,
     earlier: Option<&Match>,
@@ -146,7 +156,7 @@ pub(super) fn decide(
     let windows = Windows {
         known: verdict.window,
         is_asked_for: shape.window.is_some() && stated.given_window.is_none(),
-        is_ollama: is_ollama(shape, stated),
+        is_ollama: stated.server == ServerKind::Ollama,
         model,
     };
     let expected = step.map_or(0, |step| step.expected(windows.likely(processed)));
@@ -173,6 +183,8 @@ pub(super) fn decide(
             Bound::OwnText => bounds.own_doubt.largest(),
             Bound::Anchor => bounds.anchor_doubt.largest(),
         };
+    } else if stated.fits {
+        // Proof goes before suspicion.
     } else if with_slack < expected {
         verdict.outcome = Outcome::Suspected(Evidence::UnderPrediction);
         verdict.expected = Some(expected);

@@ -113,7 +113,7 @@ impl ShapeReader {
             Event::Media if is_system_text => self.add_feature(Feature::ServerState),
             Event::Media => self.total.opaque += 1,
             Event::Reasoning(raw) => self.add_reasoning(raw.len()),
-            Event::Sealed => {
+            Event::Sealed(_) => {
                 self.total.sealed += 1;
                 self.total.opaque += 1;
             }

@@ -108,11 +108,6 @@ impl Step {
         )
     }
 
-    /// The earlier request's size, if it is exact and the step adds only text to it.
-    pub fn earlier_size(&self) -> Option<u64> {
-        self.exact_trend().map(|trend| trend.expected)
-    }
-
     /// The trend, if the earlier size is exact and the step adds only text to it.
     fn exact_trend(&self) -> Option<Trend> {
         let trend = self.trend?;

@@ -77,7 +77,7 @@ public struct Watch: Sendable {
     }
 
     /// Takes the next chunk, split anywhere, and returns the bytes to use. These are the chunk itself, unless
-    /// the settings say `ask_for_usage`.
+    /// the library undoes an edit to the request: a usage that it asked for, or the name of a derived model.
     @discardableResult
     public func feed(_ chunk: Data) -> Data {
         exchange.call { handle, out in
@@ -86,7 +86,7 @@ public struct Watch: Sendable {
     }
 
     /// Says that the response has ended, or that it `failed`. Gives the verdict, and the bytes of an unfinished
-    /// line that `feed` still held; there are none unless the settings say `ask_for_usage`.
+    /// line that `feed` still held; there are none unless it changes the response.
     ///
     /// A failure in a task that is cancelled counts as `abandon`.
     @discardableResult

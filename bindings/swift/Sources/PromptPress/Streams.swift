@@ -75,7 +75,7 @@ public struct WatchedBytes<Base: AsyncSequence>: AsyncSequence where Base.Elemen
     public struct AsyncIterator: AsyncIteratorProtocol {
         fileprivate var base: Base.AsyncIterator
         fileprivate let reading: Reading
-        /// Under `ask_for_usage` the library says which bytes go on. Otherwise each does at once.
+        /// If it changes the response, the library says which bytes go on. Otherwise each does at once.
         fileprivate let isEdited: Bool
         fileprivate var edited = Data()
 

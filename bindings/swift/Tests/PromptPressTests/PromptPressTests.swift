@@ -44,7 +44,9 @@ final class PromptPressTests: XCTestCase {
 
     func testBuiltInProfiles() {
         XCTAssertEqual(Rewriter.lean.compact("\u{1b}[1mdone\u{1b}[0m"), "done")
-        XCTAssert(Rewriter.dense2.compact(String(repeating: "waiting for the server\n", count: 9)).contains("8 more times"))
+        let records = "[" + (1...9).map { #"{"number":\#($0),"state":"open"}"# }.joined(separator: ",") + "]"
+        XCTAssertEqual(Rewriter.lean.compact(records), records)
+        XCTAssertLessThan(Rewriter.dense2.compact(records).count, records.count)
     }
 
     func testBadInput() {
@@ -100,7 +102,7 @@ final class PromptPressTests: XCTestCase {
             let (status, text) =
                 switch request.url?.path {
                 case "/api/show": (200, #"{"model_info":{}}"#)
-                case "/api/ps": (200, #"{"models":[{"model":"m:latest","context_length":512}]}"#)
+                case "/api/tags", "/api/ps": (200, #"{"models":[{"name":"m:latest","digest":"0123456789ab","context_length":512}]}"#)
                 case _ where tokens > window: (400, #"{"error":"the input length exceeds the context length"}"#)
                 default: (200, #"{"done":true,"prompt_eval_count":\#(tokens)}"#)
                 }
@@ -117,7 +119,7 @@ final class PromptPressTests: XCTestCase {
         let (data, response) = try await watch.send(request, with: ollama)
         watch.receive(response)
         watch.feed(data)
-        XCTAssertEqual([watch.finish().verdict?.processed, watch.verdict?.window], [700, 1024])
+        XCTAssertEqual([watch.finish().verdict?.processed, watch.verdict?.window], [700, 2048])
 
         (watch, request) = try begin(words: 2100)
         do {
@@ -129,6 +131,33 @@ final class PromptPressTests: XCTestCase {
         } catch let error as PromptPressError {
             XCTAssertEqual(error.kind, .tooLong)
             XCTAssertEqual(watch.verdict?.outcome, .overflow)
+        }
+    }
+
+    /// The Ollama is the one that .ci/run starts: the model `smol`, with a window of 512 tokens.
+    func testTheWindowGrowsOnV1OfARealOllama() async throws {
+        guard let server = ProcessInfo.processInfo.environment["PROMPTPRESS_OLLAMA_URL"] else {
+            throw XCTSkip("PROMPTPRESS_OLLAMA_URL is not set")
+        }
+        let detector = try Detector(settings: #"{"grow_window": 2048}"#)
+        func ask(words: Int) async throws -> (verdict: Verdict?, body: Data) {
+            let text = String(repeating: "word ", count: words)
+            var request = post(#"{"model":"smol","max_tokens":1,"messages":[{"role":"user","content":"\#(text)"}]}"#)
+            request.url = URL(string: server + "/v1/chat/completions")
+            request.setValue("application/json", forHTTPHeaderField: "Content-Type")
+            let watch = try detector.watch(&request)
+            let (data, response) = try await watch.send(request) { try await URLSession.shared.data(for: $0) }
+            return watch.finish(status: (response as! HTTPURLResponse).statusCode, body: data)
+        }
+        let (verdict, body) = try await ask(words: 1500)
+        XCTAssertEqual(verdict?.outcome, .clear)
+        XCTAssertGreaterThan(verdict?.processed ?? 0, 1500)
+        XCTAssert(String(decoding: body, as: UTF8.self).contains(#""model":"smol""#))
+        do {
+            _ = try await ask(words: 2100)
+            XCTFail("no window holds it")
+        } catch let error as PromptPressError {
+            XCTAssertEqual(error.kind, .tooLong)
         }
     }
 

@@ -1,0 +1,154 @@
+//! A request that takes more than one call.
+
+use super::boundary::guard;
+use super::exchange::{header_lines, promptpress_exchange};
+use super::memory::*;
+use super::status::*;
+use crate::exchange::{ExchangeStep, Hold};
+use crate::response::ResponseHead;
+use std::mem::MaybeUninit;
+use std::task::{Poll, Waker};
+
+/// A step: send the request as it is. Its response is the client's.
+pub const PROMPTPRESS_STEP_PASS: u32 = 0;
+/// A step: send the request with `out_body` as its body and without Accept-Encoding, and give the answer.
+pub const PROMPTPRESS_STEP_SEND: u32 = 1;
+/// A step: call `out_url` by `promptpress_exchange_method`, with `out_body` if there is one and the request's
+/// credentials, and give the answer. If the call fails, give none.
+pub const PROMPTPRESS_STEP_ASK: u32 = 2;
+/// A step: other requests are changing the window. Ask again in some milliseconds.
+pub const PROMPTPRESS_STEP_WAIT: u32 = 3;
+/// A step: the latest response to the request is the client's.
+pub const PROMPTPRESS_STEP_DELIVER: u32 = 4;
+/// A step: no window holds the prompt. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
+pub const PROMPTPRESS_STEP_REFUSE: u32 = 5;
+
+/// A hold: give the answer none of the body.
+pub const PROMPTPRESS_HOLD_NOTHING: u32 = 0;
+/// A hold: give the answer the body's first line.
+pub const PROMPTPRESS_HOLD_FIRST_LINE: u32 = 1;
+/// A hold: give the answer the whole body.
+pub const PROMPTPRESS_HOLD_WHOLE: u32 = 2;
+
+/// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
+/// or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
+/// exchange at once, since others may wait for it.
+///
+/// The exchange has its own copy of the request, so `_body` is not read and may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_exchange_grow(
+    exchange: Option<&mut promptpress_exchange>,
+    _body: *const u8,
+    _body_len: usize,
+    step: Option<&mut MaybeUninit<u32>>,
+    out_url: Option<&mut MaybeUninit<promptpress_buffer>>,
+    out_body: Option<&mut MaybeUninit<promptpress_buffer>>,
+) -> promptpress_status {
+    guard(|| {
+        let (out_url, out_body) = (clear(out_url), clear(out_body));
+        let step = step
+            .ok_or(PROMPTPRESS_NULL_POINTER)?
+            .write(PROMPTPRESS_STEP_PASS);
+        let (out_url, out_body, exchange) = (
+            out_url?,
+            out_body?,
+            exchange.ok_or(PROMPTPRESS_NULL_POINTER)?,
+        );
+        let Some(client) = &exchange.client_body else {
+            return Ok(());
+        };
+        let Poll::Ready(next) = exchange.exchange.poll_step(client, Waker::noop()) else {
+            *step = PROMPTPRESS_STEP_WAIT;
+            return Ok(());
+        };
+        let new_body;
+        (*step, new_body) = match next {
+            ExchangeStep::Send(attempt) => (PROMPTPRESS_STEP_SEND, Some(attempt.body.into())),
+            ExchangeStep::Ask(call) => {
+                (*out_url, exchange.method) =
+                    (promptpress_buffer::new(Some(call.url)), call.method);
+                (PROMPTPRESS_STEP_ASK, call.body.map(String::into_bytes))
+            }
+            ExchangeStep::Deliver => (PROMPTPRESS_STEP_DELIVER, None),
+            ExchangeStep::Refuse(refusal) => (
+                PROMPTPRESS_STEP_REFUSE,
+                Some(exchange.refusal.insert(refusal).body.clone()),
+            ),
+        };
+        *out_body = promptpress_buffer::new(new_body);
+        if matches!(*step, PROMPTPRESS_STEP_DELIVER | PROMPTPRESS_STEP_REFUSE) {
+            exchange.client_body = None;
+        }
+        Ok(())
+    })
+}
+
+/// After `PROMPTPRESS_STEP_ASK`: the call's HTTP method.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_exchange_method(
+    exchange: Option<&promptpress_exchange>,
+) -> promptpress_text {
+    exchange.map_or("GET", |exchange| exchange.method).into()
+}
+
+/// After `PROMPTPRESS_STEP_REFUSE`: returns the response's status, and gives its Content-Type. That is 400 and JSON,
+/// but for a stream on the Responses API. `content_type` may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn promptpress_exchange_refusal_head(
+    exchange: Option<&promptpress_exchange>,
+    content_type: Option<&mut MaybeUninit<promptpress_text>>,
+) -> u16 {
+    let refusal = exchange.and_then(|exchange| exchange.refusal.as_ref());
+    let header = refusal.and_then(|refusal| refusal.headers.first());
+    if let Some(out) = content_type {
+        out.write(header.map_or("application/json", |(_, value)| value).into());
+    }
+    refusal.map_or(0, |refusal| refusal.status)
+}
+
+/// Tells from the head of the response to a step how much of its body to read, as a `PROMPTPRESS_HOLD_` code.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_exchange_hold(
+    exchange: Option<&promptpress_exchange>,
+    http_status: u16,
+    headers: *const u8,
+    headers_len: usize,
+) -> u32 {
+    // SAFETY: the caller passes a pointer with its length.
+    let headers = unsafe { bytes(headers, headers_len) }.unwrap_or_default();
+    match exchange.map(|exchange| {
+        exchange
+            .exchange
+            .hold(&ResponseHead::new(http_status, header_lines(headers)))
+    }) {
+        None | Some(Hold::Nothing) => PROMPTPRESS_HOLD_NOTHING,
+        Some(Hold::FirstLine) => PROMPTPRESS_HOLD_FIRST_LINE,
+        Some(Hold::Whole) => PROMPTPRESS_HOLD_WHOLE,
+    }
+}
+
+/// Takes the answer to a step: its status, its headers as lines of `Name: value`, and as much of its body as
+/// `promptpress_exchange_hold` says. Of a stream that has status 200, none will do.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn promptpress_exchange_answer(
+    exchange: Option<&mut promptpress_exchange>,
+    http_status: u16,
+    headers: *const u8,
+    headers_len: usize,
+    body: *const u8,
+    body_len: usize,
+) -> promptpress_status {
+    guard(|| {
+        // SAFETY: the caller passes each pointer with its length.
+        let (headers, body) = unsafe { (bytes(headers, headers_len)?, bytes(body, body_len)?) };
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
+        exchange
+            .client_body
+            .as_ref()
+            .ok_or(PROMPTPRESS_INVALID_ARGUMENT)?;
+        exchange
+            .exchange
+            .answer(&ResponseHead::new(http_status, header_lines(headers)), body);
+        Ok(())
+    })
+}

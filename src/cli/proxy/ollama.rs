@@ -1,0 +1,91 @@
+//! What the proxy does before an Ollama, beyond the layers.
+
+use crate::cli::client::{AnyBody, whole_body};
+use crate::json::{Tape, Value};
+use crate::settings::{self, Settings};
+use crate::wire::{self, ServerKind};
+use http::{Response, Uri, header};
+use http_body_util::{BodyExt, Limited};
+use tower::BoxError;
+
+const MOST_LIST_BYTES: usize = 64 << 20;
+
+fn server_kind(upstream: &Uri, settings: &Settings) -> ServerKind {
+    let url = format!(
+        "{}/chat/completions",
+        upstream.to_string().trim_end_matches('/')
+    );
+    settings
+        .admit("POST", &url, [])
+        .map_or(ServerKind::Other, |route| {
+            route.server_kind(settings.server)
+        })
+}
+
+pub fn may_be_ollama(upstream: &Uri, settings: &Settings) -> bool {
+    server_kind(upstream, settings) != ServerKind::Other
+}
+
+pub fn changes_nothing(settings: &Settings) -> bool {
+    settings.dry_run || settings::is_switched_off()
+}
+
+/// What the proxy will do about cuts, for the start of its log.
+pub fn plan_for_cuts(upstream: &Uri, settings: &Settings) -> String {
+    let deed = match settings.grow_window {
+        _ if changes_nothing(settings) => {
+            return "this is a dry run: nothing is changed, and a cut prompt is only told"
+                .to_owned();
+        }
+        Some(largest) => format!(
+            "its window grows up to {largest} tokens so that no prompt is cut, and a longer prompt is refused. \
+             --grow-window sets the limit, and --allow-cuts turns this off"
+        ),
+        None if settings.prevent_cut => "a prompt that it would cut is refused".to_owned(),
+        None => "it may cut prompts, and a cut is only told".to_owned(),
+    };
+    match server_kind(upstream, settings) {
+        ServerKind::Ollama => format!("the upstream is Ollama: {deed}"),
+        ServerKind::MaybeOllama => format!("if the upstream is Ollama, {deed}"),
+        ServerKind::Other => "the upstream is not taken for Ollama, so a cut prompt is only told. If it is one, add --server ollama".to_owned(),
+    }
+}
+
+pub fn lists_models(path: &str) -> bool {
+    ["/api/tags", "/v1/models"]
+        .iter()
+        .any(|route| path.ends_with(route))
+}
+
+/// Takes the derived models out of a list, since clients show it to their users.
+pub async fn hide_derived(response: Response<AnyBody>) -> Result<Response<AnyBody>, BoxError> {
+    let (mut head, body) = response.into_parts();
+    let list = Limited::new(body, MOST_LIST_BYTES)
+        .boxed_unsync()
+        .collect()
+        .await?
+        .to_bytes();
+    let Some(shorter) = str::from_utf8(&list).ok().and_then(without_derived) else {
+        return Ok(Response::from_parts(head, whole_body(list)));
+    };
+    head.headers.remove(header::CONTENT_LENGTH);
+    head.headers.remove(header::ETAG);
+    Ok(Response::from_parts(head, whole_body(shorter)))
+}
+
+/// `None` if there is none.
+fn without_derived(list: &str) -> Option<String> {
+    let mut tape = Tape::default();
+    let whole = tape.parse(list).ok()?;
+    let models = whole.get("models").or(whole.get("data"));
+    let is_derived = |model: &Value| {
+        model
+            .get("name")
+            .or(model.get("id"))
+            .string()
+            .is_some_and(|name| wire::is_derived(&name))
+    };
+    let (hidden, shown): (Vec<Value>, Vec<Value>) = models.elements().partition(is_derived);
+    let shown: Vec<&str> = shown.into_iter().map(Value::raw).collect();
+    (!hidden.is_empty()).then(|| list.replacen(models.raw(), &format!("[{}]", shown.join(",")), 1))
+}
