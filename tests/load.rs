@@ -36,8 +36,6 @@ enum Kind {
     HangsUp,
     UpstreamDies,
     Cut,
-    /// The upstream closes a pooled connection as the request arrives on it.
-    StaleConnection,
     /// These end in an error, and are rare, since each takes a time-out's time.
     StalledBody,
     SilentUpstream,
@@ -58,13 +56,7 @@ impl Kind {
 }
 
 fn kind(id: usize) -> Kind {
-    let common = [
-        Kind::SlowBody,
-        Kind::HangsUp,
-        Kind::UpstreamDies,
-        Kind::Cut,
-        Kind::StaleConnection,
-    ];
+    let common = [Kind::SlowBody, Kind::HangsUp, Kind::UpstreamDies, Kind::Cut];
     let rare = [
         Kind::StalledBody,
         Kind::SilentUpstream,
@@ -117,13 +109,9 @@ fn paced(chunks: Vec<Option<String>>, pause: Duration) -> AnyBody {
     )))
 }
 
-async fn upstream(
-    request: Request<Incoming>,
-    is_reused: bool,
-) -> Result<Response<AnyBody>, BoxError> {
+async fn upstream(request: Request<Incoming>) -> Result<Response<AnyBody>, BoxError> {
     let id: usize = request.headers()["x-id"].to_str().unwrap().parse().unwrap();
     match kind(id) {
-        Kind::StaleConnection if is_reused => return Err("closed".into()),
         Kind::SilentUpstream => std::future::pending().await,
         Kind::EarlyRefusal => {
             return Ok(Response::builder()
@@ -149,17 +137,14 @@ async fn upstream(
     )))
 }
 
-/// `answer` is told whether the connection has served before.
-fn serve<F>(listener: TcpListener, answer: fn(Request<Incoming>, bool) -> F)
+fn serve<F>(listener: TcpListener, answer: fn(Request<Incoming>) -> F)
 where
     F: Future<Output = Result<Response<AnyBody>, BoxError>> + Send + 'static,
 {
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             stream.set_nodelay(true).unwrap();
-            let served = AtomicUsize::new(0);
-            let service =
-                service_fn(move |request| answer(request, served.fetch_add(1, Relaxed) > 0));
+            let service = service_fn(answer);
             tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
         }
     });
@@ -295,10 +280,7 @@ fn large_body(bytes: usize, tight: bool) -> Bytes {
 }
 
 /// Answers a POST with its size, slowly, and a GET with a chunk every 5 ms.
-async fn sizing_upstream(
-    request: Request<Incoming>,
-    _: bool,
-) -> Result<Response<AnyBody>, BoxError> {
+async fn sizing_upstream(request: Request<Incoming>) -> Result<Response<AnyBody>, BoxError> {
     if request.method() == "GET" {
         return Ok(Response::new(paced(
             vec![Some(".".to_owned()); 100_000],

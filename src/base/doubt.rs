@@ -15,6 +15,8 @@ named_enum! {
         UnreadResponse = "unread_response",
         /// The request is too large, compressed or not JSON.
         UnreadRequest = "unread_request",
+        /// The server is one that cuts, and nothing shows that it has not.
+        Unproven = "unproven",
         /// The request lets the server drop or re-render the prompt.
         NoBound = "no_bound",
         /// The request only counts, caches or queues.

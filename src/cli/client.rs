@@ -63,7 +63,7 @@ impl HttpClient {
         })
     }
 
-    /// A server may close an idle connection just as it is used again. The request then goes once more.
+    /// A server may close an idle connection just as it is used again. A request that it can't have read then goes once more.
     pub async fn send_whole(
         &self,
         request: Request<Bytes>,
@@ -72,7 +72,9 @@ impl HttpClient {
             .send_on(&self.pooled, request.clone().map(whole_body))
             .await
         {
-            Err(error) if was_stale(&error) => self.send_once(request.map(whole_body)).await,
+            Err(error) if may_repeat(&error, request.method().is_safe()) => {
+                self.send_once(request.map(whole_body)).await
+            }
             outcome => outcome,
         }
     }
@@ -126,10 +128,12 @@ impl HttpClient {
     }
 }
 
-fn was_stale(error: &legacy::Error) -> bool {
+fn may_repeat(error: &legacy::Error, is_safe: bool) -> bool {
     let mut extras = Extensions::new();
     if let Some(connection) = error.connect_info() {
         connection.get_extras(&mut extras);
     }
-    extras.get().is_some_and(LinkUsage::is_stale)
+    extras
+        .get()
+        .is_some_and(|usage: &LinkUsage| usage.may_repeat(is_safe))
 }

@@ -10,16 +10,17 @@ use hyper_util::rt::TokioIo;
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceExt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// A server that closes with bytes unread resets the connection, and that is known within this time.
+const MOST_ROUND_TRIP: Duration = Duration::from_millis(300);
 
 pub type Connector = BoxCloneSyncService<Uri, TokioIo<Link>, BoxError>;
 
@@ -77,19 +78,22 @@ pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
             .with_root_certificates(rustls::RootCertStore::empty());
         HttpsConnectorBuilder::new().with_tls_config(no_roots.with_no_client_auth())
     };
-    let link = move |stream| {
-        TokioIo::new(Link {
-            stream: TokioIo::new(stream),
-            is_relayed,
-            usage: LinkUsage::default(),
-            is_deaf: false,
-        })
-    };
-    let connector = tls
-        .https_or_http()
-        .enable_http1()
-        .wrap_connector(base)
-        .map_response(link);
+    let secured = tls.https_or_http().enable_http1().wrap_connector(base);
+    let connector = tower::service_fn(move |server| {
+        let (secured, began) = (secured.clone(), Instant::now());
+        secured
+            .map_response(move |stream| {
+                TokioIo::new(Link {
+                    stream: TokioIo::new(stream),
+                    is_relayed,
+                    usage: LinkUsage(Arc::new(Mutex::new(LinkState::Busy))),
+                    // Looking up the name and the handshakes take two round trips or more.
+                    round_trip: (began.elapsed() / 2).min(MOST_ROUND_TRIP),
+                    is_deaf: false,
+                })
+            })
+            .oneshot(server)
+    });
     Ok((
         BoxCloneSyncService::new(connector),
         credentials.filter(|_| is_relayed),
@@ -117,25 +121,36 @@ fn is_loopback(server: &Uri) -> bool {
 }
 
 /// How far a connection is with its latest request. It stands in the extensions of its responses.
-#[derive(Clone, Default)]
-pub struct LinkUsage(Arc<AtomicU8>);
+#[derive(Clone)]
+pub struct LinkUsage(Arc<Mutex<LinkState>>);
+
+#[derive(Clone, Copy)]
+enum LinkState {
+    /// It is new, or a response has begun.
+    Busy,
+    Idle,
+    /// It has served before, and no byte has come for the request that began to leave at this time.
+    AskedAgain(Instant),
+    /// It closed before the server can have read that request.
+    Unread,
+}
 
 impl LinkUsage {
-    // At 0, it is new or a response has begun.
-    const ANSWERED: u8 = 1;
-    const ASKED_AGAIN: u8 = 2;
+    fn state(&self) -> MutexGuard<'_, LinkState> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 
     pub fn note_response(&self) {
-        self.0.store(Self::ANSWERED, Relaxed);
+        *self.state() = LinkState::Idle;
     }
 
-    /// Whether it has served before, and no byte has come for the latest request.
-    pub fn is_stale(&self) -> bool {
-        self.0.load(Relaxed) != 0
-    }
-
-    fn advance(&self, from: u8, to: u8) {
-        let _ = self.0.compare_exchange(from, to, Relaxed, Relaxed);
+    /// Whether a request that failed on it may go once more. One that changes nothing may have been read.
+    pub fn may_repeat(&self, is_safe: bool) -> bool {
+        match *self.state() {
+            LinkState::Busy => false,
+            LinkState::Idle | LinkState::Unread => true,
+            LinkState::AskedAgain(_) => is_safe,
+        }
     }
 }
 
@@ -143,11 +158,26 @@ pub struct Link {
     stream: TokioIo<MaybeHttpsStream<TokioIo<TcpStream>>>,
     is_relayed: bool,
     usage: LinkUsage,
+    round_trip: Duration,
     /// The server takes no more bytes.
     is_deaf: bool,
 }
 
 impl Link {
+    /// Whether a connection that has ended `waited` after a request began to leave can't have delivered it: the
+    /// server closed before the request arrived, or with some of it unread.
+    fn was_unread(&self, waited: Duration, end: &io::Result<()>) -> bool {
+        let socket = match self.stream.inner() {
+            MaybeHttpsStream::Http(socket) => socket.inner(),
+            MaybeHttpsStream::Https(tls) => tls.inner().get_ref().0.inner().inner(),
+        };
+        let was_reset = end
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::ConnectionReset)
+            || matches!(socket.take_error(), Ok(Some(_)));
+        self.is_deaf || waited < self.round_trip || (was_reset && waited < MOST_ROUND_TRIP)
+    }
+
     /// A server may answer and close before it has the whole body. Its answer is still there to be
     /// read, so the rest of the body is dropped and not taken for a failure.
     fn write<T: Copy>(
@@ -188,8 +218,17 @@ impl AsyncRead for Link {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         let outcome = Pin::new(&mut self.stream).poll_read(cx, buffer);
-        if buffer.filled().len() > before {
-            self.usage.advance(LinkUsage::ASKED_AGAIN, 0);
+        let mut state = self.usage.state();
+        match (*state, &outcome) {
+            (LinkState::AskedAgain(_), _) if buffer.filled().len() > before => {
+                *state = LinkState::Busy
+            }
+            (LinkState::AskedAgain(since), Poll::Ready(end))
+                if self.was_unread(since.elapsed(), end) =>
+            {
+                *state = LinkState::Unread
+            }
+            _ => {}
         }
         outcome
     }
@@ -209,8 +248,11 @@ impl AsyncWrite for Link {
         cx: &mut Context<'_>,
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.usage
-            .advance(LinkUsage::ANSWERED, LinkUsage::ASKED_AGAIN);
+        let mut state = self.usage.state();
+        if let LinkState::Idle = *state {
+            *state = LinkState::AskedAgain(Instant::now());
+        }
+        drop(state);
         let length = slices.iter().map(|slice| slice.len()).sum();
         self.write(length, |stream| stream.poll_write_vectored(cx, slices))
     }

@@ -4,7 +4,7 @@ use crate::base::doubt::Doubt;
 use crate::cli::options::{self, DetectingFlags};
 use crate::cli::traffic;
 use crate::observe::cut::{Outcome, Verdict};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
 use std::io::Write;
@@ -27,15 +27,15 @@ impl Replay {
         let (settings, mut out) = (detector.settings(), std::io::stdout().lock());
         let failures =
             traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
-                let path = exchange
-                    .path
-                    .as_ref()
-                    .context("an exchange needs `path`, as a string")?;
+                ensure!(
+                    exchange.path.is_some() || exchange.may_lack_response,
+                    "an exchange needs `path`, as a string"
+                );
                 ensure!(
                     exchange.response.is_some() || exchange.may_lack_response,
                     "an exchange needs `status`, as a number, and `response`, as a string"
                 );
-                let verdict = match settings.admit("POST", path, []) {
+                let verdict = match exchange.route(settings, None) {
                     Ok(route) => exchange.judge(&detector, &route),
                     Err(_) => Verdict::new(Outcome::Unknown(Doubt::UnknownRoute)),
                 };

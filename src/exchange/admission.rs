@@ -5,7 +5,7 @@ use super::watch::Watch;
 use super::window::{Ledger, WindowRequest};
 use crate::base::reason::Reason;
 use crate::rewrite::{Report, Rewriter, Rewritten};
-use crate::wire::{ErrorApi, Route, ServerKind};
+use crate::wire::{ErrorApi, Route};
 use bytes::Bytes;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -50,9 +50,7 @@ impl Admission {
         let (fields, server, largest_window) =
             (&watch.fields, watch.server(), policy.largest_window());
         let has_question = match largest_window {
-            None => {
-                policy.settings.asks_server && fields.lacks_usage() && server != ServerKind::Ollama
-            }
+            None => policy.settings.asks_server,
             // Here `truncate: false` is all that it takes to refuse.
             Some(largest) if route.is_ollamas() => {
                 largest > 0 && !route.embeds() && fields.allows_cut != Some(true)

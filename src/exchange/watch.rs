@@ -139,9 +139,8 @@ impl Watch {
         })?;
         let shape = shape_reader.finish(route)?;
         self.fields = fields;
-        self.cache = layout_reader.and_then(|reader| {
-            CacheWatch::begin(self.detector.conversations(), reader, route, body)
-        });
+        self.cache = layout_reader
+            .and_then(|reader| CacheWatch::begin(self.detector.conversations(), reader, route));
         Ok(shape)
     }
 
@@ -169,6 +168,7 @@ impl Watch {
     /// Edits the body that was read, if there is anything to do, and makes ready to undo that in the response.
     pub(super) fn edit_fields(&mut self, body: &[u8], edits: &FieldEdits) -> Option<Vec<u8>> {
         self.editor = None;
+        self.stated.fits = self.fields.forbids_cut(edits);
         if !self.fields.are_changed_by(edits) {
             return None;
         }
@@ -191,7 +191,8 @@ impl Watch {
             self.stated.server = ServerKind::Ollama;
         }
         self.set_window(choice.window);
-        self.stated.fits = matches!(choice.fit, Fit::Proven | Fit::NeverCut);
+        self.stated.fits |= matches!(choice.fit, Fit::Proven | Fit::NeverCut);
+        self.stated.digest = choice.digest;
         self.ends_on_cut = choice.fit == Fit::Unproven;
         self.notice_for_ollama = choice.notice;
         self.server_note = choice.server_note;
@@ -200,6 +201,12 @@ impl Watch {
     /// Tells which window the request was given.
     pub(crate) fn set_window(&mut self, window: Option<u64>) {
         self.stated.given_window = window;
+    }
+
+    /// Tells that a recorded request was shown to fit.
+    #[cfg(feature = "cli")]
+    pub(crate) fn set_shown_to_fit(&mut self) {
+        self.stated.fits = true;
     }
 
     /// Makes ready for a response of ours, and tells whether the client has asked for a stream.
@@ -393,6 +400,10 @@ impl Watch {
             format: self.route.as_ref().map(Route::format),
             tag: self.tag.take(),
             notices,
+            billed: match ending {
+                Ending::Usage(usage) => usage.billed,
+                _ => verdict.billed,
+            },
             ..verdict
         }
     }

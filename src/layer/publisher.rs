@@ -16,6 +16,8 @@ pub(super) struct VerdictPublisher {
     handle: VerdictHandle,
     /// Only its notices are told.
     only_grows: bool,
+    /// The bytes of its `Content-Length` that are still to come. A server that passes it on does not ask for more.
+    left: Option<usize>,
 }
 
 impl VerdictPublisher {
@@ -27,6 +29,7 @@ impl VerdictPublisher {
             hook: layer.on_verdict.clone(),
             handle,
             only_grows: layer.engine.only_grows,
+            left: None,
         })
     }
 
@@ -38,6 +41,10 @@ impl VerdictPublisher {
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
         self.handle.errors = self.watch.errors();
+        self.left = response
+            .headers
+            .get(http::header::CONTENT_LENGTH)
+            .and_then(|length| length.to_str().ok()?.parse().ok());
         if self.changes_response() {
             response.headers.remove(http::header::CONTENT_LENGTH);
         }
@@ -57,8 +64,12 @@ impl VerdictPublisher {
 
     /// Returns the bytes to pass on.
     pub fn feed(&mut self, mut chunk: Bytes) -> Bytes {
+        self.left = self.left.and_then(|left| left.checked_sub(chunk.len()));
         if let Cow::Owned(changed) = self.watch.feed(&chunk) {
             chunk = changed.into();
+        }
+        if self.left == Some(0) {
+            self.watch.finish();
         }
         self.publish();
         chunk

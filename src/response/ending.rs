@@ -19,15 +19,48 @@ pub(crate) enum Ending {
 pub(crate) struct Usage {
     /// The whole prompt's size in tokens.
     pub processed: u64,
+    /// The same under the lowest and the highest reading of the counts.
+    pub least: u64,
+    pub most: u64,
+    /// The size was stated before the reply, and not after it.
+    pub is_provisional: bool,
     /// The parts of that which were read from the cache, and written to it.
     pub cached: Option<u64>,
     pub written: Option<u64>,
     /// The size covers several passes.
     pub is_sum: bool,
-    /// The reply has no tokens.
-    pub is_empty: bool,
+    /// If those are listed: what the first one read from the cache. The other counts are then the last one's.
+    pub cached_at_first: Option<u64>,
+    pub reply: Option<u64>,
+    pub billed: BilledTokens,
     /// The reply holds thinking. It is looked for only on request.
     pub has_thinking: bool,
     /// Hashes the model and provider that answered.
     pub served: u64,
+}
+
+/// Tokens, by the price that they have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct BilledTokens {
+    /// Those of the prompt that did not go through the cache.
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// A part of `cache_write`.
+    pub cache_write_for_an_hour: u64,
+    pub output: u64,
+}
+
+impl std::iter::Sum for BilledTokens {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, more| Self {
+            input: sum.input.saturating_add(more.input),
+            cache_read: sum.cache_read.saturating_add(more.cache_read),
+            cache_write: sum.cache_write.saturating_add(more.cache_write),
+            cache_write_for_an_hour: sum
+                .cache_write_for_an_hour
+                .saturating_add(more.cache_write_for_an_hour),
+            output: sum.output.saturating_add(more.output),
+        })
+    }
 }

@@ -1,17 +1,19 @@
 //! What a response's events say, put together.
 
-use super::ending::{Ending, Usage};
+use super::ending::{BilledTokens, Ending, Usage};
 use super::overflow;
 use crate::base::doubt::Doubt;
 use crate::base::hash::hash;
 use crate::json::Tape;
-use crate::wire::{MOST_SIZE_PARTS, Origin, ReplyEvent, ResponseApi};
+use crate::wire::{Origin, ReplyEvent, ResponseApi, StatedCounts};
 
 pub(super) struct Events {
     pub api: &'static ResponseApi,
     tape: Tape,
-    /// The latest count for each part of the prompt's size.
-    size_parts: [Option<u64>; MOST_SIZE_PARTS],
+    /// The latest of each count.
+    counts: StatedCounts,
+    /// The sum over the passes, if they are listed.
+    listed_bill: Option<BilledTokens>,
     pub usage: Usage,
     pub ending: Option<Ending>,
     /// `None` until an event has come that is no error.
@@ -23,7 +25,8 @@ impl Events {
         Self {
             api,
             tape: Tape::default(),
-            size_parts: [None; MOST_SIZE_PARTS],
+            counts: StatedCounts::default(),
+            listed_bill: None,
             usage: Usage::default(),
             ending: None,
             has_ollamas_marks: None,
@@ -56,18 +59,22 @@ impl Events {
             return;
         }
         self.usage.is_sum |= event.sums_passes();
-        if let Some(tokens) = event.reply_size() {
-            self.usage.is_empty = tokens == 0;
+        let stated = event.counts();
+        self.counts = stated.or(self.counts);
+        self.counts.size_parts[0] = self.counts.size_parts[0].or(event.spare_size());
+        let states_size = stated.size_parts.iter().any(Option::is_some);
+        if stated.size_parts[0].or(event.spare_size()).is_some() {
+            self.usage.is_provisional = event.opens_stream();
         }
-        let [cached, written] = event.cache_counts();
-        self.usage.cached = cached.or(self.usage.cached);
-        self.usage.written = written.or(self.usage.written);
-        let stated = event.size_parts();
-        for (latest, count) in self.size_parts.iter_mut().zip(stated) {
-            *latest = count.or(*latest);
+        if let Some((first, _)) = event.listed_passes().find(|(_, is_own)| *is_own) {
+            self.usage.cached_at_first = first.cached;
+            self.listed_bill = Some(
+                event
+                    .listed_passes()
+                    .map(|(counts, _)| self.billed(counts))
+                    .sum(),
+            );
         }
-        self.size_parts[0] = self.size_parts[0].or(event.spare_size());
-        let states_size = stated.iter().any(Option::is_some);
         let Origin { names, is_ollama } = event.origin();
         self.has_ollamas_marks = self.has_ollamas_marks.max(Some(is_ollama));
         if states_size && let Some([model, provider]) = names {
@@ -78,10 +85,55 @@ impl Events {
         }
     }
 
+    /// The prompt's size by the API's own rules, or by a gateway's where those can't hold.
+    fn size(&self, counts: StatedCounts) -> u64 {
+        let (stated, in_cache) = (counts.size_parts.iter().flatten().sum(), in_cache(counts));
+        if stated < in_cache {
+            stated + in_cache
+        } else {
+            stated
+        }
+    }
+
+    fn billed(&self, counts: StatedCounts) -> BilledTokens {
+        let cache_write = counts.written.unwrap_or(0);
+        BilledTokens {
+            input: self.size(counts) - in_cache(counts),
+            cache_read: counts.cached.unwrap_or(0),
+            cache_write,
+            cache_write_for_an_hour: counts.written_for_an_hour.unwrap_or(0).min(cache_write),
+            output: counts.reply.unwrap_or(0),
+        }
+    }
+
     pub fn usage(&self) -> Option<Usage> {
-        let processed = self.size_parts.iter().flatten().sum();
-        (processed > 0).then_some(Usage {
+        let StatedCounts {
+            size_parts: [input, ..],
+            cached,
+            written,
+            reply,
+            ..
+        } = self.counts;
+        let (processed, input, in_cache) = (
+            self.size(self.counts),
+            input.unwrap_or(0),
+            in_cache(self.counts),
+        );
+        // Gateways leave the cache's tokens out of the input's count, or have them in it once or twice.
+        let has_sum = self.api.size_parts.len() > 1;
+        let least = match input.checked_sub(in_cache) {
+            None => processed,
+            Some(rest) if !has_sum && rest >= in_cache => rest,
+            Some(_) => input,
+        };
+        (processed > 0).then(|| Usage {
             processed,
+            least,
+            most: processed.max(input + in_cache),
+            cached,
+            written,
+            reply,
+            billed: self.listed_bill.unwrap_or_else(|| self.billed(self.counts)),
             ..self.usage
         })
     }
@@ -93,4 +145,8 @@ impl Events {
             .map_or(Ending::Unknown(Doubt::NoUsage), Ending::Usage);
         self.ending.get_or_insert(ending);
     }
+}
+
+fn in_cache(counts: StatedCounts) -> u64 {
+    counts.cached.unwrap_or(0) + counts.written.unwrap_or(0)
 }

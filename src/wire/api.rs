@@ -74,8 +74,8 @@ pub(crate) struct ResponseApi {
     /// those written to it. The first that is there counts.
     pub cached: &'static [&'static [&'static str]],
     pub written: &'static [&'static [&'static str]],
-    /// The member of the usage object that counts the reply.
-    pub reply_size: Option<&'static str>,
+    /// Paths within the usage object whose counts add up to the reply.
+    pub reply_parts: &'static [&'static [&'static str]],
     pub end: StreamEnd,
 }
 

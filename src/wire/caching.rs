@@ -1,23 +1,24 @@
 //! What a format must say about its provider's prompt cache.
 
-use crate::base::chars;
-use crate::json::Value;
-use memchr::memmem;
+use crate::json::{Kind, Value};
 use std::time::Duration;
 
 pub(super) const MINUTE: Duration = Duration::from_secs(60);
 pub(super) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// A marker's `ttl` stands within this many bytes of its key.
-const MARKER_BYTES: usize = 80;
+/// How many blocks before a marker an entry is looked for.
+pub(crate) const BLOCKS_LOOKED_BACK: u32 = 20;
+/// No marker stands deeper than in a block of a result of a message.
+const MOST_MARKER_DEPTH: u8 = 2;
 
 pub(crate) struct CacheApi {
-    /// The top-level fields that the prompt is made of, and those that spoil the cache if they change.
+    /// The top-level fields that the prompt is made of, and those that spoil the cache if they change. A dot
+    /// leads to a member of one.
     pub fields: &'static [(&'static str, Section)],
     /// The members of a field for tools under which several stand.
     pub tool_lists: &'static [&'static str],
-    /// The key of the markers that say what to cache, if this model caches only by them.
-    pub marker: fn(&str) -> Option<&'static str>,
+    /// Whether this model caches only up to markers.
+    pub needs_markers: fn(&str) -> bool,
     /// No model caches a prompt under the first size, and each caches one from the second on.
     pub least_tokens: [u64; 2],
     /// How long an entry lives at most, unless the request says otherwise.
@@ -27,88 +28,173 @@ pub(crate) struct CacheApi {
 }
 
 /// The parts of a request, in the order in which a cache takes them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Section {
     Tools,
     System,
     /// A field that is no text, but that the cache goes by.
     Option,
+    /// The same, for Claude behind a gateway.
+    ClaudesOption,
     History,
 }
 
-/// Whether an item stays out of the cached prompt: a tool that is loaded on demand, or the line in
-/// which Claude Code hashes each request.
+/// Whether an item stays out of the cached prompt, as a tool does that is loaded on demand.
 pub(crate) fn is_outside_prompt(section: Section, item: Value) -> bool {
     match section {
         Section::Tools => item.get("defer_loading").raw() == "true",
-        Section::System => item
-            .get("text")
-            .or(item)
-            .raw()
-            .starts_with("\"x-anthropic-billing-header:"),
-        Section::Option => !item.is_set(),
-        Section::History => false,
+        Section::Option | Section::ClaudesOption => !item.is_set(),
+        Section::System | Section::History => false,
     }
 }
 
-/// The marker of Claude's models, also behind a gateway.
-pub(super) fn claudes_marker(model: &str) -> Option<&'static str> {
-    model.contains("claude").then_some("\"cache_control\"")
+/// The line in which Claude Code hashes each request. Only Anthropic leaves it out of the prompt.
+pub(crate) fn is_billing_line(item: Value) -> bool {
+    item.get("text")
+        .or(item)
+        .raw()
+        .starts_with("\"x-anthropic-billing-header:")
+}
+
+pub(crate) fn is_claude(model: &str) -> bool {
+    model.to_ascii_lowercase().contains("claude")
+}
+
+/// The steps in which a model's hits end, in tokens. A smaller loss means nothing.
+pub(crate) fn cache_step(model: &str) -> u64 {
+    if model.contains("gpt-5.5") { 2048 } else { 256 }
+}
+
+/// The blocks of a tool, a system text or a message, and the markers among them.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ItemBlocks {
+    pub count: u16,
+    /// The same, if a run of calls or of results counts as one, as on Anthropic's own API.
+    pub runs: u16,
+    pub short_markers: u8,
+    pub long_markers: u8,
+}
+
+impl ItemBlocks {
+    pub fn of(item: Value) -> Self {
+        let mut blocks = Self::default();
+        blocks.read(item, 0);
+        Self {
+            count: blocks.count.max(1),
+            runs: blocks.runs.max(1),
+            ..blocks
+        }
+    }
+
+    fn read(&mut self, value: Value, depth: u8) {
+        let [content, output, claudes, bedrocks, openais] = value.fields([
+            "content",
+            "output",
+            "cache_control",
+            "cachePoint",
+            "prompt_cache_breakpoint",
+        ]);
+        let marker = claudes.or(bedrocks).or(openais);
+        if marker.is_set() {
+            let count = if marker.get("ttl").is("1h") {
+                &mut self.long_markers
+            } else {
+                &mut self.short_markers
+            };
+            *count = count.saturating_add(1);
+        }
+        let list = content.or(output);
+        if list.kind() != Kind::Array || depth == MOST_MARKER_DEPTH {
+            return;
+        }
+        let mut was_of_tool = false;
+        list.each_element(|block| {
+            if depth == 0 {
+                let kind = block.get("type");
+                let is_of_tool = kind.is("tool_use") || kind.is("tool_result");
+                self.count = self.count.saturating_add(1);
+                self.runs = self
+                    .runs
+                    .saturating_add(u16::from(!(is_of_tool && was_of_tool)));
+                was_of_tool = is_of_tool;
+            }
+            self.read(block, depth + 1);
+        });
+    }
+
+    pub fn markers(self) -> u32 {
+        u32::from(self.short_markers) + u32::from(self.long_markers)
+    }
 }
 
 /// What a request asks of the cache.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CacheTerms {
-    /// `None` if the cache needs no markers.
-    pub has_markers: Option<bool>,
-    /// How long its shortest-lived and its longest-lived part stay at most, if it says so.
-    pub lifetimes: Option<[Duration; 2]>,
+    pub needs_markers: bool,
+    /// How many it has, by their lifetime.
+    pub short_markers: u32,
+    pub long_markers: u32,
+    /// One of them is at the top level, and so stands on the last block.
+    pub has_top_marker: bool,
+    /// The request asks for OpenAI's markers, which have no lifetime of their own.
+    is_explicit: bool,
+    /// How long entries stay at least, and at most, where the request says so.
+    pub least_lifetime: Option<Duration>,
+    most_lifetime: Option<Duration>,
 }
 
 impl CacheTerms {
     /// Looks at a top-level field.
     pub fn take(&mut self, key: &str, value: Value) {
-        let stated = match key {
-            "prompt_cache_options" => {
-                if value.get("mode").is("explicit") {
-                    self.has_markers = Some(false);
-                }
-                value.get("ttl")
-            }
-            "prompt_cache_retention" | "keep_alive" => value,
-            _ => return,
+        let stated = |value: Value| {
+            value
+                .is_set()
+                .then(|| duration(value.raw()).unwrap_or(Duration::MAX))
         };
-        if stated.is_set() && !stated.is("in_memory") {
-            self.lifetimes = Some([duration(stated.raw()).unwrap_or(Duration::MAX); 2]);
+        match key {
+            "cache_control" if value.is_set() => {
+                self.has_top_marker = true;
+                *(if value.get("ttl").is("1h") {
+                    &mut self.long_markers
+                } else {
+                    &mut self.short_markers
+                }) += 1;
+            }
+            "prompt_cache_options" => {
+                self.is_explicit = value.get("mode").is("explicit");
+                self.needs_markers |= self.is_explicit;
+                self.least_lifetime = stated(value.get("ttl"));
+            }
+            "prompt_cache_retention" if value.is("in_memory") => self.most_lifetime = Some(HOUR),
+            "prompt_cache_retention" | "keep_alive" => self.most_lifetime = stated(value),
+            _ => {}
         }
     }
 
-    /// Looks for markers. A key's closing quote has no backslash before it, so no text is taken for one.
-    pub fn find_markers(&mut self, api: &CacheApi, model: &str, body: &str) {
-        let explicit = self.has_markers.map(|_| "\"prompt_cache_breakpoint\"");
-        let Some(key) = explicit.or((api.marker)(model)) else {
-            return;
-        };
-        self.has_markers = Some(false);
-        for at in memmem::find_iter(body.as_bytes(), key) {
-            let rest = body[at + key.len()..].trim_start_matches([':', ' ', '\n', '\r', '\t']);
-            if rest.starts_with("null") {
-                continue;
-            }
-            self.has_markers = Some(true);
-            if explicit.is_none() {
-                let marker = rest[..chars::boundary_before(rest, MARKER_BYTES)]
-                    .split('}')
-                    .next();
-                let lifetime = if marker.is_some_and(|marker| marker.contains("\"1h\"")) {
-                    HOUR
-                } else {
-                    5 * MINUTE
-                };
-                let [shortest, longest] = self.lifetimes.unwrap_or([lifetime; 2]);
-                self.lifetimes = Some([shortest.min(lifetime), longest.max(lifetime)]);
-            }
+    pub fn add(&mut self, blocks: ItemBlocks) {
+        self.short_markers += u32::from(blocks.short_markers);
+        self.long_markers += u32::from(blocks.long_markers);
+    }
+
+    pub fn markers(&self) -> u32 {
+        self.short_markers + self.long_markers
+    }
+
+    /// Whether the markers are Claude's, which set lifetimes and look back.
+    pub fn has_claudes_markers(&self) -> bool {
+        self.markers() > 0 && !self.is_explicit && self.least_lifetime.is_none()
+    }
+
+    /// How long its shortest-lived and its longest-lived part stay at most.
+    pub fn lifetimes(&self, api: &CacheApi) -> [Duration; 2] {
+        if !self.has_claudes_markers() || !(self.needs_markers || self.long_markers > 0) {
+            return [self.most_lifetime.unwrap_or(api.lifetime); 2];
         }
+        let lifetime = |is_long| if is_long { HOUR } else { 5 * MINUTE };
+        [
+            lifetime(self.short_markers == 0),
+            lifetime(self.long_markers > 0),
+        ]
     }
 }
 

@@ -1,7 +1,7 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
 use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
-use super::caching::{CacheApi, HOUR, Section, claudes_marker};
+use super::caching::{CacheApi, DAY, Section, is_claude};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use super::server::Server;
@@ -61,7 +61,7 @@ pub(super) static API: Api = Api {
             &["prompt_tokens_details", "cache_write_tokens"],
             &["cache_creation_input_tokens"],
         ],
-        reply_size: Some("completion_tokens"),
+        reply_parts: &[&["completion_tokens"]],
         end: StreamEnd::Usage,
     },
     errors: &ERRORS,
@@ -80,11 +80,14 @@ pub(super) static CACHE: CacheApi = CacheApi {
         ("verbosity", Section::Option),
         ("reasoning_effort", Section::Option),
         ("parallel_tool_calls", Section::Option),
+        ("tool_choice", Section::ClaudesOption),
+        ("reasoning", Section::ClaudesOption),
+        ("thinking", Section::ClaudesOption),
     ],
     tool_lists: &[],
-    marker: claudes_marker,
+    needs_markers: is_claude,
     least_tokens: [1024, 4096],
-    lifetime: HOUR,
+    lifetime: DAY,
     omits_zero: false,
 };
 

@@ -1,7 +1,7 @@
 //! Bedrock Converse.
 
 use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
-use super::caching::{CacheApi, MINUTE, Section};
+use super::caching::{CacheApi, MINUTE, Section, is_claude};
 use super::errors::ErrorApi;
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use super::server::Server;
@@ -44,7 +44,7 @@ pub(super) static API: Api = Api {
         spare_size: None,
         cached: &[&["cacheReadInputTokens"]],
         written: &[&["cacheWriteInputTokens"]],
-        reply_size: None,
+        reply_parts: &[&["outputTokens"]],
         end: StreamEnd::MetadataFrame,
     },
     errors: &ERRORS,
@@ -54,12 +54,13 @@ pub(super) static API: Api = Api {
 static CACHE: CacheApi = CacheApi {
     fields: &[
         ("toolConfig", Section::Tools),
+        ("toolConfig.toolChoice", Section::Option),
         ("system", Section::System),
         ("messages", Section::History),
         ("additionalModelRequestFields", Section::Option),
     ],
     tool_lists: &["tools"],
-    marker: |model| model.contains("claude").then_some("\"cachePoint\""),
+    needs_markers: is_claude,
     least_tokens: [512, 4096],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: true,

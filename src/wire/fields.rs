@@ -101,6 +101,11 @@ impl RequestFields {
         self.hides_usage && self.asks_for_stream && !matches!(self.include_usage, FieldSlot::Closed)
     }
 
+    /// Whether, after `edits`, Ollama refuses a prompt that is too long.
+    pub fn forbids_cut(&self, edits: &FieldEdits) -> bool {
+        self.is_ollamas && self.allows_cut.map_or(edits.forbids_cut, |allows| !allows)
+    }
+
     /// Whether `edits` change anything.
     pub fn are_changed_by(&self, edits: &FieldEdits) -> bool {
         self.changes(edits).next().is_some()

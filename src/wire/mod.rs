@@ -25,7 +25,10 @@ mod plain_text;
 mod responses;
 
 pub(crate) use api::{Purpose, ResponseApi, StreamEnd};
-pub(crate) use caching::{CacheApi, CacheTerms, Section, is_outside_prompt};
+pub(crate) use caching::{
+    BLOCKS_LOOKED_BACK, CacheApi, CacheTerms, ItemBlocks, Section, cache_step, is_billing_line,
+    is_claude, is_outside_prompt,
+};
 pub(crate) use errors::{ErrorApi, ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
 pub(crate) use fields::{FieldEdits, RequestFields, WindowCarrier, model_member};
@@ -37,7 +40,7 @@ pub(crate) use ollama_models::{
 #[cfg(feature = "cli")]
 pub(crate) use ollama_models::{former_derived_window, is_derived};
 pub(crate) use ollama_probe::{Probe, RunnerOptions, TOKENS_PER_MEDIUM};
-pub(crate) use reply::{MOST_SIZE_PARTS, Origin, ReplyEvent};
+pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;
 pub(crate) use route::{errors_for, path_of};

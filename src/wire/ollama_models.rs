@@ -1,5 +1,6 @@
 //! Ollama's routes that list, describe and derive models.
 
+use crate::base::hash::hash;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -194,6 +195,10 @@ impl ListedModel {
     fn window_derived_from(&self, model: &Self) -> Option<u64> {
         let (digits, window) = derivation(&self.name)?;
         (model.digits() == Some(digits)).then_some(window)
+    }
+
+    pub fn digest_hash(&self) -> u64 {
+        hash(0, self.digest.as_bytes())
     }
 
     pub fn is_pinned(&self) -> bool {

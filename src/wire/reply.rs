@@ -13,7 +13,7 @@ const COMMON_MEMBERS: [&str; 6] = [
     "system_fingerprint",
 ];
 /// The most counts that a prompt's size is the sum of.
-pub(crate) const MOST_SIZE_PARTS: usize = 3;
+const MOST_SIZE_PARTS: usize = 3;
 /// A count this large is no count of tokens.
 const ABSURD_COUNT: f64 = 1e12;
 
@@ -40,6 +40,32 @@ pub(crate) struct ReplyEvent<'t, 'a> {
     pub members: Value<'t, 'a>,
 }
 
+/// The counts that one event states.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StatedCounts {
+    /// They add up to the prompt's size.
+    pub size_parts: [Option<u64>; MOST_SIZE_PARTS],
+    pub cached: Option<u64>,
+    pub written: Option<u64>,
+    pub written_for_an_hour: Option<u64>,
+    pub reply: Option<u64>,
+}
+
+impl StatedCounts {
+    /// These counts, and an earlier event's where this one has none.
+    pub fn or(self, earlier: Self) -> Self {
+        Self {
+            size_parts: std::array::from_fn(|part| {
+                self.size_parts[part].or(earlier.size_parts[part])
+            }),
+            cached: self.cached.or(earlier.cached),
+            written: self.written.or(earlier.written),
+            written_for_an_hour: self.written_for_an_hour.or(earlier.written_for_an_hour),
+            reply: self.reply.or(earlier.reply),
+        }
+    }
+}
+
 /// Who answered. A router may choose anew for each request.
 pub(crate) struct Origin<'a> {
     /// The model and the provider as JSON, if a model is named.
@@ -59,45 +85,57 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
 
     /// Whether the server ran tools of its own, so that the counts cover several passes.
     pub fn sums_passes(self) -> bool {
-        let [passes, tool_uses, searches, sources] = self.usage().fields([
-            "iterations",
-            "server_tool_use",
-            "num_search_queries",
-            "num_sources_used",
-        ]);
+        let [tool_uses, searches, sources] =
+            self.usage()
+                .fields(["server_tool_use", "num_search_queries", "num_sources_used"]);
         let mut uses = tool_uses.values().chain([searches, sources]);
-        passes.elements().count() > 1 || uses.any(|uses| count(uses).is_some_and(|uses| uses > 0))
+        self.passes().count() > 1 || uses.any(|uses| count(uses).is_some_and(|uses| uses > 0))
     }
 
-    /// The counts that add up to the prompt's size, as far as this event states them.
-    pub fn size_parts(self) -> [Option<u64>; MOST_SIZE_PARTS] {
-        let usage = self.last_pass();
-        let mut parts = [None; MOST_SIZE_PARTS];
-        for (part, path) in parts.iter_mut().zip(self.api.size_parts) {
-            *part = count(follow(usage, path));
-        }
-        parts
+    fn passes(self) -> impl Iterator<Item = Value<'t, 'a>> {
+        self.usage().get("iterations").elements()
+    }
+
+    /// The counts of each pass that is listed, and whether the request's own model made it.
+    pub fn listed_passes(self) -> impl Iterator<Item = (StatedCounts, bool)> {
+        self.passes()
+            .map(move |pass| (self.counts_in(pass), pass.get("type").is("message")))
     }
 
     /// Of several passes, the last one that wrote the reply has the real size.
-    fn last_pass(self) -> Value<'t, 'a> {
-        let usage = self.usage();
-        let passes = usage.get("iterations").elements();
-        passes
-            .filter(|pass| pass.get("type").is("message"))
-            .last()
-            .unwrap_or(usage)
+    pub fn counts(self) -> StatedCounts {
+        let last_pass = self.listed_passes().filter(|(_, is_own)| *is_own).last();
+        last_pass.map_or_else(|| self.counts_in(self.usage()), |(counts, _)| counts)
     }
 
-    /// The tokens read from the cache, and those written to it.
-    pub fn cache_counts(self) -> [Option<u64>; 2] {
-        let usage = self.last_pass();
-        let stated = |path: &&[&str]| count(follow(usage, path).or(follow(self.members, path)));
-        [self.api.cached, self.api.written].map(|paths| paths.iter().find_map(stated))
+    fn counts_in(self, usage: Value) -> StatedCounts {
+        let stated = |path: &&[&str]| {
+            count(follow(usage, path)).or_else(|| count(follow(self.members, path)))
+        };
+        let mut size_parts = [None; MOST_SIZE_PARTS];
+        for (part, path) in size_parts.iter_mut().zip(self.api.size_parts) {
+            *part = count(follow(usage, path));
+        }
+        StatedCounts {
+            size_parts,
+            cached: self.api.cached.iter().find_map(stated),
+            written: self.api.written.iter().find_map(stated),
+            written_for_an_hour: count(follow(
+                usage,
+                &["cache_creation", "ephemeral_1h_input_tokens"],
+            )),
+            reply: self
+                .api
+                .reply_parts
+                .iter()
+                .filter_map(|path| count(follow(usage, path)))
+                .reduce(|sum, part| sum + part),
+        }
     }
 
-    pub fn reply_size(self) -> Option<u64> {
-        count(self.usage().get(self.api.reply_size?))
+    /// Whether it comes before the reply, where gateways state a fixed count or a guess.
+    pub fn opens_stream(self) -> bool {
+        self.members.get("type").is("message_start")
     }
 
     pub fn spare_size(self) -> Option<u64> {

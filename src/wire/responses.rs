@@ -49,7 +49,7 @@ pub(super) static API: Api = Api {
         spare_size: None,
         cached: &[&["input_tokens_details", "cached_tokens"]],
         written: &[&["input_tokens_details", "cache_write_tokens"]],
-        reply_size: Some("output_tokens"),
+        reply_parts: &[&["output_tokens"]],
         end: StreamEnd::EventType(&[
             "response.completed",
             "response.incomplete",
@@ -70,6 +70,7 @@ static CACHE: CacheApi = CacheApi {
         ("text", Section::Option),
         ("reasoning", Section::Option),
         ("parallel_tool_calls", Section::Option),
+        ("tool_choice", Section::ClaudesOption),
     ],
     ..chat::CACHE
 };

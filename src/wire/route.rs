@@ -143,6 +143,11 @@ impl Route {
         self.format.api().server == Server::Ollama
     }
 
+    /// Whether this is Anthropic itself, and no cloud or gateway.
+    pub(crate) fn is_anthropics_own(&self) -> bool {
+        self.upstream.starts_with("api.anthropic.com/")
+    }
+
     pub(crate) fn embeds(&self) -> bool {
         self.purpose == Purpose::Embed
     }

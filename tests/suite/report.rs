@@ -73,7 +73,7 @@ fn a_recording_of_a_later_version_says_to_upgrade() {
 }
 
 #[test]
-fn findings_come_largest_first_with_their_cures() {
+fn lost_text_comes_first_and_then_the_largest_finding() {
     let turn = |turn, minute: u32, is_spoilt, usage| {
         let mut request = claude("x", turn);
         if is_spoilt {
@@ -99,9 +99,9 @@ fn findings_come_largest_first_with_their_cures() {
         ]})
     );
     let expected = [
+        ("cut", 800, "--grow-window"),
         ("cache_miss", 29_995, "longer lifetime"),
         ("cache_miss", 19_995, "same tools in the same order"),
-        ("cut", 800, "--grow-window"),
     ];
     for (index, (kind, tokens, cure)) in expected.into_iter().enumerate() {
         let finding = &report["findings"][index];
@@ -254,13 +254,13 @@ fn a_batchs_requests_and_results_are_paired_by_id_in_any_order() {
             json!(["cut", null]),
             json!(["unknown", null]),
         );
-        assert_eq!(replayed(&[&requests, &results]), json!([clear, cut]));
+        assert_eq!(replayed(&[&requests, &results]), json!([cut, clear]));
         assert_eq!(replayed(&[&results, &requests]), json!([cut, clear]));
         assert_eq!(replayed(&[&requests]), json!([unknown, unknown]));
         assert!(
             run(&["replay", &results], "")
                 .2
-                .contains("name the batch's input file too")
+                .contains("name one batch's input and output together")
         );
     }
 }
@@ -286,4 +286,114 @@ fn a_status_reads_as_tools_for_tables_write_it() {
             .2
             .contains("`status` must be a whole number")
     );
+}
+
+#[test]
+fn batches_with_the_same_ids_are_paired_by_their_files_names_or_not_at_all() {
+    let input = |name: &str, size| {
+        file(name, json!({"custom_id": "1", "url": CHAT, "body": {"messages": [{"role": "user", "content": words(size)}]}}).to_string())
+    };
+    let output = |name: &str, size: usize| {
+        file(name, json!({"custom_id": "1", "response": {"status_code": 200, "body": {"usage": {"prompt_tokens": size}}}}).to_string())
+    };
+    let (small, large) = (
+        input("may-requests.jsonl", 20),
+        input("june-requests.jsonl", 400),
+    );
+    let named = [
+        &*small,
+        &output("june-results.jsonl", 408),
+        &large,
+        &output("may-results.jsonl", 28),
+    ];
+    assert_eq!(replayed(&named), json!([["clear", null], ["clear", null]]));
+    let (status, out, _) = run(
+        &["replay", &large, &output("batch_x7.jsonl", 28), &small],
+        "",
+    );
+    assert_eq!(
+        (
+            status,
+            String::from_utf8(out)
+                .unwrap()
+                .matches("\"unknown\"")
+                .count()
+        ),
+        (1, 2)
+    );
+}
+
+#[test]
+fn a_har_files_response_may_be_in_chunks() {
+    let usage = r#"{"usage":{"prompt_tokens":17}}"#;
+    let (start, end) = usage.split_at(10);
+    let encoded =
+        [start, end].map(|part| base64::Engine::encode(&base64::prelude::BASE64_STANDARD, part));
+    let hex = [start, end].map(|part| {
+        part.bytes()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+    });
+    for content in [
+        json!({"encoding": "base64", "text": json!(encoded).to_string()}),
+        json!({"_isBinary": true, "text": json!(hex).to_string()}),
+        json!({"text": format!("a\r\n{start}\r\n{:x}\r\n{end}\r\n0\r\n\r\n", end.len())}),
+        json!({"text": usage}),
+    ] {
+        let response = json!({"status": 200, "headers": [{"name": "Transfer-Encoding", "value": "chunked"}], "content": content});
+        let entry = json!({"request": {"method": "POST", "url": CHAT, "postData": {"text": "{}"}}, "response": response});
+        assert!(
+            output(
+                &["replay", "-"],
+                json!({"log": {"entries": [entry]}}).to_string()
+            )
+            .contains("\"processed\":17")
+        );
+    }
+}
+
+#[test]
+fn a_cause_whose_place_moves_is_one_finding() {
+    let mut history = Vec::new();
+    let lines: Vec<Value> = (0..6).map(|turn| {
+        let question = format!("Is berth {turn} free?");
+        let newest = json!({"role": "user", "content": format!("{question} Be brief.")});
+        let request = json!({"cache_control": {}, "messages": ([history.clone(), vec![newest]].concat())});
+        history.extend([json!({"role": "user", "content": question}), json!({"role": "assistant", "content": format!("{turn} is.")})]);
+        exchange("/v1/messages", request, claudes_usage(0, 9000))
+    }).collect();
+    let misses = &report(&lines)["cache"]["misses"];
+    assert_eq!(
+        (misses.as_array().unwrap().len(), &misses[0]["changed_at"]),
+        (1, &json!("messages"))
+    );
+}
+
+#[test]
+fn no_command_writes_over_a_file_that_it_did_not_write() {
+    let recording = std::fs::read_to_string(RECORDING).unwrap();
+    let (first, settings) = (
+        file("kept.jsonl", &recording),
+        file("kept.json", r#"{"profile": "lean"}"#),
+    );
+    for arguments in [
+        &["report", "--html", &first, RECORDING][..],
+        &["report", &first, "--html", &first],
+        &[
+            "proxy",
+            "--upstream",
+            "http://127.0.0.1:9",
+            "--listen",
+            "127.0.0.1:0",
+            "--record",
+            &settings,
+        ],
+    ] {
+        let (status, _, message) = run(arguments, "");
+        assert!(
+            status == 1 && message.contains("something else"),
+            "{message}"
+        );
+    }
+    assert_eq!(std::fs::read_to_string(first).unwrap(), recording);
 }

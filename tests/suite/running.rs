@@ -71,9 +71,13 @@ impl Proxy {
     }
 
     pub fn signal(&self) {
+        self.send_signal("TERM");
+    }
+
+    pub fn send_signal(&self, name: &str) {
         assert!(
             Command::new("sh")
-                .args(["-c", &format!("kill -TERM {}", self.id())])
+                .args(["-c", &format!("kill -{name} {}", self.id())])
                 .status()
                 .unwrap()
                 .success()

@@ -57,11 +57,15 @@ fn last(path: &str, turns: &[(Value, u64)]) -> Verdict {
 #[cfg(feature = "cli")]
 #[test]
 fn each_case_gives_its_right_result() {
-    let cases: Vec<Value> = include_str!("../verdicts/cases.jsonl")
-        .lines()
-        .map(parse)
-        .collect();
-    assert_eq!(cases.len(), 43);
+    let cases: Vec<Value> = [
+        include_str!("../verdicts/cases.jsonl"),
+        include_str!("../verdicts/watch.jsonl"),
+    ]
+    .iter()
+    .flat_map(|file| file.lines())
+    .map(parse)
+    .collect();
+    assert_eq!(cases.len(), 63);
     for case in cases {
         let texts = |key: &str| -> Vec<&str> {
             case[key]
@@ -448,4 +452,75 @@ fn missing_protection_is_told_once() {
         [Notice::CannotPreventCut, Notice::StreamWithoutUsage]
     );
     assert_eq!(notices("/v1/messages"), []);
+}
+
+#[test]
+fn a_model_that_is_replaced_under_its_name_gives_no_cut() {
+    let first = json!({"messages": [says("user", 5)]});
+    let second = json!({"messages": [says("user", 5), says("assistant", 5), says("user", 5)]});
+    // The first model had a long system text of its own.
+    assert_eq!(
+        last(OLLAMA, &[(first, 900), (second, 40)]).outcome,
+        Outcome::Clear
+    );
+}
+
+#[test]
+fn on_ollama_clear_needs_evidence_and_the_reply_needs_room() {
+    let judge = |extra: Value, prompt: u64, reply: u64| {
+        let mut body = json!({"options": {"num_ctx": 512}, "messages": vec![json!({"role": "user", "content": "字句".repeat(20)}); 9]});
+        body.as_object_mut()
+            .unwrap()
+            .extend(extra.as_object().unwrap().clone());
+        let response = json!({"done": true, "prompt_eval_count": prompt, "eval_count": reply});
+        let verdict = exchange(
+            &Detector::default(),
+            OLLAMA,
+            &body.to_string(),
+            200,
+            &[],
+            response.to_string().as_bytes(),
+        );
+        (verdict.outcome.name(), verdict.outcome.reason())
+    };
+    assert_eq!(judge(json!({}), 490, 2), ("unknown", Some("unproven")));
+    assert_eq!(judge(json!({}), 300, 2), ("clear", None));
+    assert_eq!(judge(json!({"truncate": false}), 490, 22), ("clear", None));
+    assert_eq!(
+        judge(json!({"truncate": false}), 490, 23),
+        ("cut", Some("reply"))
+    );
+}
+
+#[test]
+fn a_cut_holds_under_every_reading_of_the_usage() {
+    let turns = |usages: &[Value]| {
+        let (detector, mut messages) = (Detector::default(), vec![says("user", 900)]);
+        let verdicts = usages.iter().map(|usage| {
+            messages.push(says("user", 5));
+            let (body, response) = (json!({"messages": messages}), json!({"usage": usage}));
+            exchange(
+                &detector,
+                CHAT,
+                &body.to_string(),
+                200,
+                &[],
+                response.to_string().as_bytes(),
+            )
+            .outcome
+            .name()
+        });
+        verdicts.collect::<Vec<_>>()
+    };
+    let usage = |prompt: u64, cached: u64| json!({"prompt_tokens": prompt, "prompt_tokens_details": {"cached_tokens": cached}});
+    // Left out, counted twice, and then a real cut.
+    assert_eq!(
+        turns(&[
+            usage(600, 400),
+            usage(2000, 990),
+            usage(1020, 0),
+            usage(300, 100)
+        ]),
+        ["clear", "clear", "clear", "cut"]
+    );
 }

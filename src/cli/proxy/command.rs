@@ -5,6 +5,7 @@ use super::logging::{self, LogFormat};
 use super::ollama::{self, may_be_ollama};
 use super::record::ExchangeRecorder;
 use super::serve;
+use super::signals::Signals;
 use super::stack::{self};
 use super::totals::Totals;
 use crate::cli::client::{HttpClient, server_url};
@@ -108,6 +109,7 @@ impl Proxy {
         // Each request takes three descriptors, and many systems start with 256 or 1024.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
         let runtime = tokio::runtime::Runtime::new()?;
+        let signals = runtime.block_on(async { Signals::listen() })?;
         let (listener, forwarder) = runtime.block_on(self.prepare())?;
         let (totals, recorder) = (Arc::clone(&forwarder.totals), forwarder.recorder.clone());
 
@@ -116,6 +118,7 @@ impl Proxy {
         let outcome = runtime.block_on(serve::until_signal(
             listener,
             forwarder,
+            signals,
             self.shutdown_timeout,
         ));
         runtime.shutdown_timeout(LAST_WAIT);
@@ -168,6 +171,7 @@ impl Proxy {
             totals: Arc::new(Totals::new()?),
             body_timeout: self.body_timeout,
             guards_window,
+            changes_nothing,
             fails_on_cut: self.fail_on_cut && !changes_nothing,
             refuses_websockets: self.refuse_websockets && !changes_nothing,
             decodes_zstd: self.decode_zstd && !changes_nothing,

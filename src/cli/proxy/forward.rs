@@ -8,6 +8,7 @@ use super::intake::ClientBody;
 use super::journal::LogEntry;
 use super::ollama;
 use super::record::ExchangeRecorder;
+use super::secrets;
 use super::stack::{HeldResponse, InMemory, Stack};
 use super::totals::Totals;
 use crate::cli::client::{AnyBody, whole_body};
@@ -38,6 +39,7 @@ pub struct Forwarder {
     pub totals: Arc<Totals>,
     pub body_timeout: Duration,
     pub guards_window: bool,
+    pub changes_nothing: bool,
     pub hides_derived: bool,
     pub fails_on_cut: bool,
     pub refuses_websockets: bool,
@@ -136,8 +138,17 @@ impl Forwarder {
         request.headers_mut().remove(header::HOST);
         request.headers_mut().remove(header::EXPECT);
         let claim = if is_models_path && request.method() == Method::POST {
-            accept_readable(request.headers_mut(), self.fails_on_cut);
-            Some(self.take_in(&mut request, path, entry).await?)
+            let claim = self.take_in(&mut request, path, entry).await?;
+            if !self.changes_nothing {
+                // A secret that a compressed response repeats could not be taken out.
+                let has_secrets = entry.draft.is_some()
+                    && request
+                        .body()
+                        .whole()
+                        .is_some_and(|body| secrets::are_in(body));
+                accept_readable(request.headers_mut(), self.fails_on_cut || has_secrets);
+            }
+            Some(claim)
         } else {
             None
         };
@@ -168,7 +179,10 @@ impl Forwarder {
             draft.note_refusal(&head, &refusal);
             response = Response::from_parts(head, body);
         }
-        if response.status() == StatusCode::NOT_FOUND && path.contains("/v1/v1/") {
+        if response.status() == StatusCode::NOT_FOUND
+            && path.contains("/v1/v1/")
+            && !self.changes_nothing
+        {
             let message = "the upstream has no such path, and it has /v1 twice; take /v1 off --upstream, or off the client's URL";
             return Err(Failure::new(ErrorKind::NotFound, message));
         }

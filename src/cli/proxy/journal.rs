@@ -6,6 +6,7 @@ use super::totals::{Blame, Ended, Totals};
 use crate::cli::client::AnyBody;
 use crate::layer::VerdictHandle;
 use crate::rewrite::Report;
+use crate::wire::ErrorKind;
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
@@ -97,12 +98,18 @@ impl Drop for LogEntry {
     fn drop(&mut self) {
         let verdict = self.verdict.as_ref().and_then(VerdictHandle::get);
         if let Some(draft) = self.draft.as_ref().filter(|_| self.guards_window) {
-            draft.note_window(verdict.and_then(|verdict| verdict.window));
+            verdict
+                .into_iter()
+                .for_each(|verdict| draft.note_window(verdict));
         }
         // Clients stop reading at the protocol's last event, which is no failure.
         let has_last_event =
             verdict.is_some_and(|verdict| verdict.outcome.reason() != Some("abandoned"));
         let (fault, problem) = match &self.failure {
+            // The client is told to use HTTP, and does.
+            Some(failure) if failure.kind == ErrorKind::UpgradeRequired => {
+                (None, Some(failure.message.clone()))
+            }
             Some(failure) if failure.is_upstreams() => {
                 (Some(Blame::Upstream), Some(failure.message.clone()))
             }

@@ -11,7 +11,9 @@ mod journal;
 mod logging;
 mod ollama;
 mod record;
+mod secrets;
 mod serve;
+mod signals;
 mod stack;
 mod totals;
 

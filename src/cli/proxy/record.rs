@@ -1,7 +1,9 @@
 //! `--record`: appends each exchange to a file as one line of JSON.
 
 use super::budget::Claim;
+use super::secrets;
 use crate::cli::traffic::RECORDING_VERSION;
+use crate::observe::cut::Verdict;
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -22,13 +24,30 @@ const MOST_WAITING_LINES: usize = 1024;
 const MOST_WAITING_BYTES: usize = 128 << 20;
 /// Lines up to this size go to the file in one write, so that processes can share it.
 const WRITE_BYTES: usize = 4 << 20;
+const TELLING_BYTES: u64 = 64;
+const RECORDING_KEYS: [&str; 7] = [
+    "duration_ms",
+    "version",
+    "time",
+    "path",
+    "request",
+    "status",
+    "response",
+];
 
 /// One thread writes all lines, so that they never mix and no request waits for the disk.
 pub struct ExchangeRecorder {
-    lines: SyncSender<Option<Line>>,
+    lines: SyncSender<RecorderOrder>,
     writer: Mutex<Option<JoinHandle<()>>>,
     waiting_bytes: Arc<AtomicUsize>,
     fell_behind: Once,
+}
+
+enum RecorderOrder {
+    Write(Box<Line>),
+    /// Open the file by its name again, since it may have been rotated.
+    Reopen,
+    Finish,
 }
 
 struct Line {
@@ -40,6 +59,7 @@ struct Line {
     head: Option<ResponseFacts>,
     response: Vec<u8>,
     window: Option<u64>,
+    fits: bool,
 }
 
 impl Line {
@@ -73,7 +93,8 @@ impl ExchangeRecorder {
         let (lines, received) = sync_channel(MOST_WAITING_LINES);
         let waiting_bytes = Arc::new(AtomicUsize::new(0));
         let waiting = Arc::clone(&waiting_bytes);
-        let writer = std::thread::spawn(move || write_lines(file, received, &waiting));
+        let path = path.to_owned();
+        let writer = std::thread::spawn(move || write_lines(&path, file, received, &waiting));
         Ok(Arc::new(Self {
             lines,
             writer: Mutex::new(Some(writer)),
@@ -93,6 +114,7 @@ impl ExchangeRecorder {
             head: None,
             response: Vec::new(),
             window: None,
+            fits: false,
         };
         RecordDraft(Arc::new(Mutex::new(OpenLine {
             recorder: Arc::clone(self),
@@ -105,12 +127,22 @@ impl ExchangeRecorder {
     fn queue(&self, line: Line) {
         let bytes = line.bytes();
         let has_room = self.waiting_bytes.fetch_add(bytes, Relaxed) < MOST_WAITING_BYTES;
-        if !has_room || self.lines.try_send(Some(line)).is_err() {
+        if !has_room
+            || self
+                .lines
+                .try_send(RecorderOrder::Write(Box::new(line)))
+                .is_err()
+        {
             self.waiting_bytes.fetch_sub(bytes, Relaxed);
             self.fell_behind.call_once(|| {
                 tracing::warn!("the recording's disk is too slow, so some exchanges are left out")
             });
         }
+    }
+
+    /// It waits if the disk is far behind.
+    pub fn reopen(&self) {
+        let _ = self.lines.send(RecorderOrder::Reopen);
     }
 
     /// Waits until all finished exchanges are written.
@@ -120,7 +152,7 @@ impl ExchangeRecorder {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .take();
-        if let (Ok(()), Some(writer)) = (self.lines.send(None), writer) {
+        if let (Ok(()), Some(writer)) = (self.lines.send(RecorderOrder::Finish), writer) {
             let _ = writer.join();
         }
     }
@@ -168,8 +200,9 @@ impl RecordDraft {
         }
     }
 
-    pub fn note_window(&self, window: Option<u64>) {
-        self.edit(|line| line.window = window);
+    /// Keeps what asking the server has shown, which a replay can't ask.
+    pub fn note_window(&self, verdict: &Verdict) {
+        self.edit(|line| (line.window, line.fits) = (verdict.window, verdict.was_shown_to_fit));
     }
 }
 
@@ -185,6 +218,9 @@ impl Drop for OpenLine {
 fn open_private(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     options.read(true).append(true).create(true);
+    if path.is_file() && !may_be_recording(&File::open(path)?)? {
+        return Err(io::Error::other("it holds something else than a recording"));
+    }
     #[cfg(unix)]
     {
         use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -199,9 +235,44 @@ fn open_private(path: &Path) -> io::Result<File> {
     options.open(path)
 }
 
-fn write_lines(file: File, lines: Receiver<Option<Line>>, waiting_bytes: &AtomicUsize) {
+/// Whether it is empty, or starts like a line of ours or of the user's own making.
+fn may_be_recording(file: &File) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(TELLING_BYTES).read_to_end(&mut start)?;
+    let start = String::from_utf8_lossy(&start);
+    let first_key = start
+        .trim_start_matches(['\u{feff}', '\r', '\n'])
+        .split(':')
+        .next()
+        .unwrap_or_default()
+        .trim_end();
+    Ok(RECORDING_KEYS
+        .iter()
+        .any(|key| format!("{{\"{key}\"").starts_with(first_key))
+        && first_key != "{")
+}
+
+fn write_lines(
+    path: &Path,
+    mut file: File,
+    orders: Receiver<RecorderOrder>,
+    waiting_bytes: &AtomicUsize,
+) {
     let mut has_warned = false;
-    for line in lines.iter().map_while(|line| line) {
+    for order in orders {
+        let line = match order {
+            RecorderOrder::Write(line) => *line,
+            RecorderOrder::Finish => return,
+            RecorderOrder::Reopen => {
+                match open_private(path) {
+                    Ok(new) => (file, has_warned) = (new, false),
+                    Err(error) => tracing::warn!(
+                        "can't open the recording anew, so it goes on in the old file: {error}"
+                    ),
+                }
+                continue;
+            }
+        };
         let bytes = line.bytes();
         let outcome = write_line(&file, line);
         waiting_bytes.fetch_sub(bytes, Relaxed);
@@ -259,6 +330,15 @@ fn write_line(file: &File, line: Line) -> io::Result<()> {
     if let Some(window) = line.window {
         facts["window"] = window.into();
     }
+    if line.fits {
+        facts["fits"] = true.into();
+    }
+    secrets::redact(
+        bodies
+            .iter_mut()
+            .filter(|(key, _)| matches!(*key, "request" | "sent" | "response"))
+            .map(|(_, text)| text),
+    );
     let mut out = BufWriter::with_capacity(WRITE_BYTES, file);
     let mut write = || {
         let line_break = if ends_in_mid_line(file) { "\n" } else { "" };

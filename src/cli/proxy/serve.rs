@@ -2,6 +2,7 @@
 
 use super::failure::{DESCRIPTOR_ADVICE, is_out_of_descriptors};
 use super::forward::Forwarder;
+use super::signals::{ProcessSignal, Signals};
 use anyhow::{Result, bail};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -21,9 +22,17 @@ const HALF_CLOSE_TIME: Duration = Duration::from_millis(100);
 pub async fn until_signal(
     listener: TcpListener,
     forwarder: Forwarder,
+    mut signals: Signals,
     grace: Duration,
 ) -> Result<()> {
-    let mut signal = signals()?;
+    let recorder = forwarder.recorder.clone();
+    let mut signal = async move || {
+        while signals.next().await == ProcessSignal::HangUp {
+            if let Some(recorder) = recorder.clone() {
+                tokio::task::spawn_blocking(move || recorder.reopen());
+            }
+        }
+    };
     tracing::info!("listening on http://{}", listener.local_addr()?);
     tracing::info!(
         "{}",
@@ -121,24 +130,4 @@ async fn departure(socket: Option<TcpStream>) -> io::Result<()> {
         socket.ready(Interest::ERROR).await?;
     }
     Ok(())
-}
-
-#[cfg(unix)]
-fn signals() -> Result<impl AsyncFnMut()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    Ok(async move || {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signals() -> Result<impl AsyncFnMut()> {
-    Ok(async || drop(tokio::signal::ctrl_c().await))
 }

@@ -43,6 +43,9 @@ pub struct ReportCommand {
 impl ReportCommand {
     pub fn run(self) -> Result<()> {
         let settings = self.rewriting.settings()?.dry_run(false);
+        self.html
+            .iter()
+            .try_for_each(|file| html::check_target(file))?;
         let failures = if self.diff {
             self.show_changes(&settings)
         } else {
@@ -58,8 +61,8 @@ impl ReportCommand {
     fn show_changes(&self, settings: &Settings) -> Result<usize> {
         let (rewriter, mut out) = (Rewriter::new(settings.clone()), std::io::stdout().lock());
         traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
-            let changes = self
-                .route(exchange, settings)
+            let changes = exchange
+                .route(settings, self.path.as_ref())
                 .and_then(|route| diff::of(&rewriter, &route, &exchange.request, &exchange.place));
             let changes = changes.map_err(|reason| anyhow!(explain(reason, &exchange.request)))?;
             Ok(out.write_all(changes.as_bytes())?)
@@ -77,8 +80,8 @@ impl ReportCommand {
             "{wide_bar} {bytes} of {total_bytes}, {eta} left",
         )?);
         let failures = traffic::read_all(&self.paths, settings, &progress, |exchange| {
-            let added = self
-                .route(exchange, settings)
+            let added = exchange
+                .route(settings, self.path.as_ref())
                 .and_then(|route| add(&mut figures, &detector, &route, exchange));
             added.map_err(|reason| anyhow!(explain(reason, &exchange.request)))
         })?;
@@ -123,13 +126,6 @@ impl ReportCommand {
             .rposition(|(name, _)| ["config", Profile::Lean.name()].contains(name));
         Counts::new(columns, main.unwrap_or(0))
     }
-
-    fn route(&self, exchange: &RecordedExchange, settings: &Settings) -> Result<Route, Reason> {
-        match exchange.path.as_ref().or(self.path.as_ref()) {
-            Some(path) => settings.admit("POST", path, []),
-            None => Route::guess(exchange.request.as_bytes()),
-        }
-    }
 }
 
 fn add(
@@ -139,6 +135,11 @@ fn add(
     exchange: &RecordedExchange,
 ) -> Result<(), Reason> {
     let texts = Texts::of(route.format(), exchange.request.as_bytes(), true)?;
+    if let Some(sent) = &exchange.sent {
+        figures
+            .counts
+            .add_sent(&texts, &Texts::of(route.format(), sent.as_bytes(), false)?);
+    }
     let verdict = exchange.judge(detector, route);
     let cached = verdict.cache.as_ref().and_then(|cache| cache.cached);
     let cached_share = cached

@@ -56,6 +56,8 @@ pub struct Counts {
     pub requests: usize,
     pub tokens: ByTool,
     pub rest: i64,
+    /// What the rules saved when the requests were sent.
+    pub already_saved: i64,
     pub columns: Vec<ProfileColumn>,
     pub guarded: Guarded,
     tokenizer: Tokenizer,
@@ -82,6 +84,7 @@ impl Counts {
             requests: 0,
             tokens: ByTool::default(),
             rest: 0,
+            already_saved: 0,
             columns: columns.into_iter().map(column).collect(),
             guarded,
             tokenizer: Tokenizer::default(),
@@ -136,6 +139,19 @@ impl Counts {
         self.rest += size - tokens().sum::<i64>();
         self.requests += 1;
         Ok(size)
+    }
+
+    /// `sent` is the request as a proxy rewrote it.
+    pub fn add_sent(&mut self, asked: &Texts, sent: &Texts) {
+        let pairs = asked
+            .schemas
+            .iter()
+            .zip(&sent.schemas)
+            .chain(asked.results.iter().zip(&sent.results));
+        for ((_, before), (_, after)) in pairs.filter(|(before, after)| before != after) {
+            self.already_saved +=
+                self.tokenizer.count(before).tokens - self.tokenizer.count(after).tokens;
+        }
     }
 
     /// How far into the prompt the middle of each schema and result stands, and the prompt's size.

@@ -3,6 +3,7 @@
 use super::count::{Counts, ProfileColumn};
 use super::outcomes::{Outcomes, Trouble};
 use super::tool_use::ToolUse;
+use crate::wire::Section;
 use indicatif::HumanCount;
 use serde_json::json;
 
@@ -72,7 +73,7 @@ impl Figures {
         let misses = outcomes
             .misses
             .iter()
-            .map(|((reason, at), trouble)| miss(reason, at, trouble));
+            .map(|((reason, section, _), trouble)| miss(reason, *section, trouble));
         let cuts = outcomes
             .cuts
             .iter()
@@ -82,8 +83,40 @@ impl Figures {
         let savings = savings.into_iter().filter(|finding| finding.tokens > 0);
         let mut findings: Vec<Finding> =
             misses.chain(cuts).chain(omissions).chain(savings).collect();
-        findings.sort_by_key(|finding| -finding.tokens);
+        // Text that never reached the model goes before any saving.
         findings
+            .sort_by_key(|finding| (!matches!(finding.kind, "cut" | "omission"), -finding.tokens));
+        findings
+    }
+
+    /// What could not be judged, if anything.
+    pub fn blind_spot(&self) -> Option<String> {
+        let unjudged = &self.outcomes.unjudged;
+        let reasons: Vec<String> = unjudged
+            .iter()
+            .map(|(reason, count)| format!("{count} {reason}"))
+            .collect();
+        let cure = if unjudged.contains_key("no_usage") {
+            " Streams state their usage under --ask-for-usage."
+        } else {
+            ""
+        };
+        (!reasons.is_empty()).then(|| {
+            format!(
+                "Not judged for cuts: {} ({}).{cure}",
+                requests(unjudged.values().sum()),
+                reasons.join(", ")
+            )
+        })
+    }
+
+    /// What to say where there is no finding.
+    pub fn without_findings(&self) -> &'static str {
+        if self.outcomes.unjudged.is_empty() {
+            "Nothing to change was found."
+        } else {
+            "No finding in what could be judged."
+        }
     }
 
     /// The tools that are never called, with the tokens of their definitions, the largest first.
@@ -136,7 +169,7 @@ impl Figures {
         };
         Finding {
             kind: "profile",
-            tokens: saved(main),
+            tokens: saved(main) - self.counts.already_saved,
             what: format!("would be saved by {}", main.name),
             details: self.counts.columns.iter().map(line).collect(),
             advice: format!(
@@ -205,24 +238,26 @@ fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -
     }
 }
 
-fn miss(reason: &str, at: &str, trouble: &Trouble) -> Finding {
-    let field = at.split(['[', '.']).next().unwrap_or(at);
-    let advice = match (reason, field) {
+fn miss(reason: &str, section: Option<Section>, trouble: &Trouble) -> Finding {
+    let at = &trouble.at;
+    let advice = match (reason, section) {
         ("expired", _) => {
             "Ask for a longer lifetime (ttl, prompt_cache_retention or keep_alive), or pause less between turns."
         }
-        ("no_markers", _) => "Put a cache marker on the last message of each request.",
+        ("no_markers" | "marker_behind" | "marker_too_far", _) => {
+            "Put a cache marker on the last message of each request."
+        }
         ("too_short", _) => "Nothing: the cache starts once the prompt is longer.",
         ("unexplained", _) => {
             "Keep a conversation on one server, with prompt_cache_key or a gateway's session id."
         }
-        (_, "tools" | "functions" | "toolConfig") => {
+        (_, Some(Section::Tools)) => {
             "Send the same tools in the same order in each request of a conversation."
         }
-        (_, "system" | "instructions" | "systemInstruction" | "system_instruction") => {
+        (_, Some(Section::System)) => {
             "Move what varies, such as the time, out of the system text and into the newest message."
         }
-        (_, "messages" | "input" | "contents" | "") => {
+        (_, Some(Section::History)) => {
             "Leave earlier messages as they were sent. Shorten the history rarely, and then by much."
         }
         _ => "Keep that field the same through a conversation.",

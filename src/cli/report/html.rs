@@ -4,12 +4,35 @@ use super::chart;
 use super::findings::{Figures, Finding, number, one_line};
 use super::outcomes::Conversation;
 use super::render;
+use anyhow::{Context, Result, ensure};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 const MOST_CHARTS: usize = 200;
 const MOST_FINDINGS: usize = 50;
+const HEAD_BYTES: u64 = 1024;
 
 fn escape(text: &str) -> String {
     html_escape::encode_safe(text).into_owned()
+}
+
+/// Fails unless the page may be written there: over nothing, or over an earlier page.
+pub fn check_target(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)
+            .and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut start))
+            .with_context(|| format!("can't read {}", path.display()))?;
+    }
+    let is_ours = start.starts_with(b"<!doctype html>")
+        && String::from_utf8_lossy(&start).contains("<title>promptpress report</title>");
+    ensure!(
+        start.is_empty() || is_ours,
+        "--html takes the page to write, and {} holds something else. Name another file",
+        path.display()
+    );
+    Ok(())
 }
 
 pub fn page(figures: &Figures) -> String {
@@ -35,7 +58,7 @@ pub fn page(figures: &Figures) -> String {
         style = include_str!("page.css"),
         summary = escape(&render::summary(figures)),
         findings = if findings.is_empty() {
-            "<p>Nothing to change was found.</p>".to_owned()
+            format!("<p>{}</p>", figures.without_findings())
         } else {
             format!("<ol>{findings}</ol>")
         },

@@ -2,10 +2,10 @@
 
 use crate::observe::cache::Miss;
 use crate::observe::cut::{Outcome, Verdict};
+use crate::wire::Section;
 use std::collections::{BTreeMap, HashMap};
 
-/// Past this many, further misses are told without their place, and further turns are not kept.
-const MOST_PLACES: usize = 1000;
+/// Past this many, further turns are not kept.
 const MOST_TURNS: usize = 500_000;
 
 /// Some exchanges that went wrong in one way.
@@ -13,6 +13,8 @@ const MOST_TURNS: usize = 500_000;
 pub struct Trouble {
     pub requests: u64,
     pub tokens: u64,
+    /// Of a change: its place in the request, or the field alone if the place moves.
+    pub at: String,
     /// The file and line of the costliest, its tokens, and what its verdict said.
     pub example: (String, u64, String),
 }
@@ -49,8 +51,10 @@ pub struct Outcomes {
     /// The tokens of the prompts whose response says what it read from the cache, and those read.
     pub stated: u64,
     pub cached: u64,
-    /// By the reason, and by the place of a change.
-    pub misses: BTreeMap<(&'static str, String), Trouble>,
+    /// By the reason, the part that changed, and the field if that part is one.
+    pub misses: BTreeMap<(&'static str, Option<Section>, String), Trouble>,
+    /// How many requests have no verdict, by the reason.
+    pub unjudged: BTreeMap<&'static str, u64>,
     /// By `cut`, `suspected` or `overflow`. The tokens are a lower bound of what was dropped.
     pub cuts: BTreeMap<&'static str, Trouble>,
     /// By the part.
@@ -71,11 +75,35 @@ impl Outcomes {
             self.cached += cached.min(processed);
         }
         if let Some((cache, (miss, lost))) = cache.zip(miss) {
+            // The place of one cause may move from turn to turn.
+            let cause = (
+                miss.name(),
+                cache.changed_section().filter(|_| miss == Miss::Changed),
+            );
             let at = cache
                 .changed_at()
-                .filter(|_| miss == Miss::Changed && self.misses.len() < MOST_PLACES);
-            let key = (miss.name(), at.unwrap_or_default().to_owned());
-            self.misses.entry(key).or_default().add(place, lost, cache);
+                .filter(|_| miss == Miss::Changed)
+                .unwrap_or_default();
+            let field = if cause.1 == Some(Section::Option) {
+                at
+            } else {
+                ""
+            };
+            let trouble = self
+                .misses
+                .entry((cause.0, cause.1, field.to_owned()))
+                .or_default();
+            let is_same_place = trouble.requests == 0 || trouble.at == at;
+            trouble.at = if is_same_place {
+                at
+            } else {
+                at.split(['[', '.']).next().unwrap_or(at)
+            }
+            .to_owned();
+            trouble.add(place, lost, cache);
+        }
+        if let Outcome::Unknown(doubt) = verdict.outcome {
+            *self.unjudged.entry(doubt.name()).or_default() += 1;
         }
         let missing = verdict
             .processed

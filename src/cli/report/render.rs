@@ -47,8 +47,8 @@ pub fn json(figures: &Figures) -> String {
         } = finding;
         json!({"kind": kind, "tokens": tokens, "text": format!("{} tokens {what}", number(*tokens)), "details": details, "advice": advice})
     };
-    let misses = outcomes.misses.iter().map(|((reason, at), trouble)| {
-        let at = Some(at).filter(|at| !at.is_empty());
+    let misses = outcomes.misses.iter().map(|((reason, ..), trouble)| {
+        let at = Some(&trouble.at).filter(|at| !at.is_empty());
         json!({"miss": reason, "changed_at": at, "requests": trouble.requests, "lost": trouble.tokens})
     });
     let troubles = |by: &BTreeMap<&str, Trouble>| -> Value {
@@ -70,6 +70,7 @@ pub fn json(figures: &Figures) -> String {
         "profiles": counts.columns.iter().map(profile).collect::<Value>(),
         "findings": figures.findings().iter().map(finding).collect::<Value>(),
         "cache": {"processed": outcomes.stated, "cached": outcomes.cached, "hit_rate": outcomes.hit_rate(), "misses": misses.collect::<Value>()},
+        "unjudged": outcomes.unjudged,
         "cuts": troubles(&outcomes.cuts),
         "omissions": troubles(&outcomes.omissions),
         "unused_tools": figures.unused().into_iter().collect::<Value>(),
@@ -84,9 +85,13 @@ pub fn summary(figures: &Figures) -> String {
         None => "No response says what was cached.".to_owned(),
     };
     format!(
-        "Requests: {}. Conversations: {}. {cache}",
+        "Requests: {}. Conversations: {}. {cache}{}",
         figures.counts.requests,
-        figures.outcomes.conversations.len()
+        figures.outcomes.conversations.len(),
+        figures
+            .blind_spot()
+            .map(|text| format!("\n{text}"))
+            .unwrap_or_default()
     )
 }
 
@@ -103,7 +108,7 @@ pub fn text(figures: &Figures) -> String {
         out += &format!("   -> {}\n\n", finding.advice);
     }
     match findings.len() {
-        0 => out += "Nothing to change was found.\n\n",
+        0 => out += &format!("{}\n\n", figures.without_findings()),
         1..=MOST_FINDINGS => {}
         count => {
             out += &format!(
@@ -190,7 +195,7 @@ pub fn tables(counts: &Counts) -> String {
     }
     format!(
         "Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\
-         dense and dense-2 cost small models answers: `promptpress quiz` tests yours. classic is lossy.\n\
+         dense-2 costs small models answers: `promptpress quiz` tests yours. classic is lossy.\n\
          Cached tokens are cheap, so the share of money saved is less than that of tokens.",
         align(&rows),
     )

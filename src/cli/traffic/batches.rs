@@ -4,88 +4,122 @@
 use super::recorded::{RecordedExchange, RecordedResponse, read_whole, take_body, take_text};
 use anyhow::{Context, Result};
 use serde_json::Value;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 const ANTHROPIC_PATH: &str = "/v1/messages";
-/// Past this many bytes of requests, or of results, the oldest stop waiting for their other half.
+/// Past this many bytes, what has come is paired, and requests stop waiting for their results.
 const MOST_WAITING_BYTES: usize = 192 << 20;
+/// The words by which the names of one batch's files differ.
+const FILE_ROLES: [&str; 11] = [
+    "in", "out", "input", "output", "request", "response", "result", "error", "batch", "json",
+    "jsonl",
+];
 
+/// A line's `custom_id`, and its file's name without those words.
+type LineKey = (String, String);
+
+/// Two batches may use the same ids, so nothing is paired until all files have been read.
 #[derive(Default)]
 pub struct Batches {
-    /// In the order in which they came.
-    requests: BTreeMap<u64, (String, RecordedExchange)>,
-    numbers: HashMap<String, u64>,
-    count: u64,
-    results: HashMap<String, RecordedResponse>,
+    requests: Vec<(LineKey, RecordedExchange)>,
+    results: Vec<(LineKey, RecordedResponse)>,
     bytes: usize,
     unpaired_results: usize,
 }
 
 impl Batches {
-    /// Takes a line of either kind, and gives the exchanges that need wait no longer.
-    pub fn add(&mut self, mut line: Value, place: String) -> Result<Vec<RecordedExchange>> {
-        let id = take_text(&mut line, "custom_id").context("`custom_id` is null")?;
-        let request = take_text(&mut line, "body").or_else(|| take_text(&mut line, "params"));
-        let Some(request) = request else {
-            return Ok(Vec::from_iter(self.add_result(id, read_result(line)?)));
-        };
-        let exchange = RecordedExchange {
-            place,
-            path: take_text(&mut line, "url").or(Some(ANTHROPIC_PATH.to_owned())),
-            request,
-            response: self.results.remove(&id),
-            may_lack_response: true,
-            ..RecordedExchange::default()
-        };
-        if let Some(response) = &exchange.response {
-            self.bytes -= response.body.len();
-            return Ok(vec![exchange]);
-        }
-        // Another batch may use the same id.
-        let mut ready = Vec::from_iter(self.take_request(&id));
-        self.count += 1;
-        self.bytes += exchange.request.len();
-        self.numbers.insert(id.clone(), self.count);
-        self.requests.insert(self.count, (id, exchange));
-        while self.bytes > MOST_WAITING_BYTES
-            && let Some(oldest) = self.take_oldest()
+    /// Takes a line of either kind, and gives the exchanges that can wait no longer.
+    pub fn add(
+        &mut self,
+        mut line: Value,
+        file: &str,
+        place: String,
+    ) -> Result<Vec<RecordedExchange>> {
+        let key = (
+            take_text(&mut line, "custom_id").context("`custom_id` is null")?,
+            batch_name(file),
+        );
+        let anthropics =
+            take_text(&mut line, "params").map(|params| (params, Some(ANTHROPIC_PATH.to_owned())));
+        if let Some((request, path)) = anthropics
+            .or_else(|| Some((take_text(&mut line, "body")?, take_text(&mut line, "url"))))
         {
-            ready.push(oldest);
-        }
-        Ok(ready)
-    }
-
-    fn add_result(&mut self, id: String, response: RecordedResponse) -> Option<RecordedExchange> {
-        if let Some(exchange) = self.take_request(&id) {
-            return Some(RecordedExchange {
-                response: Some(response),
-                ..exchange
-            });
-        }
-        if self.bytes > MOST_WAITING_BYTES || self.results.contains_key(&id) {
-            self.unpaired_results += 1;
+            self.bytes += request.len();
+            self.requests.push((
+                key,
+                RecordedExchange {
+                    place,
+                    path,
+                    request,
+                    may_lack_response: true,
+                    ..RecordedExchange::default()
+                },
+            ));
         } else {
-            self.bytes += response.body.len();
-            self.results.insert(id, response);
+            let result = read_result(line)?;
+            self.bytes += result.body.len();
+            self.results.push((key, result));
         }
-        None
+        Ok(if self.bytes > MOST_WAITING_BYTES {
+            self.take_all()
+        } else {
+            Vec::new()
+        })
     }
 
-    fn take_request(&mut self, id: &str) -> Option<RecordedExchange> {
-        let (_, exchange) = self.requests.remove(&self.numbers.remove(id)?)?;
-        self.bytes -= exchange.request.len();
-        Some(exchange)
-    }
-
-    /// A request that has no result.
-    pub fn take_oldest(&mut self) -> Option<RecordedExchange> {
-        let id = self.requests.first_key_value()?.1.0.clone();
-        self.take_request(&id)
+    /// The requests in their order, each with its result if that is sure: the id is theirs alone, or it is so among the
+    /// files of one name.
+    pub fn take_all(&mut self) -> Vec<RecordedExchange> {
+        let (keys, mut exchanges): (Vec<LineKey>, Vec<RecordedExchange>) =
+            std::mem::take(&mut self.requests).into_iter().unzip();
+        let (result_keys, results): (Vec<LineKey>, Vec<RecordedResponse>) =
+            std::mem::take(&mut self.results).into_iter().unzip();
+        let (requests, rivals) = (only_holders(&keys), only_holders(&result_keys));
+        for ((id, batch), result) in result_keys.iter().zip(results) {
+            let sure = [None, Some(batch)]
+                .into_iter()
+                .find_map(|batch| rivals[&(id, batch)].and(*requests.get(&(id, batch))?));
+            match sure {
+                Some(index) => exchanges[index].response = Some(result),
+                None => self.unpaired_results += 1,
+            }
+        }
+        self.bytes = 0;
+        exchanges
     }
 
     pub fn unpaired_results(&self) -> usize {
-        self.unpaired_results + self.results.len()
+        self.unpaired_results
     }
+}
+
+/// For each id, in all batches and in each: the index of the line that has it, unless several do.
+fn only_holders(keys: &[LineKey]) -> HashMap<(&String, Option<&String>), Option<usize>> {
+    let mut holders = HashMap::new();
+    for (index, (id, batch)) in keys.iter().enumerate() {
+        for key in [(id, None), (id, Some(batch))] {
+            holders
+                .entry(key)
+                .and_modify(|holder| *holder = None)
+                .or_insert(Some(index));
+        }
+    }
+    holders
+}
+
+fn batch_name(file: &str) -> String {
+    let file = file.to_lowercase();
+    let is_role = |word: &str| FILE_ROLES.contains(&word.trim_end_matches('s'));
+    // A number may follow a word without a mark between them.
+    let words = file.split(|c: char| !c.is_alphanumeric()).flat_map(|word| {
+        let (letters, number) =
+            word.split_at(word.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        [letters, number]
+    });
+    words
+        .filter(|word| !word.is_empty() && !is_role(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn read_result(mut line: Value) -> Result<RecordedResponse> {

@@ -27,6 +27,7 @@ pub fn read_all(
         each,
         batches: Batches::default(),
         failures: 0,
+        file: String::new(),
     };
     let files = records::files(paths);
     let sizes = files
@@ -36,17 +37,20 @@ pub fn read_all(
     progress.set_length(sizes.map(|metadata| metadata.len()).sum());
     for file in files {
         match file {
-            Ok(file) => records::read(&file, progress, &mut |record| reader.take(record))?,
+            Ok(file) => {
+                reader.file = file.to_string_lossy().into_owned();
+                records::read(&file, progress, &mut |record| reader.take(record))?;
+            }
             Err(error) => reader.fail(error),
         }
     }
-    while let Some(exchange) = reader.batches.take_oldest() {
+    for exchange in reader.batches.take_all() {
         reader.give(Ok(exchange))?;
     }
     let unpaired = reader.batches.unpaired_results();
     if unpaired > 0 {
         reader.fail(anyhow!(
-            "{unpaired} results of a batch have no request; name the batch's input file too"
+            "{unpaired} results of a batch have no request that is surely theirs; name one batch's input and output together"
         ));
     }
     progress.finish_and_clear();
@@ -59,6 +63,8 @@ struct TrafficReader<'r, F> {
     each: F,
     batches: Batches,
     failures: usize,
+    /// The one that is being read.
+    file: String,
 }
 
 type Members<'j> = HashMap<String, &'j RawValue>;
@@ -121,7 +127,9 @@ impl<F: FnMut(&RecordedExchange) -> Result<()>> TrafficReader<'_, F> {
 
     fn take_har(&mut self, entries: &[Box<RawValue>], place: &str) -> Result<()> {
         let mut has_any = false;
-        for (number, entry) in (1..).zip(entries) {
+        let mut entries: Vec<_> = (1..).zip(entries).collect();
+        entries.sort_by_cached_key(|(_, entry)| har::start_of(entry.get()));
+        for (number, entry) in entries {
             let place = format!("{place}, entry {number}");
             let exchange =
                 parse(entry.get()).and_then(|entry| har::read_entry(entry, self.settings));
@@ -138,7 +146,7 @@ impl<F: FnMut(&RecordedExchange) -> Result<()>> TrafficReader<'_, F> {
 
     fn take_batch_line(&mut self, json: &str, place: String) -> Result<()> {
         match parse(json)
-            .and_then(|line| self.batches.add(line, place.clone()))
+            .and_then(|line| self.batches.add(line, &self.file, place.clone()))
             .context(place)
         {
             Ok(ready) => ready

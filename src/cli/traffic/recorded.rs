@@ -1,8 +1,10 @@
 //! One request with what is known of its response.
 
 use crate::base::doubt::Doubt;
+use crate::base::reason::Reason;
 use crate::observe::cut::Verdict;
 use crate::observe::detector::Detector;
+use crate::settings::Settings;
 use crate::wire::Route;
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -31,6 +33,8 @@ pub struct RecordedExchange {
     pub duration: Option<Duration>,
     /// What a growing window gave it.
     pub window: Option<u64>,
+    /// It was shown to fit that.
+    pub fits: bool,
 }
 
 #[derive(Default)]
@@ -132,8 +136,17 @@ impl RecordedExchange {
             time: read_time(&line["time"])?,
             duration: read_milliseconds(&line["duration_ms"]),
             window: read_whole(&line, "window")?,
+            fits: line["fits"] == true,
             ..Self::default()
         })
+    }
+
+    /// `usual_path` is for a body without a URL. Without either, the body's keys tell its format.
+    pub fn route(&self, settings: &Settings, usual_path: Option<&String>) -> Result<Route, Reason> {
+        match self.path.as_ref().or(usual_path) {
+            Some(path) => settings.admit("POST", path, []),
+            None => Route::guess(self.request.as_bytes()),
+        }
     }
 
     pub fn judge(&self, detector: &Detector, route: &Route) -> Verdict {
@@ -151,6 +164,9 @@ impl RecordedExchange {
         }
         if let Some(window) = self.window {
             watch.set_window(Some(window));
+        }
+        if self.fits {
+            watch.set_shown_to_fit();
         }
         let Some(response) = &self.response else {
             return watch.give_up(Doubt::NoUsage).clone();

@@ -77,6 +77,7 @@ pub(super) async fn fit(
             server: ServerKind::Ollama,
             fit,
             window: Some(window),
+            digest: fitting.model.listed.digest_hash(),
             carrier,
             ..WindowChoice::default()
         })

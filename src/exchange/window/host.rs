@@ -23,6 +23,8 @@ pub(crate) enum GrowthStep {
 pub(crate) struct WindowChoice {
     pub server: ServerKind,
     pub fit: Fit,
+    /// Hashes the model's digest.
+    pub digest: u64,
     pub window: Option<u64>,
     /// `None` if the request gets that window as it is.
     pub carrier: Option<WindowCarrier>,

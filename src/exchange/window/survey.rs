@@ -60,7 +60,15 @@ pub(super) async fn find_model(
     let list = list_models(host, request).await?;
     let unknown = || unasked(request, ServerKind::Ollama);
     if request.largest_window.is_none() {
-        return Err(unknown());
+        let listed = list.find(&request.fields.model).ok_or_else(unknown)?;
+        return Err(if listed.takes_no_window() {
+            never_cut()
+        } else {
+            WindowChoice {
+                digest: listed.digest_hash(),
+                ..unknown()
+            }
+        });
     }
     for orphan in list.orphans() {
         if request.ledger.is_first_removal(&request.server_url, orphan) {

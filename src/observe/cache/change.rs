@@ -11,9 +11,11 @@ pub(super) struct PrefixChange {
     pub place: String,
     pub section: Section,
     pub kind: ChangeKind,
-    /// For a request that only has another end than the earlier one, as when a message is edited:
-    /// the bytes before that end, and in all. The rest was never to be read.
-    pub branch: Option<[u64; 2]>,
+    /// The bytes of the earlier request that stand before the change, and in all.
+    pub kept_bytes: u64,
+    pub whole_bytes: u64,
+    /// The request only has another end, as when a message is edited. The old end was never to be read.
+    pub is_branch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +33,9 @@ impl PrefixChange {
             place,
             section,
             kind,
-            branch: None,
+            kept_bytes: 0,
+            whole_bytes: bytes(&earlier.tools) + bytes(&earlier.system) + bytes(&earlier.history),
+            is_branch: false,
         };
         if earlier.model != now.model {
             return Some(change(
@@ -72,17 +76,38 @@ impl PrefixChange {
                     .iter()
                     .take(MOST_END_ITEMS)
                     .any(|item| has(old_rest, item));
-            let is_branch = section == Section::History && has_other_end;
-            let bytes =
-                |items: &[PromptItem]| items.iter().map(|item| u64::from(item.bytes)).sum::<u64>();
-            let whole = bytes(&earlier.tools) + bytes(&earlier.system) + bytes(old);
+            let is_instruction = new_first.is_some_and(PromptItem::is_instruction)
+                && old_first.is_some_and(PromptItem::is_instruction);
+            let before = match section {
+                Section::Tools => 0,
+                Section::History => bytes(&earlier.tools) + bytes(&earlier.system),
+                _ => bytes(&earlier.tools),
+            };
             return Some(Self {
-                branch: is_branch.then(|| [whole - bytes(old_rest), whole]),
-                ..change(place, section, kind)
+                kept_bytes: before + bytes(&old[..same]),
+                is_branch: section == Section::History && has_other_end,
+                ..change(
+                    place,
+                    if is_instruction {
+                        Section::System
+                    } else {
+                        section
+                    },
+                    kind,
+                )
             });
         }
         None
     }
+
+    /// The share of these tokens of the earlier request that stands before the change, going by bytes.
+    pub fn kept_of(&self, tokens: u64) -> u64 {
+        (tokens as f64 * self.kept_bytes as f64 / self.whole_bytes.max(1) as f64) as u64
+    }
+}
+
+fn bytes(items: &[PromptItem]) -> u64 {
+    items.iter().map(|item| u64::from(item.bytes)).sum()
 }
 
 fn has(items: &[PromptItem], item: &PromptItem) -> bool {
@@ -105,7 +130,9 @@ fn kind_of(old: &[PromptItem], new: &[PromptItem]) -> ChangeKind {
 impl std::fmt::Display for PrefixChange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let what = match (self.section, self.kind) {
-            (Section::Option, _) => return write!(f, "the field {} changed", self.place),
+            (Section::Option | Section::ClaudesOption, _) => {
+                return write!(f, "the field {} changed", self.place);
+            }
             (Section::System, _) => "the system text changed",
             (Section::Tools, ChangeKind::Edited) => "a tool changed",
             (Section::Tools, ChangeKind::Moved) => "the order of tools changed",

@@ -2,7 +2,7 @@
 
 use crate::base::hash::{hash, mix};
 use crate::json::Value;
-use crate::wire::{self, CacheApi, CacheTerms, Event, Role, Route, Section};
+use crate::wire::{self, CacheApi, CacheTerms, Event, ItemBlocks, Role, Route, Section};
 
 /// A request of more items than this is not watched.
 const MOST_ITEMS: usize = 1 << 16;
@@ -13,6 +13,7 @@ pub(super) struct PromptItem {
     pub hash: u64,
     pub bytes: u32,
     pub place: ItemPlace,
+    pub blocks: ItemBlocks,
     /// For a message.
     pub role: Role,
 }
@@ -54,6 +55,10 @@ pub(super) struct PromptLayout {
     pub options: Vec<PromptItem>,
     pub history: Vec<PromptItem>,
     pub terms: CacheTerms,
+    /// See `wire::cache_step`.
+    pub step: u64,
+    /// A run of calls or of results counts as one block.
+    pub joins_runs: bool,
 }
 
 impl PromptLayout {
@@ -79,13 +84,39 @@ impl PromptLayout {
         items.fold(self.model, |total, item| mix(total, item.hash))
     }
 
+    /// The last message with a marker.
+    pub fn last_marked(&self) -> Option<usize> {
+        let is_marked = |(index, item): (usize, &PromptItem)| {
+            item.blocks.markers() > 0
+                || (self.terms.has_top_marker && index + 1 == self.history.len())
+        };
+        self.history.iter().enumerate().rposition(is_marked)
+    }
+
+    /// How many blocks lie between the end of a message and the next marker, if one follows.
+    pub fn blocks_to_marker(&self, message: usize) -> Option<u32> {
+        let later = self.history.get(message..=self.last_marked()?)?;
+        let marked = later
+            .iter()
+            .position(|item| item.blocks.markers() > 0)
+            .unwrap_or(later.len().checked_sub(1)?);
+        let blocks = |item: &PromptItem| {
+            u32::from(if self.joins_runs {
+                item.blocks.runs
+            } else {
+                item.blocks.count
+            })
+        };
+        Some(later[1..=marked].iter().map(blocks).sum())
+    }
+
     pub fn item_count(&self) -> usize {
         self.tools.len() + self.system.len() + self.options.len() + self.history.len()
     }
 }
 
 impl PromptItem {
-    fn is_instruction(&self) -> bool {
+    pub fn is_instruction(&self) -> bool {
         matches!(self.role, Role::System | Role::Developer)
     }
 }
@@ -96,6 +127,9 @@ pub(crate) struct LayoutReader {
     model: Option<String>,
     /// The item of the history whose message is to come.
     open: Option<PromptItem>,
+    /// These count for some models only, and the model may come last.
+    billing_line: Option<PromptItem>,
+    claudes_options: Vec<PromptItem>,
 }
 
 impl LayoutReader {
@@ -109,11 +143,15 @@ impl LayoutReader {
             options: Vec::new(),
             history: Vec::new(),
             terms: CacheTerms::default(),
+            step: 0,
+            joins_runs: route.is_anthropics_own(),
         };
         Self {
             layout,
             model: None,
             open: None,
+            billing_line: None,
+            claudes_options: Vec::new(),
         }
     }
 
@@ -136,9 +174,19 @@ impl LayoutReader {
     fn add_item(&mut self, key: &str, index: Option<u32>, value: Value) {
         let api = self.layout.api;
         self.layout.terms.take(key, value);
-        let Some(field) = api.fields.iter().position(|(name, _)| *name == key) else {
-            return;
-        };
+        for (field, (name, _)) in api.fields.iter().enumerate() {
+            match name.strip_prefix(key) {
+                Some("") => self.add_field(field, index, value),
+                Some(rest) if rest.starts_with('.') => {
+                    self.add_field(field, None, value.get(&rest[1..]))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn add_field(&mut self, field: usize, index: Option<u32>, value: Value) {
+        let api = self.layout.api;
         let section = api.fields[field].1;
         let place = ItemPlace {
             field: field as u8,
@@ -171,7 +219,15 @@ impl LayoutReader {
     }
 
     fn add(&mut self, section: Section, place: ItemPlace, value: Value) {
+        let is_text = !matches!(section, Section::Option | Section::ClaudesOption);
+        let blocks = if is_text {
+            ItemBlocks::of(value)
+        } else {
+            ItemBlocks::default()
+        };
+        self.layout.terms.add(blocks);
         let item = PromptItem {
+            blocks,
             hash: 0,
             bytes: value.raw().len() as u32,
             place,
@@ -182,7 +238,12 @@ impl LayoutReader {
             _ if is_full || wire::is_outside_prompt(section, value) => return,
             Section::History => return self.open = Some(item),
             Section::Tools => &mut self.layout.tools,
+            Section::System if self.layout.system.is_empty() && wire::is_billing_line(value) => {
+                return self.billing_line =
+                    wire::fingerprint(value).map(|hash| PromptItem { hash, ..item });
+            }
             Section::System => &mut self.layout.system,
+            Section::ClaudesOption => &mut self.claudes_options,
             Section::Option => &mut self.layout.options,
         };
         items.extend(wire::fingerprint(value).map(|hash| PromptItem {
@@ -191,7 +252,7 @@ impl LayoutReader {
         }));
     }
 
-    pub(super) fn finish(self, route: &Route, body: &str) -> Option<PromptLayout> {
+    pub(super) fn finish(self, route: &Route) -> Option<PromptLayout> {
         let mut layout = self.layout;
         let model = self.model.or_else(|| route.model()).unwrap_or_default();
         layout.model = hash(0, model.as_bytes());
@@ -199,8 +260,14 @@ impl LayoutReader {
             hash(route.format() as u64, route.server().as_bytes()),
             route.scope.as_bytes(),
         );
+        if wire::is_claude(&model) {
+            layout.options.extend(self.claudes_options);
+        } else {
+            layout.system.splice(..0, self.billing_line);
+        }
         layout.options.sort_by_key(|item| item.place.field);
-        layout.terms.find_markers(layout.api, &model, body);
+        layout.terms.needs_markers |= (layout.api.needs_markers)(&model);
+        layout.step = wire::cache_step(&model);
         layout.history.shrink_to_fit();
         (layout.item_count() <= MOST_ITEMS).then_some(layout)
     }

@@ -3,10 +3,9 @@
 use super::change::PrefixChange;
 use super::layout::PromptLayout;
 use super::verdict::Miss;
+use crate::wire::BLOCKS_LOOKED_BACK;
 use std::time::SystemTime;
 
-/// Caches work in blocks, so a smaller loss means nothing.
-const LEAST_LOST: u64 = 256;
 /// A loss with a known cause counts from this many tokens, however long the prompt. Any other must be
 /// this share of what could have been read.
 const MANY_LOST: u64 = 2048;
@@ -20,7 +19,7 @@ pub(super) struct CacheCounts {
     pub written: Option<u64>,
     pub began: Option<SystemTime>,
     pub ended: Option<SystemTime>,
-    /// The conversation has been told that it has no markers.
+    /// The conversation has been told that it lacks markers.
     pub lacked_markers: bool,
 }
 
@@ -38,82 +37,119 @@ pub(super) struct Answered<'a> {
     pub counts: CacheCounts,
 }
 
-/// The reason and the tokens lost. `caches` if the server is known to cache at all.
+/// What is known of the server.
+#[derive(Clone, Copy)]
+pub(super) struct CacheServer {
+    /// It has stated a cached count over 0.
+    pub caches: bool,
+    pub is_ollama: bool,
+}
+
+/// The reason and the tokens lost.
 pub(super) fn explain(
     earlier: Answered,
     now: Answered,
     change: Option<&PrefixChange>,
-    caches: bool,
-    is_ollama: bool,
+    server: CacheServer,
 ) -> Option<(Miss, u64)> {
-    let api = now.layout.api;
-    let cached = now
-        .counts
-        .cached
-        .or((api.omits_zero && caches).then_some(0))?;
     let earlier_size = earlier.counts.processed?;
-    let is_overlapping = now
+    let shared = earlier_size.min(now.counts.processed?);
+    if now
         .counts
         .began
         .zip(earlier.counts.ended)
-        .is_some_and(|(began, ended)| began < ended);
-    if is_overlapping {
+        .is_some_and(|(began, ended)| began < ended)
+    {
         return None;
     }
     let stored = earlier.counts.stored().filter(|&tokens| tokens > 0);
-    let mut readable = stored.unwrap_or(earlier_size).min(now.counts.processed?);
-    let branch = change.and_then(|change| change.branch);
-    if let Some([shared, whole]) = branch {
+    let mut readable = stored.unwrap_or(shared).min(shared);
+    if let Some(branch) = change.filter(|change| change.is_branch) {
         // Bytes are a poor measure of tokens, so only half of their share is sure.
-        readable =
-            readable.min((earlier_size as f64 * shared as f64 / whole.max(1) as f64 / 2.0) as u64);
+        readable = readable.min(branch.kept_of(earlier_size) / 2);
     }
-    let lost = readable
-        .checked_sub(cached)
-        .filter(|&lost| lost >= LEAST_LOST)?;
-
-    let markers =
-        [earlier, now].map(|request| request.layout.terms.has_markers.filter(|_| !is_ollama));
-    let [never_cached, always_cached] = api.least_tokens;
-    let was_refused = markers[0] == Some(true)
+    let counts = |miss: Miss, lost: u64, readable: u64| {
+        let is_far_fewer = lost >= readable / READABLE_PER_LOST
+            || (lost >= MANY_LOST && miss != Miss::Unexplained);
+        (is_far_fewer && lost >= now.layout.step).then_some((miss, lost))
+    };
+    let spoiler = change.filter(|change| !change.is_branch);
+    let cached = now
+        .counts
+        .cached
+        .or((now.layout.api.omits_zero && server.caches).then_some(0));
+    let lacks_markers = |request: Answered| {
+        !server.is_ollama
+            && request.layout.terms.needs_markers
+            && request.layout.terms.markers() == 0
+    };
+    let has_no_markers = lacks_markers(earlier) || lacks_markers(now);
+    let [never_cached, always_cached] = now.layout.api.least_tokens;
+    let was_refused = earlier.layout.terms.markers() > 0
         && earlier.counts.stored() == Some(0)
         && earlier_size < always_cached;
-    let miss = if markers.contains(&Some(false)) && cached == 0 {
-        Miss::NoMarkers
-    } else if cached == 0
-        && stored.is_none()
-        && (was_refused || (caches && !is_ollama && earlier_size < never_cached))
-    {
-        Miss::TooShort
-    } else if !caches {
-        return None;
-    } else if has_expired(earlier, now.counts.began, cached) {
-        Miss::Expired
-    } else if change.is_some() && branch.is_none() {
-        Miss::Changed
-    } else {
-        Miss::Unexplained
+    let is_too_short =
+        stored.is_none() && !server.is_ollama && (was_refused || earlier_size < never_cached);
+
+    let miss = match cached {
+        Some(0) if has_no_markers => Miss::NoMarkers,
+        Some(0) if is_too_short && (was_refused || server.caches) => Miss::TooShort,
+        Some(cached) if server.caches => cause(earlier, now, cached, spoiler.is_some()),
+        // With no count to go by, what follows a change is lost all the same.
+        _ if is_too_short || has_no_markers => return None,
+        _ => {
+            return counts(
+                Miss::Changed,
+                readable.saturating_sub(spoiler?.kept_of(earlier_size)),
+                readable,
+            );
+        }
     };
-    let is_far_fewer =
-        lost >= readable / READABLE_PER_LOST || (lost >= MANY_LOST && miss != Miss::Unexplained);
-    is_far_fewer.then_some((miss, lost))
+    let cached = cached?;
+    counts(miss, readable.saturating_sub(cached), readable).or_else(|| {
+        let stays_behind =
+            change.is_none() && !server.is_ollama && has_marker_behind(earlier.layout, now.layout);
+        stays_behind.then(|| counts(Miss::MarkerBehind, shared.saturating_sub(cached), shared))?
+    })
 }
 
-fn has_expired(earlier: Answered, now: Option<SystemTime>, cached: u64) -> bool {
-    let [shortest, longest] = earlier
-        .layout
-        .terms
-        .lifetimes
-        .unwrap_or([earlier.layout.api.lifetime; 2]);
+/// Why a server that caches has read no more than `cached`.
+fn cause(earlier: Answered, now: Answered, cached: u64, has_changed: bool) -> Miss {
+    let terms = &earlier.layout.terms;
+    let [shortest, longest] = terms.lifetimes(earlier.layout.api);
     let pause = now
+        .counts
+        .began
         .zip(earlier.counts.began)
-        .and_then(|(now, then)| now.duration_since(then).ok());
+        .and_then(|(now, then)| now.duration_since(then).ok())
+        .unwrap_or_default();
+    let distance = earlier
+        .layout
+        .last_marked()
+        .and_then(|message| now.layout.blocks_to_marker(message));
     // If some of it was read, only a part with a shorter life can have gone.
-    pause.is_some_and(|pause| {
-        if cached > 0 && shortest < longest {
-            pause > shortest
-        } else {
-            pause > longest
-        }
-    })
+    if pause > if cached > 0 { shortest } else { longest } {
+        Miss::Expired
+    } else if has_changed {
+        Miss::Changed
+    } else if terms.has_claudes_markers()
+        && distance.is_some_and(|blocks| blocks >= BLOCKS_LOOKED_BACK)
+    {
+        Miss::MarkerTooFar
+    } else if terms.least_lifetime.is_some_and(|least| pause > least) {
+        Miss::Expired
+    } else {
+        Miss::Unexplained
+    }
+}
+
+/// Whether the last marker has not moved on with the conversation.
+fn has_marker_behind(earlier: &PromptLayout, now: &PromptLayout) -> bool {
+    let is_before_end = earlier
+        .last_marked()
+        .is_none_or(|message| message + 1 < earlier.history.len());
+    now.terms.needs_markers
+        && is_before_end
+        && now.history.len() > earlier.history.len()
+        && now.last_marked() == earlier.last_marked()
 }

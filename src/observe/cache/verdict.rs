@@ -27,6 +27,10 @@ named_enum! {
         Expired = "expired",
         /// This provider caches only what a marker names, and a request had none.
         NoMarkers = "no_markers",
+        /// The last marker stays where it is, so the later messages are never cached.
+        MarkerBehind = "marker_behind",
+        /// The next marker stands too many blocks after the earlier request's.
+        MarkerTooFar = "marker_too_far",
         /// The earlier prompt was under the provider's least size.
         TooShort = "too_short",
         /// None of those.
@@ -60,6 +64,12 @@ impl CacheVerdict {
         self.change.as_ref().map(|change| &*change.place)
     }
 
+    /// The kind of part in which the prefix changed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn changed_section(&self) -> Option<crate::wire::Section> {
+        self.change.as_ref().map(|change| change.section)
+    }
+
     /// Whether a person should hear of this miss. The layers log a warning then.
     pub fn is_costly(&self) -> bool {
         !self.is_repeat && self.lost.is_some_and(|lost| lost >= LEAST_COSTLY_TOKENS)
@@ -89,6 +99,12 @@ impl fmt::Display for CacheVerdict {
             }
             (Some(Miss::NoMarkers), _) => {
                 f.write_str("a request has no cache marker, such as cache_control")?
+            }
+            (Some(Miss::MarkerBehind), _) => {
+                f.write_str("the last cache marker stays behind the conversation")?
+            }
+            (Some(Miss::MarkerTooFar), _) => {
+                f.write_str("the cache marker has moved on by more than 20 blocks")?
             }
             (Some(Miss::TooShort), _) => {
                 f.write_str("the last prompt was too short to be cached")?

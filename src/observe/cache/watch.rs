@@ -3,7 +3,7 @@
 use super::change::PrefixChange;
 use super::conversations::{Conversations, PastRequest, shared_start};
 use super::layout::{LayoutReader, PromptLayout};
-use super::miss::{self, Answered, CacheCounts};
+use super::miss::{self, Answered, CacheCounts, CacheServer};
 use super::verdict::{CacheVerdict, Miss, PrefixState};
 use crate::base::doubt::Doubt;
 use crate::response::Ending;
@@ -29,9 +29,8 @@ impl CacheWatch {
         conversations: &Conversations,
         reader: LayoutReader,
         route: &Route,
-        body: &str,
     ) -> Option<Self> {
-        let layout = reader.finish(route, body)?;
+        let layout = reader.finish(route)?;
         Some(Self {
             earlier: conversations.find(&layout),
             layout,
@@ -51,9 +50,12 @@ impl CacheWatch {
             ended: timing.ended.or(timing.began),
             ..CacheCounts::default()
         };
+        let mut cached_at_first = None;
         if let Ending::Usage(usage) = ending {
             // The sum of several passes says nothing of what one of them could have read.
-            counts.processed = (!usage.is_sum).then_some(usage.processed);
+            counts.processed =
+                (!usage.is_sum || usage.cached_at_first.is_some()).then_some(usage.processed);
+            cached_at_first = usage.cached_at_first;
             (counts.cached, counts.written) = (usage.cached, usage.written);
         }
         let change = earlier
@@ -70,14 +72,16 @@ impl CacheWatch {
                 earlier,
                 Answered {
                     layout: &layout,
-                    counts,
+                    counts: CacheCounts {
+                        cached: cached_at_first.or(counts.cached),
+                        ..counts
+                    },
                 },
                 change.as_ref(),
-                caches,
-                is_ollama,
+                CacheServer { caches, is_ollama },
             )
         });
-        let lacks_markers = matches!(miss, Some((Miss::NoMarkers, _)));
+        let lacks_markers = matches!(miss, Some((Miss::NoMarkers | Miss::MarkerBehind, _)));
         let verdict = CacheVerdict {
             prefix: match (&earlier, &change) {
                 (None, _) => PrefixState::New,

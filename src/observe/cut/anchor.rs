@@ -42,7 +42,9 @@ pub(super) struct Lesson {
 pub(super) struct Trend {
     /// A cautious estimate of the request's uncut size.
     pub expected: u64,
+    /// There was no sign of a cut; and there was evidence that there was none.
     pub was_clear: bool,
+    pub is_proven: bool,
     pub cost: Cost,
 }
 

@@ -1,15 +1,12 @@
 //! From the way a response ended to a verdict, with the anchors of many conversations.
 
-use super::rule::{self, Background, Stated};
+use super::rule::{self, Background, Count, Stated};
 use super::shape::Shape;
 use super::store::Store;
 use super::verdict::{Outcome, Verdict};
 use crate::base::doubt::Doubt;
 use crate::response::{Ending, Usage};
 use crate::wire::ServerKind;
-
-/// Ollama is no router, so it does not matter which model its responses name.
-const SERVED_BY_OLLAMA: u64 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Finality {
@@ -70,14 +67,13 @@ impl CutJudge {
         stated: Stated,
         finality: Finality,
     ) -> Verdict {
-        let store = &self.store;
         let background = Background {
             stated,
-            model: store.recall(shape),
+            model: self.store.recall(shape),
         };
         let refusal = rule::about(shape, Outcome::Overflow, stated);
         // LM Studio answers 200 with no text to a prompt that it can't take.
-        if usage.is_empty
+        if usage.reply == Some(0)
             && refusal
                 .window
                 .is_some_and(|window| usage.processed > window)
@@ -91,19 +87,50 @@ impl CutJudge {
         }
         let is_ollama = stated.server == ServerKind::Ollama;
         let counts_thinking = is_ollama && shape.has_format && (shape.thinks || usage.has_thinking);
+        // Ollama's counts have one reading, and it is no router.
+        let (mut count, served) = if is_ollama {
+            (
+                Count {
+                    reply: usage.reply,
+                    ..Count::exact(usage.processed)
+                },
+                stated.digest,
+            )
+        } else {
+            (
+                Count {
+                    stated: usage.processed,
+                    least: usage.least,
+                    most: usage.most,
+                    reply: None,
+                },
+                usage.served,
+            )
+        };
+        if usage.is_provisional {
+            let verdict = rule::decide(shape, None, count, background).0;
+            let is_too_low = verdict.is_too_long() || verdict.omitted.is_some();
+            let outcome = if is_too_low {
+                Outcome::Unknown(Doubt::NoUsage)
+            } else {
+                verdict.outcome
+            };
+            return Verdict {
+                outcome,
+                omitted: None,
+                ..verdict
+            };
+        }
         // Neither count can be compared with another request's size.
         if usage.is_sum || counts_thinking {
-            return rule::decide(shape, None, usage.processed, background).0;
+            count.reply = None;
+            return rule::decide(shape, None, count, background).0;
         }
-        let served = if is_ollama {
-            SERVED_BY_OLLAMA
-        } else {
-            usage.served
-        };
-        let earlier = store.find(shape, served);
-        let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), usage.processed, background);
+        let earlier = self.store.find(shape, served);
+        let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), count, background);
         if finality == Finality::Final {
-            store.remember(shape, served, &verdict, lesson, background.model);
+            self.store
+                .remember(shape, served, &verdict, lesson, background.model);
         }
         verdict
     }

@@ -1,6 +1,7 @@
 //! Tells a cut from a request's shape and the prompt size that the response states.
 
 mod anchor;
+mod evidence;
 mod figure;
 mod floor;
 mod forecast;

@@ -1,6 +1,7 @@
 //! From a request's shape and the server's count to a verdict.
 
 use super::anchor::{Anchor, Cost, Lesson, Match, Shown, Trend};
+use super::evidence;
 use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
 use super::omission::InDoubt;
 use super::shape::Shape;
@@ -21,6 +22,8 @@ pub(crate) struct Stated {
     pub given_window: Option<u64>,
     /// The prompt was shown to fit before it was sent, or the server would have refused it.
     pub fits: bool,
+    /// Hashes the model's digest, if Ollama was asked for it.
+    pub digest: u64,
 }
 
 impl Stated {
@@ -30,6 +33,28 @@ impl Stated {
             self.server = ServerKind::Ollama;
         }
         self
+    }
+}
+
+/// The prompt's size as a response states it.
+#[derive(Clone, Copy)]
+pub(super) struct Count {
+    pub stated: u64,
+    /// Under the lowest reading, for an anchor, and under the highest, for a cut.
+    pub least: u64,
+    pub most: u64,
+    /// The reply's size, where that shares the window.
+    pub reply: Option<u64>,
+}
+
+impl Count {
+    pub fn exact(stated: u64) -> Self {
+        Self {
+            stated,
+            least: stated,
+            most: stated,
+            reply: None,
+        }
     }
 }
 
@@ -65,7 +90,7 @@ pub fn judge(shape: &Shape, anchor: Option<&Anchor>, processed: u64) -> (Verdict
     let earlier = anchor.and_then(|anchor| anchor.find(shape));
     let mut background = Background::default();
     background.stated.server = Route::new(shape.format).server_kind(None);
-    let (verdict, lesson) = decide(shape, earlier.as_ref(), processed, background);
+    let (verdict, lesson) = decide(shape, earlier.as_ref(), Count::exact(processed), background);
     (verdict, Anchor::new(shape, lesson))
 }
 
@@ -83,6 +108,7 @@ pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict 
         },
         format: Some(shape.format),
         model: shape.model.clone(),
+        was_shown_to_fit: stated.fits,
         ..Verdict::new(outcome)
     }
 }
@@ -135,10 +161,10 @@ fn higher(own_text: u64, anchor: u64) -> (u64, Bound) {
 pub(super) fn decide(
     shape: &Shape,
     earlier: Option<&Match>,
-    processed: u64,
+    count: Count,
     background: Background,
 ) -> (Verdict, Lesson) {
-    let Background { stated, model } = background;
+    let (Background { stated, model }, processed) = (background, count.stated);
     let mut verdict = about(shape, Outcome::Clear, stated);
     if processed == 0 {
         verdict.outcome = Outcome::Unknown(Doubt::NoUsage);
@@ -150,17 +176,24 @@ pub(super) fn decide(
         return (verdict, Lesson::default());
     }
 
-    let step = earlier.and_then(|earlier| Step::since(earlier, shape));
-    let step = step.as_ref();
-    let bounds = Bounds::new(shape, earlier, step);
     let windows = Windows {
         known: verdict.window,
         is_asked_for: shape.window.is_some() && stated.given_window.is_none(),
         is_ollama: stated.server == ServerKind::Ollama,
         model,
     };
-    let expected = step.map_or(0, |step| step.expected(windows.likely(processed)));
     let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
+    // A count that fell where no cut can explain it is another model's, under the same name.
+    let may_be_cut = !stated.fits
+        && (figure.is_some()
+            || evidence::may_have_dropped(shape, processed, windows.least(processed)));
+    let is_comparable =
+        |earlier: &&Match| !windows.is_ollama || may_be_cut || earlier.mark.tokens <= processed;
+    let earlier = earlier.filter(is_comparable);
+    let step = earlier.and_then(|earlier| Step::since(earlier, shape));
+    let step = step.as_ref();
+    let bounds = Bounds::new(shape, earlier, step);
+    let expected = step.map_or(0, |step| step.expected(windows.likely(processed)));
     let cut_at = windows
         .cut_to(processed, LEAST_DEFAULT_WINDOW)
         .filter(|&window| stated.given_window.is_some() || may_pass_alone(window, shape, step));
@@ -173,7 +206,7 @@ pub(super) fn decide(
         (held, highest)
     };
     verdict.held = held;
-    let with_slack = processed.saturating_add(SLACK);
+    let with_slack = count.most.saturating_add(SLACK);
     if with_slack < proven {
         verdict.outcome = Outcome::Cut(bound);
         verdict.held = proven;
@@ -181,7 +214,7 @@ pub(super) fn decide(
         verdict.outcome = Outcome::Suspected(Evidence::Omitted);
         verdict.omitted = match highest {
             Bound::OwnText => bounds.own_doubt.largest(),
-            Bound::Anchor => bounds.anchor_doubt.largest(),
+            _ => bounds.anchor_doubt.largest(),
         };
     } else if stated.fits {
         // Proof goes before suspicion.
@@ -201,26 +234,44 @@ pub(super) fn decide(
     }
 
     let was_clear = verdict.outcome == Outcome::Clear;
+    let is_proven = was_clear
+        && (!windows.is_ollama
+            || stated.fits
+            || evidence::is_whole(shape, step, processed, windows.suspects(processed)));
+    let is_pushed_out = count
+        .reply
+        .zip(windows.known)
+        .is_some_and(|(reply, window)| processed <= window && processed + reply > window);
     let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
     let lesson = Lesson {
-        tokens: Some(if verdict.is_cut() { proven } else { processed }),
+        tokens: Some(if verdict.is_cut() {
+            proven
+        } else {
+            count.least
+        }),
         trend: Trend {
             expected: if verdict.is_too_long() {
                 expected.max(held).max(processed)
             } else {
-                processed
+                count.least
             },
             was_clear,
+            is_proven,
             cost: step.map_or(Cost::default(), |step| {
-                step.cost(was_clear.then_some(processed))
+                step.cost(was_clear.then_some(count.least))
             }),
         },
         shown: if was_clear {
-            shown.learn(shape, earlier.filter(|_| step.is_some()), processed)
+            shown.learn(shape, earlier.filter(|_| step.is_some()), count.least)
         } else {
             shown
         },
     };
+    if is_pushed_out && !verdict.is_cut() {
+        (verdict.outcome, verdict.omitted) = (Outcome::Cut(Bound::Reply), None);
+    } else if was_clear && !is_proven {
+        verdict.outcome = Outcome::Unknown(Doubt::Unproven);
+    }
     (verdict, lesson)
 }
 
@@ -240,6 +291,24 @@ impl Windows {
             .max(LEAST_DEFAULT_WINDOW);
         self.known
             .or(least.checked_next_power_of_two().filter(|_| self.is_ollama))
+    }
+
+    /// No window that the request may have had is smaller.
+    fn least(&self, processed: u64) -> u64 {
+        processed
+            .max(self.model.largest_prompt)
+            .min(self.known.unwrap_or(u64::MAX))
+    }
+
+    /// The window in which a cut would most easily go unseen.
+    fn suspects(&self, processed: u64) -> u64 {
+        let least = processed
+            .max(self.model.largest_prompt)
+            .max(LEAST_TRAINED_LENGTH);
+        let guess = least.checked_next_power_of_two().unwrap_or(least);
+        self.known
+            .filter(|&known| known >= processed)
+            .unwrap_or(guess)
     }
 
     /// The window whose token cut leaves this count. One that is guessed is at least `least`.

@@ -13,6 +13,8 @@ const USUAL_FRAME: u64 = 5;
 const TENTHS_PAST_WINDOW: u64 = 8;
 /// The same, where the text stays in one script other than Latin.
 const TENTHS_IN_OTHER_SCRIPT: u64 = 7;
+/// How many tenths of a prediction the real size hardly passes.
+const TENTHS_AT_MOST: u64 = 12;
 
 /// More tokens than a text of this size is likely to have.
 pub(super) fn generous(bytes: u64, wide: u64) -> u64 {
@@ -72,17 +74,10 @@ impl Step {
             return 0;
         };
         let start = expected.saturating_sub(self.dropped);
-        let at_rate = |amount: u64, known: u32| {
-            amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1))
-        };
-        let predicted =
-            at_rate(self.text_bytes(), cost.bytes).min(at_rate(self.weight, cost.weight));
+        let predicted = self.predictions(cost).into_iter().min().unwrap_or(0);
         let crosses_window = window.is_some_and(|window| start.saturating_add(predicted) > window);
         let is_mostly_wide = 2 * self.wide > self.bytes;
-        let is_fair_sample = self.same_script
-            && cost.bytes >= LEAST_SAMPLE_BYTES
-            && self.text_bytes() <= MOST_TIMES_SAMPLE * u64::from(cost.bytes);
-        let tenths = if !is_fair_sample {
+        let tenths = if !self.is_fair_sample(cost) {
             0
         } else if crosses_window {
             TENTHS_PAST_WINDOW
@@ -106,6 +101,35 @@ impl Step {
                 .expected
                 .saturating_add(generous(self.bytes, self.wide)),
         )
+    }
+
+    /// An estimate that errs high, if the earlier request is known to have been whole.
+    pub fn likely_most(&self) -> Option<u64> {
+        let Trend { expected, cost, .. } = self.exact_trend().filter(|trend| trend.is_proven)?;
+        let mut added = generous(self.bytes, self.wide);
+        if self.is_fair_sample(cost) {
+            let predicted = self.predictions(cost).into_iter().max().unwrap_or(0);
+            added = added
+                .min(predicted.saturating_mul(TENTHS_AT_MOST) / 10 + self.messages * USUAL_FRAME);
+        }
+        Some(expected.saturating_add(added))
+    }
+
+    /// The tokens that the step adds at the conversation's rates: by its bytes, and by its weight.
+    fn predictions(&self, cost: Cost) -> [u64; 2] {
+        let at_rate = |amount: u64, known: u32| {
+            amount.saturating_mul(cost.tokens.into()) / u64::from(known.max(1))
+        };
+        [
+            at_rate(self.text_bytes(), cost.bytes),
+            at_rate(self.weight, cost.weight),
+        ]
+    }
+
+    fn is_fair_sample(&self, cost: Cost) -> bool {
+        self.same_script
+            && cost.bytes >= LEAST_SAMPLE_BYTES
+            && self.text_bytes() <= MOST_TIMES_SAMPLE * u64::from(cost.bytes)
     }
 
     /// The trend, if the earlier size is exact and the step adds only text to it.

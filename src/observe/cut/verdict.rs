@@ -2,6 +2,7 @@ use crate::base::doubt::Doubt;
 use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::notice::Notice;
 use crate::observe::cache::CacheVerdict;
+use crate::response::BilledTokens;
 use crate::wire::{ErrorKind, Format, Server};
 use serde_json::json;
 use std::fmt;
@@ -13,6 +14,8 @@ named_enum! {
         OwnText = "own_text",
         /// The size of an earlier request.
         Anchor = "anchor",
+        /// The prompt and its reply are together over the window, so the reply pushed the prompt out.
+        Reply = "reply",
     }
 }
 
@@ -84,7 +87,7 @@ pub enum Outcome {
     Suspected(Evidence),
     /// The server refused the prompt as too long.
     Overflow,
-    /// There is no sign of a cut.
+    /// There is no sign of a cut. Before Ollama, there is evidence that there was none.
     Clear,
     /// There is no telling.
     Unknown(Doubt),
@@ -140,6 +143,9 @@ pub struct Verdict {
     /// What became of the request in the prompt cache, with [`watch_cache`](crate::Settings::watch_cache).
     pub cache: Option<CacheVerdict>,
     pub(crate) advice: Advice,
+    /// The prompt was shown to fit before it was sent.
+    pub(crate) was_shown_to_fit: bool,
+    pub(crate) billed: BilledTokens,
 }
 
 impl Verdict {
@@ -157,6 +163,8 @@ impl Verdict {
             cache: None,
             notices: Vec::new(),
             advice: Advice::ShortenHistory,
+            was_shown_to_fit: false,
+            billed: BilledTokens::default(),
         }
     }
 
@@ -233,6 +241,10 @@ impl fmt::Display for Verdict {
             Outcome::Unknown(doubt) => {
                 return write!(f, "no telling whether the prompt was cut ({doubt})");
             }
+            Outcome::Cut(Bound::Reply) => write!(
+                f,
+                "the reply pushed the start of the prompt, of {processed} tokens, out of the window"
+            )?,
             Outcome::Cut(_) => write!(
                 f,
                 "the server cut the prompt: it processed {processed} tokens of at least {held}"

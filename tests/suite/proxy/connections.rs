@@ -8,7 +8,7 @@ use crate::support::*;
 use http::Response;
 use tokio::io::AsyncWriteExt;
 
-/// A connection that has served one request, and has just been given a second.
+/// A connection that has served one request, and has just been given a second, which is unread.
 async fn reused(upstream: &Upstream, proxy: &Proxy) -> (Socket, Socket) {
     let mut client = Socket::to(proxy, &posting(CHAT, "{}")).await;
     let mut server = upstream.accept().await;
@@ -18,12 +18,12 @@ async fn reused(upstream: &Upstream, proxy: &Proxy) -> (Socket, Socket) {
     // The connection goes back to the pool a moment after its response.
     metrics_with(proxy, "promptpress_requests_total{status=\"200\"} 1").await;
     client.say(&posting(CHAT, &noisy())).await;
-    server.until(&clean()).await;
+    server.0.get_ref().peek(&mut [0]).await.unwrap();
     (client, server)
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_pooled_connection_that_closes_unanswered_is_replaced() {
+async fn a_pooled_connection_that_closes_with_the_request_unread_is_replaced() {
     let (upstream, proxy) = Upstream::behind_proxy(&[]).await;
     let (mut client, server) = reused(&upstream, &proxy).await;
     drop(server);
@@ -39,6 +39,13 @@ async fn a_request_that_the_upstream_may_have_worked_on_is_not_sent_again() {
     let (upstream, proxy) = Upstream::behind_proxy(&[]).await;
     let (mut client, mut server) = reused(&upstream, &proxy).await;
     server.say("H").await;
+    drop(server);
+    assert_eq!(client.status().await, 502);
+
+    let (second, other) = Upstream::behind_proxy(&[]).await;
+    let (mut client, mut server) = reused(&second, &other).await;
+    server.until(&clean()).await;
+    tokio::time::sleep(std::time::Duration::from_millis(400)).await;
     drop(server);
     assert_eq!(client.status().await, 502);
 

@@ -149,3 +149,62 @@ async fn a_file_that_can_not_grow_warns_once_and_fails_no_request() {
     assert_eq!(log.matches("can't write the recording").count(), 1, "{log}");
     assert!((1..12).contains(&replayed(&path).0.len()));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn credentials_in_the_body_stay_out_and_what_the_model_reads_stays_in() {
+    let server = Server::start(|_| Response::new(full(r#"{"error":"bad key SECRET-0001"}"#))).await;
+    let path = file("recordings/secrets.jsonl", "");
+    let proxy = Proxy::start(&server.url, &["--record", &path]);
+    let mcp = json!({"type": "mcp", "server_url": "https://a.test/s/SECRET/mcp", "authorization": "SECRET", "headers": {"X-Own": "SECRET"}});
+    let schema = json!({"$comment": "c", "properties": {"password": {"description": "KEPT"}}});
+    let request = json!({
+        "api_key": "SECRET-0001",
+        "prompt_cache_key": "KEPT",
+        "mcp_servers": [{"url": "https://me:SECRET@a.test", "authorization_token": "SECRET"}],
+        "data_sources": [{"parameters": {"authentication": {"type": "KEPT", "connection_string": "SECRET \" SECRET"}}}],
+        "tools": [mcp, {"function": {"name": "t", "parameters": schema}}],
+        "input": [{"type": "additional_tools", "tools": [mcp]}],
+        "messages": [{"role": "assistant", "content": [{"type": "tool_use", "input": {"token": "KEPT"}}]}],
+    })
+    .to_string();
+    for body in [&request[..], &request[..request.len() - 1]] {
+        post(proxy.at(CHAT), body.to_owned()).await;
+        assert!(String::from_utf8_lossy(&server.last().body).contains("SECRET-0001"));
+    }
+    proxy.stop();
+    for line in lines(&path) {
+        assert!(!line.to_string().contains("SECRET"), "{line}");
+        assert_eq!(line["request"].as_str().unwrap().matches("KEPT").count(), 4);
+    }
+    assert!(parse(lines(&path)[0]["sent"].as_str().unwrap()).is_object());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_hang_up_opens_the_recording_anew_and_a_limit_on_its_size_fails_no_request() {
+    let server = Server::ok().await;
+    let path = file("recordings/rotated.jsonl", "");
+    let proxy = Proxy::spawn(&mut Proxy::command(
+        "ulimit -f 4",
+        &server.url,
+        &["--record", &path],
+    ));
+    for _ in 0..3 {
+        assert_eq!(
+            post(
+                proxy.at(CHAT),
+                json!({"user": "x".repeat(3000)}).to_string()
+            )
+            .await
+            .0,
+            200
+        );
+    }
+    std::fs::rename(&path, format!("{path}.1")).unwrap();
+    proxy.send_signal("HUP");
+    while !std::path::Path::new(&path).exists() {
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    post(proxy.at(CHAT), "{}").await;
+    assert!(proxy.stop().contains("can't write the recording"));
+    assert_eq!(lines(&path).last().unwrap()["request"], "{}");
+}

@@ -108,3 +108,42 @@ async fn a_models_name_can_not_forge_a_line() {
         "{log}"
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_refusal_is_an_overflow_and_a_refused_websocket_no_failure() {
+    let refusal = r#"{"error":{"code":"context_length_exceeded"}}"#;
+    let server =
+        Server::start(move |_| Response::builder().status(400).body(full(refusal)).unwrap()).await;
+    let proxy = Proxy::start(&server.url, &["--refuse-websockets"]);
+    post(proxy.at(CHAT), "{}").await;
+    let upgrade = http::Request::get(proxy.at("/v1/responses")).header("upgrade", "websocket");
+    assert_eq!(text(upgrade.body(full("")).unwrap()).await.0, 426);
+    let log = proxy.stop();
+    assert!(
+        log.contains(r#"verdict="overflow""#) && log.contains("2 requests, 0 failed"),
+        "{log}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_dry_run_changes_nothing_wherever_it_is_set() {
+    let server = Server::start(|_| Response::new(full(r#"{"usage":{"prompt_tokens":9}}"#))).await;
+    let settings = crate::cli::file("dry.json", r#"{"dry_run": true}"#);
+    let long = serde_json::json!({"model": "m", "messages": [{"role": "user", "content": crate::cuts::words(900)}]}).to_string();
+    let packed = zstd::encode_all(long.as_bytes(), 1).unwrap();
+    for (setup, flags) in [
+        ("", &["--dry-run"][..]),
+        ("", &["--config", &settings]),
+        ("export PROMPTPRESS_DISABLE=1", &[]),
+    ] {
+        let flags = [flags, &["--fail-on-cut", "--decode-zstd"]].concat();
+        let proxy = Proxy::spawn(&mut Proxy::command(setup, &server.url, &flags));
+        assert_eq!(post(proxy.at(CHAT), long.clone()).await.0, 200);
+        let request = http::Request::post(proxy.at(CHAT))
+            .header("content-encoding", "zstd")
+            .header("accept-encoding", "gzip");
+        text(request.body(full(packed.clone())).unwrap()).await;
+        assert!(server.last().body == packed && server.last().headers["accept-encoding"] == "gzip");
+    }
+    assert_eq!(server.all().len(), 6);
+}
