@@ -56,7 +56,8 @@ pub use layer::{
     PromptPressLayer, ServiceBuilderExt, VerdictHandle,
 };
 pub use rewrite::{
-    Compacted, Minified, Report, Rewriter, Rewritten, Tally, ToolCall, compact, minify_schema,
+    Compacted, Minified, Report, Resend, Rewriter, Rewritten, Tally, ToolCall, compact,
+    minify_schema,
 };
 pub use settings::profile::Profile;
 pub use settings::rules::Rule;

@@ -15,6 +15,9 @@ type Report struct {
 	Schemas     Tally          `json:"schemas"`
 	Results     Tally          `json:"results"`
 	PassedOver  map[string]int `json:"passed_over"` // items, by reason
+
+	MarkersAdded int    `json:"markers_added"` // under the setting mark_cache
+	Resent       string `json:"resent"`        // why this is the request's second body, if the server refused the first
 }
 
 // A Tally holds the figures for one kind of item.

@@ -24,7 +24,7 @@ type Transport struct {
 	// Rewriter and Detector do the work. Either may be nil, to do only the other's job.
 	Rewriter *Rewriter
 	Detector *Detector
-	// OnReport is called before each request is sent.
+	// OnReport is called before each request is sent, and once more if its body was refused and another went.
 	OnReport func(*http.Request, Report)
 	// OnVerdict is called once for each request to a model, as its response's body is read or closed.
 	OnVerdict func(*http.Request, Verdict)
@@ -86,6 +86,9 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, "application/json", exchange.refusal()), nil
 	} else if err == nil && exchange.is(hasSteps) {
 		response, err = sendInSteps(t.base(), exchange, outgoing)
+		if report, _ := exchange.report(); report.Resent != "" && t.OnReport != nil {
+			t.OnReport(request, report)
+		}
 	} else if err == nil {
 		response, err = t.base().RoundTrip(outgoing)
 	}

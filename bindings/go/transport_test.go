@@ -198,3 +198,27 @@ func TestACacheMissIsExplained(t *testing.T) {
 	equal(t, judge(`[{"name":"a"},{"name":"b"}]`, 4000).Prefix, "new")
 	equal(t, judge(`[{"name":"b"},{"name":"a"}]`, 0).Message, "the order of tools changed at tools[0]; 5,000 tokens were not read from the cache")
 }
+
+func TestBoundThinkingGetsTheClientsOwnBodyAndMarkersAreAdded(t *testing.T) {
+	calls := 0
+	r := start(t, `{"mark_cache":true}`, func(w http.ResponseWriter, r *http.Request) {
+		calls++
+		body := string(must(io.ReadAll(r.Body)))
+		if strings.Contains(body, "sig-1") && !strings.Contains(body, "$comment") {
+			http.Error(w, `{"error":{"message":"The block is bound to a different conversation."}}`, 400)
+			return
+		}
+		fmt.Fprint(w, strings.Count(body, "cache_control"))
+	})
+	post := func(signature string) string {
+		body := `{"model":"claude-x","tools":[{"name":"t","input_schema":{"$comment":"c"}}],"messages":[{"role":"user","content":"Hi"},` +
+			`{"role":"assistant","content":[{"type":"thinking","signature":"` + signature + `"}]},{"role":"user","content":"Go on"}]}`
+		return text((&http.Client{Transport: r.Transport}).Post(r.url+"/v1/messages", "application/json", strings.NewReader(body)))
+	}
+	equal(t, post("sig-1"), "0")
+	<-r.reports
+	equal(t, (<-r.reports).Resent, "bound_thinking")
+	equal(t, post("sig-1"), "0")
+	equal(t, calls, 3)
+	equal(t, post("sig-2") != "0", true)
+}

@@ -7,6 +7,8 @@ named_enum! {
         Disabled = "disabled",
         /// The caller asked for this request to be left alone.
         Bypassed = "bypassed",
+        /// The conversation's signed thinking is bound to the prefix that it has without promptpress.
+        BoundThinking = "bound_thinking",
         /// The method is not POST.
         NotPost = "not_post",
         /// The path belongs to no known API.

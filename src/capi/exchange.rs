@@ -130,6 +130,9 @@ pub unsafe extern "C" fn promptpress_exchange_new(
         };
         let engine = Engine {
             rewriter: rewriter.map(|rewriter| rewriter.0.clone()),
+            bound: rewriter
+                .map(|rewriter| Arc::clone(&rewriter.1))
+                .unwrap_or_default(),
             ..detector.map_or_else(|| Engine::new(None, None), |detector| detector.0.clone())
         };
         let options = RequestOptions {

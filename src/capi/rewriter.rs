@@ -3,11 +3,12 @@
 use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
-use crate::exchange::Engine;
+use crate::exchange::{BoundConversations, Engine};
 use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 /// Go refuses the dangling pointer of an empty `str`.
 const NO_REASON: promptpress_text = promptpress_text {
@@ -15,8 +16,8 @@ const NO_REASON: promptpress_text = promptpress_text {
     len: 0,
 };
 
-/// Rewrites by one set of settings. It never changes, so any number of threads may use it at once.
-pub struct promptpress_rewriter(pub(super) Rewriter);
+/// Rewrites by one set of settings. Any number of threads may use it at once.
+pub struct promptpress_rewriter(pub(super) Rewriter, pub(super) Arc<BoundConversations>);
 
 /// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
 pub struct promptpress_detector(pub(super) Engine);
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn promptpress_rewriter_new(
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         build(settings, settings_len, out, error, |settings| {
-            promptpress_rewriter(Rewriter::new(settings))
+            promptpress_rewriter(Rewriter::new(settings), Arc::default())
         })
     }
 }
@@ -107,7 +108,10 @@ pub unsafe extern "C" fn promptpress_compact(
     text_len: usize,
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
-    let (rewriter, none) = (promptpress_rewriter(Rewriter::default()), std::ptr::null());
+    let (rewriter, none) = (
+        promptpress_rewriter(Rewriter::default(), Arc::default()),
+        std::ptr::null(),
+    );
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         promptpress_rewriter_compact_with_reason(

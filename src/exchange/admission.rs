@@ -1,8 +1,10 @@
 //! What follows from a request's head, and what the rules make of its body.
 
+use super::bound::BoundConversations;
 use super::policy::Policy;
 use super::watch::Watch;
 use super::window::{Ledger, WindowRequest};
+use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::rewrite::{Report, Rewriter, Rewritten};
 use crate::wire::{ErrorApi, Route};
@@ -18,6 +20,7 @@ pub(crate) struct Admission {
     /// The server's URL, if it may be asked as an Ollama.
     pub(super) ollama_url: Option<String>,
     pub(super) ledger: Arc<Ledger>,
+    pub(super) bound: Arc<BoundConversations>,
 }
 
 impl Admission {
@@ -90,13 +93,14 @@ pub(super) fn rewrite<'a>(
         bytes_after: body.len(),
         ..Report::new(Some(route))
     };
-    let mut report = untouched();
+    let (mut report, mut first_seal) = (untouched(), None);
     let mut new_body = || {
         policy.obstacle(route).map_or(Ok(()), Err)?;
         if body.len() > rewriter.settings().body_limit() {
             return Err(Reason::TooLarge);
         }
-        let splice = rewriter.edits(route, body, policy.targets, &mut report)?;
+        let (splice, sealed) = rewriter.edits(route, body, policy.targets, &mut report)?;
+        first_seal = sealed.map(|raw| hash(hash(0, route.scope.as_bytes()), raw.as_bytes()));
         report.bytes_after = splice.len();
         if policy.is_dry_run {
             Ok(None)
@@ -115,5 +119,6 @@ pub(super) fn rewrite<'a>(
     Rewritten {
         body: new.map_or(Cow::Borrowed(body), |new| Cow::Owned(new.into_bytes())),
         report,
+        first_seal,
     }
 }

@@ -38,6 +38,9 @@ impl Detector {
             ..Policy::direct(self.shared_settings(), self.is_disabled())
         };
         let mut watch = Watch::begin(self, &policy, route, body);
+        if policy.marks_cache(route) {
+            watch.mark(body);
+        }
         watch.edited_body = watch.edit_fields(body, &policy.field_edits(route, watch.server()));
         watch
     }

@@ -1,4 +1,5 @@
 use super::admission::Admission;
+use super::bound::BoundConversations;
 use super::options::RequestOptions;
 use super::policy::Policy;
 use super::window::Ledger;
@@ -17,6 +18,7 @@ pub(crate) struct Engine {
     /// Its detector serves the window alone, and its verdicts go nowhere.
     pub only_grows: bool,
     pub ledger: Arc<Ledger>,
+    pub bound: Arc<BoundConversations>,
 }
 
 impl Engine {
@@ -27,6 +29,7 @@ impl Engine {
             detector,
             only_grows: false,
             ledger: Arc::default(),
+            bound: Arc::default(),
         }
     }
 
@@ -61,6 +64,7 @@ impl Engine {
                 .filter(|_| may_ask)
                 .map(str::to_owned),
             ledger: Arc::clone(&self.ledger),
+            bound: Arc::clone(&self.bound),
             route: route.map(|route| route.scoped(options.scope)),
             errors,
             policy,

@@ -2,6 +2,7 @@
 //! all follow it, so that they can't drift apart.
 
 mod admission;
+mod bound;
 mod direct;
 mod engine;
 mod options;
@@ -11,6 +12,8 @@ mod watch;
 mod window;
 
 pub(crate) use admission::Admission;
+#[cfg(feature = "capi")]
+pub(crate) use bound::BoundConversations;
 pub(crate) use engine::Engine;
 pub use options::RequestOptions;
 pub(crate) use steps::{Attempt, Exchange, ExchangeStep, Hold, SideCall};

@@ -80,9 +80,13 @@ impl Policy {
     }
 
     pub fn watches_cache(&self, route: &Route) -> bool {
-        self.settings.watch_cache == Some(true)
+        (self.settings.watch_cache == Some(true) || self.settings.mark_cache)
             && !self.only_grows
             && route.purpose != Purpose::Embed
+    }
+
+    pub fn marks_cache(&self, route: &Route) -> bool {
+        self.settings.mark_cache && self.may_edit_fields(route)
     }
 
     /// Whether the settings show that the user counts on verdicts.

@@ -5,8 +5,8 @@ use super::watch::Watch;
 use super::window::{Fit, Growth, GrowthStep, WindowChoice};
 use crate::base::reason::Reason;
 use crate::observe::cut::Outcome;
-use crate::response::ResponseHead;
-use crate::rewrite::{AmendedSizes, Report};
+use crate::response::{Ending, Rejection, ResponseHead, ResponseScanner};
+use crate::rewrite::{AmendedSizes, Report, Resend, Rewritten};
 use crate::wire::{ErrorKind, FieldEdits, OwnResponse, Route, ServerKind};
 use bytes::Bytes;
 use std::borrow::Cow;
@@ -55,6 +55,7 @@ enum ExchangeStage {
     Unsent,
     Asked,
     Sent(Fit),
+    Resending(Resend),
     Refusing(OwnResponse),
     Over,
 }
@@ -65,6 +66,11 @@ pub(crate) struct Exchange {
     /// What the rules made of the body, if they changed it.
     rewritten: Option<Bytes>,
     growth: Option<Growth>,
+    /// Set if the server has refused an earlier body.
+    resend: Option<Resend>,
+    /// It may refuse this one for a change of ours.
+    may_resend: bool,
+    first_seal: Option<u64>,
     report: Option<Report>,
     /// The sizes before and after the latest edits to fields.
     pub amended: Option<AmendedSizes>,
@@ -80,6 +86,9 @@ impl Exchange {
             stage: ExchangeStage::Unsent,
             rewritten: None,
             growth: None,
+            resend: None,
+            may_resend: false,
+            first_seal: None,
             report: None,
             amended: None,
             is_rewritten: false,
@@ -120,30 +129,63 @@ impl Exchange {
 
     /// Reads the body: once for the rules, and once as it will be sent, for all else.
     pub fn read(admission: &Arc<Admission>, body: &[u8]) -> Self {
+        Self::read_for(admission, body, None)
+    }
+
+    fn read_for(admission: &Arc<Admission>, body: &[u8], resend: Option<Resend>) -> Self {
         let policy = &admission.policy;
         let route = match admission.route() {
             Ok(route) if body.len() <= policy.reading_settings().body_limit() => route,
             _ => return Self::skip(admission, Reason::TooLarge),
         };
-        let mut exchange = Self::new(admission);
+        let mut exchange = Self {
+            resend,
+            ..Self::new(admission)
+        };
+        let mut is_bound = resend == Some(Resend::BoundThinking);
         if let Some(rewriter) = &policy.rewriter {
-            let rewritten = admission::rewrite(policy, rewriter, route, body);
-            exchange.report = Some(rewritten.report);
-            if let Cow::Owned(new) = rewritten.body {
-                (exchange.rewritten, exchange.is_rewritten) = (Some(new.into()), true);
+            let Rewritten {
+                body: new,
+                mut report,
+                first_seal,
+            } = admission::rewrite(policy, rewriter, route, body);
+            is_bound |= first_seal.is_some_and(|seal| admission.bound.has(seal));
+            match new {
+                _ if is_bound => report = report.undone(Reason::BoundThinking),
+                Cow::Owned(new) => {
+                    (exchange.rewritten, exchange.is_rewritten) = (Some(new.into()), true)
+                }
+                Cow::Borrowed(_) => {}
             }
+            (exchange.report, exchange.first_seal) = (
+                Some(Report {
+                    resent: resend,
+                    ..report
+                }),
+                first_seal,
+            );
         }
         if let Some(detector) = &policy.detector {
-            let watch = Watch::begin(
-                detector,
-                policy,
-                route,
-                exchange.rewritten.as_deref().unwrap_or(body),
-            );
+            let body = exchange.rewritten.as_deref().unwrap_or(body);
+            let mut watch = Watch::begin(detector, policy, route, body);
+            if resend == Some(Resend::MarkersRefused) {
+                watch.note_refused_markers();
+            } else if policy.marks_cache(route) && !is_bound {
+                watch.mark(body);
+            }
             exchange.growth = admission.window_request(&watch).map(Growth::new);
             exchange.watch = Some(watch);
         }
+        exchange.may_resend = exchange.may_break_seal() || exchange.markers() > 0;
         exchange
+    }
+
+    fn may_break_seal(&self) -> bool {
+        self.is_rewritten && self.first_seal.is_some()
+    }
+
+    fn markers(&self) -> usize {
+        self.watch.as_ref().map_or(0, |watch| watch.markers.len())
     }
 
     /// What was done to the body that was sent last.
@@ -157,7 +199,7 @@ impl Exchange {
 
     /// Whether it takes more than sending the request once.
     pub fn has_steps(&self) -> bool {
-        self.growth.is_some()
+        self.growth.is_some() || self.may_resend
     }
 
     pub fn sees_to_window(&self) -> bool {
@@ -200,6 +242,7 @@ impl Exchange {
         self.amended = edited.as_ref().map(|after| AmendedSizes {
             before: before.len(),
             after: after.len(),
+            markers: self.markers(),
         });
         edited.map(Bytes::from).or(rewritten)
     }
@@ -211,6 +254,9 @@ impl Exchange {
             ExchangeStage::Sent(_) | ExchangeStage::Over => {
                 self.end_steps();
                 return Poll::Ready(ExchangeStep::Deliver);
+            }
+            ExchangeStage::Resending(resend) => {
+                *self = Self::read_for(&Arc::clone(&self.admission), client, Some(resend))
             }
             ExchangeStage::Unsent | ExchangeStage::Asked => self.stage = ExchangeStage::Unsent,
         }
@@ -292,7 +338,7 @@ impl Exchange {
 
     /// Gives up the request's turn, for which others may be waiting.
     pub fn end_steps(&mut self) {
-        (self.growth, self.rewritten) = (None, None);
+        (self.growth, self.rewritten, self.may_resend) = (None, None, false);
     }
 
     pub fn hold(&self, head: &ResponseHead) -> Hold {
@@ -310,9 +356,39 @@ impl Exchange {
         }
     }
 
+    fn reason_to_resend(&self, head: &ResponseHead, body: &[u8]) -> Option<Resend> {
+        const MALFORMED: [u16; 2] = [400, 422];
+        if !self.may_resend || head.is_success() {
+            return None;
+        }
+        let mut scanner = ResponseScanner::new(Some(&self.route()?.api().response));
+        scanner.begin(head);
+        match scanner.feed(body).unwrap_or_else(|| scanner.end()) {
+            Ending::Rejected(Rejection::BoundElsewhere) => Some(Resend::BoundThinking),
+            _ if self.markers() == 0 => None,
+            Ending::Rejected(Rejection::OfCache) => Some(Resend::MarkersRefused),
+            // A gateway may only say that it wants a string.
+            Ending::Unknown(_) => MALFORMED
+                .contains(&head.status)
+                .then_some(Resend::MarkersRefused),
+            _ => None,
+        }
+    }
+
     /// Takes the response to an `Ask` or a `Send`, as far as it was held.
     pub fn answer(&mut self, head: &ResponseHead, body: &[u8]) {
         let was_held = self.hold(head) != Hold::Nothing;
+        if matches!(self.stage, ExchangeStage::Sent(_)) {
+            if let Some(resend) = self.reason_to_resend(head, body) {
+                return self.stage = ExchangeStage::Resending(resend);
+            }
+            // If the client's own body is refused too, the conversation may be bound to ours.
+            if let (Some(Resend::BoundThinking), Some(seal), true) =
+                (self.resend, self.first_seal, head.is_success())
+            {
+                self.admission.bound.add(seal);
+            }
+        }
         match (&self.stage, &mut self.growth) {
             (ExchangeStage::Asked, Some(growth)) => growth.answer(head.status, body),
             (&ExchangeStage::Sent(fit), _) if was_held => {

@@ -11,7 +11,8 @@ use crate::observe::cut::{Finality, Forecast, Outcome, Shape, Stated, Verdict};
 use crate::observe::detector::Detector;
 use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner, Usage};
 use crate::wire::{
-    self, ErrorApi, Event, FieldEdits, Purpose, RequestFields, Route, ServerKind, WindowCarrier,
+    self, ErrorApi, Event, FieldEdits, Marker, Purpose, RequestFields, Route, ServerKind,
+    WindowCarrier,
 };
 use std::borrow::Cow;
 use std::fmt;
@@ -36,6 +37,7 @@ pub struct Watch {
     shape: Result<Shape, Doubt>,
     pub(super) fields: RequestFields,
     cache: Option<CacheWatch>,
+    pub(super) markers: Vec<Marker>,
     pub(crate) timing: Timing,
     tag: Option<String>,
     pub(super) edited_body: Option<Vec<u8>>,
@@ -68,6 +70,7 @@ impl Watch {
             shape: Err(Doubt::UnreadRequest),
             fields: RequestFields::default(),
             cache: None,
+            markers: Vec::new(),
             timing: Timing::default(),
             tag: policy.tag.clone(),
             edited_body: None,
@@ -121,7 +124,7 @@ impl Watch {
         let mut shape_reader = self.detector.shape_reader();
         let mut layout_reader = policy
             .watches_cache(route)
-            .then(|| LayoutReader::new(route));
+            .then(|| LayoutReader::new(route, body));
         wire::read(route.api(), body, &mut |event| {
             if let Event::Item {
                 key,
@@ -165,11 +168,23 @@ impl Watch {
         self.route.as_ref().map(Route::errors)
     }
 
+    /// Chooses the cache markers for the body that was read.
+    pub(super) fn mark(&mut self, body: &[u8]) {
+        self.start_clock();
+        if let (Some(cache), Some(now)) = (&mut self.cache, self.timing.began) {
+            self.markers = cache.mark(self.detector.conversations(), body, now);
+        }
+    }
+
+    pub(super) fn note_refused_markers(&mut self) {
+        self.cache.iter_mut().for_each(CacheWatch::note_refusal);
+    }
+
     /// Edits the body that was read, if there is anything to do, and makes ready to undo that in the response.
     pub(super) fn edit_fields(&mut self, body: &[u8], edits: &FieldEdits) -> Option<Vec<u8>> {
         self.editor = None;
         self.stated.fits = self.fields.forbids_cut(edits);
-        if !self.fields.are_changed_by(edits) {
+        if self.markers.is_empty() && !self.fields.are_changed_by(edits) {
             return None;
         }
         if edits.asks_for_usage && self.fields.lacks_usage() {
@@ -182,6 +197,9 @@ impl Watch {
         let body = wire::text(body).ok()?;
         let mut splice = Splice::new(body);
         self.fields.edit(body, edits, &mut splice);
+        self.markers
+            .iter()
+            .for_each(|marker| marker.write(body, &mut splice));
         splice.finish().ok()?.map(String::into_bytes)
     }
 
@@ -246,8 +264,8 @@ impl Watch {
         self.detector.cuts().judge(shape, ending, stated, finality)
     }
 
-    /// The body to send instead, if [`Settings::ask_for_usage`](crate::Settings::ask_for_usage) or
-    /// [`Settings::prevent_cut`](crate::Settings::prevent_cut) changed it.
+    /// The body to send instead, if a setting such as [`ask_for_usage`](crate::Settings::ask_for_usage) or
+    /// [`mark_cache`](crate::Settings::mark_cache) changed it.
     pub fn take_body(&mut self) -> Option<Vec<u8>> {
         self.edited_body.take()
     }

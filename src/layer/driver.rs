@@ -13,7 +13,7 @@ use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
 use crate::exchange::{Admission, Exchange, ExchangeStep, Hold, RequestOptions};
 use crate::response::ResponseHead;
-use crate::rewrite::Report;
+use crate::rewrite::{Report, Resend};
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response, request, response};
 use http_body::Body;
@@ -55,8 +55,8 @@ pub(super) struct Driver<B: Body, R: Body> {
     latest: Response<RequestBody<R>>,
     /// The latest call is one of ours, whose failure is no error.
     pub is_asking: bool,
-    /// The report that the hook has had.
-    told: Option<Report>,
+    /// The `resent` of the latest report that the hook has had.
+    told: Option<Option<Resend>>,
 }
 
 impl<B: Body, R: Body> Driver<B, R> {
@@ -205,14 +205,14 @@ impl<B: Body, R: Body> Driver<B, R> {
     }
 
     fn tell_hook(&mut self) {
-        let first = self
-            .told
-            .is_none()
-            .then(|| self.exchange.report())
-            .flatten();
-        if let Some(report) = first {
-            self.layer.on_report.iter().for_each(|hook| hook(&report));
-            self.told = Some(report);
+        if let Some((hook, report)) = self
+            .layer
+            .on_report
+            .as_ref()
+            .and_then(|hook| Some((hook, self.exchange.report()?)))
+            && self.told.replace(report.resent) != Some(report.resent)
+        {
+            hook(&report);
         }
     }
 

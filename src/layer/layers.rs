@@ -141,7 +141,8 @@ macro_rules! defaults {
 macro_rules! reports {
     ($($layer:ident),*) => {$(
         impl $layer {
-            /// Calls `hook` with each request's report, before the request is sent.
+            /// Calls `hook` with each request's report, before the request is sent, and again if it is
+            /// [sent once more](crate::Resend).
             pub fn on_report(mut self, hook: impl Fn(&Report) + Send + Sync + 'static) -> Self {
                 Arc::make_mut(&mut self.state).on_report = Some(Arc::new(hook));
                 self

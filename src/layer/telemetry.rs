@@ -23,6 +23,8 @@ pub(super) fn report(report: &Report) {
             schema_bytes_saved = report.schemas.saved(),
             result_bytes_saved = report.results.saved(),
             passed_over = ?report.passed_over,
+            markers_added = report.markers_added,
+            resent = report.resent.map(|resend| resend.name()),
         },
         "request"
     );
@@ -32,6 +34,13 @@ pub(super) fn report(report: &Report) {
         if let Some(reason) = report.skipped {
             counter!("promptpress_requests_passed_over_total", "reason" => reason.name())
                 .increment(1);
+        }
+        if report.markers_added > 0 {
+            counter!("promptpress_cache_markers_added_total")
+                .increment(report.markers_added as u64);
+        }
+        if let Some(resend) = report.resent {
+            counter!("promptpress_requests_resent_total", "reason" => resend.name()).increment(1);
         }
         for (reason, items) in &report.passed_over {
             counter!("promptpress_items_passed_over_total", "reason" => reason.name())

@@ -11,7 +11,17 @@ pub(crate) enum Ending {
     },
     /// The server found no message of the user's. It may have dropped that itself.
     NoUserMessage,
+    Rejected(Rejection),
     Unknown(Doubt),
+}
+
+/// An error that a change of ours may have caused.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rejection {
+    /// Signed thinking was made under another prefix.
+    BoundElsewhere,
+    /// It speaks of the cache.
+    OfCache,
 }
 
 /// What a response says of its prompt.

@@ -54,7 +54,7 @@ impl Framing {
     pub fn set_status(&mut self, status: u16) {
         match status {
             200..300 => {}
-            400 | 413 | 422 | 500 => self.refusal = Some(Vec::new()),
+            400 | 403 | 413 | 422 | 500 => self.refusal = Some(Vec::new()),
             _ => self.events.ending = Some(Ending::Unknown(Doubt::ServerError)),
         }
     }

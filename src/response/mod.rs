@@ -14,7 +14,7 @@ mod splitter;
 mod thinking;
 
 pub(crate) use edit::ResponseEditor;
-pub(crate) use ending::{BilledTokens, Ending, Usage};
+pub(crate) use ending::{BilledTokens, Ending, Rejection, Usage};
 pub(crate) use head::ResponseHead;
 pub(crate) use overflow::classify;
 pub(crate) use scanner::ResponseScanner;

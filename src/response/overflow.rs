@@ -1,6 +1,6 @@
 //! Tells a refusal of a prompt as too long from other errors, and reads the sizes that it states.
 
-use super::ending::Ending;
+use super::ending::{Ending, Rejection};
 use crate::base::doubt::Doubt;
 
 /// Words that say it in one piece.
@@ -51,6 +51,8 @@ const MEASURES: &[&str] = &[
 const OTHER_LIMITS: &[&str] = &["rate limit", "per min", "quota", "deadline"];
 /// Qwen's template says this when the server has dropped the user's message.
 const NO_USER_MESSAGE: &str = "no user query found";
+const BOUND_ELSEWHERE: &str = "bound to a different conversation";
+const CACHE_WORDS: [&str; 3] = ["cache_control", "cachepoint", "prompt caching"];
 
 /// The words before and after the prompt's size. The first pair that fits counts.
 const AROUND_PROMPT: &[(&str, &str)] = &[
@@ -122,6 +124,10 @@ pub(crate) fn classify(error: &str) -> Ending {
     if !is_too_long {
         return if error.contains(NO_USER_MESSAGE) {
             Ending::NoUserMessage
+        } else if error.contains(BOUND_ELSEWHERE) {
+            Ending::Rejected(Rejection::BoundElsewhere)
+        } else if has(&CACHE_WORDS) {
+            Ending::Rejected(Rejection::OfCache)
         } else {
             Ending::Unknown(Doubt::ServerError)
         };

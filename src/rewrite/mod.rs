@@ -13,6 +13,6 @@ pub use item::{Compacted, Minified, ToolCall, compact, minify_schema};
 #[cfg(feature = "cli")]
 pub(crate) use reading::Reading;
 pub(crate) use report::AmendedSizes;
-pub use report::{Report, Rewritten, Tally};
+pub use report::{Report, Resend, Rewritten, Tally};
 pub(crate) use request::Targets;
 pub use rewriter::Rewriter;

@@ -42,6 +42,7 @@ pub(crate) struct Reading<'a> {
     /// The strings of structured results that are not among the texts.
     pub fields: Tally,
     pub nested: Vec<&'a str>,
+    pub first_sealed: Option<&'a str>,
     /// How many texts come before the first place where the model's history differs from what we
     /// have read.
     pub texts_in_full_view: Option<usize>,
@@ -129,6 +130,7 @@ impl<'a> Reading<'a> {
             Event::ResultField(text) if !self.takes_fields => self.fields.add(text.0.len(), None),
             Event::ResultText(text) | Event::ResultField(text) => self.add_text(text),
             Event::Media | Event::ResultData(_) => self.add_block(),
+            Event::Sealed(raw) => self.first_sealed = self.first_sealed.or(Some(raw)),
             Event::Nested(request) => self.nested.push(request),
             Event::Unread(reason) => {
                 if reason == Reason::TooLarge {

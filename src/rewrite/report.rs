@@ -1,4 +1,4 @@
-use crate::base::named::serialize_as_value;
+use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::reason::Reason;
 use crate::wire::{Format, Route};
 use serde_json::json;
@@ -13,6 +13,8 @@ pub struct Rewritten<'a> {
     pub body: Cow<'a, [u8]>,
     /// What was done, and what was passed over.
     pub report: Report,
+    /// Hashes the conversation's first signed thinking, which no rule changes.
+    pub(crate) first_seal: Option<u64>,
 }
 
 impl fmt::Debug for Rewritten<'_> {
@@ -51,13 +53,28 @@ pub struct Report {
     pub results: Tally,
     /// How many items were passed over, by reason. A result that is plainly clean is not counted here.
     pub passed_over: Vec<(Reason, usize)>,
+    /// How many cache markers were added, under [`mark_cache`](crate::Settings::mark_cache).
+    pub markers_added: usize,
+    /// Why this is the request's second body, if the server refused the first.
+    pub resent: Option<Resend>,
 }
 
-/// The size of a body before and after its fields were edited.
+named_enum! {
+    /// Why a request went once more.
+    Resend {
+        /// Its signed thinking is bound to the unchanged conversation, so the client's own body went.
+        BoundThinking = "bound_thinking",
+        /// It was refused with our cache markers, so it went without them.
+        MarkersRefused = "markers_refused",
+    }
+}
+
+/// The size of a body before and after its fields were edited, and the markers that were added with that.
 #[derive(Clone, Copy)]
 pub(crate) struct AmendedSizes {
     pub before: usize,
     pub after: usize,
+    pub markers: usize,
 }
 
 /// The figures for one kind of item.
@@ -133,8 +150,31 @@ impl Report {
         }
     }
 
+    /// The report for a request that goes on as it came, after all.
+    pub(crate) fn undone(self, reason: Reason) -> Self {
+        let Self {
+            format,
+            model,
+            tag,
+            dry_run,
+            bytes_before,
+            ..
+        } = self;
+        Self {
+            format,
+            model,
+            tag,
+            dry_run,
+            bytes_before,
+            bytes_after: bytes_before,
+            skipped: Some(reason),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn add_amendment(&mut self, sizes: AmendedSizes) {
         self.changed = true;
+        self.markers_added += sizes.markers;
         self.bytes_after = (self.bytes_after + sizes.after).saturating_sub(sizes.before);
     }
 
@@ -145,6 +185,8 @@ impl Report {
             return;
         }
         self.changed |= later.changed;
+        self.markers_added += later.markers_added;
+        self.resent = self.resent.or(later.resent);
         self.bytes_after =
             (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
         self.schemas.then(later.schemas);
@@ -177,6 +219,8 @@ impl Report {
             "schemas": self.schemas.to_value(),
             "results": self.results.to_value(),
             "passed_over": passed_over,
+            "markers_added": self.markers_added,
+            "resent": self.resent,
         })
     }
 }

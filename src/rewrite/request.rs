@@ -35,14 +35,14 @@ impl Targets {
 }
 
 impl Rewriter {
-    /// The edits that the rules make. After an error, the report means nothing.
+    /// The edits that the rules make, and the request's first signed thinking. After an error, the report means nothing.
     pub(crate) fn edits<'a>(
         &self,
         route: &Route,
         body: &'a [u8],
         targets: Targets,
         report: &mut Report,
-    ) -> Result<Splice<'a>, Reason> {
+    ) -> Result<(Splice<'a>, Option<&'a str>), Reason> {
         let text = wire::text(body)?;
         let mut editor = RequestEditor {
             rewriter: self,
@@ -70,7 +70,7 @@ impl Rewriter {
             [model] => editor.report.model = Some(wire::model_name(model)),
             _ => editor.report.model = None,
         }
-        Ok(editor.splice)
+        Ok((editor.splice, reading.first_sealed))
     }
 }
 

@@ -66,6 +66,8 @@ pub struct Settings {
     /// `None` if it is not stated, since the program then has it on.
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) watch_cache: Option<bool>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    pub(crate) mark_cache: bool,
     /// A server may be asked whether it is Ollama, also where cuts are allowed. Only the proxy sets it.
     #[serde(skip)]
     pub(crate) asks_server: bool,
@@ -231,6 +233,13 @@ impl Settings {
     /// Has each verdict say what became of the request in the provider's [prompt cache](crate::cache).
     pub fn watch_cache(mut self, watch: bool) -> Self {
         self.watch_cache = Some(watch);
+        self
+    }
+
+    /// Adds the cache markers that Claude needs, where the client has left them out. It changes the bill, and has the
+    /// provider keep the prompt for some minutes. It takes a detector, whose memory tells what will be read again.
+    pub fn mark_cache(mut self, mark: bool) -> Self {
+        self.mark_cache = mark;
         self
     }
 

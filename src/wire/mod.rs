@@ -8,6 +8,7 @@ mod event;
 mod fields;
 mod fingerprint;
 mod format;
+mod markers;
 mod reply;
 mod request;
 mod route;
@@ -34,6 +35,7 @@ pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
 pub(crate) use fields::{FieldEdits, RequestFields, WindowCarrier, model_member};
 pub(crate) use fingerprint::fingerprint;
 pub use format::Format;
+pub(crate) use markers::{MOST_MARKERS, Marker, MarkerStyle, block_hashes};
 pub(crate) use ollama_models::{
     ListedModel, ModelCard, ModelList, ModelQuery, is_cloud_model, ollama_server,
 };

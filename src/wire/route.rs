@@ -1,8 +1,10 @@
 //! What a request's method, URL and headers say about it.
 
 use super::api::{Api, Purpose};
+use super::caching::is_claude;
 use super::errors::ErrorApi;
 use super::format::Format;
+use super::markers::MarkerStyle;
 use super::plain_text;
 use super::request;
 use super::server::{self, Server, ServerKind};
@@ -146,6 +148,19 @@ impl Route {
     /// Whether this is Anthropic itself, and no cloud or gateway.
     pub(crate) fn is_anthropics_own(&self) -> bool {
         self.upstream.starts_with("api.anthropic.com/")
+    }
+
+    /// How cache markers are written for this model, if its provider needs and takes them.
+    pub(crate) fn marker_style(&self, model: &str) -> Option<MarkerStyle> {
+        let style = match self.format {
+            Format::Anthropic => MarkerStyle::Messages,
+            Format::BedrockConverse => MarkerStyle::Converse,
+            Format::OpenAiChat if model.contains("anthropic/") => MarkerStyle::Chat {
+                takes_results: self.upstream.starts_with("openrouter.ai/"),
+            },
+            _ => return None,
+        };
+        is_claude(model).then_some(style)
     }
 
     pub(crate) fn embeds(&self) -> bool {

@@ -19,6 +19,7 @@ mod inverse;
 mod keep_shape;
 mod layers;
 mod lean;
+mod markers;
 mod matches;
 mod notations;
 mod ollama;

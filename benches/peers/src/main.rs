@@ -91,6 +91,25 @@ fn requests(bodies: &[String]) {
     println!("ratio dense-2-vs-llmtrim {:.1}", dense_2 / llmtrim);
 }
 
+/// Adding markers, beside the cache watch alone. Each conversation is taken for Claude's behind a gateway.
+fn markers(bodies: &[String]) {
+    let for_claude = |body: &String| {
+        let mut body: Value = serde_json::from_str(body).unwrap();
+        body["model"] = "anthropic/claude-sonnet-4.6".into();
+        body.to_string()
+    };
+    let (bodies, safe): (Vec<String>, _) = (bodies.iter().map(for_claude).collect(), Rewriter::default());
+    let watching = Settings::new().watch_cache(true);
+    let [marking, watching] = [watching.clone().mark_cache(true), watching].map(Detector::new);
+    let each = |detector| bodies.iter().for_each(|body| rewrite_and_judge(&safe, detector, body));
+    println!();
+    let [marking, watching] = race(
+        bodies.iter().map(String::len).sum(),
+        [("promptpress with markers", &mut || each(&marking)), ("promptpress with the cache watch", &mut || each(&watching))],
+    );
+    println!("ratio markers-vs-cache {:.2}", marking / watching);
+}
+
 fn compaction(json: &str) {
     const PADDING: usize = 64;
     let indented = format!("{:#}", serde_json::from_str::<Value>(json).unwrap());
@@ -153,6 +172,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let chosen: Vec<String> = std::env::args().skip(2).collect();
     let all = [
         "requests",
+        "markers",
         "compaction",
         "sizes",
         "threads",
@@ -163,6 +183,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for part in if chosen.is_empty() { &all[..] } else { &chosen } {
         match part.as_str() {
             "requests" => requests(&bodies),
+            "markers" => markers(&bodies),
             "compaction" => compaction(&tools),
             "sizes" => scaling::sizes(),
             "threads" => scaling::threads(&bodies),

@@ -59,6 +59,9 @@ pub struct Proxy {
     /// Let Ollama cut prompts, and only tell when it has
     #[arg(long, conflicts_with_all = ["grow_window", "prevent_cut"])]
     allow_cuts: bool,
+    /// Add the cache markers that Claude needs, where the client has left them out. It changes the bill
+    #[arg(long)]
+    mark_cache: bool,
     /// Append each exchange with a model to this file, for `report` and `replay`. It holds the prompts
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -188,6 +191,7 @@ impl Proxy {
         if self.ask_for_usage {
             settings = settings.ask_for_usage(true);
         }
+        settings.mark_cache |= self.mark_cache;
         if self.prevent_cut {
             settings = settings.prevent_cut(true);
         }

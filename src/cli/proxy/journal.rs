@@ -77,7 +77,7 @@ impl LogEntry {
 
     fn summary(&self) -> Option<String> {
         let report = self.report.as_ref()?;
-        Some(match report.skipped {
+        let mut summary = match report.skipped {
             Some(reason) => format!("passed over ({reason})"),
             None => format!(
                 "model {:?}, {} {} of {} bytes",
@@ -87,10 +87,20 @@ impl LogEntry {
                 } else {
                     "saved"
                 },
-                report.bytes_before.saturating_sub(report.bytes_after),
+                report.schemas.saved() + report.results.saved(),
                 report.bytes_before,
             ),
-        })
+        };
+        summary.extend(
+            (report.markers_added > 0)
+                .then(|| format!(", added {} cache markers", report.markers_added)),
+        );
+        summary.extend(
+            report
+                .resent
+                .map(|resend| format!(", sent once more ({resend})")),
+        );
+        Some(summary)
     }
 }
 

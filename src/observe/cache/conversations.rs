@@ -5,6 +5,7 @@
 
 use super::layout::{PromptItem, PromptLayout};
 use super::miss::CacheCounts;
+use super::record::{MarkedRequest, MarkerRecord};
 use crate::base::hash::mix;
 use crate::wire::Role;
 use quick_cache::{Weighter, sync::Cache};
@@ -28,6 +29,7 @@ pub(super) struct PastRequest {
     pub layout: PromptLayout,
     pub conversation: u64,
     pub counts: CacheCounts,
+    pub marked: MarkedRequest,
 }
 
 #[derive(Clone)]
@@ -37,6 +39,9 @@ enum Filed {
     Link(u64),
     /// This server has cached something for this model.
     Caches,
+    /// A request has started like this. It says whether that was written to the cache.
+    Start(bool),
+    Markers(MarkerRecord),
 }
 
 #[derive(Clone)]
@@ -48,7 +53,7 @@ impl Weighter<u64, Filed> for ByItems {
             Filed::Request(past) => {
                 size_of::<PastRequest>() + past.layout.item_count() * size_of::<PromptItem>()
             }
-            Filed::Link(_) | Filed::Caches => 0,
+            _ => 0,
         };
         (SLOT_BYTES + own) as u64
     }
@@ -108,7 +113,7 @@ impl Conversations {
                 Filed::Request(past) => Some(past),
                 _ => None,
             },
-            Filed::Caches => None,
+            _ => None,
         }
     }
 
@@ -150,6 +155,39 @@ impl Conversations {
         for key in keys.iter().map(|keys| keys.pair).chain([last.dialogue]) {
             self.entries.insert(key, Filed::Link(last.whole));
         }
+    }
+
+    /// `None` for a start that no request has had.
+    pub(super) fn was_start_written(&self, key: u64) -> Option<bool> {
+        match self.entries.get(&!key)? {
+            Filed::Start(was_written) => Some(was_written),
+            _ => None,
+        }
+    }
+
+    pub(super) fn note_start(&self, key: u64, is_written: bool) {
+        if self.was_start_written(key) < Some(is_written) {
+            self.entries.insert(!key, Filed::Start(is_written));
+        }
+    }
+
+    /// Two requests at once may lose a count, which only moves a marker by one request.
+    pub(super) fn with_marker_record<T>(
+        &self,
+        layout: &PromptLayout,
+        change: impl FnOnce(&mut MarkerRecord) -> T,
+    ) -> T {
+        let key = mix(!layout.upstream, !layout.model);
+        let before = match self.entries.get(&key) {
+            Some(Filed::Markers(record)) => record,
+            _ => MarkerRecord::default(),
+        };
+        let mut record = before;
+        let outcome = change(&mut record);
+        if record != before {
+            self.entries.insert(key, Filed::Markers(record));
+        }
+        outcome
     }
 
     /// Whether the server is known to cache for this model. `does_now` is proof of that.

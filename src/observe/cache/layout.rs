@@ -1,8 +1,11 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
 use crate::base::hash::{hash, mix};
-use crate::json::Value;
-use crate::wire::{self, CacheApi, CacheTerms, Event, ItemBlocks, Role, Route, Section};
+use crate::json::{Value, offset_in};
+use crate::wire::{
+    self, CacheApi, CacheTerms, Event, Feature, ItemBlocks, MarkerStyle, Role, Route, Section,
+};
+use std::ops::Range;
 
 /// A request of more items than this is not watched.
 const MOST_ITEMS: usize = 1 << 16;
@@ -11,6 +14,8 @@ const MOST_ITEMS: usize = 1 << 16;
 #[derive(Clone, Copy)]
 pub(super) struct PromptItem {
     pub hash: u64,
+    /// Where it stands in the body.
+    pub start: u32,
     pub bytes: u32,
     pub place: ItemPlace,
     pub blocks: ItemBlocks,
@@ -59,6 +64,8 @@ pub(super) struct PromptLayout {
     pub step: u64,
     /// A run of calls or of results counts as one block.
     pub joins_runs: bool,
+    /// `None` if the request can take no marker.
+    pub marker_style: Option<MarkerStyle>,
 }
 
 impl PromptLayout {
@@ -82,6 +89,31 @@ impl PromptLayout {
             .chain(self.instructions())
             .chain(&self.options);
         items.fold(self.model, |total, item| mix(total, item.hash))
+    }
+
+    /// The tools, the system text and the messages, in the cache's order.
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = &PromptItem> {
+        self.tools.iter().chain(&self.system).chain(&self.history)
+    }
+
+    /// The item at this position among those, with its section.
+    pub fn item_mut(&mut self, mut position: usize) -> Option<(&mut PromptItem, Section)> {
+        for (items, section) in [
+            (&mut self.tools, Section::Tools),
+            (&mut self.system, Section::System),
+            (&mut self.history, Section::History),
+        ] {
+            match position.checked_sub(items.len()) {
+                Some(further) => position = further,
+                None => return Some((&mut items[position], section)),
+            }
+        }
+        None
+    }
+
+    /// The position of the first message.
+    pub fn history_start(&self) -> usize {
+        self.tools.len() + self.system.len()
     }
 
     /// The last message with a marker.
@@ -116,13 +148,20 @@ impl PromptLayout {
 }
 
 impl PromptItem {
+    pub fn span(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.bytes as usize
+    }
+
     pub fn is_instruction(&self) -> bool {
         matches!(self.role, Role::System | Role::Developer)
     }
 }
 
 /// Adds up a request's events into its layout.
-pub(crate) struct LayoutReader {
+pub(crate) struct LayoutReader<'a> {
+    body: &'a str,
+    /// The body holds a hash of itself.
+    is_self_signed: bool,
     layout: PromptLayout,
     model: Option<String>,
     /// The item of the history whose message is to come.
@@ -132,8 +171,8 @@ pub(crate) struct LayoutReader {
     claudes_options: Vec<PromptItem>,
 }
 
-impl LayoutReader {
-    pub fn new(route: &Route) -> Self {
+impl<'a> LayoutReader<'a> {
+    pub fn new(route: &Route, body: &'a str) -> Self {
         let layout = PromptLayout {
             api: route.api().cache,
             upstream: 0,
@@ -144,10 +183,13 @@ impl LayoutReader {
             history: Vec::new(),
             terms: CacheTerms::default(),
             step: 0,
+            marker_style: None,
             joins_runs: route.is_anthropics_own(),
         };
         Self {
             layout,
+            body,
+            is_self_signed: false,
             model: None,
             open: None,
             billing_line: None,
@@ -162,6 +204,7 @@ impl LayoutReader {
             Event::Item { key, index, value } if self.layout.item_count() <= MOST_ITEMS => {
                 self.add_item(key, index, value)
             }
+            Event::Feature(Feature::SelfSigned) => self.is_self_signed = true,
             Event::Message { role, .. } => {
                 if let Some((item, hash)) = self.open.take().zip(fingerprint) {
                     self.layout.history.push(PromptItem { hash, role, ..item });
@@ -229,6 +272,11 @@ impl LayoutReader {
         let item = PromptItem {
             blocks,
             hash: 0,
+            start: if value.exists() {
+                offset_in(self.body, value.raw()) as u32
+            } else {
+                0
+            },
             bytes: value.raw().len() as u32,
             place,
             role: Role::Other,
@@ -246,10 +294,18 @@ impl LayoutReader {
             Section::ClaudesOption => &mut self.claudes_options,
             Section::Option => &mut self.layout.options,
         };
-        items.extend(wire::fingerprint(value).map(|hash| PromptItem {
-            hash: mix(place.field.into(), hash),
-            ..item
-        }));
+        match (wire::fingerprint(value), items.last_mut()) {
+            (Some(hash), _) => items.push(PromptItem {
+                hash: mix(place.field.into(), hash),
+                ..item
+            }),
+            // A marker that is an element of its own stands on the one before it.
+            (None, Some(last)) => {
+                (last.blocks.short_markers, last.blocks.long_markers) =
+                    (blocks.short_markers, blocks.long_markers)
+            }
+            (None, None) => {}
+        }
     }
 
     pub(super) fn finish(self, route: &Route) -> Option<PromptLayout> {
@@ -267,6 +323,9 @@ impl LayoutReader {
         }
         layout.options.sort_by_key(|item| item.place.field);
         layout.terms.needs_markers |= (layout.api.needs_markers)(&model);
+        if !self.is_self_signed {
+            layout.marker_style = route.marker_style(&model);
+        }
         layout.step = wire::cache_step(&model);
         layout.history.shrink_to_fit();
         (layout.item_count() <= MOST_ITEMS).then_some(layout)

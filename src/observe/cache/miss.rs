@@ -25,7 +25,7 @@ pub(super) struct CacheCounts {
 
 impl CacheCounts {
     /// The tokens that went through the cache, if the response tells both ways.
-    fn stored(self) -> Option<u64> {
+    pub fn stored(self) -> Option<u64> {
         Some(self.cached.unwrap_or(0) + self.written?)
     }
 }

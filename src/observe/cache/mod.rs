@@ -3,7 +3,9 @@
 mod change;
 mod conversations;
 mod layout;
+mod marking;
 mod miss;
+mod record;
 mod verdict;
 mod watch;
 

@@ -3,11 +3,12 @@
 use super::change::PrefixChange;
 use super::conversations::{Conversations, PastRequest, shared_start};
 use super::layout::{LayoutReader, PromptLayout};
+use super::marking::Marking;
 use super::miss::{self, Answered, CacheCounts, CacheServer};
 use super::verdict::{CacheVerdict, Miss, PrefixState};
 use crate::base::doubt::Doubt;
 use crate::response::Ending;
-use crate::wire::Route;
+use crate::wire::{Marker, Route};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -22,6 +23,7 @@ pub(crate) struct CacheWatch {
     layout: PromptLayout,
     /// It is looked up as the request leaves, since one that is still under way has left nothing to read.
     earlier: Option<Arc<PastRequest>>,
+    marking: Marking,
 }
 
 impl CacheWatch {
@@ -34,7 +36,31 @@ impl CacheWatch {
         Some(Self {
             earlier: conversations.find(&layout),
             layout,
+            marking: Marking::default(),
         })
+    }
+
+    /// The markers to add to the body that was read.
+    pub fn mark(
+        &mut self,
+        conversations: &Conversations,
+        body: &[u8],
+        now: SystemTime,
+    ) -> Vec<Marker> {
+        let markers;
+        (self.marking, markers) = Marking::choose(
+            conversations,
+            &mut self.layout,
+            self.earlier.as_deref(),
+            body,
+            now,
+        );
+        markers
+    }
+
+    /// Says that the server has refused this request with our markers.
+    pub fn note_refusal(&mut self) {
+        self.marking.follows_refusal = true;
     }
 
     pub fn finish(
@@ -44,7 +70,11 @@ impl CacheWatch {
         timing: Timing,
         is_ollama: bool,
     ) -> CacheVerdict {
-        let Self { layout, earlier } = self;
+        let Self {
+            layout,
+            earlier,
+            marking,
+        } = self;
         let mut counts = CacheCounts {
             began: timing.began,
             ended: timing.ended.or(timing.began),
@@ -105,15 +135,20 @@ impl CacheWatch {
 
         let was_refused = matches!(
             ending,
-            Ending::Overflow { .. } | Ending::NoUserMessage | Ending::Unknown(Doubt::ServerError)
+            Ending::Overflow { .. }
+                | Ending::NoUserMessage
+                | Ending::Rejected(_)
+                | Ending::Unknown(Doubt::ServerError)
         );
         if !was_refused {
+            marking.learn(conversations, &layout, counts);
             let known = earlier.map_or(0, |earlier| shared_start(&earlier.layout, &layout));
             conversations.remember(
                 PastRequest {
                     layout,
                     conversation: verdict.conversation,
                     counts,
+                    marked: marking.request,
                 },
                 known,
             );

@@ -50,7 +50,9 @@ impl CutJudge {
             (Ending::NoUserMessage, Ok(shape)) if shape.has_user_text => {
                 unjudged(Outcome::Overflow)
             }
-            (Ending::NoUserMessage, _) => unjudged(Outcome::Unknown(Doubt::ServerError)),
+            (Ending::NoUserMessage | Ending::Rejected(_), _) => {
+                unjudged(Outcome::Unknown(Doubt::ServerError))
+            }
             (Ending::Usage(usage), Err(doubt)) => Verdict {
                 processed: Some(usage.processed),
                 ..unjudged(Outcome::Unknown(doubt))

@@ -25,9 +25,14 @@ public struct Report: Sendable, Equatable, Codable {
     public internal(set) var results = Tally()
     /// How many items were passed over, by reason.
     public internal(set) var passedOver: [String: Int] = [:]
+    /// Under the setting `mark_cache`.
+    public internal(set) var markersAdded = 0
+    /// Why this is the request's second body, if the server refused the first.
+    public internal(set) var resent: String?
 
     enum CodingKeys: String, CodingKey {
-        case format, model, tag, changed, skipped, schemas, results
+        case format, model, tag, changed, skipped, schemas, results, resent
+        case markersAdded = "markers_added"
         case dryRun = "dry_run", bytesBefore = "bytes_before", bytesAfter = "bytes_after", passedOver = "passed_over"
     }
 }

@@ -87,6 +87,8 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
     public var growWindow: Int?
     /// Gives each verdict a `cache`.
     public var watchCache: Bool?
+    /// Adds the cache markers that Claude needs. It changes the bill.
+    public var markCache: Bool?
 
     /// Takes the settings that most hosts need. Set the others afterwards.
     public init(
@@ -103,7 +105,7 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
         case keepShape = "keep_shape", leaveTools = "leave_tools", compactTools = "compact_tools"
         case compactUnknownCalls = "compact_unknown_calls", dryRun = "dry_run", refuseOversize = "refuse_oversize"
         case askForUsage = "ask_for_usage", preventCut = "prevent_cut", growWindow = "grow_window"
-        case watchCache = "watch_cache"
+        case watchCache = "watch_cache", markCache = "mark_cache"
     }
 
     var json: String {

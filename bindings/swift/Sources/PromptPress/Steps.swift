@@ -12,8 +12,9 @@ private let pollNanoseconds: UInt64 = 10_000_000
 private let httpOK = 200
 
 extension Watch {
-    /// Sends the request through `fetch`, such as `URLSession.data(for:)`. Under the setting `grow_window` that may
-    /// take several calls, some of them to other routes of the same server. It throws `tooLong` if no window holds
+    /// Sends the request through `fetch`, such as `URLSession.data(for:)`. That may take several calls: to other
+    /// routes of the same server under `grow_window`, or one more if a change of ours is refused.
+    /// It throws `tooLong` if no window holds
     /// the prompt. Use the bytes that the watch gives back for the response: they name the model that you asked for.
     public func send(
         _ request: URLRequest, with fetch: (URLRequest) async throws -> (Data, URLResponse)

@@ -161,6 +161,19 @@ final class PromptPressTests: XCTestCase {
         }
     }
 
+    func testARequestThatIsRefusedWithOurMarkersGoesWithoutThem() async throws {
+        let turns = #"[{"role":"user","content":"Hi"},{"role":"assistant","content":"Hi"},{"role":"user","content":"Go on"}]"#
+        var request = post(#"{"model":"anthropic/claude-x","messages":\#(turns)}"#)
+        let watch = try Detector(settings: #"{"mark_cache": true}"#).watch(&request, rewriter: .lean)
+        XCTAssertEqual(watch.report?.markersAdded, 1)
+        let (_, response) = try await watch.send(request) { request -> (Data, URLResponse) in
+            let status = String(decoding: request.httpBody!, as: UTF8.self).contains("cache_control") ? 400 : 200
+            return (Data("{}".utf8), HTTPURLResponse(url: request.url!, statusCode: status, httpVersion: nil, headerFields: nil)!)
+        }
+        XCTAssertEqual((response as? HTTPURLResponse)?.statusCode, 200)
+        XCTAssertEqual(watch.report?.resent, "markers_refused")
+    }
+
     func testACacheMissIsExplained() throws {
         let detector = try Detector(settings: #"{"watch_cache": true}"#)
         let misses = try [("a", 4000), ("b", 0)].map { tool, cached in

@@ -1,0 +1,29 @@
+//! The conversations that must pass unchanged, since their signed thinking was made without promptpress.
+
+use quick_cache::sync::Cache;
+use std::sync::OnceLock;
+
+/// One that is forgotten costs one more refused request.
+const MOST_CONVERSATIONS: usize = 16_384;
+
+/// Each is known by the hash of its first signed thinking.
+#[derive(Default)]
+pub(crate) struct BoundConversations(OnceLock<Cache<u64, ()>>);
+
+impl BoundConversations {
+    pub(super) fn has(&self, seal: u64) -> bool {
+        self.0.get().is_some_and(|known| known.get(&seal).is_some())
+    }
+
+    pub(super) fn add(&self, seal: u64) {
+        self.0
+            .get_or_init(|| Cache::new(MOST_CONVERSATIONS))
+            .insert(seal, ());
+    }
+}
+
+impl std::fmt::Debug for BoundConversations {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("BoundConversations").finish_non_exhaustive()
+    }
+}

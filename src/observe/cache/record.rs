@@ -1,0 +1,61 @@
+//! What is remembered of the markers that we have added.
+
+/// After this many writes that should have been read and were not, no marker is added for so many requests.
+const MOST_UNREAD: u8 = 3;
+const REQUESTS_OF_REST: u16 = 64;
+/// After this many conversations that did not go on, a new one is marked only when it does.
+const MOST_UNFOLLOWED: u8 = 8;
+
+/// Of one model on one server.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct MarkerRecord {
+    unread: u8,
+    unfollowed: u8,
+    /// The requests that are still to go without markers.
+    rest: u16,
+}
+
+impl MarkerRecord {
+    /// Counts a request, and tells whether it goes without markers.
+    pub fn take_rest(&mut self) -> bool {
+        let is_resting = self.rest > 0;
+        self.rest -= u16::from(is_resting);
+        is_resting
+    }
+
+    pub fn begin_rest(&mut self) {
+        self.rest = REQUESTS_OF_REST;
+    }
+
+    /// Takes a response that should have read what an earlier one wrote.
+    pub fn note_reading(&mut self, was_read: bool) {
+        self.unread = if was_read {
+            0
+        } else {
+            self.unread.saturating_add(1)
+        };
+        if self.unread >= MOST_UNREAD {
+            self.begin_rest();
+        }
+    }
+
+    /// Counts a request that holds replies, and tells whether its conversation is likely to go on.
+    pub fn note_conversation(&mut self, is_known: bool) -> bool {
+        self.unfollowed = if is_known {
+            0
+        } else {
+            self.unfollowed.saturating_add(1)
+        };
+        self.unfollowed <= MOST_UNFOLLOWED
+    }
+}
+
+/// Of one request, for the next one of its conversation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct MarkedRequest {
+    /// The position of our last marker.
+    pub last: Option<usize>,
+    /// How many requests in a row have changed their prefix, and how many came after the cache had expired.
+    pub changes: u8,
+    pub pauses: u8,
+}

@@ -1,0 +1,157 @@
+//! Where a cache marker may stand, and how it is written. One in a wrong place gets the request refused.
+
+use super::caching::Section;
+use super::fingerprint::fingerprint;
+use super::request;
+use crate::json::{Kind, Splice, Tape, Value, offset_in};
+use std::ops::Range;
+
+/// Those on tools and the top-level one count too.
+pub(crate) const MOST_MARKERS: u32 = 4;
+const MARKER: &str = r#"{"type":"ephemeral"}"#;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MarkerStyle {
+    /// `cache_control`, on a tool or a block.
+    Messages,
+    /// A `cachePoint`, after a tool or a block.
+    Converse,
+    /// `cache_control`, on a text part. Only OpenRouter takes it in a tool's message.
+    Chat { takes_results: bool },
+}
+
+/// A place in a body, and what the marker does to it.
+pub(crate) struct Marker {
+    span: Range<usize>,
+    form: MarkerForm,
+}
+
+#[derive(Clone, Copy)]
+enum MarkerForm {
+    /// It is added to this object.
+    Member,
+    /// It replaces this `null`.
+    Value,
+    /// This string becomes one block of text.
+    Block,
+    /// It follows this element.
+    Element,
+}
+
+impl MarkerStyle {
+    /// The last place for a marker in an item of `body`, within its first `most_blocks` blocks.
+    pub fn place(
+        self,
+        body: &[u8],
+        span: Range<usize>,
+        section: Section,
+        most_blocks: usize,
+    ) -> Option<Marker> {
+        let mut tape = Tape::default();
+        let text = request::text(body.get(span.clone())?).ok()?;
+        let item = tape.parse(text).ok()?;
+        let (value, form) = match section {
+            Section::Tools if item.kind() == Kind::Object && !matches!(self, Self::Chat { .. }) => {
+                self.on(item)
+            }
+            Section::System => self.in_content(item, most_blocks)?,
+            Section::History if self.takes_message(item) => {
+                self.in_content(item.get("content"), most_blocks)?
+            }
+            _ => return None,
+        };
+        let start = span.start + offset_in(text, value.raw());
+        Some(Marker {
+            span: start..start + value.raw().len(),
+            form,
+        })
+    }
+
+    fn takes_message(self, message: Value) -> bool {
+        let [role, clear_at] = message.fields(["role", "clear_at"]);
+        let is_taken = match self {
+            Self::Chat { takes_results } => role.is("system") || (takes_results && role.is("tool")),
+            _ => false,
+        };
+        (is_taken || role.is("user") || role.is("assistant")) && !clear_at.is_set()
+    }
+
+    fn in_content<'t, 'a>(
+        self,
+        content: Value<'t, 'a>,
+        most_blocks: usize,
+    ) -> Option<(Value<'t, 'a>, MarkerForm)> {
+        if content.kind() == Kind::String {
+            return (has_words(content) && self != Self::Converse)
+                .then_some((content, MarkerForm::Block));
+        }
+        let blocks = content.one_or_many().take(most_blocks);
+        blocks
+            .filter(|&block| self.takes_block(block))
+            .last()
+            .map(|block| self.on(block))
+    }
+
+    fn takes_block(self, block: Value) -> bool {
+        let [kind, text, clear_at] = block.fields(["type", "text", "clear_at"]);
+        match self {
+            _ if clear_at.is_set() => false,
+            Self::Converse => {
+                has_words(text)
+                    || block
+                        .fields(["toolUse", "toolResult", "image"])
+                        .iter()
+                        .any(|member| member.is_set())
+            }
+            _ if kind.is("text") => has_words(text),
+            Self::Messages => ["tool_use", "tool_result", "image", "document"]
+                .iter()
+                .any(|known| kind.is(known)),
+            Self::Chat { .. } => false,
+        }
+    }
+
+    fn on<'t, 'a>(self, object: Value<'t, 'a>) -> (Value<'t, 'a>, MarkerForm) {
+        match object.get("cache_control") {
+            _ if self == Self::Converse => (object, MarkerForm::Element),
+            null if null.exists() => (null, MarkerForm::Value),
+            _ => (object, MarkerForm::Member),
+        }
+    }
+}
+
+fn has_words(text: Value) -> bool {
+    text.literal().is_some_and(|text| {
+        text.0.starts_with(char::is_alphanumeric) || !text.decode_lossy().trim().is_empty()
+    })
+}
+
+impl Marker {
+    pub fn write(&self, body: &str, splice: &mut Splice) {
+        let (part, Range { start, end }) = (&body[self.span.clone()], self.span.clone());
+        match self.form {
+            MarkerForm::Member => splice.add_member(part, &format!("\"cache_control\":{MARKER}")),
+            MarkerForm::Value => splice.replace(part, MARKER),
+            MarkerForm::Element => {
+                splice.replace(&body[end..end], r#",{"cachePoint":{"type":"default"}}"#)
+            }
+            MarkerForm::Block => {
+                splice.replace(&body[start..start], r#"[{"type":"text","text":"#);
+                splice.replace(&body[end..end], &format!(",\"cache_control\":{MARKER}}}]"));
+            }
+        }
+    }
+}
+
+/// The hashes of a message's first blocks.
+pub(crate) fn block_hashes(message: &[u8], most: usize) -> Vec<u64> {
+    let mut tape = Tape::default();
+    let blocks = tape
+        .parse(request::text(message).unwrap_or_default())
+        .into_iter()
+        .flat_map(|message| message.get("content").elements());
+    blocks
+        .take(most)
+        .map(|block| fingerprint(block).unwrap_or(0))
+        .collect()
+}
