@@ -177,6 +177,7 @@ need_usual_tools() {
     need_release_tools
     need_arm_tools
     need_program valgrind valgrind
+    need_conda actionlint actionlint
     need_go
     need_swift
     need_program pkg-config pkg-config

@@ -104,7 +104,7 @@ typedef struct promptpress_detector promptpress_detector;
 //    each chunk, and `promptpress_exchange_end`. The verdict is there once it is `PROMPTPRESS_JUDGED`.
 typedef struct promptpress_exchange promptpress_exchange;
 
-// Rewrites by one set of settings. It never changes, so any number of threads may use it at once.
+// Rewrites by one set of settings. Any number of threads may use it at once.
 typedef struct promptpress_rewriter promptpress_rewriter;
 
 // UTF-8 text that lives as long as the program. Don't free it.

@@ -223,7 +223,7 @@ async fn converse(address: String, next: Arc<AtomicUsize>, until: usize) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "a load test, which .ci/run runs"]
+#[ignore = "a load test, which .ci/before-release runs"]
 async fn no_response_is_altered_or_crossed_and_memory_stays_flat() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let flags = ["--body-timeout", "5", "--upstream-timeout", "5"];
@@ -320,7 +320,7 @@ async fn before_sizing_upstream(flags: &[&str]) -> Proxy {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "a load test, which .ci/run runs"]
+#[ignore = "a load test, which .ci/before-release runs"]
 async fn large_bodies_all_get_through_in_under_four_times_the_cap() {
     const CAP_MIB: usize = 128;
     let proxy =
@@ -337,7 +337,7 @@ async fn large_bodies_all_get_through_in_under_four_times_the_cap() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "a load test, which .ci/run runs"]
+#[ignore = "a load test, which .ci/before-release runs"]
 async fn a_stream_flows_while_large_bodies_are_rewritten() {
     let proxy = before_sizing_upstream(&["--profile", "dense-2"]).await;
     let body = large_body(30_000_000, false);

@@ -1,4 +1,4 @@
-"""Builds the packages for C, Go and Swift into a folder, ready to publish. It publishes nothing."""
+"""Builds the program for Linux and the packages for C, Go and Swift into a folder, ready to publish. It publishes nothing."""
 
 import argparse
 import hashlib
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from . import go, swift
 from .libraries import LINUX, VERSION, build, write_c_archive
+from .program import write_program_archive
 
 # These go into Swift's and Go's source as they are.
 URL = re.compile(r"https://[\w.-]+(:\d+)?(/[\w.~%+-]+)*", re.ASCII)
@@ -48,6 +49,8 @@ def main() -> None:
         assets.mkdir(parents=True)
         for library in libraries.values():
             write_c_archive(library, assets)
+        for target in LINUX:
+            write_program_archive(target, assets)
         go.write_module(out / "go", module, libraries)
         go.write_proxy(out / "go-proxy", module, out / "go")
         swift.write_framework(framework, libraries, lipo)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 VERSION = re.findall(r'^version = "(.*)"', (CHECKOUT / "Cargo.toml").read_text(), re.MULTILINE)[0]
+BUILDS = Path(os.environ.get("CARGO_TARGET_DIR", CHECKOUT / "target")).resolve()
 LINUX = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"]
 MACOS = ["aarch64-apple-darwin", "x86_64-apple-darwin"]
 IOS = ["aarch64-apple-ios"]
@@ -49,7 +50,7 @@ def need_standard_library(target: str) -> None:
 def build(targets: list[str], work: Path) -> dict[str, Library]:
     for target in targets:
         need_standard_library(target)
-    builds = Path(os.environ.get("CARGO_TARGET_DIR", CHECKOUT / "target")).resolve() / "libraries"
+    builds = BUILDS / "libraries"
 
     def install(target: str) -> Library:
         library = Library(target, work / f"promptpress-{VERSION}-{target}")
@@ -74,11 +75,15 @@ def write_c_archive(library: Library, assets: Path) -> None:
     """It works wherever it is unpacked."""
     rest = library.pkg_config_file.read_text().split("\n", 1)[1]
     library.pkg_config_file.write_text("prefix=${pcfiledir}/../..\n" + rest)
-    copy_licences(library.prefix)
+    write_archive(library.prefix, assets)
+
+
+def write_archive(folder: Path, assets: Path) -> None:
+    copy_licences(folder)
 
     def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
         member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
         return member
 
-    with tarfile.open(assets / f"{library.prefix.name}.tar.gz", "w:gz") as archive:
-        archive.add(library.prefix, library.prefix.name, filter=without_owner)
+    with tarfile.open(assets / f"{folder.name}.tar.gz", "w:gz") as archive:
+        archive.add(folder, folder.name, filter=without_owner)

@@ -5,6 +5,7 @@ mod connect;
 mod derived;
 mod filters;
 mod input;
+mod logs;
 mod messages;
 mod options;
 mod proxy;
@@ -27,6 +28,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show where the bill goes and what to do about it, from agents' logs or recorded traffic
+    Report(report::ReportCommand),
+    /// Run a command with proxies in front of its providers
+    Run(proxy::Run),
     /// Compact one tool result
     Compact(filters::Compact),
     /// Minify one JSON Schema
@@ -35,8 +40,6 @@ enum Command {
     Rewrite(filters::Rewrite),
     /// Tell which of some recorded exchanges were cut, or missed the cache
     Replay(replay::Replay),
-    /// Show where the tokens of some traffic go, and what to do about it
-    Report(report::ReportCommand),
     /// Ask a model questions, to find the profile that it reads without loss
     Quiz(quiz::Quiz),
     /// Run the layers in front of a server
@@ -47,18 +50,17 @@ enum Command {
 
 /// Runs the command that the arguments name.
 pub fn main() -> ExitCode {
+    let done = |()| ExitCode::SUCCESS;
     let outcome = match Cli::parse().command {
-        Command::Compact(command) => command.run(),
-        Command::Minify(command) => command.run(),
-        Command::Rewrite(command) => command.run(),
-        Command::Replay(command) => command.run(),
-        Command::Report(command) => command.run(),
-        Command::Quiz(command) => command.run(),
-        Command::Proxy(command) => match command.run() {
-            Ok(status) => return status,
-            Err(error) => Err(error),
-        },
-        Command::Derived(command) => command.run(),
+        Command::Report(command) => command.run().map(done),
+        Command::Run(command) => command.run(),
+        Command::Compact(command) => command.run().map(done),
+        Command::Minify(command) => command.run().map(done),
+        Command::Rewrite(command) => command.run().map(done),
+        Command::Replay(command) => command.run().map(done),
+        Command::Quiz(command) => command.run().map(done),
+        Command::Proxy(command) => command.run(),
+        Command::Derived(command) => command.run().map(done),
     };
     let reader_left = |error: &anyhow::Error| {
         error
@@ -70,6 +72,7 @@ pub fn main() -> ExitCode {
             say(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
-        _ => ExitCode::SUCCESS,
+        Err(_) => ExitCode::SUCCESS,
+        Ok(status) => status,
     }
 }

@@ -2,9 +2,9 @@
 
 use crate::base::doubt::Doubt;
 use crate::cli::options::{self, DetectingFlags};
-use crate::cli::traffic;
+use crate::cli::traffic::{self, FileChoice, Traffic};
 use crate::observe::cut::{Outcome, Verdict};
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
 use std::io::Write;
@@ -25,8 +25,16 @@ impl Replay {
     pub fn run(self) -> Result<()> {
         let detector = self.detecting.detector(self.config.settings()?)?;
         let (settings, mut out) = (detector.settings(), std::io::stdout().lock());
-        let failures =
-            traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
+        let failures = traffic::read_all(
+            FileChoice::Named(&self.paths),
+            settings,
+            &ProgressBar::hidden(),
+            |traffic| {
+                let Traffic::Exchange(exchange) = traffic else {
+                    bail!(
+                        "an agent's log holds no requests to replay; `promptpress report` reads it"
+                    );
+                };
                 ensure!(
                     exchange.path.is_some() || exchange.may_lack_response,
                     "an exchange needs `path`, as a string"
@@ -40,7 +48,8 @@ impl Replay {
                     Err(_) => Verdict::new(Outcome::Unknown(Doubt::UnknownRoute)),
                 };
                 Ok(writeln!(out, "{}", verdict.to_json())?)
-            })?;
+            },
+        )?;
         ensure!(
             failures == 0,
             "{failures} of the files or lines could not be read"

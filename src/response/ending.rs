@@ -61,6 +61,14 @@ pub(crate) struct BilledTokens {
     pub output: u64,
 }
 
+#[cfg(feature = "cli")]
+impl BilledTokens {
+    pub fn prompt(&self) -> u64 {
+        let in_cache = self.cache_read.saturating_add(self.cache_write);
+        self.input.saturating_add(in_cache)
+    }
+}
+
 impl std::iter::Sum for BilledTokens {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |sum, more| Self {

@@ -48,7 +48,7 @@ pub(crate) struct Reading<'a> {
     pub texts_in_full_view: Option<usize>,
     /// The tools with an output schema, each with the first text that it holds for.
     declared_from: HashMap<Cow<'a, str>, usize>,
-    features: Vec<Feature>,
+    pub features: Vec<Feature>,
     takes_fields: bool,
     /// The next result, and the latest, say themselves that a program gets them.
     is_next_for_code: bool,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler
@@ -100,9 +101,27 @@ def run_agent(agent: Path, url: str, home: Path, fence: str, more: Sequence[str]
     flags, settings = invocation(agent.name, url, home)
     proxies = {"HTTPS_PROXY": fence, "HTTP_PROXY": fence, "NO_PROXY": "127.0.0.1"}
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), **proxies, **settings}
-    command = [str(agent), *flags, *more]
+    return run_until_done([str(agent), *flags, *more], home, environment)
+
+
+def run_wrapped_agent(wrapper: Sequence[str], agent: Path, stand_in: str, home: Path) -> str:
+    """The same under `promptpress run`, all of whose variables name the stand-in."""
+    flags, settings = invocation(agent.name, stand_in, home)
+    settings |= dict.fromkeys(["ANTHROPIC_BASE_URL", "OLLAMA_HOST", "GOOGLE_GEMINI_BASE_URL"], stand_in)
+    settings |= {"OPENAI_BASE_URL": f"{stand_in}/v1", "HTTPS_PROXY": stand_in, "HTTP_PROXY": stand_in}
+    command = [str(agent), *flags]
+    if agent.name == "codex":
+        words = shlex.join(command).replace(f"={stand_in}/v1", "=$OPENAI_BASE_URL")
+        command = ["sh", "-c", f"exec {words}"]
+    elif agent.name == "opencode":
+        file = home / "opencode.json"
+        file.write_text(file.read_text().replace(f"{stand_in}/v1", "{env:OPENAI_BASE_URL}"))
+    return run_until_done([*wrapper, *command], home, {"PATH": os.environ["PATH"], "HOME": str(home), **settings})
+
+
+def run_until_done(command: list[str], home: Path, environment: dict[str, str]) -> str:
     run = subprocess.run(
         command, cwd=home, env=environment, input="", capture_output=True, text=True, timeout=400, check=False
     )
-    assert run.returncode == 0 and LAST_WORDS in run.stdout, f"{agent.name}: {run.stdout}{run.stderr}"
+    assert run.returncode == 0 and LAST_WORDS in run.stdout, f"{command}: {run.stdout}{run.stderr}"
     return run.stdout + run.stderr

@@ -193,6 +193,8 @@ fn no_two_types_share_a_name() {
             };
             if is_declaration && let Some(name) = words.next() {
                 let other = homes.insert(name.to_owned(), module.clone());
+                // One module may have a type for each platform.
+                let other = other.filter(|other| *other != module);
                 assert_eq!(other, None, "`{name}` is also in {module}");
             }
         }

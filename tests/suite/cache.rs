@@ -258,7 +258,7 @@ fn a_prompt_under_the_least_size_is_too_short() {
 }
 
 #[test]
-fn a_server_that_states_no_hit_gives_no_miss() {
+fn a_change_is_a_miss_also_where_the_server_states_no_hit() {
     for cached in [None, Some(0)] {
         let client = Client::of(Format::OpenAiChat);
         client.ask(0, &chat(2), chat_usage(9000, cached));
@@ -266,7 +266,7 @@ fn a_server_that_states_no_hit_gives_no_miss() {
         let cache = client.ask(10, &changed, chat_usage(9100, cached));
         assert_eq!(
             (cache.changed_at(), cache.cached, cache.miss),
-            (Some("messages[0]"), cached, None)
+            (Some("messages[0]"), cached, Some(Miss::Changed))
         );
     }
 }

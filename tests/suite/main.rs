@@ -1,6 +1,8 @@
 //! The tests of the public API, in one program because each takes long to link.
 
 mod architecture;
+#[cfg(feature = "cli")]
+mod bill;
 mod cache;
 mod cases;
 #[cfg(feature = "cli")]
@@ -19,6 +21,8 @@ mod inverse;
 mod keep_shape;
 mod layers;
 mod lean;
+#[cfg(feature = "cli")]
+mod logs;
 mod markers;
 mod matches;
 mod notations;
@@ -49,3 +53,5 @@ mod terminal;
 mod usage;
 mod vectors;
 mod verdicts;
+#[cfg(all(unix, feature = "cli"))]
+mod wrapping;

@@ -11,21 +11,21 @@ const RECORDING: &str = concat!(
     "/tests/stored/recording-1.jsonl"
 );
 
-fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
+pub fn output(arguments: &[&str], input: impl AsRef<[u8]>) -> String {
     let (status, out, message) = run(arguments, input);
     assert_eq!((status, &*message), (0, ""));
     String::from_utf8(out).unwrap()
 }
 
-fn report(lines: &[Value]) -> Value {
+pub fn report(lines: &[Value]) -> Value {
     parse(&output(&["report", "--json", "-"], json_lines(lines)))
 }
 
-fn json_lines(lines: &[Value]) -> String {
+pub fn json_lines(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
-fn exchange(path: &str, request: Value, response: Value) -> Value {
+pub fn exchange(path: &str, request: Value, response: Value) -> Value {
     json!({"path": path, "request": request.to_string(), "status": 200, "response": response.to_string()})
 }
 
@@ -36,7 +36,7 @@ fn replayed(files: &[&str]) -> Value {
     lines.lines().map(parse).map(brief).collect()
 }
 
-fn tokens(text: &str) -> usize {
+pub fn tokens(text: &str) -> usize {
     bpe_openai::o200k_base().count(text)
 }
 
@@ -100,7 +100,7 @@ fn lost_text_comes_first_and_then_the_largest_finding() {
     );
     let expected = [
         ("cut", 800, "--grow-window"),
-        ("cache_miss", 29_995, "longer lifetime"),
+        ("cache_miss", 29_995, "Pause less"),
         ("cache_miss", 19_995, "same tools in the same order"),
     ];
     for (index, (kind, tokens, cure)) in expected.into_iter().enumerate() {

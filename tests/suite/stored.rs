@@ -121,9 +121,10 @@ fn the_program_reads_stored_exchanges_and_recordings_whole() {
             .map(summary)
             .collect::<Vec<_>>()
     };
+    // These settings name Ollama and a window of 4,096, in which no cut leaves 100 of 900.
     assert_eq!(
         verdicts("exchanges.jsonl"),
-        ["clear 900", "cut 100", "overflow null", "clear 900"]
+        ["clear 900", "clear 100", "overflow null", "clear 900"]
     );
     assert_eq!(
         verdicts("recording-1.jsonl"),

@@ -132,8 +132,8 @@ fn a_part_that_may_be_left_out_is_named_and_is_not_too_long() {
 #[test]
 fn a_part_is_out_of_doubt_once_it_was_shown_in_the_same_place() {
     let messages = [
-        says("system", 1000),
-        says("user", 9),
+        says("system", 800),
+        says("user", 200),
         says("tool", 9),
         says("user", 9),
         says("tool", 9),
@@ -154,7 +154,7 @@ fn a_part_is_out_of_doubt_once_it_was_shown_in_the_same_place() {
     assert_eq!(
         last(
             OLLAMA,
-            &[turn(2, 1100), turn(3, 40), turn(4, 1140), turn(5, 80)]
+            &[turn(2, 1100), turn(3, 240), turn(4, 1140), turn(5, 280)]
         )
         .omitted,
         Some(Part::SystemAndTools)
@@ -246,7 +246,8 @@ fn tools_that_change_in_mid_conversation_are_minified_and_end_the_comparison() {
 
 #[test]
 fn a_format_spoils_the_count_only_if_the_model_thinks() {
-    let body = json!({"messages": [says("user", 9)], "format": "json"}).to_string();
+    let body =
+        json!({"messages": [says("user", 200), says("user", 9)], "format": "json"}).to_string();
     for (message, is_cut) in [
         (json!({"thinking": "Hm"}), false),
         (json!({"content": "{}"}), true),
@@ -268,7 +269,7 @@ fn a_format_spoils_the_count_only_if_the_model_thinks() {
                 &body,
                 200,
                 &[],
-                usage(20).to_string().as_bytes()
+                usage(300).to_string().as_bytes()
             )
             .is_cut(),
             is_cut

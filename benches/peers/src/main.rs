@@ -98,14 +98,22 @@ fn markers(bodies: &[String]) {
         body["model"] = "anthropic/claude-sonnet-4.6".into();
         body.to_string()
     };
-    let (bodies, safe): (Vec<String>, _) = (bodies.iter().map(for_claude).collect(), Rewriter::default());
+    let (bodies, safe): (Vec<String>, _) =
+        (bodies.iter().map(for_claude).collect(), Rewriter::default());
     let watching = Settings::new().watch_cache(true);
     let [marking, watching] = [watching.clone().mark_cache(true), watching].map(Detector::new);
-    let each = |detector| bodies.iter().for_each(|body| rewrite_and_judge(&safe, detector, body));
+    let each = |detector| {
+        bodies
+            .iter()
+            .for_each(|body| rewrite_and_judge(&safe, detector, body))
+    };
     println!();
     let [marking, watching] = race(
         bodies.iter().map(String::len).sum(),
-        [("promptpress with markers", &mut || each(&marking)), ("promptpress with the cache watch", &mut || each(&watching))],
+        [
+            ("promptpress with markers", &mut || each(&marking)),
+            ("promptpress with the cache watch", &mut || each(&watching)),
+        ],
     );
     println!("ratio markers-vs-cache {:.2}", marking / watching);
 }

@@ -11,6 +11,7 @@ use super::record::ExchangeRecorder;
 use super::secrets;
 use super::stack::{HeldResponse, InMemory, Stack};
 use super::totals::Totals;
+use super::variables::upstream_path;
 use crate::cli::client::{AnyBody, whole_body};
 use crate::layer::OwnRefusal;
 use crate::settings::Settings;
@@ -59,11 +60,7 @@ impl Forwarder {
             return response;
         }
         let mut entry = LogEntry::begin(&self.totals, &request);
-        let path = format!(
-            "{}{}",
-            self.upstream.path().trim_end_matches('/'),
-            request.uri().path()
-        );
+        let path = upstream_path(&self.upstream, request.uri().path());
         let outcome = if is_allowed {
             self.forward(request, &path, &mut entry, stop).await
         } else {

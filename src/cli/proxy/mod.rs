@@ -1,9 +1,10 @@
-//! The `proxy` command: the layers in front of a server.
+//! The `proxy` and `run` commands: the layers in front of a server.
 
 mod access;
 mod budget;
 mod command;
 mod failure;
+mod flags;
 mod forward;
 mod headers;
 mod intake;
@@ -11,10 +12,13 @@ mod journal;
 mod logging;
 mod ollama;
 mod record;
+mod run;
 mod secrets;
 mod serve;
 mod signals;
 mod stack;
 mod totals;
+mod variables;
 
 pub use command::Proxy;
+pub use run::Run;

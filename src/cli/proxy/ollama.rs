@@ -8,6 +8,7 @@ use http::{Response, Uri, header};
 use http_body_util::{BodyExt, Limited};
 use tower::BoxError;
 
+pub const OLLAMA_PORT: u16 = 11434;
 const MOST_LIST_BYTES: usize = 64 << 20;
 
 fn server_kind(upstream: &Uri, settings: &Settings) -> ServerKind {

@@ -38,28 +38,11 @@ pub async fn until_signal(
         "{}",
         super::ollama::plan_for_cuts(&forwarder.upstream, &forwarder.settings)
     );
-    let (forwarder, stop) = (Arc::new(forwarder), watch::Sender::new(()));
-    let mut is_failing = false;
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            () = signal() => break,
-        };
-        let was_failing = std::mem::replace(&mut is_failing, accepted.is_err());
-        match accepted {
-            Ok((stream, _)) => drop(tokio::spawn(connection(
-                stream,
-                Arc::clone(&forwarder),
-                stop.subscribe(),
-            ))),
-            Err(_) if was_failing => tokio::time::sleep(ACCEPT_PAUSE).await,
-            Err(error) if is_out_of_descriptors(&error) => {
-                tracing::warn!("can't accept a connection: {DESCRIPTOR_ADVICE}")
-            }
-            Err(error) => tracing::warn!("can't accept a connection: {error}"),
-        }
+    let stop = watch::Sender::new(());
+    tokio::select! {
+        () = accept(listener, forwarder, stop.subscribe()) => {}
+        () = signal() => {}
     }
-    drop(listener);
     tracing::info!("finishing the open requests; another signal stops at once");
     stop.send_replace(());
     tokio::select! {
@@ -68,6 +51,31 @@ pub async fn until_signal(
         () = signal() => bail!("stopped with requests open"),
     }
     Ok(())
+}
+
+/// Serves each connection until `stop` changes. A connection holds that until its requests are over.
+pub async fn accept(listener: TcpListener, forwarder: Forwarder, mut stop: watch::Receiver<()>) {
+    let forwarder = Arc::new(forwarder);
+    let mut is_failing = false;
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            _ = stop.changed() => return,
+        };
+        let was_failing = std::mem::replace(&mut is_failing, accepted.is_err());
+        match accepted {
+            Ok((stream, _)) => drop(tokio::spawn(connection(
+                stream,
+                Arc::clone(&forwarder),
+                stop.clone(),
+            ))),
+            Err(_) if was_failing => tokio::time::sleep(ACCEPT_PAUSE).await,
+            Err(error) if is_out_of_descriptors(&error) => {
+                tracing::warn!("can't accept a connection: {DESCRIPTOR_ADVICE}")
+            }
+            Err(error) => tracing::warn!("can't accept a connection: {error}"),
+        }
+    }
 }
 
 async fn connection(stream: TcpStream, forwarder: Arc<Forwarder>, mut stop: watch::Receiver<()>) {

@@ -24,6 +24,9 @@ pub struct Totals {
 #[derive(Default)]
 struct Sums {
     requests: u64,
+    /// Those of them that went to a model, and their bodies.
+    model_requests: u64,
+    model_bytes: u64,
     failures: u64,
     saved_bytes: u64,
     cuts: u64,
@@ -92,6 +95,10 @@ impl Totals {
             .and_then(|verdict| verdict.cache.as_ref()?.lost);
         let mut sums = self.sums();
         sums.requests += 1;
+        if let Some(report) = ended.report.filter(|report| report.format.is_some()) {
+            sums.model_requests += 1;
+            sums.model_bytes += report.bytes_before as u64;
+        }
         sums.failures += u64::from(ended.fault.is_some());
         sums.saved_bytes +=
             report.map_or(0, |report| report.schemas.saved() + report.results.saved()) as u64;
@@ -110,6 +117,27 @@ impl Totals {
         counter!("promptpress_saved_tokens_estimate_total")
             .absolute(self.sums().saved_bytes / BYTES_PER_SAVED_TOKEN);
         self.metrics.render()
+    }
+
+    /// For the end of `run`. `None` if no request to a model came.
+    pub fn summary(&self) -> Option<[String; 2]> {
+        let sums = self.sums();
+        let saved = format!(
+            "requests to a model: {}, failed: {}. Saved {} of {} bytes, about {} tokens.",
+            HumanCount(sums.model_requests),
+            HumanCount(sums.failures),
+            HumanCount(sums.saved_bytes),
+            HumanCount(sums.model_bytes),
+            HumanCount(sums.saved_bytes / BYTES_PER_SAVED_TOKEN),
+        );
+        let trouble = format!(
+            "cut or too long: {}, not judged: {}. Cache misses: {}, which lost {} tokens.",
+            HumanCount(sums.cuts),
+            HumanCount(sums.unjudged),
+            HumanCount(sums.misses),
+            HumanCount(sums.lost_tokens),
+        );
+        (sums.model_requests > 0).then_some([saved, trouble])
     }
 
     pub fn log(&self) {

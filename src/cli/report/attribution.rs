@@ -1,18 +1,13 @@
 //! Shares a profile's saving out among its rules. A rule's share is what it adds to the rules before it.
-//!
-//! That takes a rewrite for each rule. Each turn of a conversation repeats the items of the last, so
-//! it is put off, and done once for the last turn.
 
 use super::tokens::{Counted, CountedRequest, Tokenizer};
 use crate::base::reason::Reason;
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use crate::settings::rules::Rule;
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::rc::Rc;
+use std::borrow::Cow;
+use std::collections::HashMap;
 
-const MOST_WAITING_BYTES: usize = 48 << 20;
-const MOST_WAITING_REQUESTS: usize = 256;
 const MOST_KNOWN_CHANGES: usize = 1 << 17;
 
 /// An item's hashes before and after the profile.
@@ -23,12 +18,8 @@ pub struct RuleShares {
     pub saved: Vec<(Rule, i64)>,
     /// For each rule, a rewriter that has it and those before it.
     rewriters: Vec<Rewriter>,
-    /// What some rules, by their index, save in a change.
+    /// What some rules, by their index, save in a change. Finding that out takes a rewrite for each rule.
     known: HashMap<Change, Vec<(usize, i64)>>,
-    /// How often each change has come that is not known yet.
-    owed: HashMap<Change, i64>,
-    /// Requests that have those changes.
-    waiting: VecDeque<(Rc<CountedRequest>, Vec<Change>)>,
 }
 
 impl RuleShares {
@@ -45,70 +36,49 @@ impl RuleShares {
             rewriters: (0..on.len()).map(up_to).collect(),
             saved: on.iter().map(|&rule| (rule, 0)).collect(),
             known: HashMap::new(),
-            owed: HashMap::new(),
-            waiting: VecDeque::new(),
         }
     }
 
-    /// `after` are the request's items under the whole profile.
+    /// `after` are the request's items under the whole profile, and `times` how often each was sent.
     pub fn add(
         &mut self,
-        request: &Rc<CountedRequest>,
+        request: &CountedRequest,
         after: &[Counted],
+        times: &[i64],
         tokenizer: &mut Tokenizer,
     ) -> Result<(), Reason> {
-        let mut unknown = Vec::new();
-        for change in changes(request, after).flatten() {
-            match self.known.get(&change) {
-                Some(shares) => shares
-                    .iter()
-                    .for_each(|&(rule, tokens)| self.saved[rule].1 += tokens),
-                None => {
-                    *self.owed.entry(change).or_default() += 1;
-                    unknown.push(change);
-                }
+        let pairs = request.items.iter().zip(after);
+        let changes: Vec<Change> = pairs
+            .map(|(before, after)| (before.hash, after.hash))
+            .collect();
+        let is_known = |change: &Change| change.0 == change.1 || self.known.contains_key(change);
+        if !changes.iter().all(is_known) {
+            self.learn(request, &changes, tokenizer)?;
+        }
+        for (change, times) in changes.iter().zip(times) {
+            for &(rule, tokens) in self.known.get(change).into_iter().flatten() {
+                self.saved[rule].1 += times * tokens;
             }
         }
-        if unknown.is_empty() {
-            return Ok(());
-        }
-        let ours: HashSet<&Change> = unknown.iter().collect();
-        self.waiting
-            .retain(|(_, theirs)| !theirs.iter().rev().all(|change| ours.contains(change)));
-        self.waiting.push_back((Rc::clone(request), unknown));
-        while self.waiting.len() > MOST_WAITING_REQUESTS
-            || self.waiting_bytes() > MOST_WAITING_BYTES
-        {
-            self.settle_oldest(tokenizer)?;
-        }
         Ok(())
     }
 
-    fn waiting_bytes(&self) -> usize {
-        self.waiting
-            .iter()
-            .map(|(request, _)| request.body.len())
-            .sum()
-    }
-
-    pub fn finish(&mut self, tokenizer: &mut Tokenizer) -> Result<(), Reason> {
-        while !self.waiting.is_empty() {
-            self.settle_oldest(tokenizer)?;
-        }
-        Ok(())
-    }
-
-    fn settle_oldest(&mut self, tokenizer: &mut Tokenizer) -> Result<(), Reason> {
-        let Some((request, unknown)) = self.waiting.pop_front() else {
-            return Ok(());
-        };
-        if !unknown.iter().any(|change| self.owed.contains_key(change)) {
-            return Ok(());
-        }
+    fn learn(
+        &mut self,
+        request: &CountedRequest,
+        changes: &[Change],
+        tokenizer: &mut Tokenizer,
+    ) -> Result<(), Reason> {
         let mut shares = vec![Vec::new(); request.items.len()];
         let mut items = request.items.clone();
+        let mut body = Cow::Borrowed(request.body.as_bytes());
         for (rule, rewriter) in self.rewriters.iter().enumerate() {
-            let now = tokenizer.after(rewriter, &request)?;
+            let rewritten = rewriter.rewrite(&request.route, request.body.as_bytes());
+            if rewritten.body == body {
+                continue;
+            }
+            body = rewritten.body;
+            let now = tokenizer.items_in(&body, request)?;
             for (shares, (then, now)) in shares.iter_mut().zip(items.iter().zip(&now)) {
                 shares.extend(
                     (then.tokens != now.tokens).then_some((rule, then.tokens - now.tokens)),
@@ -119,21 +89,9 @@ impl RuleShares {
         if self.known.len() > MOST_KNOWN_CHANGES {
             self.known.clear();
         }
-        for (change, shares) in changes(&request, &items).zip(shares) {
-            let Some((change, times)) = change.and_then(|change| self.owed.remove_entry(&change))
-            else {
-                continue;
-            };
-            shares
-                .iter()
-                .for_each(|&(rule, tokens)| self.saved[rule].1 += times * tokens);
-            self.known.insert(change, shares);
-        }
+        let learned = changes.iter().copied().zip(shares);
+        self.known
+            .extend(learned.filter(|((before, after), _)| before != after));
         Ok(())
     }
-}
-
-fn changes(request: &CountedRequest, after: &[Counted]) -> impl Iterator<Item = Option<Change>> {
-    let pairs = request.items.iter().zip(after);
-    pairs.map(|(before, after)| (before.hash != after.hash).then_some((before.hash, after.hash)))
 }

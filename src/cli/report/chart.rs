@@ -1,7 +1,7 @@
 //! One conversation's tokens by turn, as SVG. It holds no text of the user's.
 
-use super::findings::number;
 use super::outcomes::ChartedTurn;
+use super::words::number;
 use crate::observe::cut::Outcome;
 
 const WIDTH: f64 = 760.0;

@@ -1,16 +1,14 @@
+use super::bill::Bill;
 use super::count::Counts;
-use super::findings::Figures;
-use super::texts::Texts;
-use super::{diff, html, render};
-use crate::base::reason::Reason;
+use super::figures::Figures;
+use super::prices::Prices;
+use super::{diff, html, json, render};
 use crate::cli::filters::explain;
 use crate::cli::options::{DetectingFlags, RewritingFlags};
-use crate::cli::traffic::{self, RecordedExchange};
-use crate::observe::detector::Detector;
+use crate::cli::traffic::{self, FileChoice, Traffic};
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use crate::settings::profile::Profile;
-use crate::wire::Route;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -19,9 +17,13 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct ReportCommand {
-    /// Files or folders of recordings, HAR files, batch files or request bodies; `-` for standard input
-    #[arg(required = true, value_name = "FILE")]
+    /// Files or folders of agents' logs, recordings, HAR files, batch files or request bodies; `-` for
+    /// standard input [default: the logs of Claude Code and Codex]
+    #[arg(value_name = "FILE")]
     paths: Vec<PathBuf>,
+    /// A price list in LiteLLM's format, to give money beside the shares
+    #[arg(long, value_name = "FILE", conflicts_with = "diff")]
+    prices: Option<PathBuf>,
     /// Write the findings and figures as JSON, for all tools
     #[arg(long)]
     json: bool,
@@ -60,36 +62,60 @@ impl ReportCommand {
 
     fn show_changes(&self, settings: &Settings) -> Result<usize> {
         let (rewriter, mut out) = (Rewriter::new(settings.clone()), std::io::stdout().lock());
-        traffic::read_all(&self.paths, settings, &ProgressBar::hidden(), |exchange| {
-            let changes = exchange
-                .route(settings, self.path.as_ref())
-                .and_then(|route| diff::of(&rewriter, &route, &exchange.request, &exchange.place));
-            let changes = changes.map_err(|reason| anyhow!(explain(reason, &exchange.request)))?;
-            Ok(out.write_all(changes.as_bytes())?)
+        traffic::read_all(self.choice(), settings, &ProgressBar::hidden(), |traffic| {
+            let changes = match traffic {
+                Traffic::Exchange(exchange) => exchange
+                    .route(settings, self.path.as_ref())
+                    .and_then(|route| {
+                        diff::of(&rewriter, &route, &exchange.request, &exchange.place)
+                    })
+                    .map_err(|reason| anyhow!(explain(reason, &exchange.request))),
+                Traffic::Logged(conversation, file) => {
+                    let (path, body) = conversation.request();
+                    settings
+                        .admit("POST", path, [])
+                        .and_then(|route| diff::of(&rewriter, &route, &body, file))
+                        .map_err(|reason| anyhow!("{reason}"))
+                }
+            };
+            Ok(out.write_all(changes?.as_bytes())?)
         })
+    }
+
+    fn choice(&self) -> FileChoice<'_> {
+        match &self.paths[..] {
+            [] => FileChoice::UsualLogs,
+            paths => FileChoice::Named(paths),
+        }
     }
 
     fn show_figures(&self, settings: &Settings) -> Result<usize> {
         let detector = self.detecting.detector(settings.clone())?;
-        let mut figures = Figures {
-            counts: self.counts(settings),
-            outcomes: Default::default(),
-            tool_use: Default::default(),
-        };
+        let prices = self.prices.as_deref().map(Prices::read).transpose()?;
+        let mut figures =
+            Figures::new(self.counts(settings), Bill::new(prices.unwrap_or_default()));
         let progress = ProgressBar::new(0).with_style(ProgressStyle::with_template(
             "{wide_bar} {bytes} of {total_bytes}, {eta} left",
         )?);
-        let failures = traffic::read_all(&self.paths, settings, &progress, |exchange| {
-            let added = exchange
-                .route(settings, self.path.as_ref())
-                .and_then(|route| add(&mut figures, &detector, &route, exchange));
-            added.map_err(|reason| anyhow!(explain(reason, &exchange.request)))
-        })?;
+        let failures = traffic::read_all(
+            self.choice(),
+            settings,
+            &progress,
+            |traffic| match traffic {
+                Traffic::Exchange(exchange) => exchange
+                    .route(settings, self.path.as_ref())
+                    .and_then(|route| figures.add_exchange(&detector, &route, exchange))
+                    .map_err(|reason| anyhow!(explain(reason, &exchange.request))),
+                Traffic::Logged(conversation, _) => figures
+                    .add_logged(conversation, settings)
+                    .map_err(|reason| anyhow!("its results can't be counted: {reason}")),
+            },
+        )?;
         figures
             .counts
             .finish()
             .map_err(|reason| anyhow!("{reason}"))?;
-        if figures.counts.requests == 0 {
+        if figures.requests == 0 {
             ensure!(
                 failures > 0,
                 "there is no request to a model in these files"
@@ -97,7 +123,7 @@ impl ReportCommand {
             return Ok(failures);
         }
         let text = if self.json {
-            render::json(&figures)
+            json::text(&figures)
         } else {
             render::text(&figures)
         };
@@ -126,37 +152,4 @@ impl ReportCommand {
             .rposition(|(name, _)| ["config", Profile::Lean.name()].contains(name));
         Counts::new(columns, main.unwrap_or(0))
     }
-}
-
-fn add(
-    figures: &mut Figures,
-    detector: &Detector,
-    route: &Route,
-    exchange: &RecordedExchange,
-) -> Result<(), Reason> {
-    let texts = Texts::of(route.format(), exchange.request.as_bytes(), true)?;
-    if let Some(sent) = &exchange.sent {
-        figures
-            .counts
-            .add_sent(&texts, &Texts::of(route.format(), sent.as_bytes(), false)?);
-    }
-    let verdict = exchange.judge(detector, route);
-    let cached = verdict.cache.as_ref().and_then(|cache| cache.cached);
-    let cached_share = cached
-        .zip(verdict.processed)
-        .map(|(cached, all)| cached as f64 / all as f64);
-    let tokens = figures
-        .counts
-        .add(route, &exchange.request, &texts, cached_share)?;
-    figures
-        .outcomes
-        .add(&verdict, &exchange.place, tokens.unsigned_abs());
-    figures.tool_use.add(
-        &texts,
-        exchange
-            .response
-            .as_ref()
-            .map_or(&[], |response| &response.body),
-    );
-    Ok(())
 }

@@ -1,32 +1,70 @@
-//! Adds up tokens before and after each profile.
+//! Adds up tokens and their cost, before and after each profile.
+//!
+//! Each turn of a conversation repeats the schemas and results of the last, and they are rewritten
+//! alike. So a request waits, and the next turn takes over its sendings. Only the last is rewritten.
 
 use super::attribution::RuleShares;
+use super::prices::Charge;
 use super::texts::Texts;
 use super::tokens::{Counted, CountedRequest, Tokenizer};
+use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use crate::wire::Route;
-use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::collections::{BTreeMap, VecDeque};
+
+const MOST_WAITING_BYTES: usize = 48 << 20;
+const MOST_WAITING_REQUESTS: usize = 256;
 
 /// Tokens in schemas and in results.
 pub type Pair = [i64; 2];
 
+/// The times that one schema or result was sent.
+#[derive(Clone, Copy, Default)]
+pub struct Sendings {
+    pub times: i64,
+    /// The parts of those for which the response says what it read from the cache.
+    pub cached: i64,
+    pub uncached: i64,
+    /// What each of its tokens has cost in all.
+    pub cost: Charge,
+}
+
+impl std::ops::Add for Sendings {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            times: self.times + other.times,
+            cached: self.cached + other.cached,
+            uncached: self.uncached + other.uncached,
+            cost: self.cost + other.cost,
+        }
+    }
+}
+
 #[derive(Default)]
-pub struct ByTool(pub BTreeMap<String, Pair>);
+pub struct ByTool {
+    pub tokens: BTreeMap<String, Pair>,
+    pub costs: BTreeMap<String, [Charge; 2]>,
+}
 
 impl ByTool {
     pub fn total(&self) -> Pair {
-        [0, 1].map(|part| self.0.values().map(|pair| pair[part]).sum())
+        [0, 1].map(|part| self.tokens.values().map(|pair| pair[part]).sum())
+    }
+
+    pub fn cost(&self) -> Charge {
+        self.costs.values().flatten().copied().sum()
     }
 
     /// `amounts` are for the schemas, and then for the results.
-    fn add(&mut self, texts: &Texts, amounts: impl Iterator<Item = i64>) {
-        let schemas = texts.schemas.iter().map(|(tool, _)| (0, tool));
-        let results = texts.results.iter().map(|(tool, _)| (1, tool));
-        for ((part, tool), amount) in schemas.chain(results).zip(amounts) {
-            self.0.entry(tool.clone()).or_default()[part] += amount;
+    fn add(&mut self, request: &CountedRequest, sendings: &[Sendings], amounts: &[i64]) {
+        let items = request.tool_names.iter().zip(sendings).zip(amounts);
+        for (index, ((tool, sendings), &amount)) in items.enumerate() {
+            let part = usize::from(index >= request.tools);
+            self.tokens.entry(tool.clone()).or_default()[part] += amount * sendings.times;
+            self.costs.entry(tool.clone()).or_default()[part] += sendings.cost * amount as f64;
         }
     }
 }
@@ -52,15 +90,23 @@ pub struct Guarded {
     unguarded: Rewriter,
 }
 
+struct WaitingRequest {
+    request: CountedRequest,
+    sendings: Vec<Sendings>,
+    /// Hashes all that the rewriting of its items depends on.
+    digest: u64,
+}
+
 pub struct Counts {
-    pub requests: usize,
     pub tokens: ByTool,
-    pub rest: i64,
+    /// The tokens of the whole prompts.
+    pub prompts: i64,
     /// What the rules saved when the requests were sent.
-    pub already_saved: i64,
+    pub already_saved: (i64, Charge),
     pub columns: Vec<ProfileColumn>,
     pub guarded: Guarded,
     tokenizer: Tokenizer,
+    waiting: VecDeque<WaitingRequest>,
 }
 
 impl Counts {
@@ -81,13 +127,13 @@ impl Counts {
             rewriter: Rewriter::new(settings),
         };
         Self {
-            requests: 0,
             tokens: ByTool::default(),
-            rest: 0,
-            already_saved: 0,
+            prompts: 0,
+            already_saved: Default::default(),
             columns: columns.into_iter().map(column).collect(),
             guarded,
             tokenizer: Tokenizer::default(),
+            waiting: VecDeque::new(),
         }
     }
 
@@ -95,67 +141,24 @@ impl Counts {
         &self.columns[self.guarded.column]
     }
 
-    pub fn all_tokens(&self) -> i64 {
-        self.tokens.total().iter().sum::<i64>() + self.rest
+    /// The tokens that are neither in schemas nor in results.
+    pub fn rest(&self) -> i64 {
+        (self.prompts - self.tokens.total().iter().sum::<i64>()).max(0)
     }
 
-    /// `cached_share` is how much of the prompt was read from the cache, if the response says so.
-    /// Returns the request's tokens.
-    pub fn add(
-        &mut self,
-        route: &Route,
-        body: &str,
-        texts: &Texts,
-        cached_share: Option<f64>,
-    ) -> Result<i64, Reason> {
-        let request = Rc::new(CountedRequest {
+    pub fn count(&mut self, route: &Route, body: &str, texts: &Texts) -> CountedRequest {
+        let items = || texts.schemas.iter().chain(&texts.results);
+        CountedRequest {
             route: route.clone(),
             body: body.to_owned(),
-            items: self
-                .tokenizer
-                .each(texts.schemas.iter().chain(&texts.results)),
+            items: self.tokenizer.each(items()),
+            tool_names: items().map(|(tool, _)| tool.clone()).collect(),
             tools: texts.schemas.len(),
-        });
-        let (middles, size) = self.middles(texts, &request);
-        let cached_end = cached_share.map(|share| (share * size as f64) as i64);
-        for (index, column) in self.columns.iter_mut().enumerate() {
-            let after = self.tokenizer.after(&column.rewriter, &request)?;
-            column.rules.add(&request, &after, &mut self.tokenizer)?;
-            column.saved.add(texts, savings(&request.items, &after));
-            for (saved, &middle) in savings(&request.items, &after).zip(&middles) {
-                match cached_end {
-                    Some(cached_end) if middle < cached_end => column.saved_cached += saved,
-                    Some(_) => column.saved_uncached += saved,
-                    None => {}
-                }
-            }
-            if index == self.guarded.column {
-                let unguarded = self.tokenizer.after(&self.guarded.unguarded, &request)?;
-                self.guarded.saved.add(texts, savings(&after, &unguarded));
-            }
-        }
-        let tokens = || request.items.iter().map(|item| item.tokens);
-        self.tokens.add(texts, tokens());
-        self.rest += size - tokens().sum::<i64>();
-        self.requests += 1;
-        Ok(size)
-    }
-
-    /// `sent` is the request as a proxy rewrote it.
-    pub fn add_sent(&mut self, asked: &Texts, sent: &Texts) {
-        let pairs = asked
-            .schemas
-            .iter()
-            .zip(&sent.schemas)
-            .chain(asked.results.iter().zip(&sent.results));
-        for ((_, before), (_, after)) in pairs.filter(|(before, after)| before != after) {
-            self.already_saved +=
-                self.tokenizer.count(before).tokens - self.tokenizer.count(after).tokens;
         }
     }
 
     /// How far into the prompt the middle of each schema and result stands, and the prompt's size.
-    fn middles(&mut self, texts: &Texts, request: &CountedRequest) -> (Vec<i64>, i64) {
+    pub fn middles(&mut self, texts: &Texts, request: &CountedRequest) -> (Vec<i64>, i64) {
         let (tools, results) = request.items.split_at(request.tools);
         let mut count = |texts: &[String]| {
             texts
@@ -178,16 +181,127 @@ impl Counts {
         (middles, size + count(&texts.rest[counted..]))
     }
 
+    /// Takes one turn's request, with the sendings of its items.
+    pub fn add_turn(
+        &mut self,
+        request: CountedRequest,
+        texts: &Texts,
+        mut sendings: Vec<Sendings>,
+    ) -> Result<(), Reason> {
+        let digests = digests(&request, texts);
+        let Some(&digest) = digests.last() else {
+            return Ok(());
+        };
+        self.waiting.retain(|earlier| {
+            let is_repeated = digests.get(earlier.sendings.len() - 1) == Some(&earlier.digest);
+            if is_repeated {
+                for (ours, theirs) in sendings.iter_mut().zip(&earlier.sendings) {
+                    *ours = *ours + *theirs;
+                }
+            }
+            !is_repeated
+        });
+        self.waiting.push_back(WaitingRequest {
+            request,
+            sendings,
+            digest,
+        });
+        let bytes = |waiting: &WaitingRequest| waiting.request.body.len();
+        while self.waiting.len() > MOST_WAITING_REQUESTS
+            || self.waiting.iter().map(bytes).sum::<usize>() > MOST_WAITING_BYTES
+        {
+            self.settle_oldest()?;
+        }
+        Ok(())
+    }
+
+    /// Takes a log's whole conversation. Its saving is not shared out among the rules, which takes ten times as long.
+    pub fn add_conversation(
+        &mut self,
+        request: &CountedRequest,
+        sendings: &[Sendings],
+    ) -> Result<(), Reason> {
+        self.settle(request, sendings).map(drop)
+    }
+
+    /// `sent` is the request as a proxy rewrote it.
+    pub fn add_sent(&mut self, asked: &CountedRequest, sent: &Texts, sendings: &[Sendings]) {
+        let after = self.tokenizer.items_of(sent, asked);
+        for (saved, sendings) in savings(&asked.items, &after).into_iter().zip(sendings) {
+            self.already_saved.0 += saved;
+            self.already_saved.1 += sendings.cost * saved as f64;
+        }
+    }
+
     pub fn finish(&mut self) -> Result<(), Reason> {
-        self.columns
-            .iter_mut()
-            .try_for_each(|column| column.rules.finish(&mut self.tokenizer))
+        while !self.waiting.is_empty() {
+            self.settle_oldest()?;
+        }
+        Ok(())
+    }
+
+    fn settle_oldest(&mut self) -> Result<(), Reason> {
+        let Some(WaitingRequest {
+            request, sendings, ..
+        }) = self.waiting.pop_front()
+        else {
+            return Ok(());
+        };
+        let times: Vec<i64> = sendings.iter().map(|sendings| sendings.times).collect();
+        let rewritten = self.settle(&request, &sendings)?;
+        for (column, after) in self.columns.iter_mut().zip(rewritten) {
+            column
+                .rules
+                .add(&request, &after, &times, &mut self.tokenizer)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the request's items under each profile.
+    fn settle(
+        &mut self,
+        request: &CountedRequest,
+        sendings: &[Sendings],
+    ) -> Result<Vec<Vec<Counted>>, Reason> {
+        let mut rewritten = Vec::new();
+        for column in &mut self.columns {
+            let after = self.tokenizer.after(&column.rewriter, request)?;
+            let saved = savings(&request.items, &after);
+            column.saved.add(request, sendings, &saved);
+            for (saved, sendings) in saved.into_iter().zip(sendings) {
+                column.saved_cached += saved * sendings.cached;
+                column.saved_uncached += saved * sendings.uncached;
+            }
+            rewritten.push(after);
+        }
+        let unguarded = self.tokenizer.after(&self.guarded.unguarded, request)?;
+        let held_back = savings(&rewritten[self.guarded.column], &unguarded);
+        self.guarded.saved.add(request, sendings, &held_back);
+        let sizes: Vec<i64> = request.items.iter().map(|item| item.tokens).collect();
+        self.tokens.add(request, sendings, &sizes);
+        Ok(rewritten)
     }
 }
 
-fn savings(before: &[Counted], after: &[Counted]) -> impl Iterator<Item = i64> {
-    before
-        .iter()
-        .zip(after)
+/// For each item, a hash of it and of all before it that its rewriting depends on.
+fn digests(request: &CountedRequest, texts: &Texts) -> Vec<u64> {
+    let mut digest = hash(texts.setting, format!("{:?}", request.route).as_bytes());
+    let calls = std::iter::repeat_n(&0, request.tools)
+        .chain(&texts.calls_before)
+        .chain(std::iter::repeat(&texts.all_calls));
+    let next = |(item, calls): (&Counted, &u64)| {
+        digest = hash(
+            digest,
+            [item.hash, *calls].map(u64::to_le_bytes).as_flattened(),
+        );
+        digest
+    };
+    request.items.iter().zip(calls).map(next).collect()
+}
+
+fn savings(before: &[Counted], after: &[Counted]) -> Vec<i64> {
+    let pairs = before.iter().zip(after);
+    pairs
         .map(|(before, after)| before.tokens - after.tokens)
+        .collect()
 }

@@ -1,71 +1,38 @@
-//! What the user should do, from the largest matter down.
+//! What the user should do: about lost text first, and then from the largest share of the bill down.
 
-use super::count::{Counts, ProfileColumn};
-use super::outcomes::{Outcomes, Trouble};
-use super::tool_use::ToolUse;
+use super::count::ByTool;
+use super::figures::Figures;
+use super::outcomes::Trouble;
+use super::prices::Charge;
+use super::words::{counted, list, number, one_line, profile_name, tool_name};
 use crate::wire::Section;
-use indicatif::HumanCount;
 use serde_json::json;
 
-const MOST_NAMED_TOOLS: usize = 8;
-const MOST_NAME_CHARS: usize = 40;
-
-/// All that has been added up.
-pub struct Figures {
-    pub counts: Counts,
-    pub outcomes: Outcomes,
-    pub tool_use: ToolUse,
-}
+const MOST_NAMED_TOOLS: usize = 5;
+/// A smaller saving would be shown as 0.0%.
+const LEAST_SHARE: f64 = 0.0005;
 
 pub struct Finding {
     /// `cache_miss`, `cut`, `omission`, `profile`, `unused_tools` or `guarded_results`.
     pub kind: &'static str,
     pub tokens: i64,
+    /// What following the advice would save. Lost text has no such figure.
+    pub cost: Option<Charge>,
     /// It follows the number of tokens.
     pub what: String,
     pub details: Vec<String>,
     pub advice: String,
 }
 
-pub fn number(count: i64) -> String {
-    format!(
-        "{}{}",
-        if count < 0 { "-" } else { "" },
-        HumanCount(count.unsigned_abs())
-    )
+/// Some tokens of one tool.
+pub struct ToolAmount<'t> {
+    pub name: &'t str,
+    pub tokens: i64,
+    pub cost: Charge,
 }
 
-pub fn percent(part: i64, whole: i64) -> String {
-    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
-}
-
-/// A user's text on one line, with nothing in it that steers a terminal.
-pub fn one_line(text: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    text.chars().map(escaped).collect()
-}
-
-pub fn tool_name(name: &str) -> String {
-    if name.is_empty() {
-        "(no call)".to_owned()
-    } else {
-        one_line(name).chars().take(MOST_NAME_CHARS).collect()
-    }
-}
-
-fn requests(count: u64) -> String {
-    format!(
-        "{} request{}",
-        HumanCount(count),
-        if count == 1 { "" } else { "s" }
-    )
-}
+const SCHEMAS: usize = 0;
+const RESULTS: usize = 1;
 
 impl Figures {
     pub fn findings(&self) -> Vec<Finding> {
@@ -73,158 +40,170 @@ impl Figures {
         let misses = outcomes
             .misses
             .iter()
-            .map(|((reason, section, _), trouble)| miss(reason, *section, trouble));
+            .map(|((reason, section, _), trouble)| self.miss(reason, *section, trouble));
         let cuts = outcomes
             .cuts
             .iter()
-            .map(|(verdict, trouble)| cut(verdict, trouble));
+            .map(|(verdict, trouble)| self.cut(verdict, trouble));
         let omissions = outcomes.omissions.values().map(omission);
-        let savings = [self.profiles(), self.unused_tools(), self.guarded_results()];
-        let savings = savings.into_iter().filter(|finding| finding.tokens > 0);
+        let mut savings = vec![self.profile(), self.unused_tools()];
+        // The agents do quote what their tools read.
+        savings.extend((!self.has_only_agents()).then(|| self.guarded_results()));
+        let savings = savings.into_iter().filter(|finding| {
+            let share = self.bill.share(finding.cost.unwrap_or_default());
+            finding.tokens > 0 && share >= LEAST_SHARE
+        });
         let mut findings: Vec<Finding> =
             misses.chain(cuts).chain(omissions).chain(savings).collect();
-        // Text that never reached the model goes before any saving.
-        findings
-            .sort_by_key(|finding| (!matches!(finding.kind, "cut" | "omission"), -finding.tokens));
+        let rank = |finding: &Finding| {
+            let cost = finding.cost;
+            cost.map_or(f64::INFINITY, |cost| self.bill.share(cost))
+        };
+        findings.sort_by(|a, b| rank(b).total_cmp(&rank(a)).then(b.tokens.cmp(&a.tokens)));
         findings
     }
 
-    /// What could not be judged, if anything.
-    pub fn blind_spot(&self) -> Option<String> {
-        let unjudged = &self.outcomes.unjudged;
-        let reasons: Vec<String> = unjudged
-            .iter()
-            .map(|(reason, count)| format!("{count} {reason}"))
-            .collect();
-        let cure = if unjudged.contains_key("no_usage") {
-            " Streams state their usage under --ask-for-usage."
-        } else {
-            ""
-        };
-        (!reasons.is_empty()).then(|| {
-            format!(
-                "Not judged for cuts: {} ({}).{cure}",
-                requests(unjudged.values().sum()),
-                reasons.join(", ")
-            )
+    /// The words that a finding opens with.
+    pub fn heading(&self, finding: &Finding) -> String {
+        finding.cost.map_or("Lost text".to_owned(), |cost| {
+            let (percent, money) = (self.bill.percent(cost), self.bill.money(cost));
+            format!("{percent} of the bill{money}")
         })
     }
 
     /// What to say where there is no finding.
     pub fn without_findings(&self) -> &'static str {
-        if self.outcomes.unjudged.is_empty() {
+        if self.outcomes.unjudged.is_empty() && self.logged.is_empty() {
             "Nothing to change was found."
         } else {
             "No finding in what could be judged."
         }
     }
 
-    /// The tools that are never called, with the tokens of their definitions, the largest first.
-    pub fn unused(&self) -> Vec<(&String, i64)> {
-        let cost = |name| {
-            self.counts
-                .tokens
-                .0
-                .get(name)
-                .map_or(0, |[schemas, _]| *schemas)
-        };
-        largest_first(self.tool_use.unused().map(|name| (name, cost(name))))
+    /// The definitions of the tools that are never called.
+    pub fn unused(&self) -> Vec<ToolAmount<'_>> {
+        let mut tools = self.largest_first(&self.counts.tokens, SCHEMAS);
+        tools.retain(|tool| self.tool_use.is_unused(tool.name));
+        tools
     }
 
-    /// The tools whose results the guard holds back, with what compacting them would save.
-    pub fn guarded(&self) -> Vec<(&String, i64)> {
-        let tools = self
-            .counts
-            .guarded
-            .saved
-            .0
-            .iter()
-            .filter(|(name, _)| !name.is_empty());
-        largest_first(tools.map(|(name, [_, results])| (name, *results)))
+    /// What compacting would save in the results that the guard holds back.
+    pub fn guarded(&self) -> Vec<ToolAmount<'_>> {
+        let mut tools = self.largest_first(&self.counts.guarded.saved, RESULTS);
+        tools.retain(|tool| !tool.name.is_empty());
+        tools
     }
 
-    fn profiles(&self) -> Finding {
-        let all = self.counts.all_tokens();
-        let saved = |column: &ProfileColumn| column.saved.total().iter().sum::<i64>();
-        let line = |column: &ProfileColumn| {
-            let mut line = format!(
-                "{}: {} ({})",
-                column.name,
-                number(saved(column)),
-                percent(saved(column), all)
-            );
-            if self.outcomes.stated > 0 {
-                line += &format!(
-                    "; {} of them cached, {} not",
-                    number(column.saved_cached),
-                    number(column.saved_uncached)
-                );
-            }
-            line
+    pub fn largest_results(&self) -> Vec<ToolAmount<'_>> {
+        self.largest_first(&self.counts.tokens, RESULTS)
+    }
+
+    fn largest_first<'t>(&self, by: &'t ByTool, part: usize) -> Vec<ToolAmount<'t>> {
+        let entries = by.tokens.iter().zip(by.costs.values());
+        let amounts = entries.map(|((name, tokens), costs)| ToolAmount {
+            name,
+            tokens: tokens[part],
+            cost: costs[part],
+        });
+        let mut tools: Vec<_> = amounts.filter(|tool| tool.tokens > 0).collect();
+        let share = |tool: &ToolAmount| self.bill.share(tool.cost);
+        tools.sort_by(|a, b| share(b).total_cmp(&share(a)));
+        tools
+    }
+
+    pub fn with_shares(&self, tools: &[ToolAmount]) -> String {
+        let entry = |tool: &ToolAmount| {
+            format!("{} {}", tool_name(tool.name), self.bill.percent(tool.cost))
         };
+        list(tools.iter().map(entry), MOST_NAMED_TOOLS)
+    }
+
+    fn profile(&self) -> Finding {
         let main = self.counts.main_column();
-        let setting = match main.name {
-            "config" => "Use these settings".to_owned(),
-            name => format!("Set {} or --profile {name}", json!({"profile": name})),
-        };
+        let (tokens, cost) = self.counts.already_saved;
+        let more = if tokens > 0 { "more " } else { "" };
         Finding {
             kind: "profile",
-            tokens: saved(main) - self.counts.already_saved,
-            what: format!("would be saved by {}", main.name),
-            details: self.counts.columns.iter().map(line).collect(),
-            advice: format!(
-                "{setting}, between conversations. Use dense-2 only for a model that passes `promptpress quiz`."
-            ),
+            tokens: main.saved.total().iter().sum::<i64>() - tokens,
+            cost: Some(main.saved.cost() - cost),
+            what: format!("{more}would be saved by {}", profile_name(main.name)),
+            details: Vec::new(),
+            advice: self.advice_for_profile(main.name),
+        }
+    }
+
+    fn about_tools(
+        &self,
+        kind: &'static str,
+        tools: &[ToolAmount],
+        what: String,
+        advice: String,
+    ) -> Finding {
+        Finding {
+            kind,
+            tokens: tools.iter().map(|tool| tool.tokens).sum(),
+            cost: Some(tools.iter().map(|tool| tool.cost).sum()),
+            what,
+            details: vec![self.with_shares(tools)],
+            advice,
         }
     }
 
     fn unused_tools(&self) -> Finding {
         let tools = self.unused();
-        let tokens = tools.iter().map(|(_, tokens)| tokens).sum();
-        let share = percent(tokens, self.counts.tokens.total()[0]);
-        Finding {
-            kind: "unused_tools",
-            tokens,
-            what: format!("define tools that are always declared and never called: {share} of all tool definitions"),
-            details: vec![list(&tools)],
-            advice: "Take those that you don't need out of the client, or have it load them on demand (defer_loading).".to_owned(),
-        }
+        let names: Vec<&str> = tools.iter().map(|tool| tool.name).collect();
+        let what = "define tools that are never called".to_owned();
+        self.about_tools("unused_tools", &tools, what, self.advice_for_unused(&names))
     }
 
     fn guarded_results(&self) -> Finding {
         let tools = self.guarded();
-        let largest = tools.first().map(|(name, _)| tool_name(name));
+        let what = format!(
+            "more would be saved by {} in results that are held back as file text",
+            profile_name(self.counts.guarded.profile)
+        );
+        let largest = tools.first().map(|tool| one_line(tool.name));
+        let advice = format!(
+            "Set {} only if the agent never quotes that tool: an edit that quotes changed text fails.",
+            json!({"compact_tools": [largest]})
+        );
+        self.about_tools("guarded_results", &tools, what, advice)
+    }
+
+    fn miss(&self, reason: &str, section: Option<Section>, trouble: &Trouble) -> Finding {
+        let cause = match &*trouble.at {
+            "" => reason.to_owned(),
+            at => format!("{reason} at {}", one_line(at)),
+        };
+        let requests = counted(trouble.requests, "request");
+        let what = format!("missed the cache in {requests} ({cause})");
         Finding {
-            kind: "guarded_results",
-            tokens: tools.iter().map(|(_, tokens)| tokens).sum(),
-            what: format!(
-                "more would be saved under {} in results that are held back as file text",
-                self.counts.guarded.profile
-            ),
-            details: vec![list(&tools)],
-            advice: format!(
-                "Set {} only for a tool whose text the agent never quotes: an edit that quotes changed text fails.",
-                json!({"compact_tools": [largest]})
-            ),
+            cost: Some(trouble.cost),
+            ..troubled(
+                "cache_miss",
+                trouble,
+                what,
+                &self.advice_for_miss(reason, section),
+            )
         }
     }
-}
 
-fn largest_first<'t>(tools: impl Iterator<Item = (&'t String, i64)>) -> Vec<(&'t String, i64)> {
-    let mut tools: Vec<_> = tools.filter(|(_, tokens)| *tokens > 0).collect();
-    tools.sort_by_key(|(_, tokens)| -tokens);
-    tools
-}
-
-fn list(tools: &[(&String, i64)]) -> String {
-    let named = tools.iter().take(MOST_NAMED_TOOLS);
-    let mut entries: Vec<String> = named
-        .map(|(name, tokens)| format!("{} {}", tool_name(name), number(*tokens)))
-        .collect();
-    if tools.len() > entries.len() {
-        entries.push(format!("and {} more", tools.len() - entries.len()));
+    fn cut(&self, verdict: &str, trouble: &Trouble) -> Finding {
+        let how = match verdict {
+            "cut" => "cut",
+            "suspected" => "probably cut",
+            _ => "refused as too long",
+        };
+        let requests = counted(trouble.requests, "request");
+        let what = format!("or more never reached the model ({requests} {how})");
+        troubled("cut", trouble, what, self.advice_for_cuts())
     }
-    entries.join(", ")
+}
+
+impl Finding {
+    pub fn text(&self) -> String {
+        format!("{} tokens {}", number(self.tokens), self.what)
+    }
 }
 
 fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -> Finding {
@@ -232,79 +211,18 @@ fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -
     Finding {
         kind,
         tokens: i64::try_from(trouble.tokens).unwrap_or(i64::MAX),
+        cost: None,
         what,
         details: vec![format!("{}: {message}", one_line(place))],
         advice: advice.to_owned(),
     }
 }
 
-fn miss(reason: &str, section: Option<Section>, trouble: &Trouble) -> Finding {
-    let at = &trouble.at;
-    let advice = match (reason, section) {
-        ("expired", _) => {
-            "Ask for a longer lifetime (ttl, prompt_cache_retention or keep_alive), or pause less between turns."
-        }
-        ("no_markers" | "marker_behind" | "marker_too_far", _) => {
-            "Put a cache marker on the last message of each request."
-        }
-        ("too_short", _) => "Nothing: the cache starts once the prompt is longer.",
-        ("unexplained", _) => {
-            "Keep a conversation on one server, with prompt_cache_key or a gateway's session id."
-        }
-        (_, Some(Section::Tools)) => {
-            "Send the same tools in the same order in each request of a conversation."
-        }
-        (_, Some(Section::System)) => {
-            "Move what varies, such as the time, out of the system text and into the newest message."
-        }
-        (_, Some(Section::History)) => {
-            "Leave earlier messages as they were sent. Shorten the history rarely, and then by much."
-        }
-        _ => "Keep that field the same through a conversation.",
-    };
-    let cause = if at.is_empty() {
-        reason.to_owned()
-    } else {
-        format!("{reason} at {at}")
-    };
-    troubled(
-        "cache_miss",
-        trouble,
-        format!(
-            "missed the cache in {}: {cause}",
-            requests(trouble.requests)
-        ),
-        advice,
-    )
-}
-
-fn cut(verdict: &str, trouble: &Trouble) -> Finding {
-    let how = match verdict {
-        "cut" => "cut",
-        "suspected" => "probably cut",
-        _ => "refused as too long",
-    };
-    let what = format!(
-        "or more never reached the model: {} {how}",
-        requests(trouble.requests)
-    );
-    troubled(
-        "cut",
-        trouble,
-        what,
-        "On Ollama, set grow_window or --grow-window. Elsewhere, shorten the history.",
-    )
-}
-
 fn omission(trouble: &Trouble) -> Finding {
     let what = format!(
         "or more were probably left out by the chat template, in {}",
-        requests(trouble.requests)
+        counted(trouble.requests, "request")
     );
-    troubled(
-        "omission",
-        trouble,
-        what,
-        "Send that part in a form that the template shows.",
-    )
+    let advice = "Send that part in a form that the template shows.";
+    troubled("omission", trouble, what, advice)
 }

@@ -1,9 +1,11 @@
 //! The report as one page that needs no network and has no script.
 
 use super::chart;
-use super::findings::{Figures, Finding, number, one_line};
+use super::figures::Figures;
+use super::findings::Finding;
 use super::outcomes::Conversation;
 use super::render;
+use super::words::{number, one_line};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Read;
@@ -40,13 +42,14 @@ pub fn page(figures: &Figures) -> String {
         .findings()
         .iter()
         .take(MOST_FINDINGS)
-        .map(finding)
+        .map(|one| finding(figures, one))
         .collect();
     let mut conversations: Vec<&Conversation> = figures.outcomes.conversations.iter().collect();
     conversations.sort_by_cached_key(|conversation| std::cmp::Reverse(tokens(conversation)));
-    let left_out = match conversations.len().saturating_sub(MOST_CHARTS) {
+    let left_out = match figures.outcomes.conversation_count - conversations.len().min(MOST_CHARTS)
+    {
         0 => String::new(),
-        count => format!("<p>{count} smaller conversations are not shown.</p>"),
+        count => format!("<p>{count} more conversations are not shown.</p>"),
     };
     let charts: String = conversations
         .into_iter()
@@ -56,7 +59,11 @@ pub fn page(figures: &Figures) -> String {
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
-        summary = escape(&render::summary(figures)),
+        opening = escape(&figures.opening()),
+        money = figures.bill.money(figures.bill.total()),
+        bill = bill(figures),
+        shares = paragraphs("", &figures.shares()),
+        blind_spots = paragraphs("detail", &figures.blind_spots()),
         findings = if findings.is_empty() {
             format!("<p>{}</p>", figures.without_findings())
         } else {
@@ -71,16 +78,29 @@ fn tokens(conversation: &Conversation) -> u64 {
     conversation.turns.iter().map(|turn| turn.tokens).sum()
 }
 
-fn finding(finding: &Finding) -> String {
-    let details: String = finding
-        .details
-        .iter()
-        .map(|line| format!(r#"<p class="detail">{}</p>"#, escape(line)))
-        .collect();
+fn paragraphs(class: &str, lines: &[String]) -> String {
+    let paragraph = |line: &String| format!(r#"<p class="{class}">{}</p>"#, escape(line));
+    lines.iter().map(paragraph).collect()
+}
+
+fn bill(figures: &Figures) -> String {
+    let bill = &figures.bill;
+    let row = |(_, name, cost)| {
+        format!(
+            r#"<tr><td>{name}</td><td>{percent}{}</td><td><div style="width:{percent}"></div></td></tr>"#,
+            bill.money(cost),
+            percent = bill.percent(cost),
+        )
+    };
+    bill.parts().map(row).concat()
+}
+
+fn finding(figures: &Figures, finding: &Finding) -> String {
     format!(
-        r#"<li><p><b>{} tokens</b> {}.</p>{details}<p class="advice">{}</p></li>"#,
-        number(finding.tokens),
-        escape(&finding.what),
+        r#"<li><p><b>{}:</b> {}.</p>{}<p class="advice">{}</p></li>"#,
+        figures.heading(finding),
+        escape(&finding.text()),
+        paragraphs("detail", &finding.details),
         escape(&finding.advice)
     )
 }

@@ -1,18 +1,28 @@
 //! Adds up what the responses say: cache misses, cuts, and each conversation's turns.
 
+use super::bill::paid_for_lost;
+use super::prices::{Charge, Rates};
+use crate::cli::traffic::RecordedExchange;
 use crate::observe::cache::Miss;
 use crate::observe::cut::{Outcome, Verdict};
+use crate::response::BilledTokens;
 use crate::wire::Section;
 use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, SystemTime};
 
-/// Past this many, further turns are not kept.
-const MOST_TURNS: usize = 500_000;
+/// Past this many, further turns are not charted.
+const MOST_TURNS: usize = 100_000;
+/// Past this many, it is forgotten when each conversation was last seen.
+const MOST_FOLLOWED: usize = 100_000;
+const HOUR: Duration = Duration::from_secs(3600);
 
 /// Some exchanges that went wrong in one way.
 #[derive(Default)]
 pub struct Trouble {
     pub requests: u64,
     pub tokens: u64,
+    /// Of a miss: what its cure would save.
+    pub cost: Charge,
     /// Of a change: its place in the request, or the field alone if the place moves.
     pub at: String,
     /// The file and line of the costliest, its tokens, and what its verdict said.
@@ -25,7 +35,7 @@ impl Trouble {
             self.example = (place.to_owned(), tokens, message.to_string());
         }
         self.requests += 1;
-        self.tokens += tokens;
+        self.tokens = self.tokens.saturating_add(tokens);
     }
 }
 
@@ -39,11 +49,58 @@ pub struct ChartedTurn {
     pub miss: Option<(Miss, u64)>,
 }
 
+impl ChartedTurn {
+    /// `counted` is the request's size by our own count.
+    pub fn of(verdict: &Verdict, counted: u64) -> Self {
+        let cache = verdict.cache.as_ref();
+        Self {
+            tokens: verdict.processed.unwrap_or(counted),
+            cached: cache.and_then(|cache| cache.cached),
+            window: verdict.window,
+            outcome: verdict.outcome,
+            miss: cache.and_then(|cache| cache.miss.zip(cache.lost)),
+        }
+    }
+}
+
 pub struct Conversation {
     /// The file and line of its first request.
     pub place: String,
     pub model: String,
     pub turns: Vec<ChartedTurn>,
+}
+
+pub struct MissCause {
+    pub miss: Miss,
+    /// Of a change, if it is known: the kind of part, and its place.
+    pub section: Option<Section>,
+    pub at: String,
+}
+
+pub struct MissedTurn<'m> {
+    pub cause: MissCause,
+    pub place: &'m str,
+    pub message: String,
+    pub lost: u64,
+    pub billed: BilledTokens,
+    pub rates: Rates,
+    pub pause: Option<Duration>,
+    /// It is its conversation's first miss.
+    pub is_first: bool,
+}
+
+pub fn lacks_marker(miss: &str) -> bool {
+    [Miss::NoMarkers, Miss::MarkerBehind, Miss::MarkerTooFar]
+        .iter()
+        .any(|kind| kind.name() == miss)
+}
+
+/// What is kept of a recorded conversation from turn to turn.
+#[derive(Default)]
+struct Followed {
+    chart: Option<usize>,
+    time: Option<SystemTime>,
+    has_missed: bool,
 }
 
 #[derive(Default)]
@@ -53,55 +110,66 @@ pub struct Outcomes {
     pub cached: u64,
     /// By the reason, the part that changed, and the field if that part is one.
     pub misses: BTreeMap<(&'static str, Option<Section>, String), Trouble>,
+    /// What the misses after a pause would have cost less with a cache of an hour, before its surcharge.
+    pub saved_by_an_hour: Charge,
     /// How many requests have no verdict, by the reason.
     pub unjudged: BTreeMap<&'static str, u64>,
     /// By `cut`, `suspected` or `overflow`. The tokens are a lower bound of what was dropped.
     pub cuts: BTreeMap<&'static str, Trouble>,
     /// By the part.
     pub omissions: BTreeMap<&'static str, Trouble>,
+    /// All of them, and those that are charted.
+    pub conversation_count: usize,
     pub conversations: Vec<Conversation>,
-    numbers: HashMap<u64, usize>,
+    followed: HashMap<u64, Followed>,
     turns: usize,
 }
 
 impl Outcomes {
-    /// `counted` is the request's size by our own count.
-    pub fn add(&mut self, verdict: &Verdict, place: &str, counted: u64) {
-        let cache = verdict.cache.as_ref();
-        let cached = cache.and_then(|cache| cache.cached);
-        let miss = cache.and_then(|cache| cache.miss.zip(cache.lost));
-        if let Some((processed, cached)) = verdict.processed.zip(cached.or(miss.map(|_| 0))) {
-            self.stated += processed;
-            self.cached += cached.min(processed);
+    pub fn add_verdict(
+        &mut self,
+        verdict: &Verdict,
+        exchange: &RecordedExchange,
+        turn: ChartedTurn,
+        rates: &Rates,
+    ) {
+        self.add_lost_text(verdict, &exchange.place);
+        let Some(cache) = &verdict.cache else {
+            return;
+        };
+        if self.followed.len() > MOST_FOLLOWED {
+            self.followed.clear();
         }
-        if let Some((cache, (miss, lost))) = cache.zip(miss) {
-            // The place of one cause may move from turn to turn.
-            let cause = (
-                miss.name(),
-                cache.changed_section().filter(|_| miss == Miss::Changed),
-            );
-            let at = cache
-                .changed_at()
-                .filter(|_| miss == Miss::Changed)
-                .unwrap_or_default();
-            let field = if cause.1 == Some(Section::Option) {
-                at
-            } else {
-                ""
-            };
-            let trouble = self
-                .misses
-                .entry((cause.0, cause.1, field.to_owned()))
-                .or_default();
-            let is_same_place = trouble.requests == 0 || trouble.at == at;
-            trouble.at = if is_same_place {
-                at
-            } else {
-                at.split(['[', '.']).next().unwrap_or(at)
-            }
-            .to_owned();
-            trouble.add(place, lost, cache);
+        let mut followed = self
+            .followed
+            .remove(&cache.conversation)
+            .unwrap_or_default();
+        if let Some((miss, lost)) = turn.miss {
+            let is_change = miss == Miss::Changed;
+            let at = cache.changed_at().filter(|_| is_change);
+            let times = exchange.time.zip(followed.time);
+            self.add_miss(&MissedTurn {
+                cause: MissCause {
+                    miss,
+                    section: cache.changed_section().filter(|_| is_change),
+                    at: at.unwrap_or_default().to_owned(),
+                },
+                place: &exchange.place,
+                message: cache.to_string(),
+                lost,
+                billed: verdict.billed,
+                rates: *rates,
+                pause: times.and_then(|(now, then)| now.duration_since(then).ok()),
+                is_first: !std::mem::replace(&mut followed.has_missed, true),
+            });
         }
+        followed.time = exchange.time;
+        let model = verdict.model.as_deref().unwrap_or_default();
+        self.add_turn(&mut followed.chart, &exchange.place, model, turn);
+        self.followed.insert(cache.conversation, followed);
+    }
+
+    fn add_lost_text(&mut self, verdict: &Verdict, place: &str) {
         if let Outcome::Unknown(doubt) = verdict.outcome {
             *self.unjudged.entry(doubt.name()).or_default() += 1;
         }
@@ -109,40 +177,78 @@ impl Outcomes {
             .processed
             .map_or(0, |processed| verdict.held.saturating_sub(processed));
         if let Some(part) = verdict.omitted {
-            self.omissions
-                .entry(part.name())
-                .or_default()
-                .add(place, missing, verdict);
+            let trouble = self.omissions.entry(part.name()).or_default();
+            trouble.add(place, missing, verdict);
         } else if verdict.is_too_long() {
-            self.cuts
-                .entry(verdict.outcome.name())
-                .or_default()
-                .add(place, missing, verdict);
+            let trouble = self.cuts.entry(verdict.outcome.name()).or_default();
+            trouble.add(place, missing, verdict);
         }
+    }
 
-        let Some(number) = cache
-            .map(|cache| cache.conversation)
-            .filter(|_| self.turns < MOST_TURNS)
-        else {
-            return;
+    pub fn add_miss(&mut self, turn: &MissedTurn) {
+        let MissCause { miss, section, at } = &turn.cause;
+        let (rates, billed) = (&turn.rates, &turn.billed);
+        let lost = turn
+            .lost
+            .min(billed.input.saturating_add(billed.cache_write));
+        let mut cost = paid_for_lost(rates, billed, lost) - rates.read * lost as f64;
+        if lacks_marker(miss.name()) {
+            // With markers, each token is written once: the new ones now, and the first turn's before.
+            let read_instead = if turn.is_first { 0 } else { lost };
+            let written = billed.input.saturating_sub(read_instead);
+            cost = cost - (rates.write - rates.input) * written as f64;
+        }
+        let for_minutes = billed.cache_write - billed.cache_write_for_an_hour;
+        if *miss == Miss::Expired && turn.pause.is_some_and(|pause| pause <= HOUR) {
+            self.saved_by_an_hour +=
+                (rates.write_for_an_hour - rates.read) * lost.min(for_minutes) as f64;
+        }
+        // The place of one cause may move from turn to turn.
+        let field = if *section == Some(Section::Option) {
+            at
+        } else {
+            ""
         };
-        let index = *self.numbers.entry(number).or_insert_with(|| {
-            let model = verdict.model.clone().unwrap_or_default();
-            self.conversations.push(Conversation {
-                place: place.to_owned(),
-                model,
-                turns: Vec::new(),
-            });
-            self.conversations.len() - 1
+        let key = (miss.name(), *section, field.to_owned());
+        let trouble = self.misses.entry(key).or_default();
+        trouble.at = if trouble.requests == 0 || trouble.at == *at {
+            at
+        } else {
+            at.split(['[', '.']).next().unwrap_or(at)
+        }
+        .to_owned();
+        trouble.cost += cost;
+        trouble.add(turn.place, turn.lost, &turn.message);
+    }
+
+    /// `chart` is the conversation's index, which its first turn sets.
+    pub fn add_turn(
+        &mut self,
+        chart: &mut Option<usize>,
+        place: &str,
+        model: &str,
+        turn: ChartedTurn,
+    ) {
+        if let Some(cached) = turn.cached.or(turn.miss.map(|_| 0)) {
+            self.stated = self.stated.saturating_add(turn.tokens);
+            self.cached = self.cached.saturating_add(cached.min(turn.tokens));
+        }
+        let index = *chart.get_or_insert_with(|| {
+            self.conversation_count += 1;
+            self.conversation_count - 1
         });
+        if self.turns == MOST_TURNS {
+            return;
+        }
         self.turns += 1;
-        self.conversations[index].turns.push(ChartedTurn {
-            tokens: verdict.processed.unwrap_or(counted),
-            cached,
-            window: verdict.window,
-            outcome: verdict.outcome,
-            miss,
-        });
+        match self.conversations.get_mut(index) {
+            Some(conversation) => conversation.turns.push(turn),
+            None => self.conversations.push(Conversation {
+                place: place.to_owned(),
+                model: model.to_owned(),
+                turns: vec![turn],
+            }),
+        }
     }
 
     pub fn hit_rate(&self) -> Option<f64> {

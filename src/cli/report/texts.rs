@@ -1,5 +1,6 @@
 //! The texts of a request that the model reads.
 
+use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::json::{self, Literal, Spelling};
 use crate::rewrite::{self, Reading, Report};
@@ -20,6 +21,11 @@ pub struct Texts {
     pub rest_before: Vec<usize>,
     /// The names of the tools that the history calls.
     pub calls: Vec<String>,
+    /// Hashes of the calls before each result, and of all.
+    pub calls_before: Vec<u64>,
+    pub all_calls: u64,
+    /// Hashes the model, and the options that bear on the rules.
+    pub setting: u64,
     custom_tools: Vec<ToolText>,
 }
 
@@ -53,6 +59,13 @@ impl Texts {
                 .push((name.into(), reading.text(result).decode_lossy().into()));
         }
         if with_rest {
+            let features: Vec<_> = reading
+                .features
+                .iter()
+                .map(std::mem::discriminant)
+                .collect();
+            let model = reading.model.unwrap_or_default().decode_lossy();
+            self.setting = hash(self.setting, format!("{features:?}{model}").as_bytes());
             wire::read(format.api(), body, &mut |event| self.add_rest(event))?;
         }
         Ok(reading.nested)
@@ -62,14 +75,22 @@ impl Texts {
         match event {
             Event::System(text) => self.system.push(text.decode_lossy().into()),
             Event::Text(text) => self.rest.push(text.decode_lossy().into()),
-            Event::ResultText(_) | Event::ResultField(_) => self.rest_before.push(self.rest.len()),
+            Event::ResultText(_) | Event::ResultField(_) => {
+                self.rest_before.push(self.rest.len());
+                self.calls_before.push(self.all_calls);
+            }
             Event::CustomTool { name, raw } => self.custom_tools.push((
                 name.decode_lossy().into(),
                 rewrite::compact(raw).into_owned(),
             )),
             Event::Reasoning(raw) => self.rest.push(Literal::unquote(raw).into()),
             Event::Call(call) => {
-                self.calls.push(call.name.decode_lossy().into());
+                let name = call.name.decode_lossy();
+                self.all_calls = hash(
+                    hash(self.all_calls, name.as_bytes()),
+                    call.arguments.as_bytes(),
+                );
+                self.calls.push(name.into());
                 self.rest.push(call.name.decode_lossy().into());
                 self.rest.push(Literal::unquote(call.arguments).into());
             }

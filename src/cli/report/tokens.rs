@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// How many counts are remembered at once.
-const MOST_COUNTS: usize = 1 << 20;
+const MOST_COUNTS: usize = 1 << 18;
 
 /// A schema or a result.
 #[derive(Clone, Copy)]
@@ -53,22 +53,34 @@ impl Tokenizer {
         else {
             return Ok(request.items.clone());
         };
-        let texts = Texts::of(request.route.format(), &body, false)?;
-        let mut items = self.each(&texts.schemas);
+        self.items_in(&body, request)
+    }
+
+    /// `body` is the request, rewritten.
+    pub fn items_in(
+        &mut self,
+        body: &[u8],
+        request: &CountedRequest,
+    ) -> Result<Vec<Counted>, Reason> {
+        Ok(self.items_of(&Texts::of(request.route.format(), body, false)?, request))
+    }
+
+    pub fn items_of(&mut self, rewritten: &Texts, request: &CountedRequest) -> Vec<Counted> {
+        let mut items = self.each(&rewritten.schemas);
         // No rule changes the tools without a schema, which follow the others.
         items.extend(request.items[..request.tools].iter().skip(items.len()));
-        items.extend(self.each(&texts.results));
-        Ok(items)
+        items.extend(self.each(&rewritten.results));
+        items
     }
 }
 
 /// A request as the client sent it.
-#[derive(Clone)]
 pub struct CountedRequest {
     pub route: Route,
     pub body: String,
     /// Its tools, and then its results.
     pub items: Vec<Counted>,
+    pub tool_names: Vec<String>,
     /// How many of those are tools.
     pub tools: usize,
 }

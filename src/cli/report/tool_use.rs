@@ -6,24 +6,28 @@ use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub struct ToolUse {
-    /// Those that each request with tools has declared, and that nothing has called yet.
-    unused: Option<BTreeSet<String>>,
+    /// Those that each request with tools has declared.
+    declared: Option<BTreeSet<String>>,
+    called: BTreeSet<String>,
 }
 
 impl ToolUse {
-    pub fn add(&mut self, texts: &Texts, response: &[u8]) {
+    pub fn declare(&mut self, texts: &Texts) {
         if texts.schemas.is_empty() {
             return;
         }
-        let declared: BTreeSet<&String> = texts.schemas.iter().map(|(name, _)| name).collect();
-        let unused = self
-            .unused
-            .get_or_insert_with(|| declared.iter().copied().cloned().collect());
-        unused.retain(|name| declared.contains(name));
-        for name in &texts.calls {
-            unused.remove(name);
-        }
-        // A call in a conversation's last response stands in no later request.
+        let now: BTreeSet<&String> = texts.schemas.iter().map(|(name, _)| name).collect();
+        self.declared
+            .get_or_insert_with(|| now.iter().copied().cloned().collect())
+            .retain(|name| now.contains(name));
+    }
+
+    pub fn add_calls(&mut self, texts: &Texts) {
+        texts.calls.iter().for_each(|name| self.add_call(name));
+    }
+
+    /// A call in a conversation's last response stands in no later request.
+    pub fn add_response(&mut self, response: &[u8]) {
         let response = String::from_utf8_lossy(response);
         let events = response
             .lines()
@@ -33,29 +37,35 @@ impl ToolUse {
             .chain([&*response])
             .filter_map(|event| serde_json::from_str(event).ok())
         {
-            remove_named(&event, unused);
+            self.add_names_in(&event);
         }
     }
 
-    pub fn unused(&self) -> impl Iterator<Item = &String> {
-        self.unused.iter().flatten()
+    pub fn is_unused(&self, tool: &str) -> bool {
+        self.declared.iter().any(|all| all.contains(tool)) && !self.called.contains(tool)
     }
-}
 
-fn remove_named(value: &Value, names: &mut BTreeSet<String>) {
-    match value {
-        Value::Array(elements) => elements
-            .iter()
-            .for_each(|element| remove_named(element, names)),
-        Value::Object(members) => {
-            if let Some(name) = value["name"].as_str() {
-                names.remove(name);
-            }
-            // The Responses API repeats the request's tools.
-            for (_, member) in members.iter().filter(|(key, _)| *key != "tools") {
-                remove_named(member, names);
-            }
+    fn add_call(&mut self, name: &str) {
+        if !self.called.contains(name) {
+            self.called.insert(name.to_owned());
         }
-        _ => {}
+    }
+
+    fn add_names_in(&mut self, value: &Value) {
+        match value {
+            Value::Array(elements) => elements
+                .iter()
+                .for_each(|element| self.add_names_in(element)),
+            Value::Object(members) => {
+                if let Some(name) = value["name"].as_str().filter(|name| self.is_unused(name)) {
+                    self.add_call(name);
+                }
+                // The Responses API repeats the request's tools.
+                for (_, member) in members.iter().filter(|(key, _)| *key != "tools") {
+                    self.add_names_in(member);
+                }
+            }
+            _ => {}
+        }
     }
 }

@@ -1,10 +1,12 @@
-//! Reads traffic from files: recordings, HAR files, batch files and plain request bodies.
+//! Reads traffic from files: agents' logs, recordings, HAR files, batch files and plain request bodies.
 
 mod batches;
+mod files;
 mod har;
 mod reader;
 mod recorded;
 mod records;
 
-pub use reader::read_all;
+pub use files::FileChoice;
+pub use reader::{Traffic, read_all};
 pub use recorded::{RECORDING_VERSION, RecordedExchange};

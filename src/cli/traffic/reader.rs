@@ -1,9 +1,12 @@
 //! Tells what kind each record is, and hands on its exchanges one at a time.
 
 use super::batches::Batches;
+use super::files::FileChoice;
 use super::har;
 use super::recorded::RecordedExchange;
 use super::records::{self, Record};
+use crate::cli::input;
+use crate::cli::logs::{self, LogReader, LoggedConversation};
 use crate::cli::messages::say;
 use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow};
@@ -11,25 +14,32 @@ use indicatif::ProgressBar;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 
-/// Gives each exchange in the files to `each`, and returns how many files or lines failed. What is wrong
+pub enum Traffic<'t> {
+    Exchange(&'t RecordedExchange),
+    /// With its file's name.
+    Logged(&'t LoggedConversation, &'t str),
+}
+
+/// Gives the traffic in the files to `each`, and returns how many files or lines failed. What is wrong
 /// with one is told at once. Only an error of writing stops it.
 pub fn read_all(
-    paths: &[PathBuf],
+    choice: FileChoice,
     settings: &Settings,
     progress: &ProgressBar,
-    each: impl FnMut(&RecordedExchange) -> Result<()>,
+    each: impl FnMut(Traffic) -> Result<()>,
 ) -> Result<usize> {
     let mut reader = TrafficReader {
         settings,
         progress,
         each,
         batches: Batches::default(),
+        logs: LogReader::default(),
         failures: 0,
         file: String::new(),
     };
-    let files = records::files(paths);
+    let files = choice.files()?;
     let sizes = files
         .iter()
         .flatten()
@@ -37,10 +47,7 @@ pub fn read_all(
     progress.set_length(sizes.map(|metadata| metadata.len()).sum());
     for file in files {
         match file {
-            Ok(file) => {
-                reader.file = file.to_string_lossy().into_owned();
-                records::read(&file, progress, &mut |record| reader.take(record))?;
-            }
+            Ok(file) => reader.read_file(&file, matches!(choice, FileChoice::UsualLogs))?,
             Err(error) => reader.fail(error),
         }
     }
@@ -62,6 +69,7 @@ struct TrafficReader<'r, F> {
     progress: &'r ProgressBar,
     each: F,
     batches: Batches,
+    logs: LogReader,
     failures: usize,
     /// The one that is being read.
     file: String,
@@ -69,14 +77,14 @@ struct TrafficReader<'r, F> {
 
 type Members<'j> = HashMap<String, &'j RawValue>;
 
-impl<F: FnMut(&RecordedExchange) -> Result<()>> TrafficReader<'_, F> {
+impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
     fn fail(&mut self, error: anyhow::Error) {
         self.progress.suspend(|| say(format_args!("{error:#}")));
         self.failures += 1;
     }
 
-    fn give(&mut self, exchange: Result<RecordedExchange>) -> Result<()> {
-        let outcome = exchange.and_then(|exchange| (self.each)(&exchange).context(exchange.place));
+    /// Only an error of writing is passed on.
+    fn tell(&mut self, outcome: Result<()>) -> Result<()> {
         match outcome {
             Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => self.fail(error),
@@ -85,11 +93,45 @@ impl<F: FnMut(&RecordedExchange) -> Result<()>> TrafficReader<'_, F> {
         Ok(())
     }
 
-    fn take(&mut self, record: Result<Record>) -> Result<()> {
-        let Record { place, json } = match record {
-            Ok(record) => record,
-            Err(error) => return self.give(Err(error)),
-        };
+    fn give(&mut self, exchange: Result<RecordedExchange>) -> Result<()> {
+        let outcome = exchange
+            .and_then(|exchange| (self.each)(Traffic::Exchange(&exchange)).context(exchange.place));
+        self.tell(outcome)
+    }
+
+    fn give_logged(&mut self, conversations: Vec<LoggedConversation>) -> Result<()> {
+        for conversation in conversations.iter().filter(|one| one.has_new_usage()) {
+            let outcome = (self.each)(Traffic::Logged(conversation, &self.file));
+            self.tell(outcome.context(self.file.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// Its first record tells whether it is a log, unless that is known.
+    fn read_file(&mut self, file: &Path, is_known_log: bool) -> Result<()> {
+        self.file = input::name(file);
+        let mut is_log = is_known_log.then_some(true);
+        records::read(file, self.progress, &mut |record| {
+            let record = match record {
+                Ok(record) => record,
+                Err(error) => {
+                    self.fail(error);
+                    return Ok(());
+                }
+            };
+            if !*is_log.get_or_insert_with(|| logs::starts_log(file, record.json)) {
+                return self.take(record);
+            }
+            match self.logs.read_row(record.json, &record.place) {
+                Ok(ended) => self.give_logged(ended),
+                Err(error) => self.tell(Err(error)),
+            }
+        })?;
+        let ended = self.logs.end_file();
+        self.give_logged(ended)
+    }
+
+    fn take(&mut self, Record { place, json }: Record) -> Result<()> {
         let members: Members = serde_json::from_str(json).unwrap_or_default();
         let has = |key: &str| members.contains_key(key);
         let list = |members: &Members<'_>, key: &str| -> Option<Vec<Box<RawValue>>> {

@@ -1,4 +1,4 @@
-//! Reads the JSON values of files and folders: one value, an array of them, or JSON Lines.
+//! Reads the JSON values of a file: one value, an array of them, or JSON Lines.
 
 use crate::cli::input;
 use crate::json::JsonError;
@@ -6,58 +6,17 @@ use anyhow::{Context, Result, anyhow};
 use indicatif::ProgressBar;
 use serde_json::value::RawValue;
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// A file is taken for JSON Lines if one of so many first lines is a whole object.
 const TELLING_LINES: usize = 16;
-const BUFFER_BYTES: usize = 1 << 20;
+const BUFFER_BYTES: usize = 1 << 16;
 
 /// One JSON value of a file.
 pub struct Record<'j> {
     /// The file and line.
     pub place: String,
     pub json: &'j str,
-}
-
-/// The files that the paths name: themselves, or the `.json`, `.jsonl`, `.ndjson` and `.har` files under a folder.
-pub fn files(paths: &[PathBuf]) -> Vec<Result<PathBuf>> {
-    let is_json = |path: &Path| {
-        path.extension().is_some_and(|ending| {
-            ["json", "jsonl", "ndjson", "har"]
-                .iter()
-                .any(|known| ending.eq_ignore_ascii_case(known))
-        })
-    };
-    let under = |folder: &PathBuf| -> Vec<Result<PathBuf>> {
-        let entries = walkdir::WalkDir::new(folder)
-            .follow_links(true)
-            .sort_by_file_name()
-            .into_iter();
-        let wanted =
-            |entry: &walkdir::DirEntry| entry.file_type().is_file() && is_json(entry.path());
-        let found: Vec<_> = entries
-            .filter(|entry| entry.as_ref().map_or(true, wanted))
-            .map(|entry| Ok(entry?.into_path()))
-            .collect();
-        if found.is_empty() {
-            vec![Err(anyhow!(
-                "{}: no .json, .jsonl or .har file in this folder",
-                folder.display()
-            ))]
-        } else {
-            found
-        }
-    };
-    paths
-        .iter()
-        .flat_map(|path| {
-            if path.is_dir() {
-                under(path)
-            } else {
-                vec![Ok(path.clone())]
-            }
-        })
-        .collect()
 }
 
 type Each<'e> = &'e mut dyn FnMut(Result<Record>) -> Result<()>;
@@ -68,7 +27,11 @@ pub fn read(path: &Path, progress: &ProgressBar, each: Each) -> Result<()> {
     let name = input::name(path);
     let mut start = Vec::new();
     let opened = input::open(path).and_then(|file| {
-        let mut reader = BufReader::with_capacity(BUFFER_BYTES, progress.wrap_read(file));
+        let mut file: Box<dyn Read> = Box::new(progress.wrap_read(file));
+        if path.extension().is_some_and(|ending| ending == "zst") {
+            file = Box::new(zstd::Decoder::new(file)?);
+        }
+        let mut reader = BufReader::with_capacity(BUFFER_BYTES, file);
         let has_lines = starts_with_lines(&mut reader, &mut start)?;
         if !has_lines {
             reader.read_to_end(&mut start)?;

@@ -1,0 +1,52 @@
+# Tests each change on Linux and macOS, and attaches the program to each release that is published.
+name: build
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  release:
+    types: [published]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup update stable && rustup default stable
+      - run: cargo clippy --locked --all-features --all-targets -- -D warnings
+      - run: cargo test --locked --all-features
+
+  attach:
+    if: github.event_name == 'release'
+    needs: test
+    permissions:
+      contents: write
+    strategy:
+      matrix:
+        include:
+          # The program needs the glibc that it was built with, or a later one.
+          - { os: ubuntu-22.04, targets: x86_64-unknown-linux-gnu }
+          - { os: ubuntu-22.04-arm, targets: aarch64-unknown-linux-gnu }
+          - { os: macos-latest, targets: aarch64-apple-darwin x86_64-apple-darwin }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # A release's tag holds only the Go and Swift packages.
+          ref: source-${{ github.event.release.tag_name }}
+      - run: rustup update stable && rustup default stable
+      - run: python3 -B -m releasing.program out ${{ matrix.targets }}
+        env:
+          PYTHONPATH: bindings
+      - run: gh release upload "$TAG" out/*.tar.gz --clobber
+        env:
+          GH_TOKEN: ${{ github.token }}
+          TAG: ${{ github.event.release.tag_name }}

@@ -1,0 +1,239 @@
+//! How a conversation from an agent's log goes into the figures.
+//!
+//! A log holds no requests. So a miss is told from the counts and the times alone, and each result
+//! is taken to be sent in every later turn.
+
+use super::count::Sendings;
+use super::figures::Figures;
+use super::outcomes::{ChartedTurn, MissCause, MissedTurn};
+use super::prices::Rates;
+use super::texts::Texts;
+use crate::base::doubt::Doubt;
+use crate::base::reason::Reason;
+use crate::cli::logs::{Agent, LoggedConversation, LoggedTurn};
+use crate::observe::cache::Miss;
+use crate::observe::cut::Outcome;
+use crate::settings::Settings;
+use crate::wire::Section;
+use std::time::Duration;
+
+/// A smaller loss, in tokens or as a part of what was cached, is the provider's rounding or a dropped thought.
+const LEAST_LOST_TOKENS: u64 = 1024;
+const LEAST_LOST_PART: u64 = 20;
+/// A prompt that shrinks by this factor has lost its history.
+const SHRINKING_FACTOR: u64 = 2;
+const USUAL_LIFETIME: Duration = Duration::from_secs(300);
+const LONG_LIFETIME: Duration = Duration::from_secs(3600);
+
+/// What one turn cost for a token that it was the first to send, and for one of its history.
+#[derive(Clone, Copy, Default)]
+struct TurnSendings {
+    new: Sendings,
+    old: Sendings,
+    forgets_history: bool,
+}
+
+/// What the turns so far have left in the provider's cache.
+#[derive(Default)]
+struct CacheState<'c> {
+    last: Option<&'c LoggedTurn>,
+    lasts_an_hour: bool,
+    /// Some servers never state a cached count.
+    is_stated: bool,
+}
+
+impl Figures {
+    pub fn add_logged(
+        &mut self,
+        conversation: &LoggedConversation,
+        settings: &Settings,
+    ) -> Result<(), Reason> {
+        for (model, billed) in &conversation.extras {
+            let rates = self.bill.prices.rates(model, billed.prompt());
+            self.bill.add(&rates, *billed, None);
+        }
+        let turns = self.add_turns(conversation);
+        let (path, body) = conversation.request();
+        let route = settings.admit("POST", path, [])?;
+        let texts = Texts::of(route.format(), body.as_bytes(), true)?;
+
+        let from_turn = sendings_from_each_turn(&turns);
+        let always = turns
+            .iter()
+            .fold(Sendings::default(), |sum, turn| sum + turn.old);
+        let results = conversation.first_turns(texts.results.iter().map(|(_, text)| &**text));
+        let results = results
+            .into_iter()
+            .map(|turn| from_turn.get(turn).copied().unwrap_or_default());
+        let sendings: Vec<Sendings> = std::iter::repeat_n(always, texts.schemas.len())
+            .chain(results)
+            .collect();
+        let request = self.counts.count(&route, &body, &texts);
+        // A subagent has only some of the tools.
+        if !conversation.is_subagent {
+            self.tool_use.declare(&texts);
+        }
+        self.tool_use.add_calls(&texts);
+        self.clients.insert(Some(conversation.agent));
+        self.counts.add_conversation(&request, &sendings)
+    }
+
+    fn add_turns(&mut self, conversation: &LoggedConversation) -> Vec<TurnSendings> {
+        let mut cache = CacheState {
+            is_stated: conversation
+                .turns
+                .iter()
+                .any(|turn| turn.billed.cache_read > 0),
+            ..CacheState::default()
+        };
+        let (mut chart, mut sendings) = (None, Vec::new());
+        for turn in &conversation.turns {
+            let forgets_history = cache.is_forgotten_by(turn);
+            let cached = cache.held_for(turn, conversation.agent);
+            let miss = cache.miss(turn, cached);
+            let pause = cache.pause_before(turn);
+            cache.advance(turn);
+            if turn.is_copy {
+                sendings.push(TurnSendings {
+                    forgets_history,
+                    ..TurnSendings::default()
+                });
+                continue;
+            }
+            let billed = turn.billed;
+            let rates = self.bill.prices.rates(&turn.model, billed.prompt());
+            let charted = ChartedTurn {
+                tokens: billed.prompt(),
+                cached: Some(billed.cache_read),
+                window: None,
+                outcome: Outcome::Unknown(Doubt::NoUsage),
+                miss: miss.as_ref().map(|(cause, lost)| (cause.miss, *lost)),
+            };
+            self.bill.add(&rates, billed, charted.miss);
+            if let Some((cause, lost)) = miss {
+                self.outcomes.add_miss(&MissedTurn {
+                    message: explain(&cause, pause),
+                    cause,
+                    place: &turn.place,
+                    lost,
+                    billed,
+                    rates,
+                    pause,
+                    is_first: false,
+                });
+            }
+            self.outcomes
+                .add_turn(&mut chart, &turn.place, &turn.model, charted);
+            self.counts.prompts += billed.prompt() as i64;
+            self.requests += 1;
+            *self.logged.entry(conversation.agent).or_default() += 1;
+            sendings.push(TurnSendings {
+                forgets_history,
+                ..TurnSendings::of(turn, cached, &rates)
+            });
+        }
+        sendings
+    }
+}
+
+impl TurnSendings {
+    /// `cached` is what the turn could have read.
+    fn of(turn: &LoggedTurn, cached: u64, rates: &Rates) -> Self {
+        let read = turn.billed.cache_read;
+        let read_part = (read as f64 / cached.max(1) as f64).min(1.0);
+        let sent = |read_part: f64| Sendings {
+            times: 1,
+            cached: i64::from(read_part >= 0.5),
+            uncached: i64::from(read_part < 0.5),
+            cost: rates.read * read_part + rates.uncached(&turn.billed) * (1.0 - read_part),
+        };
+        Self {
+            new: sent(0.0),
+            old: sent(read_part),
+            forgets_history: false,
+        }
+    }
+}
+
+/// For each turn, all the sendings of a result that it is the first to send.
+fn sendings_from_each_turn(turns: &[TurnSendings]) -> Vec<Sendings> {
+    let mut later = Sendings::default();
+    let from_turn = |turn: &TurnSendings| {
+        let all = turn.new + later;
+        later = if turn.forgets_history {
+            Sendings::default()
+        } else {
+            turn.old + later
+        };
+        all
+    };
+    let mut sendings: Vec<Sendings> = turns.iter().rev().map(from_turn).collect();
+    sendings.reverse();
+    sendings
+}
+
+impl<'c> CacheState<'c> {
+    fn is_forgotten_by(&self, turn: &LoggedTurn) -> bool {
+        self.last
+            .is_some_and(|last| turn.billed.prompt() * SHRINKING_FACTOR < last.billed.prompt())
+    }
+
+    /// How many tokens the turn could read.
+    fn held_for(&self, turn: &LoggedTurn, agent: Agent) -> u64 {
+        let Some(last) = self
+            .last
+            .filter(|_| !turn.is_sum && !self.is_forgotten_by(turn))
+        else {
+            return 0;
+        };
+        let held = match agent {
+            Agent::ClaudeCode => last.billed.cache_read + last.billed.cache_write,
+            Agent::Codex if self.is_stated => last.billed.prompt(),
+            Agent::Codex => 0,
+        };
+        held.min(turn.billed.prompt())
+    }
+
+    fn pause_before(&self, turn: &LoggedTurn) -> Option<Duration> {
+        turn.time?.duration_since(self.last?.time?).ok()
+    }
+
+    fn miss(&self, turn: &LoggedTurn, held: u64) -> Option<(MissCause, u64)> {
+        let lost = held.saturating_sub(turn.billed.cache_read);
+        if lost < LEAST_LOST_TOKENS.max(held / LEAST_LOST_PART) {
+            return None;
+        }
+        let lifetime = if self.lasts_an_hour {
+            LONG_LIFETIME
+        } else {
+            USUAL_LIFETIME
+        };
+        let (miss, section, at) = if self.pause_before(turn) > Some(lifetime) {
+            (Miss::Expired, None, "")
+        } else if self.last?.model != turn.model {
+            (Miss::Changed, Some(Section::Option), "model")
+        } else {
+            (Miss::Changed, None, "")
+        };
+        let at = at.to_owned();
+        Some((MissCause { miss, section, at }, lost))
+    }
+
+    fn advance(&mut self, turn: &'c LoggedTurn) {
+        self.last = Some(turn).filter(|turn| !turn.is_sum);
+        if turn.billed.cache_write > 0 {
+            self.lasts_an_hour = turn.billed.cache_write_for_an_hour > 0;
+        }
+    }
+}
+
+fn explain(cause: &MissCause, pause: Option<Duration>) -> String {
+    match (cause.miss, cause.section) {
+        (Miss::Expired, _) => {
+            let minutes = pause.unwrap_or_default().as_secs() / 60;
+            format!("after a pause of {minutes} minutes")
+        }
+        (_, Some(_)) => "the model changed".to_owned(),
+        (_, None) => "no pause explains it, and a log does not show what changed".to_owned(),
+    }
+}

@@ -1,0 +1,51 @@
+//! Numbers and users' text, as the report writes them.
+
+use indicatif::HumanCount;
+
+const MOST_NAME_CHARS: usize = 40;
+
+pub fn number(count: i64) -> String {
+    let sign = if count < 0 { "-" } else { "" };
+    format!("{sign}{}", HumanCount(count.unsigned_abs()))
+}
+
+/// Such as `1 request` or `1,200 requests`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{} {noun}{ending}", HumanCount(count))
+}
+
+/// A user's text on one line, with nothing in it that steers a terminal.
+pub fn one_line(text: &str) -> String {
+    let escaped = |c: char| {
+        if c.is_control() {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
+    };
+    text.chars().map(escaped).collect()
+}
+
+pub fn tool_name(name: &str) -> String {
+    if name.is_empty() {
+        "(no call)".to_owned()
+    } else {
+        one_line(name).chars().take(MOST_NAME_CHARS).collect()
+    }
+}
+
+pub fn profile_name(name: &str) -> &str {
+    match name {
+        "classic" => "classic (lossy)",
+        name => name,
+    }
+}
+
+/// The first few, and how many more there are.
+pub fn list(entries: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let left_out = entries.len().saturating_sub(most);
+    let more = (left_out > 0).then(|| format!("and {left_out} more"));
+    let shown: Vec<String> = entries.take(most).chain(more).collect();
+    shown.join(", ")
+}
