@@ -138,8 +138,11 @@ static void a_signed_request_is_not_admitted(void) {
     promptpress_exchange_free(exchange);
 }
 
-static void a_smaller_figure_for_the_same_request_is_a_cut(void) {
-    const char *endings[] = {"900}\n", "100}\n"}, *verdicts[] = {"\"verdict\":\"clear\"", "\"verdict\":\"cut\""};
+#define TWENTY_WORDS "The night train to the coast leaves at ten and we must be at the gate well before it goes. "
+
+static void a_count_under_the_prompts_own_words_is_a_cut(void) {
+    static const char body[] = "{\"prompt\":\"" TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS "\"}";
+    const char *endings[] = {"900}\n", "10}\n"}, *verdicts[] = {"\"verdict\":\"clear\"", "\"verdict\":\"cut\""};
     promptpress_detector *detector;
     promptpress_detector_new(NULL, 0, &detector, NULL);
     for (int turn = 0; turn < 2; turn++) {
@@ -149,7 +152,7 @@ static void a_smaller_figure_for_the_same_request_is_a_cut(void) {
         promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("/api/generate"), NULL, 0, NULL, 0, NULL, 0, 0,
                                  &exchange);
         CHECK(promptpress_exchange_admits(exchange, &limit) && limit == 128 << 20);
-        CHECK(!promptpress_exchange_request(exchange, TEXT("{\"prompt\":\"Hi\"}"), &out) && !out.data);
+        CHECK(!promptpress_exchange_request(exchange, TEXT(body), &out) && !out.data);
         promptpress_exchange_respond(exchange, 200, TEXT("Content-Type: application/x-ndjson"));
         promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":"), &out);
         CHECK(promptpress_exchange_state(exchange) == (PROMPTPRESS_WATCHED | PROMPTPRESS_STREAM));
@@ -162,7 +165,7 @@ static void a_smaller_figure_for_the_same_request_is_a_cut(void) {
     promptpress_detector_free(detector);
 }
 
-static void a_refused_request_goes_again_with_a_larger_window(void) {
+static void a_request_gets_a_window_with_room_for_its_reply(void) {
     static const char body[] = "{\"model\":\"m\",\"prompt\":\"Hi\",\"options\":{\"num_ctx\":512}}";
     promptpress_detector *detector;
     promptpress_exchange *exchange;
@@ -172,23 +175,28 @@ static void a_refused_request_goes_again_with_a_larger_window(void) {
     promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("http://o.test/api/generate"), NULL, 0, NULL, 0, NULL, 0,
                              0, &exchange);
     promptpress_exchange_request(exchange, TEXT(body), &out);
+    promptpress_buffer_free(out);
     CHECK(promptpress_exchange_state(exchange) & PROMPTPRESS_GROWS);
 
-    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
-    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"truncate\":false"));
-    promptpress_exchange_answer(exchange, 400, NULL, 0, TEXT("{\"error\":\"input exceeds the context length\"}"));
-    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
-    CHECK(step == PROMPTPRESS_STEP_ASK && holds(url, "http://o.test/api/show") && holds(out, "\"m\""));
-    promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT("{\"model_info\":{}}"));
-    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
-    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":1024"));
+    // One answer serves for the list of models, the model's card and the list of those that are loaded.
+    static const char answer[] =
+        "{\"model_info\":{},\"models\":[{\"name\":\"m:latest\",\"digest\":\"0123456789ab\",\"context_length\":512}]}";
+    promptpress_exchange_grow(exchange, NULL, 0, &step, &url, &out);
+    CHECK(step == PROMPTPRESS_STEP_ASK && same(promptpress_exchange_method(exchange), TEXT("GET")));
+    for (int calls = 0; step == PROMPTPRESS_STEP_ASK && calls < 9; calls++) {
+        promptpress_buffer_free(out);
+        CHECK(holds(url, calls == 0 ? "http://o.test/api/tags" : "http://o.test/api/"));
+        promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(answer));
+        promptpress_exchange_grow(exchange, NULL, 0, &step, &url, &out);
+    }
+    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":2048"));
     promptpress_exchange_answer(exchange, 200, NULL, 0, NULL, 0);
     promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
     CHECK(step == PROMPTPRESS_STEP_DELIVER);
 
     promptpress_exchange_respond(exchange, 200, NULL, 0);
     promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":600}"), &out);
-    CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":1024"));
+    CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":2048"));
     promptpress_exchange_free(exchange);
     promptpress_detector_free(detector);
 }
@@ -217,8 +225,8 @@ int main(int argc, char **argv) {
     bad_input_gives_a_code_and_a_message();
     a_result_that_is_left_alone_has_its_reason();
     a_signed_request_is_not_admitted();
-    a_smaller_figure_for_the_same_request_is_a_cut();
-    a_refused_request_goes_again_with_a_larger_window();
+    a_count_under_the_prompts_own_words_is_a_cut();
+    a_request_gets_a_window_with_room_for_its_reply();
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;
 }

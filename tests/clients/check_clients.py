@@ -57,7 +57,7 @@ def main(program: str, upstream: str) -> None:
     short, long = ([{"role": "user", "content": "The train leaves at noon. " * n}] for n in (3, 150))
     for ask in clients:
         for stream in (False, True):
-            with proxy(program, upstream, "--ask-for-usage") as (url, lines):
+            with proxy(program, upstream, "--ask-for-usage", "--allow-cuts") as (url, lines):
                 assert ask(url, short, stream) == ask(upstream, short, stream)
                 assert ask(url, long, stream) in (None, 512)
             log = "".join(lines)

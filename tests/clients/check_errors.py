@@ -49,7 +49,14 @@ SSE = "text/event-stream"
 STREAMS = {
     "/chat/completions": (SSE, events({"choices": []}, {"choices": [], "usage": USAGE}) + b"data: [DONE]\n\n"),
     "/responses": (SSE, events({"type": "response.completed", "response": {"usage": USAGE}})),
-    "/messages": (SSE, events({"type": "message_start", "message": {"usage": USAGE}}, {"type": "message_stop"})),
+    "/messages": (
+        SSE,
+        events(
+            {"type": "message_start", "message": {"usage": USAGE}},
+            {"type": "message_delta", "delta": {}, "usage": USAGE},
+            {"type": "message_stop"},
+        ),
+    ),
     "/api/chat": ("application/x-ndjson", json.dumps(REPLY).encode() + b"\n"),
     "alt=sse": (SSE, events({"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 100}})),
     "/v2/chat": (SSE, events({"type": "message-end", "delta": {"usage": USAGE}})),

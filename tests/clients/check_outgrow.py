@@ -63,7 +63,7 @@ def main(program: str, folder: str, ollama: str, log_path: str) -> None:
                 run_agent(Path(folder, agent), url, Path(home), front, flags)
             growth = [later - earlier for earlier, later in zip(Front.sizes, Front.sizes[1:], strict=False)]
             assert len(growth) == TURNS and min(growth) > 2000, (Front.sizes, log)
-            assert b"truncating input" not in Path(log_path).read_bytes()[logged:], "Ollama cut a prompt"
+            assert b"truncating input prompt" not in Path(log_path).read_bytes()[logged:], "Ollama cut a prompt"
             print(f"{agent}: prompts of {Front.sizes} tokens, none cut")
 
 

@@ -133,6 +133,18 @@ fn claudes_reply_counts_once_with_its_largest_output() {
 }
 
 #[test]
+fn rows_of_one_request_are_one_reply_though_the_prompts_count_grows() {
+    let mut rows = [
+        reply("a", 0, [10, 20, 1]),
+        result("a"),
+        reply("a", 0, [10, 90, 5]),
+    ];
+    rows.iter_mut()
+        .for_each(|row| row["requestId"] = "r".into());
+    assert_eq!(usage(&report(&rows)), [0, 10, 90, 5]);
+}
+
+#[test]
 fn a_relays_replies_with_one_id_all_count() {
     let rows = [
         reply("a", 0, [0, 0, 1]),

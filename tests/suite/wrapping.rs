@@ -87,6 +87,14 @@ async fn a_request_is_rewritten_recorded_and_summed_up() {
         std::fs::read_to_string(recording).unwrap().lines().count(),
         1
     );
+
+    let mut command = wrapped(&server, &["--dry-run", "--", "bash", "-c", script, &body]);
+    let (_, _, message) = run_command(command.env("OPENAI_BASE_URL", server.at("/v1")), "");
+    assert!(
+        message.contains(&format!("Would save {saved} of")),
+        "{message}"
+    );
+    assert_eq!(server.last().body, body);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -19,6 +19,8 @@ pub struct CountedReplies(HashMap<u64, u64>);
 /// The reply whose rows are being read.
 struct OpenReply {
     id: u64,
+    /// Only Anthropic states it.
+    request: Option<String>,
     turn: LoggedTurn,
     /// The passes that `usage` does not count, with their models.
     other_passes: Vec<(String, BilledTokens)>,
@@ -204,6 +206,7 @@ impl OpenReply {
         let name = |model: Value| model.string().unwrap_or_default().into_owned();
         Some(Self {
             id: hash(0, id.as_deref().unwrap_or(place).as_bytes()),
+            request: row.get("requestId").string().map(Into::into),
             turn: LoggedTurn {
                 place: place.to_owned(),
                 model: name(model),
@@ -224,7 +227,8 @@ impl OpenReply {
     fn goes_on_in(&self, next: &Self) -> bool {
         let prompts = [self, next].map(|reply| reply.turn.billed.prompt());
         let is_same_prompt = prompts[0] == prompts[1] || prompts.contains(&0);
-        self.id == next.id && (is_same_prompt || !self.is_answered)
+        let is_same_request = self.request.is_some() && self.request == next.request;
+        self.id == next.id && (is_same_request || is_same_prompt || !self.is_answered)
     }
 
     /// The counts grow from row to row.

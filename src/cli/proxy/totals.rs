@@ -27,6 +27,8 @@ struct Sums {
     /// Those of them that went to a model, and their bodies.
     model_requests: u64,
     model_bytes: u64,
+    /// What a dry run would have saved.
+    unsaved_bytes: u64,
     failures: u64,
     saved_bytes: u64,
     cuts: u64,
@@ -98,6 +100,9 @@ impl Totals {
         if let Some(report) = ended.report.filter(|report| report.format.is_some()) {
             sums.model_requests += 1;
             sums.model_bytes += report.bytes_before as u64;
+            if report.dry_run {
+                sums.unsaved_bytes += (report.schemas.saved() + report.results.saved()) as u64;
+            }
         }
         sums.failures += u64::from(ended.fault.is_some());
         sums.saved_bytes +=
@@ -122,13 +127,17 @@ impl Totals {
     /// For the end of `run`. `None` if no request to a model came.
     pub fn summary(&self) -> Option<[String; 2]> {
         let sums = self.sums();
+        let (verb, bytes) = match sums.unsaved_bytes {
+            0 => ("Saved", sums.saved_bytes),
+            bytes => ("Would save", bytes),
+        };
         let saved = format!(
-            "requests to a model: {}, failed: {}. Saved {} of {} bytes, about {} tokens.",
+            "requests to a model: {}, failed: {}. {verb} {} of {} bytes, about {} tokens.",
             HumanCount(sums.model_requests),
             HumanCount(sums.failures),
-            HumanCount(sums.saved_bytes),
+            HumanCount(bytes),
             HumanCount(sums.model_bytes),
-            HumanCount(sums.saved_bytes / BYTES_PER_SAVED_TOKEN),
+            HumanCount(bytes / BYTES_PER_SAVED_TOKEN),
         );
         let trouble = format!(
             "cut or too long: {}, not judged: {}. Cache misses: {}, which lost {} tokens.",

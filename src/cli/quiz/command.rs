@@ -19,7 +19,7 @@ const PROGRESS_LINES: usize = 10;
 
 #[derive(Args)]
 pub struct Quiz {
-    /// A server that speaks Chat Completions, such as http://127.0.0.1:11434 or https://api.openai.com/v1
+    /// A server that speaks Chat Completions, such as http://127.0.0.1:11434 or `https://api.openai.com/v1`
     #[arg(long)]
     url: String,
     /// The model's name on that server
