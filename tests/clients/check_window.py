@@ -8,6 +8,7 @@ The Ollama is the one that .ci/run starts: the model `smol`, with a window of 51
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -107,6 +108,15 @@ class OllamaLog:
         return [int(size) for size in re.findall(r"Operation:commit .*? KvSize:(\d+)", text)]
 
 
+def unload(server: ollama.Client) -> None:
+    """Ollama answers before the model has gone, and the proxy would keep the window that it finds."""
+    server.generate("smol", keep_alive=0)
+    deadline = time.monotonic() + 60
+    while server.ps().models:
+        assert time.monotonic() < deadline, "the model stays loaded"
+        time.sleep(0.05)
+
+
 def main(program: str, upstream: str, log_path: str) -> None:
     server, log = ollama.Client(host=upstream), OllamaLog(log_path)
     server.create("smol-wide", from_="smol", parameters={"num_ctx": 2 * LARGEST})
@@ -121,7 +131,7 @@ def main(program: str, upstream: str, log_path: str) -> None:
         assert ask(url, "smol", conversation(turns), stream) == (expected[ask, turns], "smol"), (ask, turns, stream)
 
     for ask, stream in ROUTES:
-        server.generate("smol", keep_alive=0)
+        unload(server)
         with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _):
             for turns in sizes:
                 check(url, ask, turns, stream)
@@ -129,7 +139,7 @@ def main(program: str, upstream: str, log_path: str) -> None:
         loads = log.loads()
         assert loads == sorted(set(loads)) and len(loads) > 2, (ask, stream, loads)
 
-    server.generate("smol", keep_alive=0)
+    unload(server)
     with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _), ThreadPoolExecutor(8) as pool:
         jobs = [
             pool.submit(check, url, ask, sizes[n % len(sizes)], stream) for n, (ask, stream) in enumerate(ROUTES * 2)

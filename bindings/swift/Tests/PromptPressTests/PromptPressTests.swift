@@ -53,7 +53,7 @@ final class PromptPressTests: XCTestCase {
         XCTAssertEqual(Rewriter.safe.compact(Data([0xff, 32, 10])), Data([0xff, 32, 10]))
         XCTAssertThrowsError(try Rewriter(settings: #"{"x": 1}"#)) {
             XCTAssertEqual(($0 as? PromptPressError)?.kind, .invalidSettings)
-            XCTAssert("\($0)".hasPrefix("unknown key `x`"))
+            XCTAssert("\($0)".contains("unknown field `x`"))
         }
         XCTAssertThrowsError(try Rewriter.safe.minify(schema: "{,")) {
             XCTAssertEqual(($0 as? PromptPressError)?.kind, .invalidJSON)
