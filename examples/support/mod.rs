@@ -1,6 +1,5 @@
 //! A stand-in for a model server, so that the examples run with nothing installed.
 
-use axum::http::StatusCode;
 use axum::{Router, routing::get, routing::post};
 use serde_json::{Value, json};
 use tower::BoxError;
@@ -22,50 +21,64 @@ pub async fn url_and_model() -> Result<(String, String), BoxError> {
     }
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
     let url = format!("http://{}/v1/chat/completions", listener.local_addr()?);
-    let loaded = json!({"models": [{"model": "stand-in", "context_length": WINDOW}]});
+    let model =
+        json!({"name": "stand-in:latest", "digest": "0123456789ab", "context_length": WINDOW});
+    let models = json!({"models": [model]}).to_string();
     let routes = Router::new()
         .route("/v1/chat/completions", post(complete))
-        .route("/api/show", post(show))
-        .route("/api/ps", get(loaded.to_string()))
+        .route("/api/tags", get(models.clone()))
+        .route("/api/ps", get(models))
+        .route("/api/show", post(r#"{"model_info":{}}"#))
+        .route("/api/chat", post(render))
+        .route("/api/generate", post("{}"))
         .route("/api/create", post("{}"));
     tokio::spawn(axum::serve(listener, routes).into_future());
     Ok((url, "stand-in".to_owned()))
 }
 
-/// It has no derived models, and says so.
-async fn show(body: String) -> (StatusCode, &'static str) {
-    if body.contains(r#""stand-in""#) {
-        (StatusCode::OK, r#"{"model_info":{}}"#)
-    } else {
-        (StatusCode::NOT_FOUND, r#"{"error":"model not found"}"#)
-    }
+fn tokens_in(message: &Value) -> usize {
+    message.to_string().len() / 3
 }
 
-/// Does what Ollama does: drops the oldest messages until the rest fits, and answers 200.
+/// Does what Ollama does: drops the oldest messages until the rest fits. The newest comes first.
+fn kept_messages(request: &Value, window: usize) -> Vec<&Value> {
+    let mut tokens = 0;
+    let fits = |message: &&Value| {
+        tokens += tokens_in(message);
+        tokens <= window
+    };
+    let messages = request["messages"].as_array().into_iter().flatten();
+    messages.rev().take_while(fits).collect()
+}
+
+/// Shows what the model would be given, which is how promptpress learns whether a prompt fits.
+async fn render(body: String) -> String {
+    let request: Value = serde_json::from_str(&body).unwrap_or_default();
+    let window = request["options"]["num_ctx"].as_u64();
+    let kept = kept_messages(&request, window.map_or(WINDOW, |window| window as usize));
+    json!({"_debug_info": {"rendered_template": json!(kept).to_string()}}).to_string()
+}
+
+/// Answers 200, whatever was dropped.
 async fn complete(body: String) -> ([(&'static str, &'static str); 1], String) {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
     // A derived model's name ends with its window.
     let ending = request["model"]
         .as_str()
-        .and_then(|model| model.rsplit('-').next());
+        .and_then(|model| model.rsplit(':').next());
     let window = ending
         .and_then(|ending| ending.parse().ok())
         .unwrap_or(WINDOW);
-    let (mut tokens, mut reply) = (0, "I don't know.".to_owned());
-    for message in request["messages"].as_array().into_iter().flatten().rev() {
-        let size = message.to_string().len() / 3;
-        if tokens + size > window {
-            break;
-        }
-        tokens += size;
-        if let Some(fact) = message["content"]
-            .as_str()
-            .and_then(|text| text.strip_prefix("Remember: "))
-        {
-            reply = fact.to_owned();
-        }
-    }
-    let tokens = if tokens == 0 { window } else { tokens };
+    let kept = kept_messages(&request, window);
+    let mut texts = kept
+        .iter()
+        .filter_map(|message| message["content"].as_str());
+    let fact = texts.find_map(|text| text.strip_prefix("Remember: "));
+    let reply = fact.unwrap_or("I don't know.");
+    let tokens = match kept.into_iter().map(tokens_in).sum() {
+        0 => window,
+        tokens => tokens,
+    };
     let mut message = json!({"role": "assistant", "content": reply});
     if let Some(name) = request.pointer("/tools/0/function/name") {
         message["tool_calls"] = json!([{"id": "c1", "type": "function", "function": {"name": name, "arguments": "{}"}}]);
