@@ -72,6 +72,15 @@ need_agents() {
         npm install --silent --prefix "$cache/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5
 }
 
+# Sets $more_agents to the folders with the programs gemini and aider.
+need_more_agents() {
+    more_agents=("$cache/gemini/node_modules/.bin" "$cache/aider/bin")
+    [[ -x ${more_agents[0]}/gemini ]] || npm install --silent --prefix "$cache/gemini" @google/gemini-cli@0.72.0
+    [[ -x ${more_agents[1]}/aider ]] && return
+    python3 -m venv "$cache/aider"
+    "$cache/aider/bin/pip" install --quiet --disable-pip-version-check aider-chat==0.86.2
+}
+
 # Serves the model `smol` on loopback, with a window of 512 tokens, until the calling script ends.
 start_ollama() {
     need_python

@@ -114,7 +114,7 @@ pub fn usual_port(url: &Uri) -> u16 {
     }
 }
 
-fn is_loopback(server: &Uri) -> bool {
+pub fn is_loopback(server: &Uri) -> bool {
     let host = bare_host(server).to_ascii_lowercase();
     let is_own = |address: IpAddr| address.to_canonical().is_loopback() || address.is_unspecified();
     host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_own)

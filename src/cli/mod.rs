@@ -30,7 +30,7 @@ struct Cli {
 enum Command {
     /// Show where the bill goes and what to do about it, from agents' logs or recorded traffic
     Report(report::ReportCommand),
-    /// Run a command with proxies in front of its providers
+    /// Run a command with a proxy in front of each server that you name
     Run(proxy::Run),
     /// Compact one tool result
     Compact(filters::Compact),

@@ -1,8 +1,7 @@
-"""Runs Claude Code, Codex and opencode, and plays the model for them."""
+"""Runs Claude Code, Codex and opencode, and plays the model for them and for other clients."""
 
 import json
 import os
-import shlex
 import subprocess
 from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler
@@ -13,7 +12,7 @@ from uuid import uuid4
 Json = dict[str, Any]
 
 LAST_WORDS = "The stand-in is done."
-SHELL_TOOLS = ["Bash", "bash", "exec_command"]
+SHELL_TOOLS = ["Bash", "bash", "exec_command", "run_shell_command"]
 
 
 def arguments(tool: str, command: str) -> str:
@@ -58,16 +57,27 @@ def chat_events(tool: str | None, command: str, tokens: int) -> list[Json]:
     return [{"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 1}}]
 
 
+def gemini_events(tool: str | None, command: str, tokens: int) -> list[Json]:
+    part: Json = {"text": LAST_WORDS}
+    if tool:
+        part = {"functionCall": {"name": tool, "args": json.loads(arguments(tool, command))}}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
 class ScriptedModel(BaseHTTPRequestHandler):
     def body(self) -> bytes:
         return self.rfile.read(int(self.headers.get("content-length", 0)))
 
     def play(self, request: Json, command: str | None, tokens: int) -> None:
         """Has the agent run the command, or else ends the conversation."""
-        declared = [tool.get("function", tool).get("name") for tool in request.get("tools", [])]
+        tools = [one for tool in request.get("tools", []) for one in tool.get("functionDeclarations", [tool])]
+        declared = [tool.get("function", tool).get("name") for tool in tools]
         tool = next((name for name in declared if name in SHELL_TOOLS and command), None)
-        route = self.path.split("?")[0].split("/")[-1]
-        write = {"messages": anthropic_events, "responses": responses_events}.get(route, chat_events)
+        route = self.path.split("?")[0].split("/")[-1].split(":")[-1]
+        writers = {"messages": anthropic_events, "responses": responses_events, "streamGenerateContent": gemini_events}
+        write = writers.get(route, chat_events)
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
@@ -102,21 +112,6 @@ def run_agent(agent: Path, url: str, home: Path, fence: str, more: Sequence[str]
     proxies = {"HTTPS_PROXY": fence, "HTTP_PROXY": fence, "NO_PROXY": "127.0.0.1"}
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), **proxies, **settings}
     return run_until_done([str(agent), *flags, *more], home, environment)
-
-
-def run_wrapped_agent(wrapper: Sequence[str], agent: Path, stand_in: str, home: Path) -> str:
-    """The same under `promptpress run`, all of whose variables name the stand-in."""
-    flags, settings = invocation(agent.name, stand_in, home)
-    settings |= dict.fromkeys(["ANTHROPIC_BASE_URL", "OLLAMA_HOST", "GOOGLE_GEMINI_BASE_URL"], stand_in)
-    settings |= {"OPENAI_BASE_URL": f"{stand_in}/v1", "HTTPS_PROXY": stand_in, "HTTP_PROXY": stand_in}
-    command = [str(agent), *flags]
-    if agent.name == "codex":
-        words = shlex.join(command).replace(f"={stand_in}/v1", "=$OPENAI_BASE_URL")
-        command = ["sh", "-c", f"exec {words}"]
-    elif agent.name == "opencode":
-        file = home / "opencode.json"
-        file.write_text(file.read_text().replace(f"{stand_in}/v1", "{env:OPENAI_BASE_URL}"))
-    return run_until_done([*wrapper, *command], home, {"PATH": os.environ["PATH"], "HOME": str(home), **settings})
 
 
 def run_until_done(command: list[str], home: Path, environment: dict[str, str]) -> str:

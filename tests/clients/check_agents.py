@@ -1,19 +1,21 @@
-"""Runs Claude Code, Codex and opencode through the proxy and under `run`, as the docs say to, against a stand-in.
+"""Runs Claude Code, Codex and opencode through the proxy, as the docs say to, against a stand-in.
 
 The stand-in has each agent run one command, and checks that its result comes back rewritten.
 
 usage: check_agents.py PROMPTPRESS FOLDER     (the folder that has the agents' programs)
 """
 
+import contextlib
 import json
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import ClassVar
 
-from agents import ScriptedModel, run_agent, run_wrapped_agent
+from agents import ScriptedModel, run_agent
 from running import proxy
 
 # The layout of what any program prints is kept, unless it is a known client's answer.
@@ -44,26 +46,23 @@ def check(program: str, agent: Path, upstream: str) -> None:
     print(f"{agent.name}: {len(answered)} requests, {sum(' 426 ' in line for line in log)} WebSockets refused")
 
 
-def check_wrapped(program: str, agent: Path, upstream: str) -> None:
-    StandIn.requests.clear()
-    with tempfile.TemporaryDirectory() as home:
-        told = run_wrapped_agent([str(Path(program).resolve()), "run", *FLAGS, "--"], agent, upstream, Path(home))
-    assert any(json.dumps(REWRITTEN)[1:-1] in request for request in StandIn.requests), told
-    assert f"requests to a model: {len(StandIn.requests)}," in told, told
-    print(f"{agent.name} under run:", *(line for line in told.splitlines() if "promptpress:" in line), sep="\n  ")
-
-
-def main() -> None:
-    program, folder = sys.argv[1:]
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server, tempfile.TemporaryDirectory() as tools:
+@contextlib.contextmanager
+def serving(handler: type[StandIn]) -> Iterator[str]:
+    """Gives the stand-in's URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, tempfile.TemporaryDirectory() as tools:
         gh = Path(tools, "gh")
         gh.write_text(GH)
         gh.chmod(0o755)
         StandIn.shell_command = f"{gh} api user"
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+
+
+def main() -> None:
+    program, folder = sys.argv[1:]
+    with serving(StandIn) as upstream:
         for agent in ["claude", "codex", "opencode"]:
-            check(program, Path(folder, agent), f"http://127.0.0.1:{server.server_port}")
-            check_wrapped(program, Path(folder, agent), f"http://127.0.0.1:{server.server_port}")
+            check(program, Path(folder, agent), upstream)
 
 
 if __name__ == "__main__":

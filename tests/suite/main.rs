@@ -18,6 +18,8 @@ mod grow;
 mod guard;
 mod harm;
 mod inverse;
+#[cfg(all(unix, feature = "cli"))]
+mod job_control;
 mod keep_shape;
 mod layers;
 mod lean;

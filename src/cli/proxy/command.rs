@@ -4,7 +4,7 @@ use super::access::is_own;
 use super::flags::{ProxyFlags, seconds};
 use super::forward::Forwarder;
 use super::logging::{self, LogFormat};
-use super::serve;
+use super::serve::{self, LAST_WAIT};
 use super::signals::Signals;
 use crate::cli::client::server_url;
 use crate::cli::connect::{bare_host, usual_port};
@@ -16,9 +16,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
-
-/// How long the end waits for a rewrite that is still running.
-const LAST_WAIT: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Proxy {

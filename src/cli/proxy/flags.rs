@@ -71,6 +71,9 @@ pub struct ProxyFlags {
     rewriting: RewritingFlags,
     #[command(flatten)]
     detecting: DetectingFlags,
+    /// No flag: `run` sets it where it has chosen Codex's server.
+    #[arg(skip)]
+    guards_sign_in: bool,
 }
 
 /// What all the forwarders of one process use.
@@ -97,7 +100,19 @@ fn timeout(text: &str) -> Result<Duration> {
         .context("it must be over 0")
 }
 
+fn origin_of(url: &Uri) -> String {
+    let authority = url.authority().map_or("", |authority| authority.as_str());
+    format!("{}://{authority}", url.scheme_str().unwrap_or_default())
+}
+
 impl ProxyFlags {
+    /// Codex prefers a WebSocket, and compresses its requests when it is signed in.
+    pub fn adapt_to_codex(&mut self) {
+        self.refuse_websockets = true;
+        self.decode_zstd = true;
+        self.guards_sign_in = true;
+    }
+
     pub fn shared_parts(&self) -> Result<SharedParts> {
         Ok(SharedParts {
             settings: self.rewriting.settings()?,
@@ -131,6 +146,8 @@ impl ProxyFlags {
             ),
             hides_derived: may_be_ollama(&upstream, &settings) && !changes_nothing,
             guards_window: settings.grow_window.is_some() || settings.prevent_cut,
+            guards_sign_in: self.guards_sign_in,
+            origin: origin_of(&upstream).into(),
             upstream,
             settings,
             hosts: HostGuard::new(address, &self.allow_host),

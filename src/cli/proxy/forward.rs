@@ -9,9 +9,9 @@ use super::journal::LogEntry;
 use super::ollama;
 use super::record::ExchangeRecorder;
 use super::secrets;
+use super::sign_in;
 use super::stack::{HeldResponse, InMemory, Stack};
 use super::totals::Totals;
-use super::variables::upstream_path;
 use crate::cli::client::{AnyBody, whole_body};
 use crate::layer::OwnRefusal;
 use crate::settings::Settings;
@@ -32,6 +32,8 @@ const METRICS: &str = "/promptpress/metrics";
 
 pub struct Forwarder {
     pub upstream: Uri,
+    /// The upstream's scheme and host, by which the totals name it.
+    pub origin: Arc<str>,
     pub settings: Settings,
     pub stack: Stack,
     pub hosts: HostGuard,
@@ -40,6 +42,7 @@ pub struct Forwarder {
     pub totals: Arc<Totals>,
     pub body_timeout: Duration,
     pub guards_window: bool,
+    pub guards_sign_in: bool,
     pub changes_nothing: bool,
     pub hides_derived: bool,
     pub fails_on_cut: bool,
@@ -124,17 +127,23 @@ impl Forwarder {
         })?;
         *request.version_mut() = Version::HTTP_11;
         let is_models_path = self.settings.admit("POST", path, []).is_ok();
-        if self.refuses_websockets && is_models_path && asks_for_websocket(request.headers()) {
+        let is_websocket = asks_for_websocket(request.headers());
+        if self.refuses_websockets && is_models_path && is_websocket {
             return Err(Failure::new(
                 ErrorKind::UpgradeRequired,
                 "a WebSocket can't be rewritten; use HTTP",
             ));
         }
+        let is_post = request.method() == Method::POST;
+        entry.is_to_model = is_models_path && (is_post || is_websocket);
+        if self.guards_sign_in {
+            sign_in::check_destination(request.headers(), &self.upstream)?;
+        }
         let upgrade = end_hop(request.headers_mut()).then(|| hyper::upgrade::on(&mut request));
         // The client sets the upstream's `Host`, and the server here has met the expectation.
         request.headers_mut().remove(header::HOST);
         request.headers_mut().remove(header::EXPECT);
-        let claim = if is_models_path && request.method() == Method::POST {
+        let claim = if is_models_path && is_post {
             let claim = self.take_in(&mut request, path, entry).await?;
             if !self.changes_nothing {
                 // A secret that a compressed response repeats could not be taken out.
@@ -157,6 +166,7 @@ impl Forwarder {
         }
 
         let target = request.uri().clone();
+        entry.sent_to = Some(Arc::clone(&self.origin));
         let mut response = self
             .stack
             .clone()
@@ -259,6 +269,15 @@ impl Forwarder {
     }
 }
 
+/// The path on the upstream. Vercel's AI SDK, and so opencode, takes Anthropic's base URL to hold the version.
+fn upstream_path(upstream: &Uri, path: &str) -> String {
+    let prefix = upstream.path().trim_end_matches('/');
+    let lacks_version = upstream.host() == Some("api.anthropic.com")
+        && prefix.is_empty()
+        && path.starts_with("/messages");
+    [if lacks_version { "/v1" } else { prefix }, path].concat()
+}
+
 async fn tunnel(client: OnUpgrade, upstream: OnUpgrade, _stop: watch::Receiver<()>) {
     let outcome: anyhow::Result<_> = async {
         let (client, upstream) = tokio::try_join!(client, upstream)?;
@@ -270,5 +289,17 @@ async fn tunnel(client: OnUpgrade, upstream: OnUpgrade, _stop: watch::Receiver<(
     .await;
     if let Err(error) = outcome {
         tracing::warn!("an upgraded connection broke: {error:#}");
+    }
+}
+
+#[test]
+fn only_anthropics_own_server_gets_a_missing_version() {
+    for (upstream, path, expected) in [
+        ("https://api.anthropic.com", "/messages", "/v1/messages"),
+        ("https://api.anthropic.com", "/v1/messages", "/v1/messages"),
+        ("https://api.anthropic.com/v1/", "/messages", "/v1/messages"),
+        ("https://a.test", "/messages", "/messages"),
+    ] {
+        assert_eq!(upstream_path(&Uri::from_static(upstream), path), expected);
     }
 }

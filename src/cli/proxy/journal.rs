@@ -28,6 +28,9 @@ pub struct LogEntry {
     report: Option<Report>,
     verdict: Option<VerdictHandle>,
     is_complete: bool,
+    pub is_to_model: bool,
+    /// The upstream's origin, once the request is on its way there.
+    pub sent_to: Option<Arc<str>>,
     pub failure: Option<Failure>,
     pub draft: Option<RecordDraft>,
     /// The window may have been grown, so a recording must state it.
@@ -49,6 +52,8 @@ impl LogEntry {
             verdict: None,
             // A response to HEAD has no body, whatever it says.
             is_complete: request.method() == http::Method::HEAD,
+            is_to_model: false,
+            sent_to: None,
             failure: None,
             draft: None,
             guards_window: false,
@@ -132,6 +137,8 @@ impl Drop for LogEntry {
         };
         let status = self.status.map(|(status, _)| status.as_u16());
         self.totals.add(Ended {
+            is_to_model: self.is_to_model,
+            sent_to: self.sent_to.take(),
             status,
             until_response: self.status.map_or(Duration::ZERO, |(_, time)| time),
             report: self.report.as_ref(),

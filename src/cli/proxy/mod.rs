@@ -15,10 +15,10 @@ mod record;
 mod run;
 mod secrets;
 mod serve;
+mod sign_in;
 mod signals;
 mod stack;
 mod totals;
-mod variables;
 
 pub use command::Proxy;
 pub use run::Run;

@@ -15,6 +15,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio_io_timeout::TimeoutStream;
 
+/// How long the end of the process waits for work that is still running.
+pub const LAST_WAIT: Duration = Duration::from_millis(500);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// A client that closes its side this soon after its last byte may still wait for the answer.
 const HALF_CLOSE_TIME: Duration = Duration::from_millis(100);

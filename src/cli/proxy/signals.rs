@@ -10,25 +10,6 @@ pub enum ProcessSignal {
     HangUp,
 }
 
-impl ProcessSignal {
-    /// A process that has ended meanwhile needs none.
-    #[cfg(unix)]
-    pub fn send_to(self, process: u32) {
-        use rustix::process::{Pid, Signal, kill_process};
-        let signal = match self {
-            Self::Interrupt => Signal::INT,
-            Self::Terminate => Signal::TERM,
-            Self::HangUp => Signal::HUP,
-        };
-        if let Some(process) = i32::try_from(process).ok().and_then(Pid::from_raw) {
-            let _ = kill_process(process, signal);
-        }
-    }
-
-    #[cfg(not(unix))]
-    pub fn send_to(self, _process: u32) {}
-}
-
 #[cfg(unix)]
 pub struct Signals(Vec<(tokio::signal::unix::Signal, Option<ProcessSignal>)>);
 
@@ -53,14 +34,6 @@ impl Signals {
         ]))
     }
 
-    /// Also outlives Ctrl-\, which is for the child.
-    pub fn listen_beside_child() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut signals = Self::listen()?;
-        signals.0.push((signal(SignalKind::quit())?, None));
-        Ok(signals)
-    }
-
     pub async fn next(&mut self) -> ProcessSignal {
         use std::task::Poll;
         std::future::poll_fn(|cx| {
@@ -81,10 +54,6 @@ pub struct Signals;
 #[cfg(not(unix))]
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        Ok(Self)
-    }
-
-    pub fn listen_beside_child() -> io::Result<Self> {
         Ok(Self)
     }
 

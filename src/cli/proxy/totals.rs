@@ -1,12 +1,15 @@
 //! What the proxy has done so far: for Prometheus, and for its last line.
 
+use crate::base::reason::Reason;
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 use anyhow::Result;
+use http::StatusCode;
 use indicatif::HumanCount;
 use metrics::{counter, gauge, histogram};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// Counting tokens would cost more than all else that the proxy does. This errs low: docs/figures.md.
@@ -27,6 +30,8 @@ struct Sums {
     /// Those of them that went to a model, and their bodies.
     model_requests: u64,
     model_bytes: u64,
+    /// Those to a model that broke off, or got an error status.
+    model_failures: u64,
     /// What a dry run would have saved.
     unsaved_bytes: u64,
     failures: u64,
@@ -35,10 +40,22 @@ struct Sums {
     unjudged: u64,
     misses: u64,
     lost_tokens: u64,
+    /// By the server's origin.
+    servers: BTreeMap<Arc<str>, ServerSums>,
+}
+
+#[derive(Default)]
+struct ServerSums {
+    requests: u64,
+    /// Those of them that passed unread, by the reason.
+    unread: BTreeMap<&'static str, u64>,
 }
 
 /// One request, when it is over.
 pub struct Ended<'e> {
+    pub is_to_model: bool,
+    /// `None` if the proxy answered it itself.
+    pub sent_to: Option<Arc<str>>,
     /// `None` if the client left before there was one.
     pub status: Option<u16>,
     pub until_response: Duration,
@@ -46,6 +63,25 @@ pub struct Ended<'e> {
     pub verdict: Option<&'e Verdict>,
     /// Who is to blame for a failure.
     pub fault: Option<Blame>,
+}
+
+impl Ended<'_> {
+    fn has_failed(&self) -> bool {
+        let first_error = StatusCode::BAD_REQUEST.as_u16();
+        self.fault.is_some() || self.status.is_some_and(|status| status >= first_error)
+    }
+
+    /// Why what it carried went on unread, if it did.
+    fn unread_reason(&self) -> Option<&'static str> {
+        if self.status == Some(StatusCode::SWITCHING_PROTOCOLS.as_u16()) {
+            return Some("websocket");
+        }
+        match self.report?.skipped? {
+            // The first has nothing to read, and the second was read.
+            Reason::NotPost | Reason::BoundThinking => None,
+            reason => Some(reason.name()),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,8 +133,16 @@ impl Totals {
             .and_then(|verdict| verdict.cache.as_ref()?.lost);
         let mut sums = self.sums();
         sums.requests += 1;
+        if let Some(origin) = &ended.sent_to {
+            let server = sums.servers.entry(Arc::clone(origin)).or_default();
+            server.requests += 1;
+            if let Some(reason) = ended.unread_reason() {
+                *server.unread.entry(reason).or_default() += 1;
+            }
+        }
+        sums.model_requests += u64::from(ended.is_to_model);
+        sums.model_failures += u64::from(ended.is_to_model && ended.has_failed());
         if let Some(report) = ended.report.filter(|report| report.format.is_some()) {
-            sums.model_requests += 1;
             sums.model_bytes += report.bytes_before as u64;
             if report.dry_run {
                 sums.unsaved_bytes += (report.schemas.saved() + report.results.saved()) as u64;
@@ -124,6 +168,27 @@ impl Totals {
         self.metrics.render()
     }
 
+    /// For the end of `run`: a line for each server that requests were sent to.
+    pub fn lines_by_server(&self) -> Vec<String> {
+        let line = |(origin, server): (&Arc<str>, &ServerSums)| {
+            let unread = server.unread.iter();
+            let reasons: Vec<String> = unread
+                .map(|(reason, &count)| format!("{reason}: {}", HumanCount(count)))
+                .collect();
+            let reasons = if reasons.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", reasons.join(", "))
+            };
+            format!(
+                "requests to {origin}: {}, passed unread: {}{reasons}.",
+                HumanCount(server.requests),
+                HumanCount(server.unread.values().sum()),
+            )
+        };
+        self.sums().servers.iter().map(line).collect()
+    }
+
     /// For the end of `run`. `None` if no request to a model came.
     pub fn summary(&self) -> Option<[String; 2]> {
         let sums = self.sums();
@@ -134,7 +199,7 @@ impl Totals {
         let saved = format!(
             "requests to a model: {}, failed: {}. {verb} {} of {} bytes, about {} tokens.",
             HumanCount(sums.model_requests),
-            HumanCount(sums.failures),
+            HumanCount(sums.model_failures),
             HumanCount(bytes),
             HumanCount(sums.model_bytes),
             HumanCount(bytes / BYTES_PER_SAVED_TOKEN),
