@@ -33,7 +33,7 @@ named_enum! {
         Malformed = "malformed",
         /// The settings name this tool as one to leave alone.
         Excluded = "excluded",
-        /// The result's call reads or edits a file.
+        /// The result's call reads or edits a file, or asks for raw output.
         FileCall = "file_call",
         /// The result is what a program printed whose layout may be under test.
         ProgramOutput = "program_output",

@@ -1,7 +1,7 @@
 //! Takes one result through the table's stages.
 
 use super::context::ResultContext;
-use super::guard::{CallFacts, TextClass};
+use super::guard::{CallFacts, TextClass, WrapperKind};
 use super::noting;
 use super::rules::lifted_output;
 use super::settle::{Settled, settle};
@@ -124,8 +124,13 @@ fn compact_fields(json: &str, context: ResultContext) -> Option<String> {
     };
     let mut tape = Tape::default();
     let wrapper = tape.parse_frugally(json).ok()?;
+    let call = context.call.unwrap_or_default();
+    let class = TextClass::freest_for(context.call);
+    if !call.may_open(class, json, WrapperKind::of(wrapper)) {
+        return None;
+    }
     let mut splice = Splice::new(json);
-    for field in context.call.unwrap_or_default().result_fields(wrapper) {
+    for field in call.result_fields(wrapper) {
         if let Some(literal) = field.literal()
             && let Some(text) = literal.decode()
             && let Ok(Some(shorter)) = lay_out(&text, context)

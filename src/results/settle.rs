@@ -99,7 +99,8 @@ impl Round<'_> {
 
     fn if_allowed(&self, opened: Opened) -> Option<String> {
         let call = self.context.call.unwrap_or_default();
-        call.may_open(self.class, &opened).then_some(opened.text)
+        call.may_open(self.class, self.text, opened.wrapper)
+            .then_some(opened.text)
     }
 
     /// Only in free text may a wrapper follow other lines.

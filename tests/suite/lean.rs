@@ -83,6 +83,99 @@ fn a_file_leaves_a_wrapper_only_if_it_cannot_be_that_wrapper() {
 }
 
 #[test]
+fn some_lines_of_a_file_are_never_taken_for_a_wrapper() {
+    let diff = "--- a\n+++ b\n@@ -1 +1 @@\n-\"a\"\n+\"b\"\n";
+    let wrappers = [
+        json!("Say \"yes\" or no.\n").to_string(),
+        json!({"content": [{"type": "text", "text": diff}]}).to_string(),
+        json!({"output": diff, "exit_code": 0}).to_string(),
+        json!({"tool": "read", "result": {"text": "     1\ta\n     2\tb\n"}}).to_string(),
+        r#"{"content": [{"type": "text", "text": "one \"a\"\ntwo"#.to_owned(),
+    ];
+    let excerpts = [
+        ("bash", json!({"command": "sed -n 5,7p tests/test_a.py"})),
+        ("bash", json!({"command": "grep -rh exit_code tests"})),
+        ("bash", json!({"command": "git show HEAD:a.md | tail -1"})),
+        ("read_file", json!({"path": "a.py", "start_line": 5})),
+        ("read_file", json!({"path": "a.py", "lines": "5-7"})),
+        ("read_file", json!({"path": "a.py:5"})),
+        ("tail_file", json!({"path": "a.py"})),
+        ("find_symbol", json!({"path": "a.py", "name": "REPLY"})),
+        ("get_selection", json!({"file": "a.py"})),
+    ];
+    let whole = ("read_file", json!({"path": "a.py"}));
+    for profile in LEAN_PROFILES {
+        for keeps_shape in [false, true] {
+            let check = |(tool, arguments): &(&str, Value), text: &str| {
+                let settings = Settings::from(profile).keep_shape(keeps_shape);
+                let sent = compact(settings, tool, arguments.clone(), text);
+                assert_eq!(sent, text, "{tool} {arguments}");
+            };
+            for wrapper in &wrappers {
+                // A client may trim what a tool gives.
+                excerpts.iter().for_each(|call| check(call, wrapper));
+                for text in [format!("    {wrapper}"), format!("{wrapper}\n")] {
+                    let calls = excerpts.iter().chain([&whole]);
+                    calls.for_each(|call| check(call, &text));
+                }
+            }
+        }
+        let logged = "meta=None content=[TextContent(type='text', text='a', annotations=None)] isError=False";
+        assert_eq!(run(profile, "tail -1 mcp.log", logged), logged);
+    }
+}
+
+#[test]
+fn a_call_that_asks_for_raw_output_gets_it() {
+    let log = "\x1b[1m2026-05-04 harbour-worker-7f9c left on time\n".repeat(10);
+    let view = "     9\ta\n    10\tb\n";
+    let string = json!("a \"b\"\nc\n").to_string();
+    for (tool, arguments, text) in [
+        ("shell", json!({"command": "./entries.sh"}), &*log),
+        ("get_order", json!({"id": 7}), PRETTY),
+        ("Read", json!({"file_path": "a.py"}), view),
+        ("read_file", json!({"path": "a.py"}), &string),
+    ] {
+        let is_left = |key: &str, value: Value| {
+            let mut arguments = arguments.clone();
+            arguments[key] = value;
+            compact(Profile::Dense2, tool, arguments, text) == text
+        };
+        assert!(is_left("raw", json!(true)), "{tool}");
+        assert!(is_left("rawOutput", json!("true")), "{tool}");
+        assert!(is_left("verbatim", json!(1)), "{tool}");
+        assert!(is_left("options", json!({"format": "RAW"})), "{tool}");
+        assert!(!is_left("raw", json!(false)), "{tool}");
+    }
+    let answer = |command| run(Profile::Lean, command, PRETTY);
+    assert_eq!(answer("kubectl get pods --raw"), PRETTY);
+    assert_eq!(answer("curl --data-raw a https://a.test/b"), TIGHT);
+}
+
+#[test]
+fn an_editors_text_is_file_text() {
+    let text = "\x1b[1m{\n  \"a\": 1\n}\n";
+    for (tool, arguments) in [
+        ("get_selection", json!({})),
+        ("mcp__ide__getCurrentSelection", json!({})),
+        ("get_selected_text", json!({})),
+        ("mcp__clipboard__get", json!({})),
+        ("vim_buffer", json!({})),
+        ("nvim_get_lines", json!({"bufnr": 3})),
+        ("desktop", json!({"action": "read_clipboard"})),
+        ("bash", json!({"command": "pbpaste"})),
+        ("bash", json!({"command": "xclip -o"})),
+    ] {
+        for text in [text, PRETTY] {
+            let sent = compact(Profile::Dense2, tool, arguments.clone(), text);
+            assert_eq!(sent, text, "{tool}");
+        }
+    }
+    let arguments = json!({"option": "north"});
+    assert_eq!(compact(Profile::Lean, "select", arguments, PRETTY), TIGHT);
+}
+
+#[test]
 fn file_text_never_becomes_a_reference() {
     let file: String = (0..30)
         .map(|n| format!("limit_of_part_{n} = {n}\n"))

@@ -9,7 +9,7 @@ pub(super) enum Access {
     Run,
     /// It searches folders, so each line of its result starts with a path.
     Search,
-    /// It reads or edits a file.
+    /// It reads or edits a file or an editor's text, or asks for raw output.
     File,
 }
 
@@ -58,6 +58,8 @@ pub(crate) struct CallFacts {
     pub(super) numbering: Numbering,
     /// The result is what programs printed, so JSON in it is theirs unless it is plainly a client's.
     pub(super) is_printed: bool,
+    /// It gives a whole file: it says only which file, and nothing that may pick some lines of it.
+    pub(super) is_whole_file: bool,
 }
 
 impl CallFacts {

@@ -1,9 +1,9 @@
 //! Tells by its call that a result holds file text. In doubt it does: the loss is a few tokens.
 
 use super::access::{Access, CallFacts, NamedFiles, Numbering};
-use super::names::{FileName, file_name, is_raw_step, named_file};
-use super::tool::{PathUse, ToolKind};
-use super::words::is_shell_word;
+use super::names::{FileName, file_name, is_raw_step, named_file, without_folder};
+use super::tool::{PathUse, ToolKind, names_editor_text};
+use super::words::{is_editor_word, is_raw_word, is_shell_word};
 use super::{scripts, shell};
 use crate::base::chars::{identifier_words, lower_case};
 use crate::json::{Kind, Tape, Value, offset_in};
@@ -21,6 +21,8 @@ impl ToolKind {
         let mut judge = ArgumentJudge {
             tool: self,
             has_command: false,
+            may_pick_lines: false,
+            asks_for_raw: false,
             facts: CallFacts {
                 access: self.by_name,
                 is_printed: self.runs_commands || self.runs_programs,
@@ -40,6 +42,13 @@ impl ToolKind {
         if self.numbers_lines {
             facts.numbering = Numbering::Added;
         }
+        facts.is_whole_file =
+            judge.tool.reads_whole_files && !facts.is_printed && !judge.may_pick_lines;
+        if judge.asks_for_raw {
+            facts.access = Access::File;
+            facts.numbering = Numbering::Absent;
+            facts.is_whole_file = false;
+        }
         facts
     }
 }
@@ -51,12 +60,16 @@ enum Field {
     Command,
     /// Where a command runs, or a note for the user.
     Context,
-    /// It picks a program that is running already, or feeds one.
+    /// It picks or feeds a program that is running already, such as a shell or an editor.
     Running,
     /// It picks a page or a note.
     Document,
     /// The name of the tool that this one runs.
     Tool,
+    /// It says which repository, revision or server holds a file.
+    Origin,
+    /// A switch for raw output.
+    Raw,
     /// An id, which may look like anything.
     Id,
     Other,
@@ -65,10 +78,13 @@ enum Field {
 impl Field {
     fn of(key: &str) -> Self {
         let lower = lower_case(key);
-        let (mut before, mut last, mut has_file) = ("", "", false);
+        let (mut before, mut last) = ("", "");
+        let (mut has_file, mut has_raw, mut has_editor) = (false, false, false);
         for word in identifier_words(key) {
             (before, last) = (last, &lower[offset_in(key, word)..][..word.len()]);
             has_file |= last == "file";
+            has_raw |= is_raw_word(last);
+            has_editor |= is_editor_word(last);
         }
         match (before, last) {
             (_, "file" | "files" | "filename" | "filenames" | "filepath" | "path" | "paths") => {
@@ -81,6 +97,10 @@ impl Field {
                 Self::Context
             }
             _ if has_file => Self::Path,
+            _ if has_raw => Self::Raw,
+            _ if has_editor => Self::Running,
+            ("", "owner" | "repo" | "repository" | "ref" | "branch" | "sha" | "server")
+            | ("server", "name") => Self::Origin,
             ("is", "input") | ("process" | "cell", "id") => Self::Running,
             (owner, "id") if is_shell_word(owner) => Self::Running,
             (
@@ -98,6 +118,8 @@ impl Field {
 struct ArgumentJudge {
     tool: ToolKind,
     has_command: bool,
+    may_pick_lines: bool,
+    asks_for_raw: bool,
     facts: CallFacts,
 }
 
@@ -142,6 +164,8 @@ impl ArgumentJudge {
             }
             _ if matches!(value.raw(), "null" | "false" | r#""false""# | r#""""#) => {}
             _ => {
+                self.may_pick_lines |= picks_lines(value, field);
+                self.asks_for_raw |= asks_for_raw(value, field);
                 self.raise(|| match field {
                     Field::Running => Access::File,
                     Field::Document => Access::Document,
@@ -161,8 +185,11 @@ impl ArgumentJudge {
             runs_commands,
             ..
         } = self.tool;
-        if matches!(field, Field::Path | Field::Other) && !text.contains('\n') {
+        if matches!(field, Field::Path | Field::Origin | Field::Other) && !text.contains('\n') {
             self.note_file(text);
+        }
+        if !runs_commands && is_editor_action(text) {
+            self.raise(|| Access::File);
         }
         match field {
             Field::Path => self.raise(|| path_access(text, path_use, searches)),
@@ -212,7 +239,11 @@ impl ArgumentJudge {
         );
         self.has_command |= !is_key;
         self.facts.is_printed |= !is_key;
-        shell::words(line).for_each(|word| self.note_file(word));
+        self.may_pick_lines = true;
+        for word in shell::words(line) {
+            self.note_file(word);
+            self.asks_for_raw |= matches!(word, "--raw" | "--raw-output");
+        }
         let access = shell::command_access(line);
         if access == Access::File {
             self.note_numbering(shell::numbering(line));
@@ -227,6 +258,7 @@ impl ArgumentJudge {
             return self.command(code);
         };
         self.has_command = true;
+        self.may_pick_lines = true;
         self.facts.is_printed = false;
         for (name, arguments) in calls {
             let inner = ToolKind::of(name).judge(arguments, &mut Tape::default());
@@ -238,6 +270,38 @@ impl ArgumentJudge {
             self.raise(|| inner.access);
         }
     }
+}
+
+/// Any argument may, unless it only says which file is meant.
+fn picks_lines(value: Value, field: Field) -> bool {
+    match field {
+        // As in `app.py:5` and `app.py#L5`.
+        Field::Path => !value
+            .literal()
+            .is_some_and(|path| !without_folder(path.0).contains([':', '#'])),
+        Field::Origin | Field::Context | Field::Tool => false,
+        _ => true,
+    }
+}
+
+/// As `"raw": true` and `"format": "raw"` do.
+fn asks_for_raw(value: Value, field: Field) -> bool {
+    const LONGEST_RAW_WORD: usize = "uncompressed".len();
+    let text = value.raw().trim_matches('"');
+    match field {
+        Field::Raw => text == "1" || text.eq_ignore_ascii_case("true"),
+        _ => text.len() <= LONGEST_RAW_WORD && is_raw_word(&lower_case(text)),
+    }
+}
+
+/// Such as `get_selection` or `clipboard`, for a tool that does one of several things.
+fn is_editor_action(text: &str) -> bool {
+    const LONGEST_ACTION: usize = 32;
+    let is_name = || {
+        text.bytes()
+            .all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-'))
+    };
+    text.len() <= LONGEST_ACTION && is_name() && names_editor_text(text)
 }
 
 fn is_in_action(byte: u8) -> bool {

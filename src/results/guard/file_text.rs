@@ -18,15 +18,6 @@ const HEADS: [RangeInclusive<u8>; 5] = [
     b'd'..=b'd',
 ];
 
-pub(super) fn looks_like_file_text(text: &str) -> bool {
-    has_file_lines(text, |_| false)
-}
-
-/// The same, but a few numbered lines that are guarded one by one don't make the whole a file's.
-pub(super) fn is_file_text_throughout(text: &str) -> bool {
-    has_file_lines(text, is_numbered_line)
-}
-
 /// Whether the first line, or the one after a heading, has a number and a sign that sets it off.
 pub(super) fn starts_as_view(text: &str) -> bool {
     let mut lines = scan::lines(text).filter(|line| !line.is_empty()).take(2);
@@ -49,7 +40,8 @@ pub(crate) fn is_laid_out_as_source(text: &str) -> bool {
     source_lines * LINES_PER_SOURCE_LINE >= lines
 }
 
-fn has_file_lines(text: &str, is_guarded_alone: impl Fn(&str) -> bool) -> bool {
+/// A few numbered lines that are guarded one by one don't make the whole a file's.
+pub(super) fn is_file_text_throughout(text: &str) -> bool {
     let bytes = text.as_bytes();
     let line_start = |at: usize| {
         bytes[..at]
@@ -72,7 +64,7 @@ fn has_file_lines(text: &str, is_guarded_alone: impl Fn(&str) -> bool) -> bool {
             let counts_on =
                 numbered.is_some_and(|(next, before)| next == start && number == before + 1);
             if is_certain
-                || (counts_on && !(is_guarded_alone(previous()) && is_guarded_alone(line)))
+                || (counts_on && !(is_numbered_line(previous()) && is_numbered_line(line)))
             {
                 return true;
             }

@@ -105,6 +105,11 @@ pub(super) fn is_reader(program: &str) -> bool {
                 | "pygmentize"
                 | "xmllint"
                 | "crontab"
+                | "pbpaste"
+                | "wl-paste"
+                | "xclip"
+                | "xsel"
+                | "get-clipboard"
         )
 }
 

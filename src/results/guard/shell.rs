@@ -368,6 +368,15 @@ impl SimpleCommand<'_> {
         let is_recursive = |word: &str| {
             word.starts_with('-') && word.contains(['r', 'R']) && !word.starts_with("--")
         };
+        let hides_paths = |word: &str| match word.strip_prefix('-') {
+            Some(long) if long.starts_with('-') => long == "-no-filename",
+            Some(short) if self.program == "rg" => short.contains('I'),
+            Some(short) => short.contains('h') && self.program.ends_with("grep"),
+            None => false,
+        };
+        if words(self.operands).any(hides_paths) {
+            return Access::File;
+        }
         let has_many_files = !self.program.ends_with("grep")
             || words(self.operands).any(is_recursive)
             || self.names(FileName::Pattern);

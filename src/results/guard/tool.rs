@@ -14,6 +14,8 @@ pub(crate) struct ToolKind {
     pub(super) runs_programs: bool,
     /// It is known to put numbers before the lines of a file.
     pub(super) numbers_lines: bool,
+    /// Given only a path, it gives all of that file. `tail_file` and `get_selection` don't.
+    pub(super) reads_whole_files: bool,
 }
 
 /// What a tool does with a path that it is given.
@@ -51,8 +53,14 @@ impl ToolKind {
             runs_commands: has(is_shell_word),
             runs_programs,
             numbers_lines: name == "Read" || name.starts_with("str_replace"),
+            reads_whole_files: words.iter().all(|word| is_whole_file_word(word)),
         };
-        kind.by_name = kind.access_by(&words);
+        // The server's name counts here, as in `mcp__clipboard__get`.
+        kind.by_name = if names_editor_text(full_name) {
+            Access::File
+        } else {
+            kind.access_by(&words)
+        };
         kind
     }
 
@@ -92,6 +100,10 @@ impl ToolKind {
             Access::None
         }
     }
+}
+
+pub(super) fn names_editor_text(name: &str) -> bool {
+    identifier_words(name).any(|word| is_editor_word(&lower_case(word)))
 }
 
 impl PathUse {

@@ -7,6 +7,28 @@ pub(super) fn is_file_word(word: &str) -> bool {
     ) || (word.as_bytes().windows(4).any(|four| four == b"file") && !word.contains("profile"))
 }
 
+/// The words in the name of a tool that does no more than give a file.
+pub(super) fn is_whole_file_word(word: &str) -> bool {
+    is_server_prefix(word)
+        || matches!(
+            singular(word),
+            "read" | "view" | "open" | "show" | "get" | "cat" | "file" | "text" | "content"
+        )
+}
+
+/// Words for text that an editor holds. It comes from a file, or goes into one.
+pub(super) fn is_editor_word(word: &str) -> bool {
+    matches!(
+        singular(word),
+        "selection" | "selected" | "clipboard" | "pasteboard" | "buffer" | "bufnr"
+    )
+}
+
+/// Words by which a call asks for its result as it is.
+pub(super) fn is_raw_word(word: &str) -> bool {
+    matches!(word, "raw" | "verbatim" | "uncompressed")
+}
+
 pub(super) fn is_verb(word: &str) -> bool {
     matches!(
         word,
@@ -33,7 +55,6 @@ pub(super) fn is_text_word(word: &str) -> bool {
     matches!(
         word.strip_suffix('s').unwrap_or(word),
         "apply"
-            | "buffer"
             | "chunk"
             | "code"
             | "config"

@@ -2,7 +2,6 @@
 
 use super::access::{CallFacts, NamedFiles};
 use super::class::TextClass;
-use super::file_text::looks_like_file_text;
 use crate::json::{Kind, Value};
 
 /// The keys under which clients put a tool's text.
@@ -35,7 +34,7 @@ pub(crate) enum WrapperKind {
     Bare,
     /// It is an MCP envelope, states an exit code, or names the tool beside its result.
     Client,
-    /// It is an envelope as Python prints it, which no file is.
+    /// It is an envelope as Python prints it, which only a log holds too.
     Printed,
 }
 
@@ -96,17 +95,22 @@ impl CallFacts {
             .filter(|field| field.kind() == Kind::String)
     }
 
-    /// Whether the wrapper may go, since it can't be the file, or what the program printed.
-    pub fn may_open(self, class: TextClass, opened: &Opened) -> bool {
-        match (opened.wrapper, class) {
-            (WrapperKind::Printed, _) => true,
-            (WrapperKind::Record | WrapperKind::Bare, _) if self.is_printed => false,
-            (_, TextClass::View | TextClass::File) => match self.named {
-                NamedFiles::None => looks_like_file_text(&opened.text),
-                NamedFiles::Source | NamedFiles::Table => true,
-                NamedFiles::Data => false,
-            },
-            _ => true,
+    /// Whether the wrapper of `result` may go, since it can't be the file, or what the program printed.
+    pub fn may_open(self, class: TextClass, result: &str, wrapper: WrapperKind) -> bool {
+        // Files and programs indent their lines and end them. A client writes nothing around its wrapper.
+        let has_margin = result.trim_ascii().len() < result.len();
+        match (class, wrapper) {
+            (_, WrapperKind::Record | WrapperKind::Bare) if self.is_printed => false,
+            (TextClass::Free | TextClass::Record | TextClass::Declared | TextClass::Page, _) => {
+                true
+            }
+            _ if has_margin => false,
+            (TextClass::Output | TextClass::Matches, _) => true,
+            (TextClass::View | TextClass::File, WrapperKind::Printed) => !self.is_printed,
+            // Some lines of any file may be JSON, but a whole file of source code is not.
+            (TextClass::View | TextClass::File, _) => {
+                self.is_whole_file && matches!(self.named, NamedFiles::Source | NamedFiles::Table)
+            }
         }
     }
 }

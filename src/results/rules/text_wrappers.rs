@@ -13,7 +13,7 @@ const JSON_STARTS: [&str; 2] = [
     r#"{"_meta":null,"content":[{"type":"text","text":"#,
 ];
 
-/// Whether the result starts as an envelope that Python has printed, which no file does.
+/// Whether the result starts as an envelope that Python has printed.
 fn is_printed_envelope(result: &str) -> bool {
     result.starts_with(PYTHON_START)
 }
