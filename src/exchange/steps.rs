@@ -7,7 +7,7 @@ use crate::base::reason::Reason;
 use crate::observe::cut::Outcome;
 use crate::response::{Ending, Rejection, ResponseHead, ResponseScanner};
 use crate::rewrite::{AmendedSizes, Report, Resend, Rewritten};
-use crate::wire::{ErrorKind, FieldEdits, OwnResponse, Route, ServerKind};
+use crate::wire::{ErrorKind, FieldEdits, Marker, OwnResponse, Route, ServerKind};
 use bytes::Bytes;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -188,6 +188,11 @@ impl Exchange {
         self.watch.as_ref().map_or(0, |watch| watch.markers.len())
     }
 
+    fn has_made_blocks(&self) -> bool {
+        let mut markers = self.watch.iter().flat_map(|watch| &watch.markers);
+        markers.any(Marker::makes_block)
+    }
+
     /// What was done to the body that was sent last.
     pub fn report(&self) -> Option<Report> {
         let mut report = self.report.clone()?;
@@ -357,20 +362,21 @@ impl Exchange {
     }
 
     fn reason_to_resend(&self, head: &ResponseHead, body: &[u8]) -> Option<Resend> {
-        const MALFORMED: [u16; 2] = [400, 422];
-        if !self.may_resend || head.is_success() {
+        /// Its words may advise caching.
+        const RATE_LIMITED: u16 = 429;
+        if !self.may_resend || head.is_success() || head.status == RATE_LIMITED {
             return None;
         }
         let mut scanner = ResponseScanner::new(Some(&self.route()?.api().response));
         scanner.begin(head);
         match scanner.feed(body).unwrap_or_else(|| scanner.end()) {
             Ending::Rejected(Rejection::BoundElsewhere) => Some(Resend::BoundThinking),
-            _ if self.markers() == 0 => None,
-            Ending::Rejected(Rejection::OfCache) => Some(Resend::MarkersRefused),
-            // A gateway may only say that it wants a string.
-            Ending::Unknown(_) => MALFORMED
-                .contains(&head.status)
-                .then_some(Resend::MarkersRefused),
+            Ending::Rejected(Rejection::OfCache) if self.markers() > 0 => {
+                Some(Resend::MarkersRefused)
+            }
+            Ending::Rejected(Rejection::OfBlocks) if self.has_made_blocks() => {
+                Some(Resend::MarkersRefused)
+            }
             _ => None,
         }
     }

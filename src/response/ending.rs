@@ -20,8 +20,10 @@ pub(crate) enum Ending {
 pub(crate) enum Rejection {
     /// Signed thinking was made under another prefix.
     BoundElsewhere,
-    /// It speaks of the cache.
+    /// It speaks of markers or of caching.
     OfCache,
+    /// It wants a string where the request has blocks, as a marker needs them.
+    OfBlocks,
 }
 
 /// What a response says of its prompt.

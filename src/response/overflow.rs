@@ -52,7 +52,30 @@ const OTHER_LIMITS: &[&str] = &["rate limit", "per min", "quota", "deadline"];
 /// Qwen's template says this when the server has dropped the user's message.
 const NO_USER_MESSAGE: &str = "no user query found";
 const BOUND_ELSEWHERE: &str = "bound to a different conversation";
-const CACHE_WORDS: [&str; 3] = ["cache_control", "cachepoint", "prompt caching"];
+/// "cache" alone is not enough: a proxy's error page and a full KV cache speak of one too.
+const MARKER_WORDS: &[&str] = &[
+    "cache_control",
+    "cachecontrol",
+    "cache control",
+    "cache_point",
+    "cachepoint",
+    "cache point",
+    "cache breakpoint",
+    "cache marker",
+    "prompt cache",
+    "to cache",
+    "caching",
+];
+/// With one of the fields below, these refuse a list of blocks in a string's place.
+const STRING_WANTED: &[&str] = &[
+    "be a string",
+    "be string",
+    "valid string",
+    "expected a string",
+    "expected string",
+    "type string",
+];
+const FIELDS_OF_BLOCKS: &[&str] = &["content", "system"];
 
 /// The words before and after the prompt's size. The first pair that fits counts.
 const AROUND_PROMPT: &[(&str, &str)] = &[
@@ -126,8 +149,10 @@ pub(crate) fn classify(error: &str) -> Ending {
             Ending::NoUserMessage
         } else if error.contains(BOUND_ELSEWHERE) {
             Ending::Rejected(Rejection::BoundElsewhere)
-        } else if has(&CACHE_WORDS) {
+        } else if has(MARKER_WORDS) {
             Ending::Rejected(Rejection::OfCache)
+        } else if has(STRING_WANTED) && has(FIELDS_OF_BLOCKS) {
+            Ending::Rejected(Rejection::OfBlocks)
         } else {
             Ending::Unknown(Doubt::ServerError)
         };

@@ -127,6 +127,11 @@ fn has_words(text: Value) -> bool {
 }
 
 impl Marker {
+    /// Whether it turns the client's string into a list of blocks.
+    pub fn makes_block(&self) -> bool {
+        matches!(self.form, MarkerForm::Block)
+    }
+
     pub fn write(&self, body: &str, splice: &mut Splice) {
         let (part, Range { start, end }) = (&body[self.span.clone()], self.span.clone());
         match self.form {

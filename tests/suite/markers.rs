@@ -9,6 +9,7 @@ use http_body_util::BodyExt;
 use promptpress::cut::Detector;
 use promptpress::{MinifySchemasLayer, PromptPressLayer, Reason, Report, Resend, Settings};
 use serde_json::{Value, json};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use tower::{Layer, ServiceExt};
 
 const MESSAGES: &str = "/v1/messages";
@@ -389,6 +390,44 @@ async fn a_request_that_is_refused_with_our_markers_goes_without_them() {
         (status, report.markers_added, server.all().len()),
         (400, 2, 1)
     );
+}
+
+#[tokio::test]
+async fn only_a_refusal_that_speaks_of_markers_switches_them_off() {
+    for (status, error, is_of_markers) in [
+        (400, "cache_control: Extra inputs are not permitted", true),
+        (400, "Cache point cannot follow a reasoning block", true),
+        (403, "Your request did not allow prompt caching", true),
+        (422, "system: Input should be a valid string", true),
+        (400, "Output blocked by content filtering policy", false),
+        (422, "temperature: must be at most 1", false),
+        (400, "user_id must be a string", false),
+        (429, "Too many tokens a minute; try prompt caching", false),
+        (500, "the KV cache is full", false),
+    ] {
+        let has_refused = AtomicBool::new(false);
+        let server = Server::start(move |_| match has_refused.swap(true, Relaxed) {
+            false => Response::builder()
+                .status(status)
+                .body(full(json!({"error": {"message": error}}).to_string()))
+                .unwrap(),
+            true => Response::new(full(r#"{"usage":{"input_tokens":900}}"#)),
+        })
+        .await;
+        let layer = PromptPressLayer::with_settings(Settings::new().mark_cache(true));
+        let (first_status, _) = post!(layer, server, talk("Help.", &turns("a", 1)));
+        let calls = server.all().len();
+        let (_, next) = post!(layer, server, talk("Help.", &turns("a", 2)));
+        let expected = match is_of_markers {
+            true => (200, 2, false),
+            false => (status, 1, true),
+        };
+        assert_eq!(
+            (first_status, calls, next.markers_added > 0),
+            expected,
+            "{error}"
+        );
+    }
 }
 
 #[tokio::test]
