@@ -15,7 +15,7 @@ named_enum! {
         UnreadResponse = "unread_response",
         /// The request is too large, compressed or not JSON.
         UnreadRequest = "unread_request",
-        /// The server is one that cuts, and nothing shows that it has not.
+        /// The server is one that cuts, or the reply may have overrun the window, and nothing settles it.
         Unproven = "unproven",
         /// The request lets the server drop or re-render the prompt.
         NoBound = "no_bound",

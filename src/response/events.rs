@@ -122,6 +122,7 @@ impl Events {
         // Gateways leave the cache's tokens out of the input's count, or have them in it once or twice.
         let has_sum = self.api.size_parts.len() > 1;
         let least = match input.checked_sub(in_cache) {
+            _ if self.counts.timed_size == Some(processed) => processed,
             None => processed,
             Some(rest) if !has_sum && rest >= in_cache => rest,
             Some(_) => input,

@@ -4,6 +4,7 @@ use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, DAY, Section, is_claude};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
+use super::reply::count;
 use super::server::Server;
 use crate::json::Value;
 use serde_json::json;
@@ -147,6 +148,9 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 /// The fields that gateways and servers such as OpenRouter and vLLM add to each API that they offer.
 pub(super) fn gateway_field(key: &str, value: Value, out: &mut Out) {
     match key {
+        "n" | "n_cmpl" | "best_of" if count(value) > Some(1) => {
+            out.feature(Feature::SeveralReplies)
+        }
         "truncate_prompt_tokens" | "transforms" if value.is_set() => {
             out.feature(Feature::Unbounded)
         }

@@ -122,6 +122,8 @@ pub(crate) enum Feature {
     ResultForCode,
     /// The reply must have a format.
     FormattedReply,
+    /// It asks for several replies. Each has a window of its own, and the usage is their sum.
+    SeveralReplies,
     /// The model is told to think.
     Thinks,
     /// The server may drop or re-render any part of the prompt.

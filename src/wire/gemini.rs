@@ -4,6 +4,7 @@ use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
 use super::caching::{CacheApi, DAY, Section};
 use super::errors::{ErrorApi, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role};
+use super::reply::count;
 use super::server::Server;
 use crate::json::{self, Kind, Scalar, Value};
 use serde_json::json;
@@ -122,6 +123,9 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 .each_part(|part| out.system(part));
         }
         "generationConfig" | "generation_config" => {
+            if count(either(value, "candidateCount", "candidate_count")) > Some(1) {
+                out.feature(Feature::SeveralReplies);
+            }
             for (key, value) in value
                 .members()
                 .filter(|(key, _)| !SAMPLING.contains(&key.0))

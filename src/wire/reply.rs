@@ -49,6 +49,8 @@ pub(crate) struct StatedCounts {
     pub written: Option<u64>,
     pub written_for_an_hour: Option<u64>,
     pub reply: Option<u64>,
+    /// The prompt's size as llama.cpp's `timings` give it: the tokens that it read, and those from its cache.
+    pub timed_size: Option<u64>,
 }
 
 impl StatedCounts {
@@ -62,6 +64,7 @@ impl StatedCounts {
             written: self.written.or(earlier.written),
             written_for_an_hour: self.written_for_an_hour.or(earlier.written_for_an_hour),
             reply: self.reply.or(earlier.reply),
+            timed_size: self.timed_size.or(earlier.timed_size),
         }
     }
 }
@@ -116,8 +119,11 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
         for (part, path) in size_parts.iter_mut().zip(self.api.size_parts) {
             *part = count(follow(usage, path));
         }
+        let timings = self.members.get("timings");
+        let [read, from_cache] = timings.fields(["prompt_n", "cache_n"]).map(count);
         StatedCounts {
             size_parts,
+            timed_size: read.zip(from_cache).map(|(read, cached)| read + cached),
             cached: self.api.cached.iter().find_map(stated),
             written: self.api.written.iter().find_map(stated),
             written_for_an_hour: count(follow(

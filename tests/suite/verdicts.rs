@@ -494,6 +494,56 @@ fn on_ollama_clear_needs_evidence_and_the_reply_needs_room() {
 }
 
 #[test]
+fn a_reply_that_overruns_a_stated_window_is_a_cut_on_any_server() {
+    let judge = |path: &str, body: &Value, response: Value| {
+        let detector = Detector::new(Settings::new().window(256));
+        let (body, response) = (body.to_string(), response.to_string());
+        let verdict = exchange(&detector, path, &body, 200, &[], response.as_bytes());
+        (verdict.outcome.name(), verdict.outcome.reason())
+    };
+    let usage = |reply: u64| {
+        let counts = json!({"prompt_tokens": 200, "completion_tokens": reply, "input_tokens": 200, "output_tokens": reply});
+        json!({"usage": counts, "usageMetadata": {"promptTokenCount": 200, "candidatesTokenCount": reply}})
+    };
+    const GEMINI: &str = "/v1beta/models/m:generateContent";
+    const COMPLETIONS: &str = "/v1/completions";
+    let (cut, clear) = (("cut", Some("reply")), ("clear", None));
+    let chat = json!({"messages": [says("user", 9)]});
+    let contents = json!([{"role": "user", "parts": [{"text": "Hi"}]}]);
+    for (path, body) in [
+        (CHAT, &chat),
+        ("/v1/messages", &chat),
+        ("/v1/responses", &json!({"input": "Hi"})),
+        (COMPLETIONS, &json!({"prompt": "Hi"})),
+        (GEMINI, &json!({"contents": contents})),
+    ] {
+        assert_eq!(judge(path, body, usage(56)), clear, "{path}");
+        assert_eq!(judge(path, body, usage(57)), cut, "{path}");
+    }
+    // Each of several replies has the window to itself.
+    for (path, body) in [
+        (CHAT, json!({"n": 3, "messages": [says("user", 9)]})),
+        (COMPLETIONS, json!({"n": 3, "prompt": "Hi"})),
+        (COMPLETIONS, json!({"prompt": ["Hi", "Ho"]})),
+        (
+            GEMINI,
+            json!({"contents": contents, "generationConfig": {"candidateCount": 3}}),
+        ),
+    ] {
+        assert_eq!(judge(path, &body, usage(150)), clear, "{body}");
+    }
+    // A gateway may have counted the cached tokens twice. llama.cpp's timings show that it has not.
+    let mut cached = usage(57);
+    cached["usage"]["prompt_tokens_details"] = json!({"cached_tokens": 80});
+    assert_eq!(
+        judge(CHAT, &chat, cached.clone()),
+        ("unknown", Some("unproven"))
+    );
+    cached["timings"] = json!({"cache_n": 80, "prompt_n": 120});
+    assert_eq!(judge(CHAT, &chat, cached), cut);
+}
+
+#[test]
 fn a_cut_holds_under_every_reading_of_the_usage() {
     let turns = |usages: &[Value]| {
         let (detector, mut messages) = (Detector::default(), vec![says("user", 900)]);

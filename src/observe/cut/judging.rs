@@ -104,7 +104,11 @@ impl CutJudge {
                     stated: usage.processed,
                     least: usage.least,
                     most: usage.most,
-                    reply: None,
+                    reply: if shape.sums_replies {
+                        None
+                    } else {
+                        usage.reply
+                    },
                 },
                 usage.served,
             )

@@ -238,10 +238,10 @@ pub(super) fn decide(
         && (!windows.is_ollama
             || stated.fits
             || evidence::is_whole(shape, step, processed, windows.suspects(processed)));
-    let is_pushed_out = count
-        .reply
-        .zip(windows.known)
-        .is_some_and(|(reply, window)| processed <= window && processed + reply > window);
+    let reply_overruns = |prompt: u64| {
+        let sizes = count.reply.zip(windows.known);
+        sizes.is_some_and(|(reply, window)| processed <= window && prompt + reply > window)
+    };
     let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
     let lesson = Lesson {
         tokens: Some(if verdict.is_cut() {
@@ -267,9 +267,9 @@ pub(super) fn decide(
             shown
         },
     };
-    if is_pushed_out && !verdict.is_cut() {
+    if reply_overruns(count.least) && !verdict.is_cut() {
         (verdict.outcome, verdict.omitted) = (Outcome::Cut(Bound::Reply), None);
-    } else if was_clear && !is_proven {
+    } else if was_clear && (!is_proven || reply_overruns(processed)) {
         verdict.outcome = Outcome::Unknown(Doubt::Unproven);
     }
     (verdict, lesson)

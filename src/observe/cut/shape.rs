@@ -91,6 +91,8 @@ pub struct Shape {
     /// Ollama makes two passes for a reply with a format, if the model thinks.
     pub(crate) has_format: bool,
     pub(super) thinks: bool,
+    /// The reply's count may be the sum of several replies or passes, which share no window.
+    pub(super) sums_replies: bool,
     pub(super) is_bounded: bool,
     /// Whether its count is comparable with another request's.
     pub(super) anchors: bool,

@@ -367,6 +367,7 @@ impl ShapeReader {
         } else {
             0
         };
+        let has_several_prompts = route.purpose == Purpose::Complete && self.total.messages > 1;
         Ok(Shape {
             format: route.format(),
             model_key,
@@ -383,6 +384,9 @@ impl ShapeReader {
             clears_reasoning: self.has(Feature::ClearsReasoning),
             has_format: self.has(Feature::FormattedReply),
             thinks: self.has(Feature::Thinks),
+            sums_replies: has_several_prompts
+                || self.has(Feature::SeveralReplies)
+                || self.has(Feature::ServerTools),
             window: self.window,
             is_bounded: !self.has(Feature::Unbounded),
             anchors: !is_embedding && !WITHOUT_ANCHOR.iter().any(|&feature| self.has(feature)),
