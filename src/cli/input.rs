@@ -1,5 +1,6 @@
 //! Reading files as people save them.
 
+use crate::cli::messages::one_line;
 use anyhow::{Context, Result, anyhow};
 use encoding_rs::{Encoding, UTF_8};
 use std::borrow::Cow;
@@ -10,11 +11,12 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// As messages and reports show it.
 pub fn name(path: &Path) -> String {
     if is_standard_input(path) {
         "standard input".to_owned()
     } else {
-        path.display().to_string()
+        one_line(&path.to_string_lossy())
     }
 }
 

@@ -180,6 +180,149 @@ fn codexs_forks_count_what_is_their_own_in_any_order() {
 }
 
 #[test]
+fn a_fork_of_a_fork_counts_once_in_any_order() {
+    let family = [
+        rollout("p", None, &[1, 2]),
+        rollout("f", Some("p"), &[1, 2, 3]),
+        rollout("g", Some("f"), &[1, 2, 3, 4]),
+    ];
+    let sibling = rollout("s", Some("p"), &[1, 2, 3]);
+    for order in [
+        [0, 1, 2],
+        [0, 2, 1],
+        [1, 0, 2],
+        [1, 2, 0],
+        [2, 0, 1],
+        [2, 1, 0],
+    ] {
+        let mut files = order.map(|index| family[index].clone()).to_vec();
+        assert_eq!(usage_of_files("chain", &files)[3], 4 * 7, "{order:?}");
+        files.insert(0, sibling.clone());
+        assert_eq!(usage_of_files("chain", &files)[3], 5 * 7, "{order:?}");
+    }
+    // The log between the two is gone, but its first row was copied.
+    let [parent, fork, mut grandchild] = family;
+    grandchild.insert(1, fork[0].clone());
+    assert_eq!(usage_of_files("chain", &[grandchild, parent])[3], 4 * 7);
+}
+
+#[test]
+fn the_request_for_codexs_compaction_counts_once() {
+    let record = |id: &str, [input, cached, output]: [u64; 3]| {
+        let usage =
+            json!({"input_tokens": input, "cached_input_tokens": cached, "output_tokens": output});
+        json!({"type": "token_usage_record", "payload": {"response_id": id, "model": "m", "usage": usage}})
+    };
+    let [start, first, second] = rollout("p", None, &[1, 2]).try_into().unwrap();
+    let rows = [
+        record("a", [500, 400, 7]),
+        first.clone(),
+        record("compaction", [900, 0, 100]),
+        json!({"type": "compacted", "payload": {}}),
+        first,
+        record("b", [500, 400, 7]),
+        second,
+    ];
+    let parent = [&[start][..], &rows].concat();
+    let fork = [&rollout("f", Some("p"), &[])[..], &rows].concat();
+    let fork_without_records = rollout("g", Some("p"), &[1, 2]);
+    assert_eq!(report(&parent)["requests"], 3);
+    assert_eq!(
+        usage_of_files("compaction", &[fork, fork_without_records, parent]),
+        [1100, 800, 0, 114]
+    );
+}
+
+#[test]
+fn codexs_counts_before_its_first_turn_context_are_that_models() {
+    let context = |model: &str| json!({"type": "turn_context", "payload": {"model": model}});
+    let mut rows = rollout("p", None, &[1, 2, 3, 4]);
+    rows.insert(4, context("dear"));
+    rows.insert(3, context("cheap"));
+    rows.insert(2, json!({"type": "compacted", "payload": {}}));
+    let price = |output: u64| json!({"input_cost_per_token": 0, "output_cost_per_token": output});
+    let prices = json!({"cheap": price(1), "dear": price(100)}).to_string();
+    let prices = file("codex-prices.json", prices);
+    let arguments = ["report", "--json", "--prices", &prices, "-"];
+    let bill = &parse(&output(&arguments, json_lines(&rows)))["bill"];
+    assert_eq!(bill["dollars"].as_f64(), Some(3.0 * 7.0 + 700.0));
+    assert_eq!(bill["unlisted_models"], json!([]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_an_agent_is_writing_gives_no_failure() {
+    let row = json_lines(&[reply("a", 0, [0, 9000, 5])]);
+    let log = file("live/projects/p/a.jsonl", format!("{row}{}", &row[..40]));
+    let folder = log.strip_suffix("/projects/p/a.jsonl").unwrap();
+    let in_a_letter = [row.as_bytes(), &"{\"text\":\"é".as_bytes()[..10]].concat();
+    file("live/projects/p/in-a-letter.jsonl", in_a_letter);
+    file("live/projects/p/new.jsonl", &row[..40]);
+    let packed = zstd::encode_all(row.as_bytes(), 0).unwrap();
+    file("live/projects/p/b.jsonl.zst", &packed[..packed.len() - 9]);
+    for (name, target) in [("memory", "moved"), ("above", "..")] {
+        let link = format!("{folder}/projects/p/{name}");
+        let _ = std::fs::remove_file(&link);
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+    file("live/projects/p/notes.jsonl", "one\ntwo\n");
+    file("live/history.jsonl", "{\"display\":1}\n{\"display\":2}\n");
+    file("live/settings.json", "{\n  \"model\": \"opus\"\n}\n");
+    file("live/todos/a.json", "[]");
+
+    for (paths, other_files) in [(&[][..], 1), (&[folder], 4), (&[&log], 0)] {
+        let mut command = program();
+        command.args(["report", "--json"]).args(paths);
+        command.env("CLAUDE_CONFIG_DIR", folder);
+        let (status, out, message) = run_command(command.env("CODEX_HOME", folder), "");
+        let expected = match other_files {
+            0 => String::new(),
+            count => {
+                format!("promptpress: files that are no logs, and were passed over: {count}\n")
+            }
+        };
+        assert_eq!((status, message), (0, expected));
+        assert_eq!(
+            usage(&parse(str::from_utf8(&out).unwrap())),
+            [0, 0, 9000, 5]
+        );
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_bad_line_among_logs_is_named_and_no_name_steers_the_terminal() {
+    const NAME: &str = "a\x1b]0;b\x07\u{9b}\n";
+    let rows = [
+        reply("a", 0, [0, 9000, 0]),
+        result("a"),
+        reply("b", 30, [0, 9100, 0]),
+    ];
+    let text = format!("{{\"type\n{}", json_lines(&rows));
+    let log = file(&format!("steering/{NAME}.jsonl"), text);
+    let (folder, _) = log.rsplit_once('/').unwrap();
+    let page = format!("{folder}/{NAME}/page.html");
+    for arguments in [
+        &["report", folder][..],
+        &["report", "--json", folder],
+        &["report", "--diff", folder],
+        &["report", "--html", &page, folder],
+        &["replay", folder],
+    ] {
+        let (status, out, message) = run(arguments, "");
+        assert!(
+            status == 1 && message.contains(r"a\u{1b}]0;b\u{7}\u{9b}\n.jsonl: not JSON at line 1"),
+            "{message}"
+        );
+        let all = String::from_utf8(out).unwrap() + &message;
+        assert!(
+            !all.contains(|c: char| c.is_control() && c != '\n'),
+            "{all:?}"
+        );
+    }
+}
+
+#[test]
 fn a_result_is_paid_for_in_each_turn_until_a_compaction() {
     let report = report(&[
         reply("a", 0, [0, 9000, 0]),

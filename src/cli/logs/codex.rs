@@ -1,10 +1,13 @@
-//! Codex's log: items of the Responses API, and an event with the running total after each request.
+//! Codex's log: items of the Responses API, and the usage of each request.
+//!
+//! Two kinds of row state the usage. An event `token_count` has it with the thread's running total. Newer versions also
+//! write a `token_usage_record`, and only that for a compaction's request. A request counts once, by its first row.
 
 use super::conversation::{Agent, LoggedConversation, LoggedTurn, count, time_of};
+use super::forks::{CountedRequests, ForkedThread, Lineage};
 use crate::base::hash::hash;
 use crate::json::Value;
 use crate::response::BilledTokens;
-use std::collections::HashSet;
 
 const COUNTS: [&str; 4] = [
     "input_tokens",
@@ -13,19 +16,32 @@ const COUNTS: [&str; 4] = [
     "output_tokens",
 ];
 
-/// A fork starts with its parent's events under new times, so an event is known by its thread and its total.
-#[derive(Default)]
-pub struct CountedEvents {
-    threads: HashSet<u64>,
-    totals: HashSet<u64>,
+/// In the order of `COUNTS`.
+type TokenCounts = [u64; 4];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UsageRowKind {
+    TokenCount,
+    Record,
+}
+
+/// What one row says of a request.
+struct UsageRow {
+    kind: UsageRowKind,
+    counts: TokenCounts,
+    /// The same in each copy of the row.
+    id: Option<u64>,
 }
 
 pub struct CodexLog {
     conversation: LoggedConversation,
-    model: String,
-    thread: Option<u64>,
-    parent: Option<u64>,
-    total: [u64; 4],
+    /// Those that have ended. They wait here until a model is named.
+    ended: Vec<LoggedConversation>,
+    model: Option<String>,
+    lineage: Lineage,
+    total: TokenCounts,
+    /// The latest request's row, until the row of the other kind has come.
+    unpaired: Option<UsageRow>,
     /// The model has made a call, and the count of that request is still to come.
     awaits_count: bool,
 }
@@ -34,49 +50,60 @@ impl Default for CodexLog {
     fn default() -> Self {
         Self {
             conversation: LoggedConversation::new(Agent::Codex, false),
-            model: String::new(),
-            thread: None,
-            parent: None,
+            ended: Vec::new(),
+            model: None,
+            lineage: Lineage::default(),
             total: [0; 4],
+            unpaired: None,
             awaits_count: false,
         }
     }
 }
 
 impl CodexLog {
-    /// Returns the conversation, if this row ends it.
+    /// Returns the conversations that are complete with this row.
     pub fn read_row(
         &mut self,
         row: Value,
         place: &str,
-        counted: &mut CountedEvents,
-    ) -> Option<LoggedConversation> {
-        let payload = row.get("payload");
-        let id = |key| Some(hash(0, payload.get(key).string()?.as_bytes()));
-        let kind = row.get("type").string()?;
-        match &*kind {
-            // A later one is the parent's, which was copied.
-            "session_meta" if self.thread.is_none() => {
-                (self.thread, self.parent) = (id("id"), id("forked_from_id"));
-                counted.threads.extend(self.thread);
+        counted: &mut CountedRequests,
+    ) -> Vec<LoggedConversation> {
+        let [kind, payload] = row.fields(["type", "payload"]);
+        if let Some(thread) = ForkedThread::read(row) {
+            self.lineage.add(thread, counted);
+        } else if kind.is("turn_context") {
+            if let Some(model) = payload.get("model").string() {
+                self.name_model(&model);
             }
-            "session_meta" => self.parent = self.parent.or(id("id")),
-            "turn_context" => {
-                if let Some(model) = payload.get("model").string() {
-                    self.model = model.into_owned();
-                }
-            }
-            "response_item" => self.read_item(payload),
-            "event_msg" if payload.get("type").is("token_count") => {
-                self.read_count(row, place, counted);
-            }
-            _ => {}
+        } else if kind.is("response_item") {
+            self.read_item(payload);
+        } else if let Some(usage) = self.read_usage(kind, payload) {
+            self.add_request(usage, row, place, counted);
         }
-        (kind == "compacted" || self.conversation.is_full()).then(|| self.conversation.take())
+        if kind.is("compacted") || self.conversation.is_full() {
+            self.ended.push(self.conversation.take());
+        }
+        match self.model {
+            Some(_) => std::mem::take(&mut self.ended),
+            None => Vec::new(),
+        }
     }
 
-    pub fn end(self) -> LoggedConversation {
-        self.conversation
+    pub fn end(mut self) -> Vec<LoggedConversation> {
+        self.ended.push(self.conversation);
+        self.ended
+    }
+
+    /// A resumed log has counts before its first `turn_context`. They are that model's.
+    fn name_model(&mut self, model: &str) {
+        if self.model.is_none() {
+            let conversations = self.ended.iter_mut().chain([&mut self.conversation]);
+            let turns = conversations.flat_map(|conversation| &mut conversation.turns);
+            for turn in turns.filter(|turn| turn.model.is_empty()) {
+                turn.model = model.to_owned();
+            }
+        }
+        self.model = Some(model.to_owned());
     }
 
     fn read_item(&mut self, item: Value) {
@@ -98,27 +125,59 @@ impl CodexLog {
         }
     }
 
-    fn read_count(&mut self, row: Value, place: &str, counted: &mut CountedEvents) {
-        let info = row.get("payload").get("info");
-        let [total, last] = info.fields(["total_token_usage", "last_token_usage"]);
-        let counts = |usage: Value| usage.is_set().then(|| usage.fields(COUNTS).map(count));
+    fn read_usage(&mut self, kind: Value, payload: Value) -> Option<UsageRow> {
+        if kind.is("token_usage_record") {
+            read_record(payload)
+        } else if kind.is("event_msg") && payload.get("type").is("token_count") {
+            self.read_token_count(payload.get("info"))
+        } else {
+            None
+        }
+    }
+
+    /// `None` for one that only repeats the total.
+    fn read_token_count(&mut self, info: Value) -> Option<UsageRow> {
+        let [total, last] = info
+            .fields(["total_token_usage", "last_token_usage"])
+            .map(counts_in);
         let before = self.total;
-        let total = counts(total);
-        let growth = total.map(|total| [0, 1, 2, 3].map(|at| total[at].saturating_sub(before[at])));
-        let Some([input, cached, written, output]) = counts(last).or(growth) else {
-            return;
-        };
-        if total == Some(before) || input + output == 0 {
-            return;
+        if total == Some(before) {
+            return None;
         }
         self.total = total.unwrap_or(before);
+        let growth = total.map(|total| [0, 1, 2, 3].map(|at| total[at].saturating_sub(before[at])));
+        Some(UsageRow {
+            kind: UsageRowKind::TokenCount,
+            counts: last.or(growth)?,
+            id: total.map(|total| hash_counts(0, total)),
+        })
+    }
+
+    fn add_request(
+        &mut self,
+        usage: UsageRow,
+        row: Value,
+        place: &str,
+        counted: &mut CountedRequests,
+    ) {
+        let [input, cached, written, output] = usage.counts;
+        if input + output == 0 {
+            return;
+        }
+        // The second row of a request is noted too, since a fork may have copied only that one.
+        let is_copy = usage.id.is_some_and(|id| self.lineage.is_copy(id, counted));
+        let first_row = self.unpaired.take();
+        if first_row.is_some_and(|first| first.kind != usage.kind && first.counts == usage.counts) {
+            return;
+        }
+        self.unpaired = Some(usage);
         self.awaits_count = false;
+        let own_model = row.get("payload").get("model").string().map(String::from);
         let cache_read = cached.min(input);
         let cache_write = written.min(input - cache_read);
-        let is_copy = total.is_some() && self.is_counted(counted);
         self.conversation.turns.push(LoggedTurn {
             place: place.to_owned(),
-            model: self.model.clone(),
+            model: own_model.or_else(|| self.model.clone()).unwrap_or_default(),
             time: time_of(row),
             billed: BilledTokens {
                 input: input - cache_read - cache_write,
@@ -131,21 +190,25 @@ impl CodexLog {
             is_copy,
         });
     }
+}
 
-    /// Whether the event of the present total has been counted before. From now on it has.
-    fn is_counted(&self, counted: &mut CountedEvents) -> bool {
-        let Some(thread) = self.thread else {
-            return false;
-        };
-        let key = |thread| hash(thread, self.total.map(u64::to_le_bytes).as_flattened());
-        let is_parents = self.parent.is_some_and(|parent| {
-            if counted.threads.contains(&parent) {
-                counted.totals.contains(&key(parent))
-            } else {
-                // The parent's file may come later, or another fork's.
-                !counted.totals.insert(key(parent))
-            }
-        });
-        !counted.totals.insert(key(thread)) || is_parents
-    }
+fn read_record(record: Value) -> Option<UsageRow> {
+    let [response, usage, total] = record.fields(["response_id", "usage", "thread_token_usage"]);
+    let counts = counts_in(usage)?;
+    // A relay may give all responses one id.
+    let response = response.string().map(|id| hash(0, id.as_bytes()));
+    let id = response.map(|id| hash_counts(id, counts_in(total).unwrap_or(counts)));
+    Some(UsageRow {
+        kind: UsageRowKind::Record,
+        counts,
+        id,
+    })
+}
+
+fn counts_in(usage: Value) -> Option<TokenCounts> {
+    usage.is_set().then(|| usage.fields(COUNTS).map(count))
+}
+
+fn hash_counts(seed: u64, counts: TokenCounts) -> u64 {
+    hash(seed, counts.map(u64::to_le_bytes).as_flattened())
 }

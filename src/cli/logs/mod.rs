@@ -4,8 +4,10 @@ mod claude_code;
 mod codex;
 mod conversation;
 mod folders;
+mod forks;
 mod reader;
 
 pub use conversation::{Agent, LoggedConversation, LoggedTurn};
 pub use folders::{is_beside_logs, usual_folders};
-pub use reader::{LogReader, starts_log};
+pub use forks::sort_parents_first;
+pub use reader::{LogReader, LogStart};

@@ -4,7 +4,8 @@ use super::count::ByTool;
 use super::figures::Figures;
 use super::outcomes::Trouble;
 use super::prices::Charge;
-use super::words::{counted, list, number, one_line, profile_name, tool_name};
+use super::words::{counted, list, number, profile_name, tool_name};
+use crate::cli::messages::one_line;
 use crate::wire::Section;
 use serde_json::json;
 
@@ -213,7 +214,7 @@ fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -
         tokens: i64::try_from(trouble.tokens).unwrap_or(i64::MAX),
         cost: None,
         what,
-        details: vec![format!("{}: {message}", one_line(place))],
+        details: vec![format!("{place}: {message}")],
         advice: advice.to_owned(),
     }
 }

@@ -5,7 +5,8 @@ use super::figures::Figures;
 use super::findings::Finding;
 use super::outcomes::Conversation;
 use super::render;
-use super::words::{number, one_line};
+use super::words::number;
+use crate::cli::messages::one_line;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Read;
@@ -111,7 +112,7 @@ fn figure(conversation: &Conversation) -> String {
         escape(&one_line(&conversation.model)),
         conversation.turns.len(),
         number(tokens(conversation) as i64),
-        escape(&one_line(&conversation.place)),
+        escape(&conversation.place),
         chart::svg(&conversation.turns)
     )
 }

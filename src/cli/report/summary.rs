@@ -2,7 +2,8 @@
 
 use super::count::ProfileColumn;
 use super::figures::Figures;
-use super::words::{counted, list, one_line, profile_name};
+use super::words::{counted, list, profile_name};
+use crate::cli::messages::one_line;
 
 const MOST_NAMED_MODELS: usize = 3;
 

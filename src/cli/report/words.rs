@@ -1,5 +1,6 @@
 //! Numbers and users' text, as the report writes them.
 
+use crate::cli::messages::one_line;
 use indicatif::HumanCount;
 
 const MOST_NAME_CHARS: usize = 40;
@@ -13,18 +14,6 @@ pub fn number(count: i64) -> String {
 pub fn counted(count: u64, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{} {noun}{ending}", HumanCount(count))
-}
-
-/// A user's text on one line, with nothing in it that steers a terminal.
-pub fn one_line(text: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_control() {
-            c.escape_default().to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    text.chars().map(escaped).collect()
 }
 
 pub fn tool_name(name: &str) -> String {

@@ -1,12 +1,12 @@
 //! Tells what kind each record is, and hands on its exchanges one at a time.
 
 use super::batches::Batches;
-use super::files::FileChoice;
+use super::files::{FileChoice, FoundFile};
 use super::har;
 use super::recorded::RecordedExchange;
-use super::records::{self, Record};
+use super::records::{self, Flaw, Record};
 use crate::cli::input;
-use crate::cli::logs::{self, LogReader, LoggedConversation};
+use crate::cli::logs::{LogReader, LogStart, LoggedConversation};
 use crate::cli::messages::say;
 use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow};
@@ -14,7 +14,6 @@ use indicatif::ProgressBar;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::collections::HashMap;
-use std::path::Path;
 
 pub enum Traffic<'t> {
     Exchange(&'t RecordedExchange),
@@ -37,13 +36,15 @@ pub fn read_all(
         batches: Batches::default(),
         logs: LogReader::default(),
         failures: 0,
+        held_failures: None,
+        other_files: 0,
         file: String::new(),
     };
     let files = choice.files()?;
     let sizes = files
         .iter()
         .flatten()
-        .filter_map(|file| file.metadata().ok());
+        .filter_map(|file| file.path.metadata().ok());
     progress.set_length(sizes.map(|metadata| metadata.len()).sum());
     for file in files {
         match file {
@@ -61,6 +62,12 @@ pub fn read_all(
         ));
     }
     progress.finish_and_clear();
+    if reader.other_files > 0 {
+        say(format_args!(
+            "files that are no logs, and were passed over: {}",
+            reader.other_files
+        ));
+    }
     Ok(reader.failures)
 }
 
@@ -71,6 +78,10 @@ struct TrafficReader<'r, F> {
     batches: Batches,
     logs: LogReader,
     failures: usize,
+    /// Those of a file among logs that has not shown yet that it holds traffic. If it never does, they are dropped.
+    held_failures: Option<Vec<anyhow::Error>>,
+    /// How many files never did, and had a failure.
+    other_files: usize,
     /// The one that is being read.
     file: String,
 }
@@ -79,8 +90,20 @@ type Members<'j> = HashMap<String, &'j RawValue>;
 
 impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
     fn fail(&mut self, error: anyhow::Error) {
-        self.progress.suspend(|| say(format_args!("{error:#}")));
-        self.failures += 1;
+        match &mut self.held_failures {
+            Some(held) => held.push(error),
+            None => {
+                self.progress.suspend(|| say(format_args!("{error:#}")));
+                self.failures += 1;
+            }
+        }
+    }
+
+    /// From now on the file's failures count, and so do those so far.
+    fn release_failures(&mut self) {
+        for error in self.held_failures.take().unwrap_or_default() {
+            self.fail(error);
+        }
     }
 
     /// Only an error of writing is passed on.
@@ -88,7 +111,7 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
         match outcome {
             Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => self.fail(error),
-            Ok(()) => {}
+            Ok(()) => self.release_failures(),
         }
         Ok(())
     }
@@ -108,18 +131,27 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
     }
 
     /// Its first record tells whether it is a log, unless that is known.
-    fn read_file(&mut self, file: &Path, is_known_log: bool) -> Result<()> {
-        self.file = input::name(file);
-        let mut is_log = is_known_log.then_some(true);
-        records::read(file, self.progress, &mut |record| {
+    fn read_file(&mut self, file: &FoundFile, is_known_log: bool) -> Result<()> {
+        let path = &file.path;
+        self.file = input::name(path);
+        self.held_failures = file.is_among_logs.then(Vec::new);
+        let mut is_log = None;
+        records::read(path, self.progress, &mut |record| {
             let record = match record {
                 Ok(record) => record,
-                Err(error) => {
-                    self.fail(error);
+                Err(flaw) => {
+                    self.take_flaw(flaw, file, is_log == Some(true));
                     return Ok(());
                 }
             };
-            if !*is_log.get_or_insert_with(|| logs::starts_log(file, record.json)) {
+            if is_log.is_none() {
+                let starts_log = LogStart::read(path, record.json).is_some();
+                if starts_log {
+                    self.release_failures();
+                }
+                is_log = Some(starts_log || is_known_log);
+            }
+            if is_log == Some(false) {
                 return self.take(record);
             }
             match self.logs.read_row(record.json, &record.place) {
@@ -128,7 +160,26 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
             }
         })?;
         let ended = self.logs.end_file();
-        self.give_logged(ended)
+        self.give_logged(ended)?;
+        let dropped = self.held_failures.take().unwrap_or_default();
+        self.other_files += usize::from(!dropped.is_empty());
+        Ok(())
+    }
+
+    fn take_flaw(&mut self, flaw: Flaw, file: &FoundFile, is_log: bool) {
+        let may_be_live = file.is_among_logs || (is_log && !input::is_standard_input(&file.path));
+        match flaw {
+            // The agent is writing that row, or has just archived the log.
+            Flaw::Unfinished(_) | Flaw::Missing(_) if may_be_live => {}
+            Flaw::Unreadable(error) => {
+                // It may be a log.
+                self.release_failures();
+                self.fail(error);
+            }
+            Flaw::Malformed(error) | Flaw::Unfinished(error) | Flaw::Missing(error) => {
+                self.fail(error)
+            }
+        }
     }
 
     fn take(&mut self, Record { place, json }: Record) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use crate::cli::input;
 use crate::json::JsonError;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use serde_json::value::RawValue;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 /// A file is taken for JSON Lines if one of so many first lines is a whole object.
@@ -19,7 +19,50 @@ pub struct Record<'j> {
     pub json: &'j str,
 }
 
-type Each<'e> = &'e mut dyn FnMut(Result<Record>) -> Result<()>;
+/// Why a line, or the rest of a file, gives no record.
+pub enum Flaw {
+    /// It is not JSON, or not UTF-8.
+    Malformed(Error),
+    /// The file ends within a row, as one does that is still being written.
+    Unfinished(Error),
+    /// The file does not exist.
+    Missing(Error),
+    Unreadable(Error),
+}
+
+impl Flaw {
+    fn of_reading(name: &str, error: io::Error) -> Self {
+        let flaw = match error.kind() {
+            ErrorKind::NotFound => Self::Missing,
+            // zstd's frame has no end yet.
+            ErrorKind::UnexpectedEof => Self::Unfinished,
+            _ => Self::Unreadable,
+        };
+        flaw(anyhow!("can't read {name}: {error}"))
+    }
+
+    /// `text` is the line, or the whole file, that the error is about.
+    fn of_text(text: &[u8], error: Error) -> Self {
+        if text.starts_with(b"{") && !text.contains(&b'\n') {
+            Self::Unfinished(error)
+        } else {
+            Self::Malformed(error)
+        }
+    }
+}
+
+type Each<'e> = &'e mut dyn FnMut(Result<Record, Flaw>) -> Result<()>;
+
+/// The first record of a file, if it has one.
+pub fn first(path: &Path) -> Option<String> {
+    let mut first = None;
+    let _stopped = read(path, &ProgressBar::hidden(), &mut |record| {
+        first = record.ok().map(|record| record.json.to_owned());
+        ensure!(first.is_none(), "the rest is not needed");
+        Ok(())
+    });
+    first
+}
 
 /// Gives a file's records to `each`, and stops only if that fails. A bad line is an error of its own.
 /// JSON Lines in UTF-8 are read a line at a time, and any other file whole.
@@ -38,13 +81,13 @@ pub fn read(path: &Path, progress: &ProgressBar, each: Each) -> Result<()> {
         }
         Ok(has_lines.then_some(reader))
     });
-    match opened.with_context(|| format!("can't read {name}")) {
+    match opened {
         Ok(Some(rest)) => read_lines(start.chain(rest), &name, each),
         Ok(None) => match input::decode(&start).context(name.clone()) {
             Ok(text) => read_whole(&text, &name, each),
-            Err(error) => each(Err(error)),
+            Err(error) => each(Err(Flaw::of_text(&start, error))),
         },
-        Err(error) => each(Err(error)),
+        Err(error) => each(Err(Flaw::of_reading(&name, error))),
     }
 }
 
@@ -53,7 +96,7 @@ fn is_whole_object(line: &str) -> bool {
 }
 
 /// Reads the first lines into `start`. The very first may be one whose writing was interrupted.
-fn starts_with_lines(reader: &mut impl BufRead, start: &mut Vec<u8>) -> std::io::Result<bool> {
+fn starts_with_lines(reader: &mut impl BufRead, start: &mut Vec<u8>) -> io::Result<bool> {
     for _ in 0..TELLING_LINES {
         let from = start.len();
         reader.read_until(b'\n', start)?;
@@ -72,32 +115,44 @@ fn starts_with_lines(reader: &mut impl BufRead, start: &mut Vec<u8>) -> std::io:
     Ok(false)
 }
 
-fn read_lines(reader: impl BufRead, name: &str, each: Each) -> Result<()> {
-    for (number, line) in (1..).zip(reader.split(b'\n')) {
-        let line = match line {
-            Ok(line) => line,
-            Err(error) => return each(Err(anyhow!("can't read {name}: {error}"))),
-        };
-        let Ok(json) = str::from_utf8(&line).map(|line| line.trim_start_matches('\u{feff}')) else {
-            each(Err(anyhow!(
-                "{name}: line {number} is not UTF-8; save the file as UTF-8"
-            )))?;
-            continue;
-        };
-        match JsonError::check(json) {
-            Ok(()) => each(Ok(Record {
+fn read_lines(mut reader: impl BufRead, name: &str, each: Each) -> Result<()> {
+    let mut line = Vec::new();
+    for number in 1u64.. {
+        line.clear();
+        if let Err(error) = reader.read_until(b'\n', &mut line) {
+            return each(Err(Flaw::of_reading(name, error)));
+        }
+        match json_in(&line, name, number) {
+            Ok(Some(json)) => each(Ok(Record {
                 place: format!("{name}:{number}"),
                 json,
             }))?,
-            Err(_) if json.trim().is_empty() => {}
-            Err(error) => each(Err(anyhow!(
-                "{name}: not JSON at line {number}, column {}: {}",
-                error.column(),
-                error.cause()
-            )))?,
+            Ok(None) => {}
+            Err(error) => each(Err(Flaw::of_text(&line, error)))?,
+        }
+        // What is appended from now on is the rest of this line.
+        if !line.ends_with(b"\n") {
+            break;
         }
     }
     Ok(())
+}
+
+/// `None` for a blank line.
+fn json_in<'l>(line: &'l [u8], name: &str, number: u64) -> Result<Option<&'l str>> {
+    let Ok(line) = str::from_utf8(line.strip_suffix(b"\n").unwrap_or(line)) else {
+        bail!("{name}: line {number} is not UTF-8; save the file as UTF-8");
+    };
+    let json = line.trim_start_matches('\u{feff}');
+    match JsonError::check(json) {
+        Ok(()) => Ok(Some(json)),
+        Err(_) if json.trim().is_empty() => Ok(None),
+        Err(error) => bail!(
+            "{name}: not JSON at line {number}, column {}: {}",
+            error.column(),
+            error.cause()
+        ),
+    }
 }
 
 fn read_whole(text: &str, name: &str, each: Each) -> Result<()> {
@@ -105,7 +160,10 @@ fn read_whole(text: &str, name: &str, each: Each) -> Result<()> {
         Err(_) if text.lines().any(is_whole_object) => {
             return read_lines(text.as_bytes(), name, each);
         }
-        Err(error) => return each(Err(error).context(name.to_owned())),
+        Err(error) => {
+            let error = Error::new(error).context(name.to_owned());
+            return each(Err(Flaw::of_text(text.as_bytes(), error)));
+        }
         Ok(()) => {}
     }
     let elements: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
