@@ -4,6 +4,7 @@ use crate::cli::input;
 use crate::json::JsonError;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
@@ -43,12 +44,20 @@ impl Flaw {
 
     /// `text` is the line, or the whole file, that the error is about.
     fn of_text(text: &[u8], error: Error) -> Self {
-        if text.starts_with(b"{") && !text.contains(&b'\n') {
+        if is_start_of_row(text) {
             Self::Unfinished(error)
         } else {
             Self::Malformed(error)
         }
     }
+}
+
+/// Whether it is one line of JSON that goes wrong only at its end.
+fn is_start_of_row(text: &[u8]) -> bool {
+    text.starts_with(b"{")
+        && !text.contains(&b'\n')
+        && serde_json::from_slice::<IgnoredAny>(text)
+            .is_err_and(|error| error.is_eof() || error.column() >= text.len())
 }
 
 type Each<'e> = &'e mut dyn FnMut(Result<Record, Flaw>) -> Result<()>;
@@ -182,4 +191,13 @@ fn read_whole(text: &str, name: &str, each: Each) -> Result<()> {
             json,
         }))
     })
+}
+
+#[test]
+fn a_row_may_be_unfinished_at_any_byte() {
+    let row = r#"{"a":[-1.5e+3,true,null],"é":"\u00e9\n"}"#.as_bytes();
+    assert!((1..row.len()).all(|end| is_start_of_row(&row[..end])));
+    for text in ["{}", "{\"a\n", "{}\r{}\r", "{oops, and more"] {
+        assert!(!is_start_of_row(text.as_bytes()), "{text}");
+    }
 }

@@ -276,9 +276,9 @@ impl ArgumentJudge {
 fn picks_lines(value: Value, field: Field) -> bool {
     match field {
         // As in `app.py:5` and `app.py#L5`.
-        Field::Path => !value
+        Field::Path => value
             .literal()
-            .is_some_and(|path| !without_folder(path.0).contains([':', '#'])),
+            .is_none_or(|path| without_folder(path.0).contains([':', '#'])),
         Field::Origin | Field::Context | Field::Tool => false,
         _ => true,
     }
