@@ -168,7 +168,8 @@ final class PromptPressTests: XCTestCase {
         XCTAssertEqual(watch.report?.markersAdded, 1)
         let (_, response) = try await watch.send(request) { request -> (Data, URLResponse) in
             let status = String(decoding: request.httpBody!, as: UTF8.self).contains("cache_control") ? 400 : 200
-            return (Data("{}".utf8), HTTPURLResponse(url: request.url!, statusCode: status, httpVersion: nil, headerFields: nil)!)
+            let body = status == 400 ? #"{"error":{"message":"cache_control is not permitted"}}"# : "{}"
+            return (Data(body.utf8), HTTPURLResponse(url: request.url!, statusCode: status, httpVersion: nil, headerFields: nil)!)
         }
         XCTAssertEqual((response as? HTTPURLResponse)?.statusCode, 200)
         XCTAssertEqual(watch.report?.resent, "markers_refused")
