@@ -98,6 +98,13 @@ fn a_signal_that_ends_the_command_ends_run_too() {
     assert_eq!(job.wait(), WaitStatus::Signaled(job.id, SIGTERM, false));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_real_time_signal_gives_its_status_too() {
+    let job = Job::of("kill -40 $$");
+    assert_eq!(job.wait(), WaitStatus::Exited(job.id, 128 + 40));
+}
+
 #[test]
 fn it_stops_when_the_command_stops_and_only_then() {
     for (target, signal) in [("$$", SIGTSTP), ("0", SIGTSTP), ("$$", SIGSTOP)] {

@@ -9,8 +9,8 @@ use super::witness::Witness;
 use nix::errno::Errno;
 use nix::sys::signal::Signal::{self, *};
 use nix::sys::signal::{SigSet, SigmaskHow, kill, raise};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
+use rustix::process::{WaitOptions, waitpid};
 use std::io;
 use std::process::{Command, ExitCode};
 use tokio::signal::unix::SignalKind;
@@ -25,7 +25,8 @@ const AFTER_A_SIGNAL: u8 = 128;
 #[derive(Clone, Copy)]
 pub enum CommandEnd {
     Exited(u8),
-    Killed(Signal),
+    /// By the signal of this number.
+    Killed(i32),
 }
 
 pub struct Launcher {
@@ -108,24 +109,28 @@ impl Launcher {
 
 /// Stops for as long as the child is stopped, so that the shell gets its prompt back. Returns the child's end, if any.
 fn follow(child: Pid) -> io::Result<Option<CommandEnd>> {
-    let changes = WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED | WaitPidFlag::WCONTINUED;
+    let changes = WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED;
+    // nix's `waitpid` fails for a real-time signal, and the status is then lost.
+    let id = rustix::process::Pid::from_raw(child.as_raw());
     let mut were_stopped = false;
-    loop {
-        match waitpid(child, Some(changes))? {
-            WaitStatus::Exited(_, code) => return Ok(Some(CommandEnd::Exited(code as u8))),
-            WaitStatus::Signaled(_, signal, _) => return Ok(Some(CommandEnd::Killed(signal))),
-            WaitStatus::Stopped(_, signal) => {
-                take_default_action(signal)?;
-                were_stopped = true;
-            }
-            // Only we were told to go on.
-            WaitStatus::StillAlive if were_stopped => {
-                let _ = kill(child, SIGCONT);
-                return Ok(None);
-            }
-            _ => return Ok(None),
+    while let Some((_, status)) = waitpid(id, changes)? {
+        if let Some(code) = status.exit_status() {
+            return Ok(Some(CommandEnd::Exited(code as u8)));
         }
+        if let Some(signal) = status.terminating_signal() {
+            return Ok(Some(CommandEnd::Killed(signal)));
+        }
+        let Some(signal) = status.stopping_signal() else {
+            return Ok(None);
+        };
+        take_default_action(signal.try_into()?)?;
+        were_stopped = true;
     }
+    if were_stopped {
+        // Only we were told to go on.
+        let _ = kill(child, SIGCONT);
+    }
+    Ok(None)
 }
 
 /// Lets a signal that we block stop or end us.
@@ -142,11 +147,11 @@ fn take_default_action(signal: Signal) -> nix::Result<()> {
 pub fn end_like(end: CommandEnd) -> ExitCode {
     match end {
         CommandEnd::Exited(code) => code.into(),
-        CommandEnd::Killed(signal) => {
-            if matches!(signal, SIGINT | SIGTERM | SIGHUP) {
+        CommandEnd::Killed(number) => {
+            if let Ok(signal @ (SIGINT | SIGTERM | SIGHUP)) = Signal::try_from(number) {
                 let _ = take_default_action(signal);
             }
-            AFTER_A_SIGNAL.saturating_add(signal as u8).into()
+            AFTER_A_SIGNAL.saturating_add(number as u8).into()
         }
     }
 }
