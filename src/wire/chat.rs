@@ -148,9 +148,6 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 /// The fields that gateways and servers such as OpenRouter and vLLM add to each API that they offer.
 pub(super) fn gateway_field(key: &str, value: Value, out: &mut Out) {
     match key {
-        "n" | "n_cmpl" | "best_of" if count(value) > Some(1) => {
-            out.feature(Feature::SeveralReplies)
-        }
         "truncate_prompt_tokens" | "transforms" if value.is_set() => {
             out.feature(Feature::Unbounded)
         }
@@ -172,7 +169,14 @@ pub(super) fn gateway_field(key: &str, value: Value, out: &mut Out) {
         {
             out.feature(Feature::ServerTools);
         }
-        _ => {}
+        _ => reply_count(key, value, out),
+    }
+}
+
+/// The fields that ask for more than one reply.
+pub(super) fn reply_count(key: &str, value: Value, out: &mut Out) {
+    if matches!(key, "n" | "n_cmpl" | "best_of") && count(value) > Some(1) {
+        out.feature(Feature::SeveralReplies);
     }
 }
 

@@ -29,9 +29,8 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.message(Role::User, value);
             out.text(value);
         }
-        "n" | "n_cmpl" | "best_of" => chat::gateway_field(key, value, out),
         "truncate_prompt_tokens" if value.is_set() => out.feature(Feature::Unbounded),
         "options" => ollama::options(value, out),
-        _ => {}
+        _ => chat::reply_count(key, value, out),
     }
 }

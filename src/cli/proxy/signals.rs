@@ -4,8 +4,8 @@ use std::io;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ProcessSignal {
-    Interrupt,
-    Terminate,
+    /// SIGINT or SIGTERM.
+    End,
     #[cfg_attr(not(unix), expect(dead_code))]
     HangUp,
 }
@@ -21,14 +21,8 @@ impl Signals {
         /// Once it is caught, a write past the limit on file size fails like any other.
         const SIGXFSZ: i32 = 25;
         Ok(Self(vec![
-            (
-                signal(SignalKind::interrupt())?,
-                Some(ProcessSignal::Interrupt),
-            ),
-            (
-                signal(SignalKind::terminate())?,
-                Some(ProcessSignal::Terminate),
-            ),
+            (signal(SignalKind::interrupt())?, Some(ProcessSignal::End)),
+            (signal(SignalKind::terminate())?, Some(ProcessSignal::End)),
             (signal(SignalKind::hangup())?, Some(ProcessSignal::HangUp)),
             (signal(SignalKind::from_raw(SIGXFSZ))?, None),
         ]))
@@ -58,8 +52,7 @@ impl Signals {
     }
 
     pub async fn next(&mut self) -> ProcessSignal {
-        tokio::signal::ctrl_c()
-            .await
-            .map_or(ProcessSignal::Terminate, |()| ProcessSignal::Interrupt)
+        let _ = tokio::signal::ctrl_c().await;
+        ProcessSignal::End
     }
 }

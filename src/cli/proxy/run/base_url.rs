@@ -72,7 +72,10 @@ impl BaseUrl {
         let path = self.path.trim_end_matches('/');
         let endings = variable.endings.iter();
         let shorter = endings.filter_map(|ending| path.strip_suffix(ending));
-        self.path = shorter.min().unwrap_or(path).to_owned();
+        self.path = shorter
+            .min_by_key(|rest| rest.len())
+            .unwrap_or(path)
+            .to_owned();
         self
     }
 

@@ -46,16 +46,12 @@ pub const CODEX_OSS_BASE_URL: Variable = Variable {
 };
 
 /// Those that name a server for any command.
-pub const VARIABLES: [Variable; 8] = [
-    ANTHROPIC_BASE_URL,
-    ANTHROPIC_API_BASE,
-    OPENAI_BASE_URL,
-    OPENAI_API_BASE,
-    GOOGLE_GEMINI_BASE_URL,
-    GEMINI_API_BASE,
-    OLLAMA_HOST,
-    OLLAMA_API_BASE,
-];
+pub fn all_variables() -> impl Iterator<Item = Variable> {
+    use Provider::{Anthropic, Gemini, Ollama, OpenAi};
+    // ChatGPT's are OpenAI's.
+    let providers = [Anthropic, OpenAi, Gemini, Ollama].into_iter();
+    providers.flat_map(Provider::variables).copied()
+}
 
 impl Variable {
     const fn plain(name: &'static str) -> Self {

@@ -6,7 +6,7 @@
 use super::agents::Client;
 use super::base_url::BaseUrl;
 use super::providers::{
-    ANTHROPIC_BASE_URL, CODEX_OSS_BASE_URL, OPENAI_BASE_URL, Provider, VARIABLES, Variable,
+    ANTHROPIC_BASE_URL, CODEX_OSS_BASE_URL, OPENAI_BASE_URL, Provider, Variable, all_variables,
 };
 use anyhow::{Result, ensure};
 
@@ -34,7 +34,7 @@ impl NamedServers {
         );
         let mut servers = Self::default();
         let codexs_own = (client == Client::Codex).then_some(CODEX_OSS_BASE_URL);
-        for variable in VARIABLES.into_iter().chain(codexs_own) {
+        for variable in all_variables().chain(codexs_own) {
             if let Some(value) = value_of(variable.name)? {
                 let url = BaseUrl::read(variable, &value)?;
                 servers.variables.push((variable, url));
