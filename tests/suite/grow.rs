@@ -11,7 +11,7 @@ use promptpress::{GrowWindowLayer, PromptPressLayer, RequestOptions, Settings, V
 use serde_json::{Value, json};
 use tower::{ServiceBuilder, ServiceExt};
 
-const OWN: &str = "/api/chat";
+pub const OWN: &str = "/api/chat";
 const ROUTES: [&str; 6] = [
     OWN,
     "/api/generate",
@@ -35,11 +35,11 @@ fn body_of(path: &str, text: String, stream: bool) -> Value {
     body
 }
 
-fn body(path: &str, size: usize, stream: bool) -> Value {
+pub fn body(path: &str, size: usize, stream: bool) -> Value {
     body_of(path, words(size), stream)
 }
 
-fn growing(largest: u64) -> PromptPressLayer {
+pub fn growing(largest: u64) -> PromptPressLayer {
     PromptPressLayer::with_settings(Settings::new().grow_window(largest))
 }
 

@@ -39,6 +39,7 @@ mod reach;
 mod references;
 #[cfg(feature = "cli")]
 mod report;
+mod retries;
 #[cfg(all(feature = "cli", unix))]
 mod running;
 mod schemas;

@@ -45,7 +45,7 @@ async fn a_request_that_the_upstream_may_have_worked_on_is_not_sent_again() {
     let (second, other) = Upstream::behind_proxy(&[]).await;
     let (mut client, mut server) = reused(&second, &other).await;
     server.until(&clean()).await;
-    tokio::time::sleep(std::time::Duration::from_millis(400)).await;
+    outlast(STALE_CONNECTION_TIME).await;
     drop(server);
     assert_eq!(client.status().await, 502);
 
@@ -151,7 +151,8 @@ async fn a_client_that_half_closes_gets_its_answer() {
     client.0.shutdown().await.unwrap();
     let mut server = upstream.accept().await;
     server.until("{}").await;
-    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    // The proxy has seen the close by the time that it answers a later request.
+    assert_eq!(get(proxy.at("/promptpress/health")).await.0, 200);
     server.say(OK).await;
     assert!(client.rest().await.ends_with("\r\n\r\nok"));
 }

@@ -72,8 +72,8 @@ async fn a_websocket_carries_on_through_the_grace() {
     let (mut client, mut server) = upstream.open_websocket(&proxy).await;
     proxy.signal();
     until_it_stops_listening(&proxy).await;
-    for _ in 0..3 {
-        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    // A proxy that did not wait would be gone long before the last of these.
+    for _ in 0..2000 {
         client.say("ping").await;
         server.until("ping").await;
         server.say("pong").await;
@@ -145,8 +145,9 @@ async fn requests_over_the_cap_wait_their_turn_and_are_rewritten() {
     let mut holding = upstream.accept().await;
     holding.until(&rewritten).await;
 
+    let first_bytes = large.len();
     let second = tokio::spawn(post(proxy.at(CHAT), large));
-    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    until_it_holds_over(&proxy, first_bytes).await;
     // A small request passes the one that waits.
     let small = tokio::spawn(post(proxy.at("/v1/messages"), "{}"));
     let mut passing = upstream.accept().await;

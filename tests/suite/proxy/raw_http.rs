@@ -11,6 +11,11 @@ use tokio::net::{TcpListener, TcpStream};
 /// So that a fault fails a test and does not hang it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// A connection that closes later than this after a request was not stale.
+pub const STALE_CONNECTION_TIME: Duration = Duration::from_millis(300);
+/// A client that closes later than this after its request has left, and has not half closed.
+pub const HALF_CLOSE_TIME: Duration = Duration::from_millis(100);
+
 pub const STREAM_START: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n";
 pub const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 pub const UPGRADE: &str = "connection: upgrade\r\nupgrade: websocket\r\n\r\n";
@@ -19,6 +24,21 @@ pub async fn soon<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future)
         .await
         .expect("it hangs")
+}
+
+/// Lets one of the proxy's own time limits pass. That orders no events: on a slow machine it has passed all the more.
+pub async fn outlast(limit: Duration) {
+    tokio::time::sleep(limit).await;
+}
+
+/// Waits until the proxy holds more than so many bytes of bodies.
+pub async fn until_it_holds_over(proxy: &Proxy, bytes: usize) {
+    let holds_more = |metrics: &str| {
+        let mut lines = metrics.lines();
+        let held = lines.find_map(|line| line.strip_prefix("promptpress_buffered_bytes "));
+        held.unwrap().parse::<usize>().unwrap() > bytes
+    };
+    metrics_where(proxy, holds_more).await;
 }
 
 pub async fn text(request: Request<AnyBody>) -> (u16, String) {
@@ -135,10 +155,14 @@ impl Upstream {
 
 /// Waits until the proxy's metrics have this text, and returns them.
 pub async fn metrics_with(proxy: &Proxy, wanted: &str) -> String {
+    metrics_where(proxy, |metrics| metrics.contains(wanted)).await
+}
+
+async fn metrics_where(proxy: &Proxy, holds: impl Fn(&str) -> bool) -> String {
     soon(async {
         loop {
             match get(proxy.at("/promptpress/metrics")).await.1 {
-                metrics if metrics.contains(wanted) => return metrics,
+                metrics if holds(&metrics) => return metrics,
                 _ => tokio::time::sleep(Duration::from_millis(10)).await,
             }
         }

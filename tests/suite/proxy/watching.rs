@@ -74,7 +74,7 @@ async fn each_failure_has_its_line() {
     let waiting = Socket::to(&proxy, &posting("/api/chat", "{}")).await;
     let mut thinking = upstream.accept().await;
     thinking.until("{}").await;
-    tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    outlast(HALF_CLOSE_TIME).await;
     drop((client, waiting));
     assert_eq!([server.rest().await, thinking.rest().await], ["", ""]);
 
