@@ -6,7 +6,7 @@ use super::rewriter::{promptpress_detector, promptpress_rewriter};
 use super::status::*;
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
-use crate::exchange::{Admission, Engine, Exchange, RequestOptions, Watch};
+use crate::exchange::{Admission, Config, Engine, Exchange, Job, RequestOptions, Watch};
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 use crate::wire::OwnResponse;
@@ -88,6 +88,28 @@ fn watch(
         .as_mut())
 }
 
+/// The rewriter's settings say what is read and how it is rewritten, and the detector's all else.
+fn joined(rewriting: &Engine, watching: &Engine) -> Engine {
+    let (rewriter, detector) = (rewriting.config.clone(), watching.config.clone());
+    let config = Config {
+        rules: rewriter.rules,
+        routes: rewriter.routes,
+        body_limit: rewriter.body_limit,
+        refuse_oversize: rewriter.refuse_oversize,
+        server: detector.server.or(rewriter.server),
+        expects_ollama: rewriter.expects_ollama || detector.expects_ollama,
+        dry_run: rewriter.dry_run || detector.dry_run,
+        is_disabled: rewriter.is_disabled || detector.is_disabled,
+        ..detector
+    };
+    Engine {
+        config,
+        job: Job::All,
+        bound: Arc::clone(&rewriting.bound),
+        ..watching.clone()
+    }
+}
+
 /// Begins an exchange. Either the rewriter or the detector may be NULL, to do only the other's job.
 ///
 /// `url` is a whole URL or a path. `headers` are lines of `Name: value`. `options` are any of
@@ -112,9 +134,12 @@ pub unsafe extern "C" fn promptpress_exchange_new(
 ) -> promptpress_status {
     guard(|| {
         let out = out.ok_or(PROMPTPRESS_NULL_POINTER)?.write(None);
-        if rewriter.is_none() && detector.is_none() {
-            return Err(PROMPTPRESS_NULL_POINTER);
-        }
+        let engine = match (rewriter, detector) {
+            (Some(rewriter), Some(detector)) => joined(&rewriter.engine, &detector.0),
+            (Some(rewriter), None) => rewriter.engine.clone(),
+            (None, Some(detector)) => detector.0.clone(),
+            (None, None) => return Err(PROMPTPRESS_NULL_POINTER),
+        };
         if options & !(PROMPTPRESS_BYPASS | PROMPTPRESS_DRY_RUN) != 0 {
             return Err(PROMPTPRESS_INVALID_ARGUMENT);
         }
@@ -127,13 +152,6 @@ pub unsafe extern "C" fn promptpress_exchange_new(
                 utf8(scope, scope_len)?,
                 utf8(tag, tag_len)?,
             )
-        };
-        let engine = Engine {
-            rewriter: rewriter.map(|rewriter| rewriter.0.clone()),
-            bound: rewriter
-                .map(|rewriter| Arc::clone(&rewriter.1))
-                .unwrap_or_default(),
-            ..detector.map_or_else(|| Engine::new(None, None), |detector| detector.0.clone())
         };
         let options = RequestOptions {
             bypass: options & PROMPTPRESS_BYPASS != 0,

@@ -3,12 +3,10 @@
 use super::boundary::{explain, guard};
 use super::memory::*;
 use super::status::*;
-use crate::exchange::{BoundConversations, Engine};
-use crate::observe::detector::Detector;
+use crate::exchange::{Config, Engine, Job};
 use crate::rewrite::{Rewriter, ToolCall};
 use crate::settings::Settings;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 
 /// Go refuses the dangling pointer of an empty `str`.
 const NO_REASON: promptpress_text = promptpress_text {
@@ -17,7 +15,19 @@ const NO_REASON: promptpress_text = promptpress_text {
 };
 
 /// Rewrites by one set of settings. Any number of threads may use it at once.
-pub struct promptpress_rewriter(pub(super) Rewriter, pub(super) Arc<BoundConversations>);
+pub struct promptpress_rewriter {
+    rules: Rewriter,
+    pub(super) engine: Engine,
+}
+
+impl promptpress_rewriter {
+    fn new(settings: Settings) -> Self {
+        let rules = Rewriter::new(settings);
+        let config = Config::stated(rules.settings()).with_rules(rules.clone());
+        let engine = Engine::new(config, Job::All);
+        Self { rules, engine }
+    }
+}
 
 /// Judges exchanges and keeps their anchors. Any number of threads may use it at once.
 pub struct promptpress_detector(pub(super) Engine);
@@ -54,9 +64,13 @@ pub unsafe extern "C" fn promptpress_rewriter_new(
 ) -> promptpress_status {
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
-        build(settings, settings_len, out, error, |settings| {
-            promptpress_rewriter(Rewriter::new(settings), Arc::default())
-        })
+        build(
+            settings,
+            settings_len,
+            out,
+            error,
+            promptpress_rewriter::new,
+        )
     }
 }
 
@@ -68,7 +82,7 @@ pub extern "C" fn promptpress_rewriter_warning(
 ) -> promptpress_status {
     guard(|| {
         let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
-        *out = promptpress_buffer::new(rewriter.0.settings().warning());
+        *out = promptpress_buffer::new(rewriter.rules.settings().warning());
         Ok(())
     })
 }
@@ -90,7 +104,7 @@ pub unsafe extern "C" fn promptpress_detector_new(
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         build(settings, settings_len, out, error, |settings| {
-            promptpress_detector(Engine::new(None, Some(Detector::new(settings))))
+            promptpress_detector(Engine::new(Config::new(&settings, Job::Watch), Job::Watch))
         })
     }
 }
@@ -108,10 +122,8 @@ pub unsafe extern "C" fn promptpress_compact(
     text_len: usize,
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
-    let (rewriter, none) = (
-        promptpress_rewriter(Rewriter::default(), Arc::default()),
-        std::ptr::null(),
-    );
+    let rewriter = promptpress_rewriter::new(Settings::new());
+    let none = std::ptr::null();
     // SAFETY: the caller passes a pointer with its length.
     unsafe {
         promptpress_rewriter_compact_with_reason(
@@ -155,7 +167,7 @@ pub unsafe extern "C" fn promptpress_rewriter_compact_with_reason(
             )
         };
         let compacted = rewriter
-            .0
+            .rules
             .compact(text, ToolCall::new().name(tool).arguments(arguments));
         if let Some((passed_over, reason)) = passed_over.zip(compacted.passed_over) {
             *passed_over = reason.name().into();
@@ -192,7 +204,7 @@ pub unsafe extern "C" fn promptpress_rewriter_minify_tool(
             )
         };
         let tool = rewriter
-            .0
+            .rules
             .minify_tool(name, description, schema)
             .map_err(|error| fail(PROMPTPRESS_INVALID_JSON, error.to_string()))?;
         *out_description = promptpress_buffer::if_changed(tool.description);

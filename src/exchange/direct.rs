@@ -1,7 +1,7 @@
 //! The calls for a host that does its own I/O, and uses a rewriter or a detector alone.
 
 use super::admission;
-use super::policy::Policy;
+use super::config::Config;
 use super::watch::Watch;
 use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Rewritten};
@@ -21,27 +21,20 @@ impl Rewriter {
     /// assert_eq!(*rewritten.body, *br#"{"tools":[{"name":"now","input_schema":{"type":"object"}}]}"#);
     /// ```
     pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
-        admission::rewrite(
-            &Policy::direct(&self.settings, self.is_disabled()),
-            self,
-            route,
-            body,
-        )
+        let config = Config::stated(self.settings()).with_rules(self.clone());
+        admission::rewrite(&config, None, self, route, body)
     }
 }
 
 impl Detector {
     /// Begins to watch an exchange. `body` is the request as it is sent, so after any rewriting.
     pub fn begin(&self, route: &Route, body: &[u8]) -> Watch {
-        let policy = Policy {
-            detector: Some(self.clone()),
-            ..Policy::direct(self.shared_settings(), self.is_disabled())
-        };
-        let mut watch = Watch::begin(self, &policy, route, body);
-        if policy.marks_cache(route) {
+        let config = Config::stated(self.settings()).with_detector(self.clone());
+        let mut watch = Watch::begin(self, &config, None, route, body);
+        if config.marks_cache(route) {
             watch.mark(body);
         }
-        watch.edited_body = watch.edit_fields(body, &policy.field_edits(route, watch.server()));
+        watch.edited_body = watch.edit_fields(body, &config.field_edits(route, watch.server()));
         watch
     }
 }

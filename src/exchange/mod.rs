@@ -3,19 +3,17 @@
 
 mod admission;
 mod bound;
+mod config;
 mod direct;
 mod engine;
 mod options;
-mod policy;
 mod steps;
 mod watch;
 mod window;
 
 pub(crate) use admission::Admission;
-#[cfg(feature = "capi")]
-pub(crate) use bound::BoundConversations;
+pub(crate) use config::{Config, Job, warn_of_ignored};
 pub(crate) use engine::Engine;
 pub use options::RequestOptions;
 pub(crate) use steps::{Attempt, Exchange, ExchangeStep, Hold, SideCall};
 pub use watch::Watch;
-pub(crate) use watch::WindowNote;

@@ -1,7 +1,10 @@
-use crate::observe::detector::Detector;
+//! What a caller can say about one request.
+
+use super::config::{Config, Job};
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 /// A request extension that steers the layers for one request.
 ///
@@ -16,9 +19,7 @@ pub struct RequestOptions {
     pub(crate) bypass: bool,
     pub(crate) dry_run: bool,
     pub(crate) rewriter: Option<Rewriter>,
-    pub(crate) tenants_detector: Option<Detector>,
-    /// A layer further out has seen to the window.
-    pub(crate) is_guarded_outside: bool,
+    pub(crate) tenant: Option<Arc<Config>>,
     pub(crate) tag: Option<String>,
     pub(crate) scope: String,
 }
@@ -45,8 +46,8 @@ impl RequestOptions {
         self
     }
 
-    /// Uses this rewriter, and its whole settings, instead of the layer's. Keep to one rewriter for a whole
-    /// conversation.
+    /// Uses this rewriter's rules in place of the layer's. All other settings stay the layer's, such as the window
+    /// and the cache markers. Keep to one rewriter for a whole conversation.
     pub fn rewriter(mut self, rewriter: Rewriter) -> Self {
         self.rewriter = Some(rewriter);
         self
@@ -55,9 +56,9 @@ impl RequestOptions {
     /// Uses these settings, whole, in place of those of every layer: a tenant's, say. They come with a
     /// detector of their own, so make the options once for a tenant, and clone them for each request.
     pub fn settings(mut self, settings: impl Into<Settings>) -> Self {
-        let settings = settings.into();
-        self.tenants_detector = Some(Detector::new(settings.clone()));
-        self.rewriter(Rewriter::new(settings))
+        self.tenant = Some(Arc::new(Config::new(&settings.into(), Job::All)));
+        self.rewriter = None;
+        self
     }
 
     /// Compares this request, for cut detection, only with others of the same scope: a tenant, say.

@@ -98,13 +98,10 @@ impl Exchange {
 
     /// For a body that has not been read whole. `reason` counts if the head gave none.
     pub fn skip(admission: &Arc<Admission>, reason: Reason) -> Self {
-        let (mut exchange, policy) = (Self::new(admission), &admission.policy);
+        let (mut exchange, config) = (Self::new(admission), &admission.config);
         let reason = admission.route().err().unwrap_or(reason);
-        if let Some(rewriter) = &policy.rewriter {
-            if reason == Reason::TooLarge
-                && rewriter.settings().refuse_oversize
-                && !policy.changes_nothing()
-            {
+        if config.rules.is_some() {
+            if reason == Reason::TooLarge && config.refuse_oversize && !config.changes_nothing() {
                 let refusal = admission.errors.response(
                     ErrorKind::TooLarge,
                     "the request body is over max_body_bytes",
@@ -113,16 +110,16 @@ impl Exchange {
             }
             exchange.report = Some(Report {
                 skipped: Some(reason),
-                dry_run: policy.is_dry_run,
-                tag: policy.tag.clone(),
+                dry_run: config.dry_run,
+                tag: admission.tag.clone(),
                 ..Report::new(admission.route.as_ref().ok())
             });
         }
         if matches!(reason, Reason::TooLarge | Reason::Compressed) {
-            exchange.watch = policy
+            exchange.watch = config
                 .detector
                 .as_ref()
-                .map(|detector| Watch::unread(detector, policy));
+                .map(|detector| Watch::unread(detector, config, admission.tag.as_ref()));
         }
         exchange
     }
@@ -133,9 +130,9 @@ impl Exchange {
     }
 
     fn read_for(admission: &Arc<Admission>, body: &[u8], resend: Option<Resend>) -> Self {
-        let policy = &admission.policy;
+        let config = &admission.config;
         let route = match admission.route() {
-            Ok(route) if body.len() <= policy.reading_settings().body_limit() => route,
+            Ok(route) if body.len() <= config.body_limit => route,
             _ => return Self::skip(admission, Reason::TooLarge),
         };
         let mut exchange = Self {
@@ -143,12 +140,12 @@ impl Exchange {
             ..Self::new(admission)
         };
         let mut is_bound = resend == Some(Resend::BoundThinking);
-        if let Some(rewriter) = &policy.rewriter {
+        if let Some(rewriter) = &config.rules {
             let Rewritten {
                 body: new,
                 mut report,
                 first_seal,
-            } = admission::rewrite(policy, rewriter, route, body);
+            } = admission::rewrite(config, admission.tag.as_ref(), rewriter, route, body);
             is_bound |= first_seal.is_some_and(|seal| admission.bound.has(seal));
             match new {
                 _ if is_bound => report = report.undone(Reason::BoundThinking),
@@ -165,12 +162,12 @@ impl Exchange {
                 first_seal,
             );
         }
-        if let Some(detector) = &policy.detector {
+        if let Some(detector) = &config.detector {
             let body = exchange.rewritten.as_deref().unwrap_or(body);
-            let mut watch = Watch::begin(detector, policy, route, body);
+            let mut watch = Watch::begin(detector, config, admission.tag.as_ref(), route, body);
             if resend == Some(Resend::MarkersRefused) {
                 watch.note_refused_markers();
-            } else if policy.marks_cache(route) && !is_bound {
+            } else if config.marks_cache(route) && !is_bound {
                 watch.mark(body);
             }
             exchange.growth = admission.window_request(&watch).map(Growth::new);
@@ -207,10 +204,6 @@ impl Exchange {
         self.growth.is_some() || self.may_resend
     }
 
-    pub fn sees_to_window(&self) -> bool {
-        self.growth.is_some()
-    }
-
     /// The response to a request that must not be sent at all.
     #[cfg(feature = "capi")]
     pub fn refusal(&self) -> Option<&OwnResponse> {
@@ -225,7 +218,7 @@ impl Exchange {
         let edits = self
             .route()
             .zip(self.watch.as_ref())
-            .map(|(route, watch)| self.admission.policy.field_edits(route, watch.server()));
+            .map(|(route, watch)| self.admission.config.field_edits(route, watch.server()));
         self.body_with(client, &edits.unwrap_or_default())
     }
 
@@ -308,7 +301,7 @@ impl Exchange {
     fn attempt(&mut self, choice: WindowChoice, judged_body: Bytes) -> Attempt {
         let usual = self
             .route()
-            .map(|route| self.admission.policy.field_edits(route, choice.server))
+            .map(|route| self.admission.config.field_edits(route, choice.server))
             .unwrap_or_default();
         let edits = FieldEdits {
             forbids_cut: usual.forbids_cut && choice.fit != Fit::NeverCut,

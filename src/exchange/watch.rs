@@ -1,6 +1,6 @@
 //! One exchange, from the request as it is sent to the verdict.
 
-use super::policy::Policy;
+use super::config::Config;
 use super::window::{Fit, ServerNote, WindowChoice};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
@@ -9,23 +9,14 @@ use crate::json::Splice;
 use crate::observe::cache::{CacheWatch, LayoutReader, Timing};
 use crate::observe::cut::{Finality, Forecast, Outcome, Shape, Stated, Verdict};
 use crate::observe::detector::Detector;
-use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner, Usage};
+use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
 use crate::wire::{
     self, ErrorApi, Event, FieldEdits, Marker, Purpose, RequestFields, Route, ServerKind,
     WindowCarrier,
 };
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
-
-/// What a layer that only grows the window tells a detector outside it.
-#[derive(Clone, Default)]
-pub(crate) struct WindowNote {
-    stated: Stated,
-    /// The usage of a stream for which only the inner layer has asked.
-    usage: Arc<OnceLock<Usage>>,
-}
 
 /// One exchange under watch. Its memory is bounded whatever the response's size.
 ///
@@ -52,18 +43,17 @@ pub struct Watch {
     /// One more, if the server proves to be Ollama.
     notice_for_ollama: Option<Notice>,
     server_note: Option<ServerNote>,
-    shared_usage: Option<Arc<OnceLock<Usage>>>,
     pub(crate) is_counted_on: bool,
     verdict: Option<Verdict>,
 }
 
 impl Watch {
     /// The watch for a request whose body was not read. It has its verdict as soon as there is a response.
-    pub(super) fn unread(detector: &Detector, policy: &Policy) -> Self {
+    pub(super) fn unread(detector: &Detector, config: &Config, tag: Option<&String>) -> Self {
         Self {
             detector: detector.clone(),
             stated: Stated {
-                window: policy.settings.stated_window(),
+                window: config.stated_window,
                 ..Stated::default()
             },
             route: None,
@@ -72,7 +62,7 @@ impl Watch {
             cache: None,
             markers: Vec::new(),
             timing: Timing::default(),
-            tag: policy.tag.clone(),
+            tag: tag.cloned(),
             edited_body: None,
             is_stream: false,
             scanner: ResponseScanner::new(None),
@@ -82,28 +72,33 @@ impl Watch {
             notices: Vec::new(),
             notice_for_ollama: None,
             server_note: None,
-            shared_usage: None,
-            is_counted_on: policy.asks_for_protection(),
+            is_counted_on: config.asks_for_protection(),
             verdict: None,
         }
     }
 
-    pub(super) fn begin(detector: &Detector, policy: &Policy, route: &Route, body: &[u8]) -> Self {
+    pub(super) fn begin(
+        detector: &Detector,
+        config: &Config,
+        tag: Option<&String>,
+        route: &Route,
+        body: &[u8],
+    ) -> Self {
         let mut watch = Self {
             route: Some(route.clone()),
             is_stream: route.streams,
-            ..Self::unread(detector, policy)
+            ..Self::unread(detector, config, tag)
         };
-        watch.stated.server = route.server_kind(policy.settings.server);
+        watch.stated.server = route.server_kind(config.server);
         watch.shape = if route.purpose == Purpose::Prepare {
             Err(Doubt::NotGeneration)
         } else {
             watch
-                .read_request(policy, route, body)
+                .read_request(config, route, body)
                 .map_err(|_| Doubt::UnreadRequest)
         };
         watch.scanner = watch.new_scanner();
-        let forbids_cuts = policy.largest_window().is_some() && policy.may_edit_fields(route);
+        let forbids_cuts = config.forbids_cuts() && config.may_edit_fields(route);
         watch.notice_for_ollama =
             (forbids_cuts && !route.is_ollamas()).then_some(Notice::CannotPreventCut);
         watch
@@ -112,17 +107,17 @@ impl Watch {
     /// One read feeds the observers and finds the fields.
     fn read_request(
         &mut self,
-        policy: &Policy,
+        config: &Config,
         route: &Route,
         body: &[u8],
     ) -> Result<Shape, Reason> {
-        if body.len() > policy.settings.body_limit() {
+        if body.len() > config.body_limit {
             return Err(Reason::TooLarge);
         }
         let body = wire::text(body)?;
         let mut fields = RequestFields::new(route);
         let mut shape_reader = self.detector.shape_reader();
-        let mut layout_reader = policy
+        let mut layout_reader = config
             .watches_cache(route)
             .then(|| LayoutReader::new(route, body));
         wire::read(route.api(), body, &mut |event| {
@@ -233,21 +228,9 @@ impl Watch {
         self.fields.asks_for_stream
     }
 
-    /// What this watch knows, and will know, for one further out.
-    pub(crate) fn window_note(&mut self) -> WindowNote {
-        WindowNote {
-            stated: self.stated,
-            usage: Arc::clone(self.shared_usage.get_or_insert_default()),
-        }
-    }
-
-    /// Call it before the response's head.
-    pub(crate) fn take_note(&mut self, note: &WindowNote) {
-        self.stated = Stated {
-            window: self.stated.window,
-            ..note.stated
-        };
-        self.shared_usage = Some(Arc::clone(&note.usage));
+    /// Whether the request was given a window, or shown to fit the one that it had.
+    pub(crate) fn knows_window(&self) -> bool {
+        self.stated.given_window.is_some() || self.stated.fits
     }
 
     /// The verdict that a response would get, and the server that it would show.
@@ -388,13 +371,6 @@ impl Watch {
     }
 
     fn conclude(&mut self, ending: Ending) -> Verdict {
-        let ending = match (ending, self.shared_usage.as_deref()) {
-            (Ending::Usage(usage), Some(shared)) => Ending::Usage(*shared.get_or_init(|| usage)),
-            (Ending::Unknown(Doubt::NoUsage), Some(shared)) => {
-                shared.get().copied().map_or(ending, Ending::Usage)
-            }
-            _ => ending,
-        };
         let verdict = self.judge(ending, self.stated, Finality::Final);
         let mut notices = std::mem::take(&mut self.notices);
         match verdict.outcome {

@@ -102,12 +102,10 @@ impl<B: Body, R: Body> Driver<B, R> {
     }
 
     fn begin(&mut self, exchange: Exchange) {
-        let (is_dry_run, is_guarded) =
-            (self.admission.changes_nothing(), exchange.sees_to_window());
-        if is_dry_run || is_guarded {
+        // The layers further in must change nothing either.
+        if self.admission.changes_nothing() {
             let options: &mut RequestOptions = self.head.extensions.get_or_insert_default();
-            options.dry_run |= is_dry_run;
-            options.is_guarded_outside |= is_guarded;
+            options.dry_run = true;
         }
         (self.exchange, self.stage) = (exchange, DriverStage::Stepping);
     }

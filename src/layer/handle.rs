@@ -15,6 +15,8 @@ use std::task::{Context, Poll, Waker};
 pub struct VerdictHandle {
     slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
+    /// Its layer gave the request a window, or showed that it fits.
+    pub(super) knows_window: bool,
     /// The exchange is a dry run, so no layer may act on its verdict.
     pub(super) changes_nothing: bool,
     /// How the exchange's API writes errors.
@@ -34,6 +36,7 @@ impl VerdictHandle {
         Self {
             slot: Arc::default(),
             is_stream: false,
+            knows_window: false,
             changes_nothing: false,
             errors: None,
         }

@@ -5,10 +5,10 @@ use super::offload::Offload;
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
-use crate::exchange::Engine;
+use crate::exchange::{Job, warn_of_ignored};
 use crate::observe::cut::{Floor, Verdict};
 use crate::observe::detector::Detector;
-use crate::rewrite::{Report, Rewriter, Targets};
+use crate::rewrite::Report;
 use crate::settings::Settings;
 use http::{Request, Response};
 use http_body::Body;
@@ -39,7 +39,7 @@ macro_rules! inner_accessors {
 pub(super) use inner_accessors;
 
 macro_rules! layer {
-    ($(#[$doc:meta])* $layer:ident builds $service:ident from |$settings:ident| $engine:expr) => {
+    ($(#[$doc:meta])* $layer:ident builds $service:ident for $job:expr) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
         #[must_use]
@@ -50,8 +50,7 @@ macro_rules! layer {
         impl $layer {
             /// With these [`Settings`], or with a [`Profile`](crate::Profile).
             pub fn with_settings(settings: impl Into<Settings>) -> Self {
-                let $settings = settings.into();
-                Self { state: Arc::new(LayerState { engine: $engine, on_report: None, on_verdict: None, offload: None }) }
+                Self { state: Arc::new(LayerState::new(stringify!($layer), &settings.into(), $job)) }
             }
 
             /// Hands the work on each body of at least `least_bytes` to `spawn`, to run on another thread. A body
@@ -162,56 +161,62 @@ macro_rules! detects {
 
             /// Uses a floor of your own instead of the built-in one. It must hold for every model that is asked.
             pub fn floor(mut self, floor: impl Floor + 'static) -> Self {
-                let engine = &mut Arc::make_mut(&mut self.state).engine;
-                engine.detector = engine.detector.take().map(|detector| detector.with_floor(floor));
+                let config = &mut Arc::make_mut(&mut self.state).engine.config;
+                config.detector = config.detector.take().map(|detector| detector.with_floor(floor));
                 self
             }
 
-            /// Uses this detector, with its settings, its floor and the anchors that it shares with its clones.
+            /// Uses this detector's floor, and the memory that it shares with its clones. The settings stay the layer's.
             pub fn detector(mut self, detector: Detector) -> Self {
-                Arc::make_mut(&mut self.state).engine.detector = Some(detector);
+                let config = &mut Arc::make_mut(&mut self.state).engine.config;
+                let ignored = config.unmet(detector.settings());
+                warn_of_ignored(concat!(stringify!($layer), "::detector"), &ignored, "Set them on the layer");
+                *config = config.clone().with_detector(detector);
                 self
             }
         }
     )*};
 }
 
-fn rewriting(settings: Settings, targets: Targets) -> Engine {
-    Engine {
-        targets,
-        ..Engine::new(Some(Rewriter::new(settings)), None)
-    }
-}
-
 layer! {
     /// Minifies tool definitions, compacts tool results, and tells whether the server cut what was
     /// sent. With the setting [`grow_window`](Settings::grow_window), it keeps Ollama from cutting.
-    PromptPressLayer builds PromptPress from |settings| {
-        Engine::new(Some(Rewriter::new(settings.clone())), Some(Detector::new(settings)))
-    }
+    ///
+    /// It obeys every setting.
+    PromptPressLayer builds PromptPress for Job::All
 }
 
 layer! {
     /// Tells whether the server cut the prompt. It goes inside every layer that changes the body.
-    DetectCutLayer builds DetectCut from |settings| Engine::new(None, Some(Detector::new(settings)))
+    ///
+    /// It obeys every setting but the rules and `refuse_oversize`, so it also grows the window and adds cache markers
+    /// if asked. A setting that it can't obey gives one warning in the log.
+    DetectCutLayer builds DetectCut for Job::Watch
 }
 
 layer! {
     /// Minifies the tool definitions in requests to a model.
-    MinifySchemasLayer builds MinifySchemas from |settings| rewriting(settings, Targets::SCHEMAS)
+    ///
+    /// It obeys the rules, `limits`, `routes`, `server`, `refuse_oversize` and `dry_run`. Any other setting gives one
+    /// warning in the log.
+    MinifySchemasLayer builds MinifySchemas for Job::Schemas
 }
 
 layer! {
     /// Compacts the tool results in requests to a model.
-    CompactResultsLayer builds CompactResults from |settings| rewriting(settings, Targets::RESULTS)
+    ///
+    /// It obeys the rules, `limits`, `routes`, `server`, `refuse_oversize` and `dry_run`. Any other setting gives one
+    /// warning in the log.
+    CompactResultsLayer builds CompactResults for Job::Results
 }
 
 layer! {
-    /// Does only what the setting [`grow_window`](Settings::grow_window) asks for: it gives each request to Ollama a
-    /// window that holds it. It goes inside the other layers.
-    GrowWindowLayer builds GrowWindow from |settings| {
-        Engine { only_grows: true, ..Engine::new(None, Some(Detector::new(settings))) }
-    }
+    /// Gives each request to Ollama a window that holds it, and tells whether it was cut. It goes inside the other
+    /// layers. With a [`PromptPressLayer`], use the setting [`grow_window`](Settings::grow_window) instead.
+    ///
+    /// It obeys `grow_window`, `prevent_cut`, `window`, `max_body_bytes`, `routes`, `server` and `dry_run`. Any other
+    /// setting gives one warning in the log.
+    GrowWindowLayer builds GrowWindow for Job::Window
 }
 
 impl GrowWindowLayer {

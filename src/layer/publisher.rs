@@ -1,11 +1,14 @@
 //! Carries one exchange's verdict from its watch to the hook, the log and the handle, exactly once.
+//!
+//! Two layers may judge one exchange, as when a `GrowWindowLayer` stands inside a `PromptPressLayer`. If only the inner
+//! one knows the window, its verdict counts for both. What it has logged, the outer one does not log again.
 
 use super::convert::pairs;
 use super::handle::VerdictHandle;
 use super::state::{Hook, LayerState};
 use super::telemetry;
 use crate::base::doubt::Doubt;
-use crate::exchange::{Watch, WindowNote};
+use crate::exchange::Watch;
 use crate::observe::cut::Verdict;
 use bytes::Bytes;
 use std::borrow::Cow;
@@ -14,8 +17,8 @@ pub(super) struct VerdictPublisher {
     watch: Watch,
     hook: Option<Hook<Verdict>>,
     handle: VerdictHandle,
-    /// Only its notices are told.
-    only_grows: bool,
+    /// The verdict of a layer further in.
+    inner: Option<VerdictHandle>,
     /// The bytes of its `Content-Length` that are still to come. A server that passes it on does not ask for more.
     left: Option<usize>,
 }
@@ -28,18 +31,16 @@ impl VerdictPublisher {
             watch,
             hook: layer.on_verdict.clone(),
             handle,
-            only_grows: layer.engine.only_grows,
+            inner: None,
             left: None,
         })
     }
 
     pub fn respond(&mut self, response: &mut http::response::Parts) {
-        if let Some(note) = response.extensions.get() {
-            self.watch.take_note(note);
-        }
         self.watch
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
+        self.handle.knows_window = self.watch.knows_window();
         self.handle.errors = self.watch.errors();
         self.left = response
             .headers
@@ -48,13 +49,7 @@ impl VerdictPublisher {
         if self.changes_response() {
             response.headers.remove(http::header::CONTENT_LENGTH);
         }
-        if self.only_grows {
-            response
-                .extensions
-                .insert::<WindowNote>(self.watch.window_note());
-        } else {
-            response.extensions.insert(self.handle.clone());
-        }
+        self.inner = response.extensions.insert(self.handle.clone());
         self.publish();
     }
 
@@ -88,22 +83,39 @@ impl VerdictPublisher {
     }
 
     fn publish(&mut self) {
-        let (Some(verdict), None) = (self.watch.verdict(), self.handle.get()) else {
+        let (Some(own), None) = (self.watch.verdict(), self.handle.get()) else {
             return;
         };
-        if !self.only_grows {
-            telemetry::verdict(verdict);
+        let inner = self.inner.as_ref().and_then(VerdictHandle::get);
+        let inner_knows_more = !self.handle.knows_window
+            && self.inner.as_ref().is_some_and(|inner| inner.knows_window);
+        let verdict = match inner {
+            Some(inner) if inner_knows_more => Verdict {
+                cache: own.cache.clone().or_else(|| inner.cache.clone()),
+                ..inner.clone()
+            },
+            _ => {
+                self.log_notices(own);
+                own.clone()
+            }
+        };
+        if inner.is_none_or(|inner| inner.outcome != verdict.outcome) {
+            telemetry::verdict(&verdict);
         }
+        telemetry::cache(own);
+        // Taken, so that a hook that panics is not called again as the body is dropped.
+        if let Some(hook) = self.hook.take() {
+            hook(&verdict);
+        }
+        self.handle.resolve(verdict);
+    }
+
+    fn log_notices(&self, verdict: &Verdict) {
         let is_counted_on =
             self.watch.is_counted_on || self.hook.is_some() || self.handle.is_counted_on();
         for &notice in &verdict.notices {
             telemetry::notice(notice, is_counted_on);
         }
-        // Taken, so that a hook that panics is not called again as the body is dropped.
-        if let Some(hook) = self.hook.take() {
-            hook(verdict);
-        }
-        self.handle.resolve(verdict.clone());
     }
 }
 

@@ -80,17 +80,6 @@ pub(super) fn verdict(verdict: &Verdict) {
         } else {
             log!(debug)
         }
-        if let Some(cache) = verdict.cache.as_ref().filter(|cache| cache.is_costly()) {
-            tracing::warn!(
-                target: "promptpress",
-                {
-                    miss = cache.miss.map(|miss| miss.name()),
-                    gen_ai.request.model = verdict.model.as_deref(),
-                    tag = verdict.tag.as_deref(),
-                },
-                "{cache}"
-            );
-        }
     }
     #[cfg(feature = "metrics")]
     {
@@ -100,15 +89,29 @@ pub(super) fn verdict(verdict: &Verdict) {
         );
         metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason)
             .increment(1);
-        if let Some((miss, lost)) = verdict
-            .cache
-            .as_ref()
-            .and_then(|cache| cache.miss.zip(cache.lost))
-        {
-            metrics::counter!("promptpress_cache_misses_total", "miss" => miss.name()).increment(1);
-            metrics::counter!("promptpress_cache_lost_tokens_total", "miss" => miss.name())
-                .increment(lost);
-        }
+    }
+}
+
+pub(super) fn cache(verdict: &Verdict) {
+    #[cfg(feature = "tracing")]
+    if let Some(cache) = verdict.cache.as_ref().filter(|cache| cache.is_costly()) {
+        tracing::warn!(
+            target: "promptpress",
+            {
+                miss = cache.miss.map(|miss| miss.name()),
+                gen_ai.request.model = verdict.model.as_deref(),
+                tag = verdict.tag.as_deref(),
+            },
+            "{cache}"
+        );
+    }
+    #[cfg(feature = "metrics")]
+    if let Some(cache) = &verdict.cache
+        && let Some((miss, lost)) = cache.miss.zip(cache.lost)
+    {
+        metrics::counter!("promptpress_cache_misses_total", "miss" => miss.name()).increment(1);
+        metrics::counter!("promptpress_cache_lost_tokens_total", "miss" => miss.name())
+            .increment(lost);
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Detector {
 }
 
 struct DetectorState {
-    settings: Arc<Settings>,
+    settings: Settings,
     is_disabled: bool,
     cuts: CutJudge,
     /// Made when the cache is first watched.
@@ -34,7 +34,7 @@ impl Detector {
             conversations: OnceLock::new(),
             noticed: AtomicU32::new(0),
             is_disabled: settings::is_switched_off(),
-            settings: Arc::new(settings),
+            settings,
         };
         Self {
             state: Arc::new(state),
@@ -68,10 +68,6 @@ impl Detector {
     /// Whether `PROMPTPRESS_DISABLE` was set when it was built. It judges all the same.
     pub(crate) fn is_disabled(&self) -> bool {
         self.state.is_disabled
-    }
-
-    pub(crate) fn shared_settings(&self) -> &Arc<Settings> {
-        &self.state.settings
     }
 
     pub(crate) fn conversations(&self) -> &Conversations {

@@ -36,11 +36,14 @@ impl Targets {
 
 impl Rewriter {
     /// The edits that the rules make, and the request's first signed thinking. After an error, the report means nothing.
+    ///
+    /// A result may refer to an earlier one only if the server `keeps_history`.
     pub(crate) fn edits<'a>(
         &self,
         route: &Route,
         body: &'a [u8],
         targets: Targets,
+        keeps_history: bool,
         report: &mut Report,
     ) -> Result<(Splice<'a>, Option<&'a str>), Reason> {
         let text = wire::text(body)?;
@@ -49,6 +52,7 @@ impl Rewriter {
             spec: self.spec,
             route,
             targets,
+            keeps_history,
             splice: Splice::new(text),
             tape: Tape::default(),
             report,
@@ -80,6 +84,7 @@ struct RequestEditor<'e, 'a> {
     spec: ProfileSpec,
     route: &'e Route,
     targets: Targets,
+    keeps_history: bool,
     splice: Splice<'a>,
     tape: Tape,
     report: &'e mut Report,
@@ -163,7 +168,7 @@ impl<'a> RequestEditor<'_, 'a> {
             calls: CallJudge::new(reading),
             sources: None,
         };
-        if rules.has_any(REFERENCE_RULES) && self.rewriter.settings().keeps_history(self.route) {
+        if rules.has_any(REFERENCE_RULES) && self.keeps_history {
             history.sources = Sources::of(reading);
         }
         for (index, &result) in reading.texts.iter().enumerate() {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 /// It keeps no state, is cheap to clone, and can be shared between threads.
 #[derive(Clone, Debug)]
 pub struct Rewriter {
-    pub(crate) settings: Arc<Settings>,
+    settings: Arc<Settings>,
     pub(super) spec: ProfileSpec,
     is_disabled: bool,
 }

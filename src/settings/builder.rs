@@ -2,12 +2,14 @@
 
 use super::pattern;
 use super::profile::{Profile, ProfileSpec};
+use super::routes::Routes;
 use super::rules::{Rule, Rules, Target};
 use super::switches::RuleSwitches;
 use crate::base::reason::Reason;
-use crate::wire::{self, Format, Route, Server, ServerKind};
+use crate::wire::{Format, Route, Server};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 const DEFAULT_BODY_BYTES: usize = 128 << 20;
 /// Positions in a body must fit 32 bits.
@@ -46,7 +48,7 @@ pub struct Settings {
     #[serde(skip_serializing_if = "is_unstated")]
     compact_tools: Vec<String>,
     #[serde(skip_serializing_if = "is_unstated")]
-    routes: BTreeMap<String, Format>,
+    pub(crate) routes: Routes,
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) compact_unknown_calls: bool,
     #[serde(skip_serializing_if = "is_unstated")]
@@ -86,6 +88,16 @@ struct StatedLimits {
     max_body_bytes: Option<usize>,
     #[serde(skip_serializing_if = "is_unstated")]
     max_anchor_bytes: Option<usize>,
+}
+
+/// What becomes of a prompt that is too long for Ollama's window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OnOverflow {
+    /// Ollama cuts it.
+    Allow,
+    Refuse,
+    /// It gets a window of up to so many tokens, and is refused past that.
+    Grow(NonZeroU64),
 }
 
 fn is_unstated<T: Default + PartialEq>(value: &T) -> bool {
@@ -187,7 +199,7 @@ impl Settings {
     /// Names the format of the URL paths that match. `*` stands for any characters; of several patterns that
     /// match, the longest counts.
     pub fn route(mut self, path_pattern: impl Into<String>, format: Format) -> Self {
-        self.routes.insert(path_pattern.into(), format);
+        self.routes.0.insert(path_pattern.into(), format);
         self
     }
 
@@ -217,7 +229,8 @@ impl Settings {
         self
     }
 
-    /// Refuses a prompt that Ollama would cut, and leaves its window as it is.
+    /// Refuses a prompt that Ollama would cut, and leaves its window as it is. It goes before
+    /// [`grow_window`](Self::grow_window).
     pub fn prevent_cut(mut self, prevent: bool) -> Self {
         self.prevent_cut = prevent;
         self
@@ -256,13 +269,7 @@ impl Settings {
         url: &str,
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) -> Result<Route, Reason> {
-        Route::admit(
-            method,
-            url,
-            headers,
-            self.named_format(url),
-            self.body_limit(),
-        )
+        self.routes.admit(method, url, headers, self.body_limit())
     }
 
     /// The greatest body that is read, for a host that buffers bodies of unknown length.
@@ -291,9 +298,22 @@ impl Settings {
         self.limits.max_anchor_bytes.unwrap_or(DEFAULT_ANCHOR_BYTES)
     }
 
-    /// The format that the user named for this URL's path.
-    pub(crate) fn named_format(&self, url: &str) -> Option<Format> {
-        pattern::longest_match(&self.routes, wire::path_of(url)).copied()
+    /// `prevent_cut` goes before `grow_window`. A window that may grow to 0 tokens can't grow.
+    pub(crate) fn on_overflow(&self) -> OnOverflow {
+        match self.grow_window {
+            _ if self.prevent_cut => OnOverflow::Refuse,
+            Some(limit) => NonZeroU64::new(limit).map_or(OnOverflow::Refuse, OnOverflow::Grow),
+            None => OnOverflow::Allow,
+        }
+    }
+
+    /// Whether they say anything of how schemas and results are rewritten.
+    pub(crate) fn states_rules(&self) -> bool {
+        self.spec() != Self::new().spec()
+            || !self.model_profiles.is_empty()
+            || !self.leave_tools.is_empty()
+            || !self.compact_tools.is_empty()
+            || self.compact_unknown_calls
     }
 
     fn profile_for(&self, usual: Profile, target: Target) -> Profile {
@@ -335,11 +355,6 @@ impl Settings {
                 .max_description_chars
                 .unwrap_or(schemas.max_description_chars),
         }
-    }
-
-    /// Whether the server at this route can be trusted to show the model every message.
-    pub(crate) fn keeps_history(&self, route: &Route) -> bool {
-        route.server_kind(self.server) == ServerKind::Other && self.grow_window.is_none()
     }
 
     pub(crate) fn leaves(&self, tool: &str) -> bool {

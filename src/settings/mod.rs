@@ -4,9 +4,11 @@ mod builder;
 mod parse;
 mod pattern;
 pub(crate) mod profile;
+mod routes;
 pub(crate) mod rules;
 mod switches;
 
 pub use builder::Settings;
-pub(crate) use builder::is_switched_off;
+pub(crate) use builder::{OnOverflow, is_switched_off};
 pub use parse::SettingsError;
+pub(crate) use routes::Routes;

@@ -21,7 +21,7 @@ named_enum! {
 }
 
 /// All that decides the bytes which an item is rewritten to.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ProfileSpec {
     pub rules: Rules,
     /// Whether the result rules hold back where whitespace or a field's value may be a fact.

@@ -39,6 +39,7 @@ pub struct Route {
     pub(crate) streams: bool,
     /// The upstream is local, private or on plain HTTP.
     is_nearby: bool,
+    has_host: bool,
     sealed: Option<Reason>,
 }
 
@@ -52,6 +53,7 @@ impl Route {
             scope: String::new(),
             streams: false,
             is_nearby: false,
+            has_host: false,
             sealed: None,
         }
     }
@@ -97,6 +99,7 @@ impl Route {
         let mut is_signed = query
             .split('&')
             .any(|pair| starts_with(pair.as_bytes(), "x-amz-signature="));
+        let has_host = !host.is_empty();
         let mut host = Cow::Borrowed(host);
         let mut length = 0u64;
         for (name, value) in headers {
@@ -127,8 +130,14 @@ impl Route {
             scope: String::new(),
             streams,
             is_nearby: starts_with(url.as_bytes(), "http://") || server::is_private(&host),
+            has_host,
             sealed: is_signed.then_some(Reason::Signed),
         })
+    }
+
+    /// Whether the URL names the server. In a gateway it is a path alone, and `Host` names the gateway.
+    pub(crate) fn has_host(&self) -> bool {
+        self.has_host
     }
 
     /// `stated` is what the settings say.

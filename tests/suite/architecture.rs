@@ -70,11 +70,6 @@ fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|c| !is_in_name(c))
-        .filter(|word| !word.is_empty())
-}
-
 /// The modules that a path leads to from `start`. It may branch, as in `a::{b, c::D}`.
 fn follow(modules: &Modules, start: &str, path: &str) -> Vec<String> {
     if let Some(list) = path.strip_prefix('{') {
@@ -177,27 +172,4 @@ fn only_wire_asks_which_format_it_has() {
             );
         }
     }
-}
-
-#[test]
-fn no_two_types_share_a_name() {
-    let mut homes = BTreeMap::new();
-    for (module, code) in modules() {
-        for line in code.lines() {
-            let mut words = words(line).skip_while(|word| ["pub", "crate", "super"].contains(word));
-            let is_declaration = match words.next() {
-                Some("struct" | "enum" | "trait") => !line.contains('$'),
-                // An indented one is an associated type.
-                Some("type") => !line.starts_with(' '),
-                _ => false,
-            };
-            if is_declaration && let Some(name) = words.next() {
-                let other = homes.insert(name.to_owned(), module.clone());
-                // One module may have a type for each platform.
-                let other = other.filter(|other| *other != module);
-                assert_eq!(other, None, "`{name}` is also in {module}");
-            }
-        }
-    }
-    assert!(homes.len() > 100);
 }

@@ -116,7 +116,8 @@ async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_l
                 .iter()
                 .filter(|path| *path == "/api/ps")
                 .count(),
-            6
+            // Two layers that each grow the window each ask.
+            if way == 2 { 12 } else { 6 }
         );
         assert!(
             ollama
@@ -216,10 +217,14 @@ async fn concurrent_requests_load_each_window_once() {
 #[tokio::test]
 async fn past_the_limit_the_api_refuses_before_the_model_runs() {
     let refusing = PromptPressLayer::with_settings(Settings::new().prevent_cut(true));
+    let refusing_first =
+        PromptPressLayer::with_settings(Settings::new().prevent_cut(true).grow_window(1 << 15));
     for (layer, usual, trained) in [
         (growing(2048), USUAL, 1 << 15),
         (growing(1 << 15), USUAL, 2048),
         (refusing, 2048, 1 << 15),
+        (refusing_first, 2048, 1 << 15),
+        (growing(0), 2048, 1 << 15),
     ] {
         for (path, stream) in ROUTES
             .into_iter()

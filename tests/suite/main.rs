@@ -7,6 +7,7 @@ mod cache;
 mod cases;
 #[cfg(feature = "cli")]
 mod cli;
+mod config;
 mod conversation;
 mod cut_layers;
 mod cuts;
@@ -29,7 +30,6 @@ mod markers;
 mod matches;
 mod notations;
 mod ollama;
-mod policy;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;

@@ -19,19 +19,20 @@ fn body() -> String {
 }
 
 /// One request that is rewritten and cut, and one that is passed over. Returns their `Debug` output.
+///
+/// Two layers judge the first, and it is logged and counted once.
 fn exchanges() -> String {
-    let service =
-        ServiceBuilder::new()
-            .promptpress()
-            .service_fn(|request: Request<_>| async move {
-                let debug = format!("{:?}", request.body());
-                Ok::<_, std::convert::Infallible>(
-                    Response::builder()
-                        .extension(debug)
-                        .body(full(r#"{"usage":{"prompt_tokens":9}}"#))
-                        .unwrap(),
-                )
-            });
+    let service = ServiceBuilder::new().promptpress().detect_cut().service_fn(
+        |request: Request<_>| async move {
+            let debug = format!("{:?}", request.body());
+            Ok::<_, std::convert::Infallible>(
+                Response::builder()
+                    .extension(debug)
+                    .body(full(r#"{"usage":{"prompt_tokens":9}}"#))
+                    .unwrap(),
+            )
+        },
+    );
     let exchange = |url| {
         let options = RequestOptions::new().scope("SECRET");
         let request = Request::post(url)
@@ -92,10 +93,10 @@ fn debug_output_holds_no_text_credentials_or_queries() {
     assert!(all.contains("OwnText") && !all.contains("SECRET"), "{all}");
 }
 
+/// What is logged while `action` runs. Each test takes a name of its own.
 #[cfg(feature = "tracing")]
-#[test]
-fn events_hold_figures_and_advice_only() {
-    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("events.log");
+pub fn log_of<T>(name: &str, action: impl FnOnce() -> T) -> String {
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}.log"));
     let file = std::sync::Arc::new(std::fs::File::create(&path).unwrap());
     // With a single subscriber, tracing lets the thread that first meets an event decide for all others.
     let _second = tracing::Dispatch::new(
@@ -107,8 +108,14 @@ fn events_hold_figures_and_advice_only() {
         .with_max_level(tracing::Level::TRACE)
         .with_writer(file)
         .finish();
-    tracing::subscriber::with_default(subscriber, exchanges);
-    let log = std::fs::read_to_string(path).unwrap();
+    tracing::subscriber::with_default(subscriber, action);
+    std::fs::read_to_string(path).unwrap()
+}
+
+#[cfg(feature = "tracing")]
+#[test]
+fn events_hold_figures_and_advice_only() {
+    let log = log_of("events", exchanges);
     for part in [
         "result_bytes_saved=4000",
         "skipped=\"unknown_route\"",

@@ -9,7 +9,7 @@ use super::stack;
 use super::totals::Totals;
 use crate::cli::client::HttpClient;
 use crate::cli::options::{DetectingFlags, RewritingFlags};
-use crate::settings::Settings;
+use crate::settings::{OnOverflow, Settings};
 use crate::wire::Server;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -145,7 +145,7 @@ impl ProxyFlags {
                 self.upstream_timeout,
             ),
             hides_derived: may_be_ollama(&upstream, &settings) && !changes_nothing,
-            guards_window: settings.grow_window.is_some() || settings.prevent_cut,
+            guards_window: settings.on_overflow() != OnOverflow::Allow,
             guards_sign_in: self.guards_sign_in,
             origin: origin_of(&upstream).into(),
             upstream,

@@ -98,7 +98,7 @@ impl Forwarder {
     }
 
     fn own_error(&self, path: &str, failure: &Failure) -> Response<AnyBody> {
-        let own = crate::wire::errors_for(path, self.settings.named_format(path))
+        let own = crate::wire::errors_for(path, self.settings.routes.named_format(path))
             .response(failure.kind, &failure.message);
         let mut response = Response::new(whole_body(own.body));
         *response.status_mut() =

@@ -2,7 +2,7 @@
 
 use crate::cli::client::{AnyBody, whole_body};
 use crate::json::{Tape, Value};
-use crate::settings::{self, Settings};
+use crate::settings::{self, OnOverflow, Settings};
 use crate::wire::{self, ServerKind};
 use http::{Response, Uri, header};
 use http_body_util::{BodyExt, Limited};
@@ -33,17 +33,17 @@ pub fn changes_nothing(settings: &Settings) -> bool {
 
 /// What the proxy will do about cuts, for the start of its log.
 pub fn plan_for_cuts(upstream: &Uri, settings: &Settings) -> String {
-    let deed = match settings.grow_window {
+    let deed = match settings.on_overflow() {
         _ if changes_nothing(settings) => {
             return "this is a dry run: nothing is changed, and a cut prompt is only told"
                 .to_owned();
         }
-        Some(largest) => format!(
+        OnOverflow::Grow(largest) => format!(
             "its window grows up to {largest} tokens so that no prompt is cut, and a longer prompt is refused. \
              --grow-window sets the limit, and --allow-cuts turns this off"
         ),
-        None if settings.prevent_cut => "a prompt that it would cut is refused".to_owned(),
-        None => "it may cut prompts, and a cut is only told".to_owned(),
+        OnOverflow::Refuse => "a prompt that it would cut is refused".to_owned(),
+        OnOverflow::Allow => "it may cut prompts, and a cut is only told".to_owned(),
     };
     match server_kind(upstream, settings) {
         ServerKind::Ollama => format!("the upstream is Ollama: {deed}"),

@@ -8,6 +8,7 @@ use crate::cli::client::{AnyBody, HttpClient};
 use crate::layer::{FailOnCutLayer, PromptPressLayer};
 use crate::layer::{RequestBody, RequestKind};
 use crate::observe::detector::Detector;
+use crate::settings::OnOverflow;
 use crate::wire::ErrorKind;
 use bytes::Bytes;
 use http::{Method, Request, Response, header};
@@ -44,7 +45,7 @@ pub fn build(
     patience: Duration,
 ) -> Stack {
     let settings = detector.settings().clone();
-    let may_hold = fails_on_cut || settings.grow_window.is_some() || settings.prevent_cut;
+    let may_hold = fails_on_cut || settings.on_overflow() != OnOverflow::Allow;
     let tapped = service_fn(move |request: Request<RequestBody<ClientBody>>| {
         let (client, budget) = (client.clone(), Arc::clone(&budget));
         async move {

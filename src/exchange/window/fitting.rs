@@ -33,11 +33,7 @@ pub(super) async fn fit(
 ) -> Result<GrowthStep, WindowChoice> {
     let trained = model.card.trained_length.unwrap_or(u64::MAX);
     runner.usual = runner.usual.map(|usual| usual.min(trained));
-    let largest = request
-        .largest_window
-        .max(runner.usual)
-        .unwrap_or(0)
-        .min(trained);
+    let largest = request.limit().max(runner.usual).unwrap_or(0).min(trained);
     // A loaded window that is larger is kept, since each change loads the model anew.
     let kept = runner.found.filter(|&found| found <= largest);
     let mut least = kept.max(runner.usual).unwrap_or(LEAST_GIVEN_WINDOW);

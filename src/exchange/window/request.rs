@@ -2,6 +2,7 @@
 
 use super::ledger::Ledger;
 use crate::observe::cut::Forecast;
+use crate::settings::OnOverflow;
 use crate::wire::{self, RequestFields, Route, ServerKind};
 use bytes::Bytes;
 use std::sync::Arc;
@@ -17,8 +18,8 @@ pub(crate) struct WindowRequest {
     pub route: Route,
     pub fields: RequestFields,
     pub size: Forecast,
-    /// The user's limit. Without one, the server is only asked what it is.
-    pub largest_window: Option<u64>,
+    /// Where cuts are allowed, the server is only asked what it is.
+    pub on_overflow: OnOverflow,
     /// As the rules left it. The first step sets it.
     pub body: Bytes,
 }
@@ -26,6 +27,18 @@ pub(crate) struct WindowRequest {
 impl WindowRequest {
     pub(super) fn text(&self) -> &str {
         wire::text(&self.body).unwrap_or_default()
+    }
+
+    pub(super) fn forbids_cuts(&self) -> bool {
+        self.on_overflow != OnOverflow::Allow
+    }
+
+    /// How far the window may grow, if at all.
+    pub(super) fn limit(&self) -> Option<u64> {
+        match self.on_overflow {
+            OnOverflow::Grow(limit) => Some(limit.get()),
+            OnOverflow::Allow | OnOverflow::Refuse => None,
+        }
     }
 
     pub(super) fn room(&self) -> u64 {

@@ -29,7 +29,7 @@ pub(super) struct Runner {
 
 /// For a request whose window is not known.
 pub(super) fn unasked(request: &WindowRequest, server: ServerKind) -> WindowChoice {
-    let forbids_cuts = request.largest_window.is_some();
+    let forbids_cuts = request.forbids_cuts();
     let fit = match forbids_cuts {
         true if request.route.is_ollamas() => Fit::Proven,
         true => Fit::Unproven,
@@ -59,7 +59,7 @@ pub(super) async fn find_model(
     }
     let list = list_models(host, request).await?;
     let unknown = || unasked(request, ServerKind::Ollama);
-    if request.largest_window.is_none() {
+    if !request.forbids_cuts() {
         let listed = list.find(&request.fields.model).ok_or_else(unknown)?;
         return Err(if listed.takes_no_window() {
             never_cut()
