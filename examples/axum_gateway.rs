@@ -1,4 +1,5 @@
-//! A gateway on axum that keeps its tenants' conversations apart. It serves one request of its own, and ends.
+//! A gateway on axum that grows Ollama's window, and keeps its tenants' conversations apart. It serves one request
+//! of its own, and ends.
 //!
 //! `cargo run --example axum_gateway [URL MODEL]`
 
@@ -8,9 +9,11 @@ use axum::{
     Router, body::Body, extract::Request, http::StatusCode, middleware::map_request, routing::post,
 };
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
-use promptpress::{PromptPressLayer, RequestOptions};
+use promptpress::{PromptPressLayer, RequestOptions, Settings};
 use serde_json::json;
 use tower::BoxError;
+
+const CHAT: &str = "/v1/chat/completions";
 
 async fn scope_by_tenant(mut request: Request) -> Request {
     let tenant = request
@@ -26,13 +29,15 @@ async fn scope_by_tenant(mut request: Request) -> Request {
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let (url, model) = support::url_and_model().await?;
-    let (upstream, client) = (
-        url.parse::<http::Uri>()?,
-        Client::builder(TokioExecutor::new()).build_http::<Body>(),
-    );
+    let upstream = url.trim_end_matches(CHAT).to_owned();
+    let client = Client::builder(TokioExecutor::new()).build_http::<Body>();
     let to_upstream = client.clone();
+    // The layer's own calls, such as `GET /api/tags`, come to this handler too. So it forwards by path.
     let forward = async move |mut request: Request| {
-        *request.uri_mut() = upstream;
+        let target = format!("{upstream}{}", request.uri().path());
+        *request.uri_mut() = target
+            .parse()
+            .map_err(|_| (StatusCode::BAD_REQUEST, "bad path".to_owned()))?;
         request.headers_mut().remove("host");
         to_upstream
             .request(request)
@@ -40,19 +45,26 @@ async fn main() -> Result<(), BoxError> {
             .map_err(|error| (StatusCode::BAD_GATEWAY, error.to_string()))
     };
     let gateway = Router::new()
-        .route("/v1/chat/completions", post(forward))
+        .route(CHAT, post(forward))
         .layer(
-            PromptPressLayer::new().on_verdict(|verdict| println!("{:?}: {verdict}", verdict.tag)),
+            PromptPressLayer::with_settings(Settings::new().grow_window(32_768))
+                .on_verdict(|verdict| println!("{:?}: {verdict}", verdict.tag)),
         )
         // The later layer is the outer one.
         .layer(map_request(scope_by_tenant));
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-    let own_url = format!("http://{}/v1/chat/completions", listener.local_addr()?);
+    let own_url = format!("http://{}{CHAT}", listener.local_addr()?);
     tokio::spawn(async { axum::serve(listener, gateway).await });
 
-    let body =
-        json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
+    // Without a larger window, the first message would be dropped.
+    let texts = std::iter::once("Remember: the gate code is 4817.".to_owned())
+        .chain((0..40).map(|day| format!("Day {day}: {}", "nothing to report. ".repeat(20))))
+        .chain(["What is the gate code?".to_owned()]);
+    let messages: Vec<_> = texts
+        .map(|text| json!({"role": "user", "content": text}))
+        .collect();
+    let body = json!({"model": model, "messages": messages}).to_string();
     let response = client
         .request(
             http::Request::post(own_url)

@@ -40,7 +40,7 @@
 // A state: feeding may change the response, so drop its Content-Length.
 #define PROMPTPRESS_CHANGES_RESPONSE 8
 
-// A state: the request takes steps, so send it by `promptpress_exchange_grow`.
+// A state: the request takes steps, so send it by `promptpress_exchange_step`.
 #define PROMPTPRESS_GROWS 16
 
 // A state: this is a dry run, so don't act on the verdict.
@@ -71,7 +71,7 @@
 // A step: the latest response to the request is the client's.
 #define PROMPTPRESS_STEP_DELIVER 4
 
-// A step: no window holds the prompt. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
+// A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 #define PROMPTPRESS_STEP_REFUSE 5
 
 // A hold: give the answer none of the body.
@@ -289,11 +289,7 @@ promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rew
 // Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
 // or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
 // exchange at once, since others may wait for it.
-//
-// The exchange has its own copy of the request, so `_body` is not read and may be NULL.
-promptpress_status promptpress_exchange_grow(struct promptpress_exchange *exchange,
-                                             const uint8_t *_body,
-                                             size_t _body_len,
+promptpress_status promptpress_exchange_step(struct promptpress_exchange *exchange,
                                              uint32_t *step,
                                              struct promptpress_buffer *out_url,
                                              struct promptpress_buffer *out_body);

@@ -1,10 +1,16 @@
 //! What is allocated. This is a program of its own, because counting replaces the allocator.
 
 use allocation_counter::measure;
+use bytes::Bytes;
+use futures_util::FutureExt;
+use http::{Request, Response};
+use http_body_util::Full;
 use promptpress::cut::{Detector, Doubt, Outcome};
-use promptpress::{Format, Profile, Reason, Rewriter, Route, Settings};
+use promptpress::{Format, Profile, PromptPressLayer, Reason, Rewriter, Route, Settings};
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::io::Write;
+use tower::{Layer, ServiceExt};
 
 const MB: u64 = 1 << 20;
 
@@ -181,6 +187,49 @@ fn the_peak_is_a_few_times_the_body_itself_included() {
                         "{profile}, {format}, {kind}, {bytes}: {times:.2} times"
                     ));
                 }
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// With signed thinking and our markers, the server may refuse our body. So the layer keeps the client's beside it.
+#[test]
+fn the_peak_holds_for_a_request_that_is_kept_and_sent_again() {
+    const START: &str = r#"{"model":"claude-x","tools":[{"name":"t","input_schema":{"$comment":"c"}}],"messages":[
+        {"role":"user","content":"Hi"},
+        {"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"s"}]},"#;
+    const REFUSAL: &str = r#"{"error":{"message":"cache_control is not permitted"}}"#;
+    let mut faults = Vec::new();
+    for (kind, body) in heavy_bodies(Format::Anthropic, 100_000) {
+        let body = body.replacen(r#"{"messages":["#, START, 1);
+        for (profile, most) in [
+            (Profile::Safe, 3.0),
+            (Profile::Lean, 6.0),
+            (Profile::Dense2, 6.0),
+        ] {
+            let layer = PromptPressLayer::with_settings(Settings::from(profile).mark_cache(true));
+            let send = |body: &str| {
+                let calls = Cell::new(0);
+                let server = tower::service_fn(async |_| {
+                    let status = if calls.replace(calls.get() + 1) == 0 {
+                        400
+                    } else {
+                        200
+                    };
+                    Response::builder().status(status).body(REFUSAL.to_owned())
+                });
+                let request = Request::post("/v1/messages")
+                    .body(Full::new(Bytes::copy_from_slice(body.as_bytes())));
+                layer.layer(server).oneshot(request.unwrap()).now_or_never();
+                calls.get()
+            };
+            // The detector makes its tables for the first request.
+            send("{\"messages\":[{\"role\":\"user\",\"content\":\"First\"}]}");
+            let used = measure(|| assert_eq!(send(&body), 2, "{kind}"));
+            let times = used.bytes_max as f64 / body.len() as f64;
+            if times > most {
+                faults.push(format!("{profile}, {kind}: {times:.2} times"));
             }
         }
     }

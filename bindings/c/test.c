@@ -181,17 +181,17 @@ static void a_request_gets_a_window_with_room_for_its_reply(void) {
     // One answer serves for the list of models, the model's card and the list of those that are loaded.
     static const char answer[] =
         "{\"model_info\":{},\"models\":[{\"name\":\"m:latest\",\"digest\":\"0123456789ab\",\"context_length\":512}]}";
-    promptpress_exchange_grow(exchange, NULL, 0, &step, &url, &out);
+    promptpress_exchange_step(exchange, &step, &url, &out);
     CHECK(step == PROMPTPRESS_STEP_ASK && same(promptpress_exchange_method(exchange), TEXT("GET")));
     for (int calls = 0; step == PROMPTPRESS_STEP_ASK && calls < 9; calls++) {
         promptpress_buffer_free(out);
         CHECK(holds(url, calls == 0 ? "http://o.test/api/tags" : "http://o.test/api/"));
         promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(answer));
-        promptpress_exchange_grow(exchange, NULL, 0, &step, &url, &out);
+        promptpress_exchange_step(exchange, &step, &url, &out);
     }
     CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":2048"));
     promptpress_exchange_answer(exchange, 200, NULL, 0, NULL, 0);
-    promptpress_exchange_grow(exchange, TEXT(body), &step, &url, &out);
+    promptpress_exchange_step(exchange, &step, &url, &out);
     CHECK(step == PROMPTPRESS_STEP_DELIVER);
 
     promptpress_exchange_respond(exchange, 200, NULL, 0);

@@ -100,9 +100,9 @@ func (e exchange) refusal() []byte {
 	return take[[]byte](out, nil)
 }
 
-func (e exchange) grow() (step C.uint32_t, url string, newBody []byte) {
+func (e exchange) nextStep() (step C.uint32_t, url string, newBody []byte) {
 	var outURL, outBody C.promptpress_buffer
-	C.promptpress_exchange_grow(e.pointer, nil, 0, &step, &outURL, &outBody)
+	C.promptpress_exchange_step(e.pointer, &step, &outURL, &outBody)
 	return step, take(outURL, ""), take[[]byte](outBody, nil)
 }
 

@@ -53,6 +53,7 @@ type Settings struct {
 	GrowWindow  uint64 `json:"grow_window,omitempty"` // the largest window that a request to Ollama may be given
 	WatchCache  bool   `json:"watch_cache,omitempty"` // gives each verdict a Cache
 	MarkCache   bool   `json:"mark_cache,omitempty"`  // adds the cache markers that Claude needs; it changes the bill
+	FailOnCut   bool   `json:"fail_on_cut,omitempty"` // answers a proven cut with the API's own error
 }
 
 // Limits replace the profile's own. Zero leaves one as it is.

@@ -19,7 +19,7 @@ func sendInSteps(base http.RoundTripper, e exchange, request *http.Request) (*ht
 	var latest *http.Response
 	var err error
 	for {
-		step, url, newBody := e.grow()
+		step, url, newBody := e.nextStep()
 		if step == C.PROMPTPRESS_STEP_DELIVER {
 			return latest, nil
 		}

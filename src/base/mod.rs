@@ -5,6 +5,7 @@ pub(crate) mod doubt;
 pub(crate) mod frugal;
 pub(crate) mod hash;
 pub(crate) mod limits;
+pub(crate) mod monitor;
 pub(crate) mod named;
 pub(crate) mod notice;
 pub(crate) mod reason;

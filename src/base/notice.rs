@@ -37,7 +37,7 @@ impl Notice {
             }
             Self::WindowUnknown => {
                 "Ollama could not be asked for the model's window, so that can't grow. Let /api/tags, \
-                 /api/ps, /api/show and /api/generate through"
+                 /api/ps, /api/show and /api/generate through: a gateway must forward each call by its own path"
             }
             Self::CannotProbe => {
                 "this Ollama or this model does not tell whether a prompt fits, so windows are chosen \

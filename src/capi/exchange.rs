@@ -6,11 +6,10 @@ use super::rewriter::{promptpress_detector, promptpress_rewriter};
 use super::status::*;
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
-use crate::exchange::{Admission, Config, Engine, Exchange, Job, RequestOptions, Watch};
+use crate::exchange::{Config, Engine, Exchange, Job, RequestOptions, Watch};
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 use crate::wire::OwnResponse;
-use bytes::Bytes;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
@@ -23,10 +22,9 @@ use std::sync::Arc;
 /// 3. If the exchange is `PROMPTPRESS_WATCHED`: `promptpress_exchange_respond`, `promptpress_exchange_feed` for
 ///    each chunk, and `promptpress_exchange_end`. The verdict is there once it is `PROMPTPRESS_JUDGED`.
 pub struct promptpress_exchange {
-    pub(super) admission: Arc<Admission>,
     pub(super) exchange: Exchange,
-    /// The client's body, while the request takes steps.
-    pub(super) client_body: Option<Bytes>,
+    /// From a body that takes steps, until the step that delivers or refuses.
+    pub(super) is_stepping: bool,
     /// Of the latest step that asks.
     pub(super) method: &'static str,
     /// The latest step that refuses.
@@ -46,7 +44,7 @@ pub const PROMPTPRESS_JUDGED: u32 = 2;
 pub const PROMPTPRESS_STREAM: u32 = 4;
 /// A state: feeding may change the response, so drop its Content-Length.
 pub const PROMPTPRESS_CHANGES_RESPONSE: u32 = 8;
-/// A state: the request takes steps, so send it by `promptpress_exchange_grow`.
+/// A state: the request takes steps, so send it by `promptpress_exchange_step`.
 pub const PROMPTPRESS_GROWS: u32 = 16;
 /// A state: this is a dry run, so don't act on the verdict.
 pub const PROMPTPRESS_CHANGES_NOTHING: u32 = 32;
@@ -59,8 +57,15 @@ pub const PROMPTPRESS_END_BROKEN: u32 = 1;
 pub const PROMPTPRESS_END_ABANDONED: u32 = 2;
 
 impl promptpress_exchange {
+    /// Forgets any body that was given before.
+    fn restart(&mut self) -> &mut Exchange {
+        self.exchange = Exchange::new(self.exchange.admission());
+        self.is_stepping = false;
+        &mut self.exchange
+    }
+
     fn status(&self) -> Result<(), promptpress_status> {
-        if self.exchange.refusal().is_some() {
+        if self.exchange.early_refusal().is_some() {
             Err(PROMPTPRESS_REFUSED)
         } else {
             Ok(())
@@ -84,6 +89,7 @@ fn watch(
     Ok(exchange
         .ok_or(PROMPTPRESS_NULL_POINTER)?
         .exchange
+        .record
         .watch
         .as_mut())
 }
@@ -160,11 +166,9 @@ pub unsafe extern "C" fn promptpress_exchange_new(
             ..RequestOptions::new().scope(scope)
         };
         let admission = Arc::new(engine.admit(options, method, url, header_lines(headers)));
-        let exchange = Exchange::new(&admission);
         *out = Some(Box::new(promptpress_exchange {
-            admission,
-            exchange,
-            client_body: None,
+            exchange: Exchange::new(&admission),
+            is_stepping: false,
             method: "GET",
             refusal: None,
         }));
@@ -185,7 +189,7 @@ pub extern "C" fn promptpress_exchange_admits(
     exchange: Option<&promptpress_exchange>,
     body_limit: Option<&mut MaybeUninit<usize>>,
 ) -> bool {
-    let limit = exchange.and_then(|exchange| exchange.admission.body_limit().ok());
+    let limit = exchange.and_then(|exchange| exchange.exchange.admission().body_limit().ok());
     if let Some(out) = body_limit {
         out.write(limit.unwrap_or(0));
     }
@@ -204,13 +208,8 @@ pub unsafe extern "C" fn promptpress_exchange_request(
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
         // SAFETY: the caller passes a pointer with its length.
         let body = unsafe { bytes(body, body_len) }?;
-        exchange.exchange = Exchange::read(&exchange.admission, body);
-        let new = exchange.exchange.plain_body(body);
-        exchange.client_body = exchange
-            .exchange
-            .has_steps()
-            .then(|| Bytes::copy_from_slice(body));
-        *out = promptpress_buffer::new(new);
+        *out = promptpress_buffer::new(exchange.restart().read(body));
+        exchange.is_stepping = exchange.exchange.has_steps();
         exchange.status()
     })
 }
@@ -229,7 +228,7 @@ pub extern "C" fn promptpress_exchange_skip(
         } else {
             Reason::TooLarge
         };
-        exchange.exchange = Exchange::skip(&exchange.admission, reason);
+        exchange.restart().skip(reason);
         exchange.status()
     })
 }
@@ -242,7 +241,14 @@ pub extern "C" fn promptpress_exchange_report(
 ) -> promptpress_status {
     guard(|| {
         let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
-        *out = promptpress_buffer::new(exchange.exchange.report().as_ref().map(Report::to_json));
+        *out = promptpress_buffer::new(
+            exchange
+                .exchange
+                .record
+                .report()
+                .as_ref()
+                .map(Report::to_json),
+        );
         Ok(())
     })
 }
@@ -250,15 +256,10 @@ pub extern "C" fn promptpress_exchange_report(
 /// The states that hold, such as `PROMPTPRESS_WATCHED`, as bits.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_exchange>) -> u32 {
-    let Some(promptpress_exchange {
-        admission,
-        exchange,
-        ..
-    }) = exchange
-    else {
+    let Some(promptpress_exchange { exchange, .. }) = exchange else {
         return 0;
     };
-    let watched = exchange.watch.as_ref().map_or(0, |watch| {
+    let watched = exchange.record.watch.as_ref().map_or(0, |watch| {
         PROMPTPRESS_WATCHED
             + PROMPTPRESS_JUDGED * u32::from(watch.verdict().is_some())
             + PROMPTPRESS_STREAM * u32::from(watch.is_stream())
@@ -266,7 +267,7 @@ pub extern "C" fn promptpress_exchange_state(exchange: Option<&promptpress_excha
     });
     watched
         + PROMPTPRESS_GROWS * u32::from(exchange.has_steps())
-        + PROMPTPRESS_CHANGES_NOTHING * u32::from(admission.changes_nothing())
+        + PROMPTPRESS_CHANGES_NOTHING * u32::from(exchange.admission().changes_nothing())
 }
 
 /// Takes the response's status, and its headers as lines of `Name: value`. Leave out Content-Encoding if your
@@ -319,7 +320,7 @@ pub extern "C" fn promptpress_exchange_end(
         let out = clear(out)?;
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
         exchange.exchange.end_steps();
-        let Some(watch) = &mut exchange.exchange.watch else {
+        let Some(watch) = &mut exchange.exchange.record.watch else {
             return Ok(());
         };
         match how {
@@ -344,6 +345,7 @@ pub extern "C" fn promptpress_exchange_verdict(
         *out = promptpress_buffer::new(
             exchange
                 .exchange
+                .record
                 .watch
                 .as_ref()
                 .and_then(Watch::verdict)
@@ -364,8 +366,8 @@ pub extern "C" fn promptpress_exchange_refusal(
         *out = promptpress_buffer::new(
             exchange
                 .exchange
-                .refusal()
-                .map(|refusal| refusal.body.clone()),
+                .early_refusal()
+                .map(|refusal| refusal.body),
         );
         Ok(())
     })

@@ -1,10 +1,10 @@
-//! A request that takes more than one call.
+//! A request that takes more than one call. The host makes each call that `exchange/run.rs` asks for.
 
 use super::boundary::guard;
 use super::exchange::{header_lines, promptpress_exchange};
 use super::memory::*;
 use super::status::*;
-use crate::exchange::{ExchangeStep, Hold};
+use crate::exchange::{Hold, Step};
 use crate::response::ResponseHead;
 use std::mem::MaybeUninit;
 use std::task::{Poll, Waker};
@@ -20,7 +20,7 @@ pub const PROMPTPRESS_STEP_ASK: u32 = 2;
 pub const PROMPTPRESS_STEP_WAIT: u32 = 3;
 /// A step: the latest response to the request is the client's.
 pub const PROMPTPRESS_STEP_DELIVER: u32 = 4;
-/// A step: no window holds the prompt. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
+/// A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 pub const PROMPTPRESS_STEP_REFUSE: u32 = 5;
 
 /// A hold: give the answer none of the body.
@@ -33,52 +33,47 @@ pub const PROMPTPRESS_HOLD_WHOLE: u32 = 2;
 /// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
 /// or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
 /// exchange at once, since others may wait for it.
-///
-/// The exchange has its own copy of the request, so `_body` is not read and may be NULL.
 #[unsafe(no_mangle)]
-pub extern "C" fn promptpress_exchange_grow(
+pub extern "C" fn promptpress_exchange_step(
     exchange: Option<&mut promptpress_exchange>,
-    _body: *const u8,
-    _body_len: usize,
     step: Option<&mut MaybeUninit<u32>>,
     out_url: Option<&mut MaybeUninit<promptpress_buffer>>,
     out_body: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out_url, out_body) = (clear(out_url), clear(out_body));
+        // Every output is cleared before any failure.
+        let url = clear(out_url);
+        let body = clear(out_body);
         let step = step
             .ok_or(PROMPTPRESS_NULL_POINTER)?
             .write(PROMPTPRESS_STEP_PASS);
-        let (out_url, out_body, exchange) = (
-            out_url?,
-            out_body?,
-            exchange.ok_or(PROMPTPRESS_NULL_POINTER)?,
-        );
-        let Some(client) = &exchange.client_body else {
+        let out_url = url?;
+        let out_body = body?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
+        if !exchange.is_stepping {
             return Ok(());
-        };
-        let Poll::Ready(next) = exchange.exchange.poll_step(client, Waker::noop()) else {
-            *step = PROMPTPRESS_STEP_WAIT;
-            return Ok(());
-        };
-        let new_body;
-        (*step, new_body) = match next {
-            ExchangeStep::Send(attempt) => (PROMPTPRESS_STEP_SEND, Some(attempt.body.into())),
-            ExchangeStep::Ask(call) => {
-                (*out_url, exchange.method) =
-                    (promptpress_buffer::new(Some(call.url)), call.method);
-                (PROMPTPRESS_STEP_ASK, call.body.map(String::into_bytes))
-            }
-            ExchangeStep::Deliver => (PROMPTPRESS_STEP_DELIVER, None),
-            ExchangeStep::Refuse(refusal) => (
-                PROMPTPRESS_STEP_REFUSE,
-                Some(exchange.refusal.insert(refusal).body.clone()),
-            ),
-        };
-        *out_body = promptpress_buffer::new(new_body);
-        if matches!(*step, PROMPTPRESS_STEP_DELIVER | PROMPTPRESS_STEP_REFUSE) {
-            exchange.client_body = None;
         }
+        *step = match exchange.exchange.poll_step(Waker::noop()) {
+            Poll::Pending => PROMPTPRESS_STEP_WAIT,
+            Poll::Ready(Step::Send(attempt)) => {
+                *out_body = promptpress_buffer::new(Some(attempt.body));
+                PROMPTPRESS_STEP_SEND
+            }
+            Poll::Ready(Step::Ask(call)) => {
+                exchange.method = call.method;
+                *out_url = promptpress_buffer::new(Some(call.url));
+                *out_body = promptpress_buffer::new(call.body);
+                PROMPTPRESS_STEP_ASK
+            }
+            Poll::Ready(Step::Deliver) => PROMPTPRESS_STEP_DELIVER,
+            Poll::Ready(Step::Refuse(refusal)) => {
+                let response = exchange.exchange.own_response(&refusal);
+                *out_body = promptpress_buffer::new(Some(response.body.clone()));
+                exchange.refusal = Some(response);
+                PROMPTPRESS_STEP_REFUSE
+            }
+        };
+        exchange.is_stepping = !matches!(*step, PROMPTPRESS_STEP_DELIVER | PROMPTPRESS_STEP_REFUSE);
         Ok(())
     })
 }
@@ -142,10 +137,9 @@ pub unsafe extern "C" fn promptpress_exchange_answer(
         // SAFETY: the caller passes each pointer with its length.
         let (headers, body) = unsafe { (bytes(headers, headers_len)?, bytes(body, body_len)?) };
         let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
-        exchange
-            .client_body
-            .as_ref()
-            .ok_or(PROMPTPRESS_INVALID_ARGUMENT)?;
+        if !exchange.is_stepping {
+            return Err(PROMPTPRESS_INVALID_ARGUMENT);
+        }
         exchange
             .exchange
             .answer(&ResponseHead::new(http_status, header_lines(headers)), body);

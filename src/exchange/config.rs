@@ -7,7 +7,7 @@ use crate::base::reason::Reason;
 use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Targets};
 use crate::settings::{OnOverflow, Routes, Settings};
-use crate::wire::{FieldEdits, Purpose, Route, Server, ServerKind};
+use crate::wire::{Purpose, Route, Server, ServerKind};
 use std::sync::Arc;
 
 /// The part of the work that a layer does.
@@ -54,6 +54,7 @@ pub(crate) struct Config {
     pub ask_for_usage: bool,
     pub watch_cache: bool,
     pub markers: bool,
+    pub fail_on_cut: bool,
 
     pub dry_run: bool,
     /// By `PROMPTPRESS_DISABLE`.
@@ -78,6 +79,7 @@ impl Config {
             ask_for_usage: settings.ask_for_usage,
             watch_cache: settings.watch_cache == Some(true) || settings.mark_cache,
             markers: settings.mark_cache,
+            fail_on_cut: settings.fail_on_cut,
             dry_run: settings.dry_run,
             is_disabled: false,
         }
@@ -126,6 +128,7 @@ impl Config {
             self.detector = None;
             self.stated_window = None;
             self.on_overflow = OnOverflow::Allow;
+            self.fail_on_cut = false;
         }
         if !job.watches() || job == Job::Window {
             self.ask_for_usage = false;
@@ -158,6 +161,7 @@ impl Config {
             ("ask_for_usage", is_unmet!(ask_for_usage)),
             ("watch_cache", is_unmet!(watch_cache) && !wanted.markers),
             ("mark_cache", is_unmet!(markers)),
+            ("fail_on_cut", is_unmet!(fail_on_cut)),
         ];
         let unmet = settings.into_iter().filter(|&(_, is_unmet)| is_unmet);
         unmet.map(|(name, _)| name).collect()
@@ -194,16 +198,6 @@ impl Config {
         self.on_overflow != OnOverflow::Allow
     }
 
-    /// The edits that need no word from the server.
-    pub fn field_edits(&self, route: &Route, server: ServerKind) -> FieldEdits {
-        let may_edit = self.may_edit_fields(route);
-        FieldEdits {
-            asks_for_usage: may_edit && (self.ask_for_usage || server == ServerKind::Ollama),
-            forbids_cut: may_edit && self.forbids_cuts(),
-            carrier: None,
-        }
-    }
-
     pub fn watches_cache(&self, route: &Route) -> bool {
         self.watch_cache && route.purpose != Purpose::Embed
     }
@@ -214,7 +208,10 @@ impl Config {
 
     /// Whether the settings show that the user counts on verdicts.
     pub fn asks_for_protection(&self) -> bool {
-        self.forbids_cuts() || self.ask_for_usage || self.stated_window.is_some()
+        self.forbids_cuts()
+            || self.fail_on_cut
+            || self.ask_for_usage
+            || self.stated_window.is_some()
     }
 }
 

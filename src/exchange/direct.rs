@@ -1,11 +1,14 @@
 //! The calls for a host that does its own I/O, and uses a rewriter or a detector alone.
 
-use super::admission;
 use super::config::Config;
+use super::prompt::Prompt;
+use super::rewriting;
 use super::watch::Watch;
+use crate::observe::cache::MarkerPlan;
 use crate::observe::detector::Detector;
 use crate::rewrite::{Rewriter, Rewritten};
 use crate::wire::Route;
+use std::sync::Arc;
 
 impl Rewriter {
     /// Rewrites the tool definitions and tool results of one request. It never fails: a body that
@@ -22,7 +25,7 @@ impl Rewriter {
     /// ```
     pub fn rewrite<'a>(&self, route: &Route, body: &'a [u8]) -> Rewritten<'a> {
         let config = Config::stated(self.settings()).with_rules(self.clone());
-        admission::rewrite(&config, None, self, route, body)
+        rewriting::rewrite(&config, self, route, body)
     }
 }
 
@@ -30,11 +33,16 @@ impl Detector {
     /// Begins to watch an exchange. `body` is the request as it is sent, so after any rewriting.
     pub fn begin(&self, route: &Route, body: &[u8]) -> Watch {
         let config = Config::stated(self.settings()).with_detector(self.clone());
-        let mut watch = Watch::begin(self, &config, None, route, body);
-        if config.marks_cache(route) {
-            watch.mark(body);
-        }
-        watch.edited_body = watch.edit_fields(body, &config.field_edits(route, watch.server()));
+        let markers = if config.marks_cache(route) {
+            MarkerPlan::Add
+        } else {
+            MarkerPlan::Leave
+        };
+        let prompt = Prompt::unread(&config, self, None).read(&config, route, body, markers);
+        let window = prompt.unasked_window(&config);
+        let mut watch = Watch::new(Arc::new(prompt));
+        let patch = watch.give_window(&config, window, body);
+        watch.edited_body = patch.map(|patch| patch.apply_to_copy(body));
         watch
     }
 }

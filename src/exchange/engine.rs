@@ -3,8 +3,9 @@
 use super::admission::Admission;
 use super::bound::BoundConversations;
 use super::config::{Config, Job, warn_of_ignored};
+use super::offload::Offload;
 use super::options::RequestOptions;
-use super::window::Ledger;
+use super::window::KnownServers;
 use crate::base::reason::Reason;
 use crate::wire::{self, Route, ServerKind};
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) struct Engine {
     pub config: Config,
     pub job: Job,
-    pub ledger: Arc<Ledger>,
+    pub offload: Option<Offload>,
+    pub servers: Arc<KnownServers>,
     pub bound: Arc<BoundConversations>,
     /// Of the ignored settings of a request's own rewriter.
     pub has_warned: Arc<AtomicBool>,
@@ -26,7 +28,8 @@ impl Engine {
         Self {
             config,
             job,
-            ledger: Arc::default(),
+            offload: None,
+            servers: Arc::default(),
             bound: Arc::default(),
             has_warned: Arc::default(),
         }
@@ -59,9 +62,10 @@ impl Engine {
                 Some(server) if may_be_ollama => Some(server.to_owned()),
                 _ => None,
             },
-            ledger: Arc::clone(&self.ledger),
+            servers: Arc::clone(&self.servers),
             bound: Arc::clone(&self.bound),
             route: route.map(|route| route.scoped(options.scope)),
+            offload: self.offload.clone(),
             errors,
             config,
             tag: options.tag,
@@ -72,6 +76,7 @@ impl Engine {
     fn config_for(&self, options: &RequestOptions) -> Config {
         let mut config = options.tenant.as_deref().unwrap_or(&self.config).clone();
         config.dry_run |= self.config.dry_run || options.dry_run;
+        config.fail_on_cut |= options.fail_on_cut;
         config.is_disabled |= self.config.is_disabled;
         if let Some(rules) = &options.rewriter {
             if self.config.rules.is_some() && !self.has_warned.load(Ordering::Relaxed) {

@@ -18,6 +18,8 @@ use std::sync::Arc;
 pub struct RequestOptions {
     pub(crate) bypass: bool,
     pub(crate) dry_run: bool,
+    /// Set by `FailOnCutLayer::with_api_errors`.
+    pub(crate) fail_on_cut: bool,
     pub(crate) rewriter: Option<Rewriter>,
     pub(crate) tenant: Option<Arc<Config>>,
     pub(crate) tag: Option<String>,

@@ -1,250 +1,105 @@
-//! One exchange, from the request as it is sent to the verdict.
+//! Watches one response as it passes, and gives the verdict.
+//!
+//! Each chunk goes to a scanner, which looks for the token count, and then on to the client. A response is changed in
+//! two cases: to undo an edit that we made to the request, and to end a stream with an error when its prompt was cut.
 
 use super::config::Config;
-use super::window::{Fit, ServerNote, WindowChoice};
+use super::prompt::Prompt;
+use super::window::{Fit, Refusal, WindowChoice};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
-use crate::base::reason::Reason;
-use crate::json::Splice;
-use crate::observe::cache::{CacheWatch, LayoutReader, Timing};
-use crate::observe::cut::{Finality, Forecast, Outcome, Shape, Stated, Verdict};
-use crate::observe::detector::Detector;
+use crate::json::Patch;
+use crate::observe::cache::{CacheWatch, Timing};
+use crate::observe::cut::{Finality, Outcome, Stated, Verdict};
 use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
-use crate::wire::{
-    self, ErrorApi, Event, FieldEdits, Marker, Purpose, RequestFields, Route, ServerKind,
-    WindowCarrier,
-};
+use crate::wire::{self, Route, ServerKind, WindowCarrier};
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 /// One exchange under watch. Its memory is bounded whatever the response's size.
 ///
 /// Dropped before it has a verdict, it leaves no anchor.
 pub struct Watch {
-    detector: Detector,
-    stated: Stated,
-    route: Option<Route>,
-    shape: Result<Shape, Doubt>,
-    pub(super) fields: RequestFields,
-    cache: Option<CacheWatch>,
-    pub(super) markers: Vec<Marker>,
-    pub(crate) timing: Timing,
-    tag: Option<String>,
+    prompt: Arc<Prompt>,
+    /// For [`take_body`](Self::take_body).
     pub(super) edited_body: Option<Vec<u8>>,
+    pub(crate) timing: Timing,
+    /// What is known of the server and the window so far.
+    stated: Stated,
+    window: WindowChoice,
+    /// Those that apply, whether they have been given before or not.
+    pub(super) notices: Vec<Notice>,
+
     is_stream: bool,
     scanner: ResponseScanner,
     editor: Option<ResponseEditor>,
-    ends_on_cut: bool,
-    /// An error of ours has ended the stream.
-    has_ended: bool,
-    /// Those that apply, whether they have been given before or not.
-    pub(super) notices: Vec<Notice>,
-    /// One more, if the server proves to be Ollama.
-    notice_for_ollama: Option<Notice>,
-    server_note: Option<ServerNote>,
-    pub(crate) is_counted_on: bool,
+    on_cut: OnCut,
     verdict: Option<Verdict>,
 }
 
+/// What a cut does to the response as it passes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnCut {
+    Nothing,
+    /// The stream is to end with the API's error event.
+    EndStream,
+    /// It has ended so, and the rest is dropped.
+    Ended,
+    /// The response is our own error already.
+    Refused,
+}
+
+/// Before the response.
 impl Watch {
-    /// The watch for a request whose body was not read. It has its verdict as soon as there is a response.
-    pub(super) fn unread(detector: &Detector, config: &Config, tag: Option<&String>) -> Self {
+    pub(super) fn new(prompt: Arc<Prompt>) -> Self {
         Self {
-            detector: detector.clone(),
-            stated: Stated {
-                window: config.stated_window,
-                ..Stated::default()
-            },
-            route: None,
-            shape: Err(Doubt::UnreadRequest),
-            fields: RequestFields::default(),
-            cache: None,
-            markers: Vec::new(),
-            timing: Timing::default(),
-            tag: tag.cloned(),
             edited_body: None,
-            is_stream: false,
-            scanner: ResponseScanner::new(None),
-            editor: None,
-            ends_on_cut: false,
-            has_ended: false,
+            timing: Timing {
+                began: prompt.cache.as_ref().and_then(CacheWatch::marked_at),
+                ended: None,
+            },
+            stated: prompt.stated,
+            window: WindowChoice::default(),
             notices: Vec::new(),
-            notice_for_ollama: None,
-            server_note: None,
-            is_counted_on: config.asks_for_protection(),
+            is_stream: prompt.route.as_ref().is_some_and(|route| route.streams),
+            scanner: prompt.scanner(),
+            editor: None,
+            on_cut: OnCut::Nothing,
             verdict: None,
+            prompt,
         }
     }
 
-    pub(super) fn begin(
-        detector: &Detector,
-        config: &Config,
-        tag: Option<&String>,
-        route: &Route,
-        body: &[u8],
-    ) -> Self {
-        let mut watch = Self {
-            route: Some(route.clone()),
-            is_stream: route.streams,
-            ..Self::unread(detector, config, tag)
-        };
-        watch.stated.server = route.server_kind(config.server);
-        watch.shape = if route.purpose == Purpose::Prepare {
-            Err(Doubt::NotGeneration)
-        } else {
-            watch
-                .read_request(config, route, body)
-                .map_err(|_| Doubt::UnreadRequest)
-        };
-        watch.scanner = watch.new_scanner();
-        let forbids_cuts = config.forbids_cuts() && config.may_edit_fields(route);
-        watch.notice_for_ollama =
-            (forbids_cuts && !route.is_ollamas()).then_some(Notice::CannotPreventCut);
-        watch
-    }
-
-    /// One read feeds the observers and finds the fields.
-    fn read_request(
+    /// Takes the window that the request is sent with. Returns the edits to `body`, and makes ready to undo them in the
+    /// response.
+    pub(super) fn give_window(
         &mut self,
         config: &Config,
-        route: &Route,
+        window: WindowChoice,
         body: &[u8],
-    ) -> Result<Shape, Reason> {
-        if body.len() > config.body_limit {
-            return Err(Reason::TooLarge);
+    ) -> Option<Patch> {
+        let fields = &self.prompt.fields;
+        let edits = self.prompt.field_edits(config, &window);
+        if window.server == ServerKind::Ollama {
+            self.stated.server = ServerKind::Ollama;
         }
-        let body = wire::text(body)?;
-        let mut fields = RequestFields::new(route);
-        let mut shape_reader = self.detector.shape_reader();
-        let mut layout_reader = config
-            .watches_cache(route)
-            .then(|| LayoutReader::new(route, body));
-        wire::read(route.api(), body, &mut |event| {
-            if let Event::Item {
-                key,
-                index: None,
-                value,
-            } = event
-            {
-                fields.take(body, key, value);
-            }
-            let fingerprint = event.fingerprint();
-            shape_reader.take(event, fingerprint);
-            if let Some(reader) = &mut layout_reader {
-                reader.take(event, fingerprint);
-            }
-        })?;
-        let shape = shape_reader.finish(route)?;
-        self.fields = fields;
-        self.cache = layout_reader
-            .and_then(|reader| CacheWatch::begin(self.detector.conversations(), reader, route));
-        Ok(shape)
-    }
+        self.stated.given_window = window.window;
+        self.stated.digest = window.digest;
+        self.stated.fits =
+            fields.forbids_cut(&edits) || matches!(window.fit, Fit::Proven | Fit::NeverCut);
+        self.window = window;
 
-    fn new_scanner(&self) -> ResponseScanner {
-        let mut scanner =
-            ResponseScanner::new(self.route.as_ref().map(|route| &route.api().response));
-        if self.shape.as_ref().is_ok_and(|shape| shape.has_format) {
-            scanner.look_for_thinking();
-        }
-        scanner
-    }
-
-    pub(super) fn server(&self) -> ServerKind {
-        self.stated.server
-    }
-
-    pub(super) fn forecast(&self) -> Option<Forecast> {
-        self.shape.as_ref().ok()?.forecast()
-    }
-
-    pub(crate) fn errors(&self) -> Option<&'static ErrorApi> {
-        self.route.as_ref().map(Route::errors)
-    }
-
-    /// Chooses the cache markers for the body that was read.
-    pub(super) fn mark(&mut self, body: &[u8]) {
-        self.start_clock();
-        if let (Some(cache), Some(now)) = (&mut self.cache, self.timing.began) {
-            self.markers = cache.mark(self.detector.conversations(), body, now);
-        }
-    }
-
-    pub(super) fn note_refused_markers(&mut self) {
-        self.cache.iter_mut().for_each(CacheWatch::note_refusal);
-    }
-
-    /// Edits the body that was read, if there is anything to do, and makes ready to undo that in the response.
-    pub(super) fn edit_fields(&mut self, body: &[u8], edits: &FieldEdits) -> Option<Vec<u8>> {
-        self.editor = None;
-        self.stated.fits = self.fields.forbids_cut(edits);
-        if self.markers.is_empty() && !self.fields.are_changed_by(edits) {
-            return None;
-        }
-        if edits.asks_for_usage && self.fields.lacks_usage() {
+        let patch = self.prompt.patch(body, &edits)?;
+        if edits.asks_for_usage && fields.lacks_usage() {
             self.editor.get_or_insert_default().drops_usage = true;
         }
         if let Some(WindowCarrier::DerivedModel(name)) = &edits.carrier {
-            self.editor.get_or_insert_default().names =
-                Some([name, &self.fields.model].map(|name| wire::model_member(name)));
+            let names = [name, &fields.model].map(|name| wire::model_member(name));
+            self.editor.get_or_insert_default().names = Some(names);
         }
-        let body = wire::text(body).ok()?;
-        let mut splice = Splice::new(body);
-        self.fields.edit(body, edits, &mut splice);
-        self.markers
-            .iter()
-            .for_each(|marker| marker.write(body, &mut splice));
-        splice.finish().ok()?.map(String::into_bytes)
-    }
-
-    /// Takes what asking the server has brought.
-    pub(super) fn follow(&mut self, choice: WindowChoice) {
-        if choice.server == ServerKind::Ollama {
-            self.stated.server = ServerKind::Ollama;
-        }
-        self.set_window(choice.window);
-        self.stated.fits |= matches!(choice.fit, Fit::Proven | Fit::NeverCut);
-        self.stated.digest = choice.digest;
-        self.ends_on_cut = choice.fit == Fit::Unproven;
-        self.notice_for_ollama = choice.notice;
-        self.server_note = choice.server_note;
-    }
-
-    /// Tells which window the request was given.
-    pub(crate) fn set_window(&mut self, window: Option<u64>) {
-        self.stated.given_window = window;
-    }
-
-    /// Tells that a recorded request was shown to fit.
-    #[cfg(feature = "cli")]
-    pub(crate) fn set_shown_to_fit(&mut self) {
-        self.stated.fits = true;
-    }
-
-    /// Makes ready for a response of ours, and tells whether the client has asked for a stream.
-    pub(super) fn take_own_response(&mut self) -> bool {
-        (self.editor, self.ends_on_cut, self.server_note) = (None, false, None);
-        self.fields.asks_for_stream
-    }
-
-    /// Whether the request was given a window, or shown to fit the one that it had.
-    pub(crate) fn knows_window(&self) -> bool {
-        self.stated.given_window.is_some() || self.stated.fits
-    }
-
-    /// The verdict that a response would get, and the server that it would show.
-    pub(super) fn preview(&self, head: &ResponseHead, body: &[u8]) -> (Verdict, ServerKind) {
-        let mut scanner = self.new_scanner();
-        scanner.begin(head);
-        let ending = scanner.feed(body).unwrap_or_else(|| scanner.end());
-        let stated = self.stated.with_marks(scanner.has_ollamas_marks());
-        (self.judge(ending, stated, Finality::Preview), stated.server)
-    }
-
-    fn judge(&self, ending: Ending, stated: Stated, finality: Finality) -> Verdict {
-        let shape = self.shape.as_ref().map_err(|doubt| *doubt);
-        self.detector.cuts().judge(shape, ending, stated, finality)
+        Some(patch)
     }
 
     /// The body to send instead, if a setting such as [`ask_for_usage`](crate::Settings::ask_for_usage) or
@@ -260,11 +115,100 @@ impl Watch {
 
     /// The request leaves now. It spares the clock if the cache is not watched.
     pub(super) fn start_clock(&mut self) {
-        if self.cache.is_some() {
+        if self.prompt.cache.is_some() {
             self.set_time(SystemTime::now());
         }
     }
 
+    /// Tells what a recording says: the window that the request was given, and whether it was shown to fit.
+    #[cfg(feature = "cli")]
+    pub(crate) fn set_recorded_window(&mut self, window: Option<u64>, fits: bool) {
+        self.stated.given_window = window;
+        self.stated.fits |= fits;
+    }
+
+    /// Whether the request was given a window, or shown to fit the one that it had.
+    pub(crate) fn knows_window(&self) -> bool {
+        self.stated.given_window.is_some() || self.stated.fits
+    }
+
+    /// Whether the settings show that the user counts on verdicts.
+    pub(crate) fn is_counted_on(&self) -> bool {
+        self.prompt.is_counted_on
+    }
+
+    pub(super) fn asks_for_stream(&self) -> bool {
+        self.prompt.fields.asks_for_stream
+    }
+}
+
+/// While a response is held, and may not be the client's.
+impl Watch {
+    /// Some local servers send a stream as `text/plain`, so the request's word counts too.
+    pub(super) fn is_stream_with(&self, head: &ResponseHead) -> bool {
+        self.is_stream || head.is_stream || (self.asks_for_stream() && head.is_success())
+    }
+
+    /// Whether the response may yet be turned into an error.
+    pub(super) fn may_refuse(&self) -> bool {
+        self.prompt.fail_on_cut || self.window.fit == Fit::Unproven
+    }
+
+    pub(super) fn new_scanner(&self) -> ResponseScanner {
+        self.prompt.scanner()
+    }
+
+    /// The verdict that a response with this ending would get. It leaves no anchor.
+    pub(super) fn preview(&mut self, ending: Ending, has_ollamas_marks: Option<bool>) -> Verdict {
+        self.stated = self.stated.with_marks(has_ollamas_marks);
+        self.judge(ending, Finality::Preview)
+    }
+
+    /// The error to give in place of a held response, if any. Under `fail_on_cut`, the verdict stays that response's.
+    pub(super) fn refuse_held(&mut self, preview: &Verdict, ending: Ending) -> Option<Refusal> {
+        let refusal = self.refusal_for(preview)?;
+        if !self.guards_by_response() {
+            self.conclude(ending);
+        }
+        Some(refusal)
+    }
+
+    /// Makes ready for a response of ours. `window` is the largest that there was.
+    pub(super) fn expect_own_response(&mut self, window: Option<u64>) {
+        self.stated.given_window = window.or(self.stated.given_window);
+        self.window.fingerprint_recorder = None;
+        self.editor = None;
+        self.on_cut = OnCut::Refused;
+    }
+
+    /// Whether cuts are forbidden, and only the response can show that Ollama made one.
+    fn guards_by_response(&self) -> bool {
+        self.window.fit == Fit::Unproven && self.stated.server == ServerKind::Ollama
+    }
+
+    fn refusal_for(&self, verdict: &Verdict) -> Option<Refusal> {
+        // The server's own refusal needs no other.
+        let is_likely_cut = verdict.is_too_long() && verdict.outcome != Outcome::Overflow;
+        let detail = if self.guards_by_response() && is_likely_cut {
+            match self.window.notice {
+                Some(cause) => format!("{verdict}. Cause: {}", cause.message()),
+                None => verdict.to_string(),
+            }
+        } else if self.prompt.fail_on_cut && verdict.is_cut() {
+            verdict.to_string()
+        } else {
+            return None;
+        };
+        Some(Refusal {
+            kind: verdict.as_error(),
+            detail,
+            window: None,
+        })
+    }
+}
+
+/// As the response passes.
+impl Watch {
     /// Takes the response's status and headers. Call it once, before [`feed`](Self::feed).
     pub fn respond<'h>(
         &mut self,
@@ -272,19 +216,19 @@ impl Watch {
         headers: impl IntoIterator<Item = (&'h str, &'h [u8])>,
     ) {
         let head = ResponseHead::new(status, headers);
-        self.is_stream |= head.is_stream;
+        self.is_stream = self.is_stream_with(&head);
         let can_edit = head.is_success() && head.encoding.is_empty();
-        self.ends_on_cut &= can_edit && self.is_stream;
-        if self.ends_on_cut {
-            self.editor.get_or_insert_default();
-        } else if !can_edit {
+        if !can_edit {
             self.editor = None;
+        } else if self.is_stream && self.may_refuse() && self.on_cut != OnCut::Refused {
+            self.on_cut = OnCut::EndStream;
+            self.editor.get_or_insert_default();
         }
         self.scanner.begin(&head);
         self.scan(&[]);
     }
 
-    /// Whether the response is a stream, by its route and its headers.
+    /// Whether the response is a stream, by the request, its route and the response's headers.
     pub fn is_stream(&self) -> bool {
         self.is_stream
     }
@@ -294,8 +238,13 @@ impl Watch {
         self.editor.is_some()
     }
 
+    /// Whether a proven cut reaches the client as the API's own error.
+    pub(crate) fn answers_cuts(&self) -> bool {
+        self.prompt.fail_on_cut && self.on_cut != OnCut::Nothing
+    }
+
     /// Reads the next chunk of the response, split anywhere, and returns the bytes to pass on. These are the chunk
-    /// itself, unless it [changes the response](Self::changes_response) to undo an edit to the request.
+    /// itself, unless it [changes the response](Self::changes_response).
     pub fn feed<'c>(&mut self, chunk: &'c [u8]) -> Cow<'c, [u8]> {
         self.scan(chunk);
         self.edit(chunk).map_or(chunk.into(), Cow::Owned)
@@ -309,25 +258,24 @@ impl Watch {
         last
     }
 
+    /// `None` if the chunk goes on as it is.
     fn edit(&mut self, chunk: &[u8]) -> Option<Vec<u8>> {
-        let (errors, editor) = (self.errors()?, self.editor.as_mut()?);
-        // Another server's stream is never held.
-        editor.keeps_events_whole = self.ends_on_cut && self.stated.server == ServerKind::Ollama;
-        Some(match &self.verdict {
-            _ if self.has_ended => Vec::new(),
-            Some(verdict)
-                if editor.keeps_events_whole
-                    && verdict.is_too_long()
-                    && verdict.outcome != Outcome::Overflow =>
-            {
-                self.has_ended = true;
-                editor.end_with(
-                    chunk,
-                    errors.last_event(verdict.as_error(), &verdict.to_string()),
-                )
-            }
-            _ => editor.pass(chunk),
-        })
+        self.editor.as_ref()?;
+        let refusal = match (self.on_cut, &self.verdict) {
+            (OnCut::Ended, _) => return Some(Vec::new()),
+            (OnCut::EndStream, Some(verdict)) => self.refusal_for(verdict),
+            _ => None,
+        };
+        // An error can only follow a whole event. A stream that will get none is never held for that.
+        let may_get_error = self.prompt.fail_on_cut || self.guards_by_response();
+        let errors = self.prompt.route.as_ref()?.errors();
+        let editor = self.editor.as_mut()?;
+        editor.keeps_events_whole = self.on_cut == OnCut::EndStream && may_get_error;
+        let Some(refusal) = refusal else {
+            return Some(editor.pass(chunk));
+        };
+        self.on_cut = OnCut::Ended;
+        Some(editor.end_with(chunk, errors.last_event(refusal.kind, &refusal.detail)))
     }
 
     /// The verdict, once the protocol's last event has been fed.
@@ -337,12 +285,12 @@ impl Watch {
 
     /// Says that the response has ended, and gives the verdict.
     pub fn finish(&mut self) -> &Verdict {
-        self.settle(self.scanner.end())
+        self.conclude(self.scanner.end())
     }
 
     /// Says that the exchange stopped early, and gives the verdict: `unknown`, unless there was one already.
     pub fn give_up(&mut self, doubt: Doubt) -> &Verdict {
-        self.settle(Ending::Unknown(doubt))
+        self.conclude(Ending::Unknown(doubt))
     }
 
     fn scan(&mut self, chunk: &[u8]) {
@@ -352,54 +300,74 @@ impl Watch {
         let ending = self.scanner.feed(chunk);
         if let Some(has_marks) = self.scanner.has_ollamas_marks() {
             self.stated = self.stated.with_marks(Some(has_marks));
-            self.server_note
-                .take()
-                .into_iter()
-                .for_each(|note| note.learn(has_marks));
-            if self.stated.server == ServerKind::Ollama {
-                self.notices.extend(self.notice_for_ollama.take());
+            if let Some(recorder) = self.window.fingerprint_recorder.take() {
+                recorder.record(has_marks);
             }
         }
         if let Some(ending) = ending {
-            self.settle(ending);
+            self.conclude(ending);
         }
     }
 
-    fn settle(&mut self, ending: Ending) -> &Verdict {
-        let verdict = self.verdict.take().unwrap_or_else(|| self.conclude(ending));
+    /// The first ending decides.
+    fn conclude(&mut self, ending: Ending) -> &Verdict {
+        let verdict = self
+            .verdict
+            .take()
+            .unwrap_or_else(|| self.final_verdict(ending));
         self.verdict.insert(verdict)
     }
 
-    fn conclude(&mut self, ending: Ending) -> Verdict {
-        let verdict = self.judge(ending, self.stated, Finality::Final);
-        let mut notices = std::mem::take(&mut self.notices);
-        match verdict.outcome {
-            Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {
-                notices.push(Notice::StreamWithoutUsage)
-            }
-            Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
-            _ => {}
-        }
-        notices.retain(|&notice| self.detector.is_new(notice));
+    fn judge(&self, ending: Ending, finality: Finality) -> Verdict {
+        let shape = self.prompt.shape.as_ref().map_err(|doubt| *doubt);
+        self.prompt
+            .detector
+            .cuts()
+            .judge(shape, ending, self.stated, finality)
+    }
+
+    /// It also leaves in the detector what the next request of the conversation is compared with.
+    fn final_verdict(&self, ending: Ending) -> Verdict {
+        let prompt = &self.prompt;
+        let verdict = self.judge(ending, Finality::Final);
         let is_ollama = self.stated.server == ServerKind::Ollama;
+        let finish = |cache: &CacheWatch| {
+            cache.finish(
+                prompt.detector.conversations(),
+                ending,
+                self.timing,
+                is_ollama,
+            )
+        };
         Verdict {
-            cache: self.cache.take().map(|cache| {
-                cache.finish(
-                    self.detector.conversations(),
-                    ending,
-                    self.timing,
-                    is_ollama,
-                )
-            }),
-            format: self.route.as_ref().map(Route::format),
-            tag: self.tag.take(),
-            notices,
+            cache: prompt.cache.as_ref().map(finish),
+            format: prompt.route.as_ref().map(Route::format),
+            tag: prompt.tag.clone(),
+            notices: self.new_notices(verdict.outcome),
             billed: match ending {
                 Ending::Usage(usage) => usage.billed,
                 _ => verdict.billed,
             },
             ..verdict
         }
+    }
+
+    /// Those that the detector has not given yet.
+    fn new_notices(&self, outcome: Outcome) -> Vec<Notice> {
+        let mut notices = self.notices.clone();
+        let has_response = self.scanner.has_ollamas_marks().is_some();
+        if has_response && self.stated.server == ServerKind::Ollama {
+            notices.extend(self.window.notice);
+        }
+        match outcome {
+            Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {
+                notices.push(Notice::StreamWithoutUsage)
+            }
+            Outcome::Unknown(Doubt::UnreadResponse) => notices.push(Notice::CompressedResponse),
+            _ => {}
+        }
+        notices.retain(|&notice| self.prompt.detector.is_new(notice));
+        notices
     }
 }
 

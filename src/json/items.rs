@@ -74,6 +74,15 @@ pub(crate) fn read_fields<'a>(
     grammar::end(&mut tokens, text.len())
 }
 
+impl Tape {
+    /// Reads an item of a body that has been read before, in as little memory as then.
+    pub fn parse_item<'t, 'a>(&'t mut self, item: &'a str) -> Option<Value<'t, 'a>> {
+        let mut tokens = Tokens::new(Level::new(), item.as_bytes());
+        let first = tokens.next();
+        read_item(item, &mut tokens, first, self).ok()?.ok()
+    }
+}
+
 #[inline]
 fn read_item<'t, 'a>(
     text: &'a str,

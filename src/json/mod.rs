@@ -19,7 +19,7 @@ pub(crate) use items::{BodyItem, read_fields};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
 pub(crate) use scalars::{Scalar, each_scalar};
 pub(crate) use spelling::{Spelling, quote};
-pub(crate) use splice::{Splice, offset_in};
+pub(crate) use splice::{Patch, Splice, offset_in};
 pub(crate) use tape::Tape;
 pub(crate) use value::{Kind, Value};
 pub(crate) use whitespace::{Checked, check_and_strip, is_space, strip_whitespace};

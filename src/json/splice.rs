@@ -102,16 +102,20 @@ impl<'a> Splice<'a> {
     }
 
     /// The new text, or `None` if there was no edit.
-    pub fn finish(mut self) -> Result<Option<String>, Reason> {
+    pub fn finish(self) -> Result<Option<String>, Reason> {
+        self.finish_with_room(0)
+    }
+
+    /// The same, with capacity for so many more bytes.
+    pub fn finish_with_room(mut self, room: usize) -> Result<Option<String>, Reason> {
         if self.edits.is_empty() {
             return Ok(None);
         }
         self.added.shrink_to_fit();
         self.edits.shrink_to_fit();
-        let mut out = String::with_capacity(self.len());
+        let mut out = String::with_capacity(self.len() + room);
         let mut copied = 0;
-        self.edits
-            .sort_unstable_by_key(|edit| (edit.old.start, edit.new.start));
+        self.sort();
         for Replacement { old, new } in self.edits {
             out.push_str(
                 self.text
@@ -124,13 +128,60 @@ impl<'a> Splice<'a> {
         out.push_str(&self.text[copied..]);
         Ok(Some(out))
     }
+
+    /// The edits without the text. `None` if there are none, or if they overlap.
+    pub fn into_patch(mut self) -> Option<Patch> {
+        self.sort();
+        let overlaps = self
+            .edits
+            .windows(2)
+            .any(|pair| pair[0].old.end > pair[1].old.start);
+        (!self.edits.is_empty() && !overlaps).then_some(Patch {
+            edits: self.edits,
+            added: self.added,
+        })
+    }
+
+    /// By their places. Insertions at one place keep their order.
+    fn sort(&mut self) {
+        self.edits
+            .sort_unstable_by_key(|edit| (edit.old.start, edit.new.start));
+    }
+}
+
+/// A few edits that can be made in place. Each moves the rest of the text, so many would be slow.
+pub(crate) struct Patch {
+    edits: Vec<Replacement>,
+    added: String,
+}
+
+impl Patch {
+    /// `text` is the one that the edits were found in.
+    pub fn apply(&self, mut text: Vec<u8>) -> Vec<u8> {
+        text.reserve_exact(self.added.len());
+        for Replacement { old, new } in self.edits.iter().rev() {
+            let new = &self.added.as_bytes()[new.start as usize..new.end as usize];
+            text.splice(old.start as usize..old.end as usize, new.iter().copied());
+        }
+        text
+    }
+
+    pub fn apply_to_copy(&self, text: &[u8]) -> Vec<u8> {
+        let mut copy = Vec::with_capacity(text.len() + self.added.len());
+        copy.extend_from_slice(text);
+        self.apply(copy)
+    }
 }
 
 #[test]
 fn overlapping_edits_give_a_reason() {
     let text = "abcdef";
-    let mut splice = Splice::new(text);
-    splice.replace(&text[..4], "");
-    splice.replace(&text[2..], "");
-    assert_eq!(splice.finish(), Err(Reason::EditsOverlap));
+    let splice = || {
+        let mut splice = Splice::new(text);
+        splice.replace(&text[..4], "");
+        splice.replace(&text[2..], "");
+        splice
+    };
+    assert_eq!(splice().finish(), Err(Reason::EditsOverlap));
+    assert!(splice().into_patch().is_none());
 }

@@ -1,17 +1,16 @@
 //! Turns a proven cut into an error. It is a layer of its own because it can't keep the inner error type.
+//!
+//! It judges nothing itself: it reads the [`VerdictHandle`] that a layer further in has put on the response.
 
 use super::buffer::{BufferBody, Buffered};
-use super::convert::{own_response, pairs};
 use super::driver::MOST_HELD_BYTES;
 use super::handle::VerdictHandle;
 use super::layers::inner_accessors;
 use super::request_body::RequestBody;
+use crate::exchange::RequestOptions;
 use crate::observe::cut::{CutError, Verdict};
-use crate::response::{ResponseEditor, ResponseHead};
-use crate::wire::ErrorApi;
 use bytes::Bytes;
-use http::Response;
-use http::header::CONTENT_LENGTH;
+use http::{Request, Response};
 use http_body::{Body, Frame, SizeHint};
 use pin_project_lite::pin_project;
 use std::fmt;
@@ -27,7 +26,7 @@ use tower::{BoxError, Layer, Service};
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct FailOnCutLayer {
-    pub(super) answers: bool,
+    pub(super) with_api_errors: bool,
 }
 
 impl FailOnCutLayer {
@@ -36,12 +35,20 @@ impl FailOnCutLayer {
         Self::default()
     }
 
-    /// Answers as a server does that refuses a long prompt, so that an agent compacts its history. A
-    /// plain response becomes the API's own error. A stream ends with the API's error event, and closes
-    /// cleanly; if it is compressed, it still ends with a [`CutError`].
+    /// Turns on the setting [`fail_on_cut`](crate::Settings::fail_on_cut) in the layers further in, so that a cut
+    /// becomes the API's own error. Where that can't be given, as in a compressed stream, it is still a [`CutError`].
     #[must_use]
     pub fn with_api_errors(self) -> Self {
-        Self { answers: true }
+        Self {
+            with_api_errors: true,
+        }
+    }
+
+    pub(super) fn prepare<B>(self, request: &mut Request<B>) {
+        if self.with_api_errors {
+            let options: &mut RequestOptions = request.extensions_mut().get_or_insert_default();
+            options.fail_on_cut = true;
+        }
     }
 }
 
@@ -51,7 +58,7 @@ impl<S> Layer<S> for FailOnCutLayer {
     fn layer(&self, inner: S) -> FailOnCut<S> {
         FailOnCut {
             inner,
-            answers: self.answers,
+            layer: *self,
         }
     }
 }
@@ -60,7 +67,7 @@ impl<S> Layer<S> for FailOnCutLayer {
 #[derive(Clone, Debug)]
 pub struct FailOnCut<S> {
     inner: S,
-    answers: bool,
+    layer: FailOnCutLayer,
 }
 
 impl<S> FailOnCut<S> {
@@ -72,9 +79,9 @@ impl<S> FailOnCut<S> {
     inner_accessors!();
 }
 
-impl<S, Request, B> Service<Request> for FailOnCut<S>
+impl<S, T, B> Service<Request<T>> for FailOnCut<S>
 where
-    S: Service<Request, Response = Response<B>, Error: Into<BoxError>>,
+    S: Service<Request<T>, Response = Response<B>, Error: Into<BoxError>>,
     B: Body<Error: Into<BoxError>>,
 {
     type Response = Response<FailOnCutBody<B>>;
@@ -85,16 +92,17 @@ where
         self.inner.poll_ready(cx).map_err(Into::into)
     }
 
-    fn call(&mut self, request: Request) -> Self::Future {
-        FailOnCutFuture::new(self.inner.call(request), self.answers)
+    fn call(&mut self, mut request: Request<T>) -> Self::Future {
+        self.layer.prepare(&mut request);
+        FailOnCutFuture::new(self.inner.call(request))
     }
 }
 
-/// `None` in a dry run too, which changes no response.
+/// `None` also if the response is to be left alone: in a dry run, and where a cut is the API's own error already.
 fn handle_of(head: &Response<()>) -> Option<&VerdictHandle> {
     head.extensions()
         .get::<VerdictHandle>()
-        .filter(|handle| !handle.changes_nothing)
+        .filter(|handle| !handle.changes_nothing && !handle.answers_cuts)
 }
 
 fn proven_cut(handle: Option<&VerdictHandle>) -> Option<&Verdict> {
@@ -106,7 +114,6 @@ pin_project! {
     pub struct FailOnCutFuture<F, B> {
         #[pin]
         state: FailState<F, B>,
-        answers: bool,
     }
 }
 
@@ -121,10 +128,9 @@ pin_project! {
 }
 
 impl<F, B> FailOnCutFuture<F, B> {
-    pub(super) fn new(call: F, answers: bool) -> Self {
+    pub(super) fn new(call: F) -> Self {
         Self {
             state: FailState::Calling { call },
-            answers,
         }
     }
 }
@@ -138,8 +144,7 @@ where
     type Output = Result<Response<FailOnCutBody<B>>, BoxError>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        let (mut state, answers) = (this.state, *this.answers);
+        let mut state = self.project().state;
         let outcome = loop {
             match state.as_mut().project() {
                 FailStateRef::Calling { call } => {
@@ -154,7 +159,7 @@ where
                     let is_pending =
                         |handle: &VerdictHandle| !handle.is_stream && handle.get().is_none();
                     if !handle_of(&head).is_some_and(is_pending) {
-                        break checked(head, RequestBody::unread(body), answers);
+                        break checked(head, RequestBody::unread(body));
                     }
                     state.set(FailState::Holding {
                         head: Box::new(head),
@@ -166,7 +171,7 @@ where
                         Buffered::Failed(error) => break Err(error.into()),
                         read => read.into_body(),
                     };
-                    break checked(std::mem::take(head), body, answers);
+                    break checked(std::mem::take(head), body);
                 }
                 FailStateRef::Done => panic!("`FailOnCutFuture` was polled after its end"),
             }
@@ -178,57 +183,20 @@ where
 
 /// The response, unless its verdict is `cut` already.
 fn checked<B: Body>(
-    mut head: Response<()>,
+    head: Response<()>,
     inner: RequestBody<B>,
-    answers: bool,
 ) -> Result<Response<FailOnCutBody<B>>, BoxError> {
     let handle = handle_of(&head).cloned();
-    let errors = handle
-        .as_ref()
-        .and_then(|handle| handle.errors)
-        .filter(|_| answers);
-    if let Some(verdict) = proven_cut(handle.as_ref()) {
-        let errors = errors.ok_or_else(|| CutError(verdict.clone()))?;
-        let refusal = errors.response(verdict.as_error(), &verdict.to_string());
-        return Ok(own_response(head.into_parts().0, refusal).map(FailOnCutBody::own));
+    match proven_cut(handle.as_ref()) {
+        Some(verdict) => Err(CutError(verdict.clone()).into()),
+        None => Ok(head.map(|()| FailOnCutBody { inner, handle })),
     }
-    let is_open_stream = handle
-        .as_ref()
-        .is_some_and(|handle| handle.is_stream && handle.get().is_none());
-    let is_plain = ResponseHead::new(head.status().as_u16(), pairs(head.headers()))
-        .encoding
-        .is_empty();
-    let ending = errors.filter(|_| is_open_stream && is_plain).map(|errors| {
-        let mut events = ResponseEditor::default();
-        events.keeps_events_whole = true;
-        (events, errors)
-    });
-    if ending.is_some() {
-        head.headers_mut().remove(CONTENT_LENGTH);
-    }
-    Ok(head.map(|()| FailOnCutBody {
-        inner,
-        handle,
-        ending,
-    }))
 }
 
 /// The response body of [`FailOnCut`].
 pub struct FailOnCutBody<B: Body> {
     inner: RequestBody<B>,
     handle: Option<VerdictHandle>,
-    /// What it takes to end a stream with an error event.
-    ending: Option<(ResponseEditor, &'static ErrorApi)>,
-}
-
-impl<B: Body> FailOnCutBody<B> {
-    fn own(bytes: Bytes) -> Self {
-        Self {
-            inner: bytes.into(),
-            handle: None,
-            ending: None,
-        }
-    }
 }
 
 impl<B: Body<Error: Into<BoxError>>> Body for FailOnCutBody<B> {
@@ -240,56 +208,22 @@ impl<B: Body<Error: Into<BoxError>>> Body for FailOnCutBody<B> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
         let this = self.get_mut();
-        loop {
-            let frame = ready!(Pin::new(&mut this.inner).poll_frame(cx));
-            if let Some(verdict) = proven_cut(this.handle.as_ref()) {
-                let last = match &mut this.ending {
-                    Some((events, errors)) => {
-                        let event = errors.last_event(verdict.as_error(), &verdict.to_string());
-                        let chunk = frame
-                            .as_ref()
-                            .and_then(|frame| frame.as_ref().ok()?.data_ref());
-                        Ok(Frame::data(
-                            events
-                                .end_with(chunk.map_or(&[], |chunk| chunk), event)
-                                .into(),
-                        ))
-                    }
-                    None => Err(CutError(verdict.clone()).into()),
-                };
-                *this = Self::own(Bytes::new());
-                return Poll::Ready(Some(last));
-            }
-            let frame = frame.transpose().map_err(Into::into)?;
-            let Some((events, _)) = &mut this.ending else {
-                return Poll::Ready(frame.map(Ok));
-            };
-            match frame.map(Frame::into_data) {
-                Some(Ok(chunk)) => {
-                    let whole = events.pass(&chunk);
-                    if !whole.is_empty() {
-                        return Poll::Ready(Some(Ok(Frame::data(whole.into()))));
-                    }
-                }
-                end => {
-                    let trailers = end.and_then(|end| end.err()?.into_trailers().ok());
-                    this.inner = RequestBody::whole(events.flush().into(), trailers);
-                    this.ending = None;
-                }
-            }
-        }
+        let frame = ready!(Pin::new(&mut this.inner).poll_frame(cx));
+        let Some(verdict) = proven_cut(this.handle.as_ref()) else {
+            return Poll::Ready(frame.map(|frame| frame.map_err(Into::into)));
+        };
+        let error = CutError(verdict.clone());
+        this.inner = RequestBody::default();
+        this.handle = None;
+        Poll::Ready(Some(Err(error.into())))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.ending.is_none() && self.inner.is_end_stream()
+        self.inner.is_end_stream()
     }
 
     fn size_hint(&self) -> SizeHint {
-        if self.ending.is_some() {
-            SizeHint::new()
-        } else {
-            self.inner.size_hint()
-        }
+        self.inner.size_hint()
     }
 }
 

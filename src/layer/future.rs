@@ -1,4 +1,6 @@
-use super::driver::{Driver, DriverStep};
+//! The layers' future. It makes the calls that the driver asks for, each when the inner service is ready.
+
+use super::driver::{Driver, Step};
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
@@ -19,14 +21,38 @@ pin_project! {
         R: Body,
         S: Service<Request<RequestBody<B>>>,
     {
-        driver: Option<Box<Driver<B, R>>>,
-        // `None` where the one call has been made at once.
-        service: Option<S>,
-        is_ready: bool,
-        // A step that has been taken from the driver, and waits for the service.
-        step: Option<Box<DriverStep<B, R>>>,
         #[pin]
-        call: Option<S::Future>,
+        state: State<S::Future, B, R>,
+        // It is dropped at the end, with all that the request holds.
+        parts: Option<Parts<S, B, R>>,
+    }
+}
+
+struct Parts<S, B: Body, R: Body> {
+    driver: Box<Driver<B, R>>,
+    service: Inner<S>,
+}
+
+/// The inner service.
+enum Inner<S> {
+    /// The caller has polled it ready, so the first call needs no poll.
+    Ready(S),
+    Unpolled(S),
+    /// The request's one call was made at once, so no clone was taken.
+    NotKept,
+}
+
+pin_project! {
+    #[project = StateRef]
+    enum State<F, B, R>
+    where
+        B: Body,
+        R: Body,
+    {
+        Stepping,
+        // The driver's step waits for the service, or for the first poll.
+        Waiting { step: Option<Box<Step<B, R>>> },
+        Calling { #[pin] call: F },
     }
 }
 
@@ -38,25 +64,87 @@ impl<S: Service<Request<RequestBody<B>>> + Clone, B: Body, R: Body> ResponseFutu
         } else {
             driver.poll_step(&mut Context::from_waker(Waker::noop()))
         };
-        let mut future = Self {
-            driver: Some(driver),
-            service: None,
-            is_ready: true,
-            step: None,
-            call: None,
-        };
         // The instance that was polled ready must be the one that is called, or be dropped to free its permit.
         // The first step never waits for other requests, so no permit is held that they need.
         let mut take_ready = || std::mem::replace(inner, inner.clone());
-        match first {
-            Poll::Pending => future.service = Some(take_ready()),
-            Poll::Ready(DriverStep::Call(request)) => future.call = Some(inner.call(request)),
+        let (state, service) = match first {
+            Poll::Pending => (State::Stepping, Inner::Ready(take_ready())),
+            Poll::Ready(Step::Call(request)) => {
+                let call = inner.call(request);
+                (State::Calling { call }, Inner::NotKept)
+            }
             Poll::Ready(done) => {
                 drop(take_ready());
-                future.step = Some(Box::new(done));
+                let step = Some(Box::new(done));
+                (State::Waiting { step }, Inner::NotKept)
+            }
+        };
+        Self {
+            state,
+            parts: Some(Parts { driver, service }),
+        }
+    }
+}
+
+impl<S> Inner<S> {
+    /// The service, once it can take one call.
+    fn poll_ready<T>(&mut self, cx: &mut Context<'_>) -> Poll<Result<&mut S, S::Error>>
+    where
+        S: Service<T>,
+    {
+        let was_ready = matches!(self, Self::Ready(_));
+        if let Self::Ready(service) | Self::Unpolled(service) =
+            std::mem::replace(self, Self::NotKept)
+        {
+            *self = Self::Unpolled(service);
+        }
+        let Self::Unpolled(service) = self else {
+            unreachable!("a request that is not read is sent once");
+        };
+        if !was_ready {
+            ready!(service.poll_ready(cx))?;
+        }
+        Poll::Ready(Ok(service))
+    }
+}
+
+impl<S, B, R> Parts<S, B, R>
+where
+    B: Body,
+    R: Body,
+    S: Service<Request<RequestBody<B>>, Response = Response<R>>,
+{
+    fn poll(
+        &mut self,
+        mut state: Pin<&mut State<S::Future, B, R>>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Response<ResponseBody<R>>, S::Error>> {
+        loop {
+            let step = match state.as_mut().project() {
+                StateRef::Stepping => Some(ready!(self.driver.poll_step(cx))),
+                StateRef::Waiting { step } => step.take().map(|step| *step),
+                StateRef::Calling { call } => {
+                    match ready!(call.poll(cx)) {
+                        Ok(response) => self.driver.take_response(response),
+                        Err(error) => self.driver.take_error(error)?,
+                    }
+                    None
+                }
+            };
+            match step {
+                None => state.set(State::Stepping),
+                Some(Step::Done(response)) => return Poll::Ready(Ok(response)),
+                Some(Step::Call(request)) => {
+                    let Poll::Ready(service) = self.service.poll_ready(cx)? else {
+                        let step = Some(Box::new(Step::Call(request)));
+                        state.set(State::Waiting { step });
+                        return Poll::Pending;
+                    };
+                    let call = service.call(request);
+                    state.set(State::Calling { call });
+                }
             }
         }
-        future
     }
 }
 
@@ -70,49 +158,13 @@ where
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let driver = this
-            .driver
+        let parts = this
+            .parts
             .as_mut()
             .expect("`ResponseFuture` was polled after its end");
-        let outcome = loop {
-            if let Some(call) = this.call.as_mut().as_pin_mut() {
-                let outcome = ready!(call.poll(cx));
-                this.call.set(None);
-                match outcome {
-                    Ok(response) => driver.take_response(response),
-                    // If the server is out of reach, the client's own request will say so.
-                    Err(_) if driver.is_asking => {}
-                    Err(error) => break Err(error),
-                }
-            }
-            let request = match this
-                .step
-                .take()
-                .map_or_else(|| driver.poll_step(cx), |step| Poll::Ready(*step))
-            {
-                Poll::Pending => return Poll::Pending,
-                Poll::Ready(DriverStep::Done(response)) => break Ok(response),
-                Poll::Ready(DriverStep::Call(request)) => request,
-            };
-            let service = this
-                .service
-                .as_mut()
-                .expect("an unread request is sent once");
-            let readiness = if std::mem::take(this.is_ready) {
-                Poll::Ready(Ok(()))
-            } else {
-                service.poll_ready(cx)
-            };
-            match readiness {
-                Poll::Ready(Ok(())) => this.call.set(Some(service.call(request))),
-                Poll::Ready(Err(error)) => break Err(error),
-                Poll::Pending => {
-                    *this.step = Some(Box::new(DriverStep::Call(request)));
-                    return Poll::Pending;
-                }
-            }
-        };
-        (*this.driver, *this.service) = (None, None);
+        let outcome = ready!(parts.poll(this.state.as_mut(), cx));
+        this.state.set(State::Stepping);
+        *this.parts = None;
         Poll::Ready(outcome)
     }
 }

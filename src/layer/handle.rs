@@ -1,10 +1,12 @@
+//! How a verdict gets from the response's body to whoever waits for it.
+
+use crate::base::monitor::Monitor;
 use crate::observe::cut::Verdict;
-use crate::wire::ErrorApi;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::task::{Context, Poll, Waker};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
 
 /// A response extension through which the exchange's [`Verdict`] comes. It can be cloned, awaited, or read
 /// without waiting.
@@ -19,14 +21,14 @@ pub struct VerdictHandle {
     pub(super) knows_window: bool,
     /// The exchange is a dry run, so no layer may act on its verdict.
     pub(super) changes_nothing: bool,
-    /// How the exchange's API writes errors.
-    pub(super) errors: Option<&'static ErrorApi>,
+    /// A proven cut reaches the client as the API's own error.
+    pub(super) answers_cuts: bool,
 }
 
 #[derive(Default)]
 struct VerdictSlot {
     verdict: OnceLock<Verdict>,
-    waiting: Mutex<Vec<Waker>>,
+    arrival: Monitor<()>,
     /// A layer outside acts on the verdict.
     is_counted_on: AtomicBool,
 }
@@ -38,7 +40,7 @@ impl VerdictHandle {
             is_stream: false,
             knows_window: false,
             changes_nothing: false,
-            errors: None,
+            answers_cuts: false,
         }
     }
 
@@ -56,15 +58,9 @@ impl VerdictHandle {
     }
 
     pub(super) fn resolve(&self, verdict: Verdict) {
-        self.slot.verdict.get_or_init(|| verdict);
-        let waiting = std::mem::take(
-            &mut *self
-                .slot
-                .waiting
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        );
-        waiting.into_iter().for_each(Waker::wake);
+        self.slot
+            .arrival
+            .update(|()| _ = self.slot.verdict.set(verdict));
     }
 }
 
@@ -72,19 +68,7 @@ impl Future for VerdictHandle {
     type Output = Verdict;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Verdict> {
-        // Looking under the lock means that `resolve` can't slip in between the look and the waker.
-        let mut waiting = self
-            .slot
-            .waiting
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some(verdict) = self.get() {
-            return Poll::Ready(verdict.clone());
-        }
-        if !waiting.iter().any(|waker| waker.will_wake(cx.waker())) {
-            waiting.push(cx.waker().clone());
-        }
-        Poll::Pending
+        self.slot.arrival.poll(cx.waker(), |()| self.get().cloned())
     }
 }
 

@@ -1,11 +1,10 @@
 //! The layers and their services. They differ only in what their engine does.
 
 use super::future::ResponseFuture;
-use super::offload::Offload;
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
 use super::state::LayerState;
-use crate::exchange::{Job, warn_of_ignored};
+use crate::exchange::{Job, Offload, warn_of_ignored};
 use crate::observe::cut::{Floor, Verdict};
 use crate::observe::detector::Detector;
 use crate::rewrite::Report;
@@ -53,15 +52,15 @@ macro_rules! layer {
                 Self { state: Arc::new(LayerState::new(stringify!($layer), &settings.into(), $job)) }
             }
 
-            /// Hands the work on each body of at least `least_bytes` to `spawn`, to run on another thread. A body
+            /// Hands the work on each body of at least `min_bytes` to `spawn`, to run on another thread. A body
             /// of many megabytes otherwise holds up the other tasks of its thread. With tokio, pass
             /// `|job| drop(tokio::task::spawn_blocking(job))`.
             pub fn offload(
                 mut self,
-                least_bytes: usize,
+                min_bytes: usize,
                 spawn: impl Fn(Box<dyn FnOnce() + Send>) + Send + Sync + 'static,
             ) -> Self {
-                Arc::make_mut(&mut self.state).offload = Some(Offload { least_bytes, spawn: Arc::new(spawn) });
+                Arc::make_mut(&mut self.state).engine.offload = Some(Offload { min_bytes, spawn: Arc::new(spawn) });
                 self
             }
         }
@@ -214,7 +213,7 @@ layer! {
     /// Gives each request to Ollama a window that holds it, and tells whether it was cut. It goes inside the other
     /// layers. With a [`PromptPressLayer`], use the setting [`grow_window`](Settings::grow_window) instead.
     ///
-    /// It obeys `grow_window`, `prevent_cut`, `window`, `max_body_bytes`, `routes`, `server` and `dry_run`. Any other
+    /// It obeys `grow_window`, `prevent_cut`, `fail_on_cut`, `window`, `max_body_bytes`, `routes`, `server` and `dry_run`. Any other
     /// setting gives one warning in the log.
     GrowWindowLayer builds GrowWindow for Job::Window
 }

@@ -1,6 +1,6 @@
 //! The layers as reqwest-middleware's `Middleware`, for those who write `.post(..).send()`.
 
-use super::driver::{Driver, DriverStep};
+use super::driver::{Driver, Step};
 use super::fail::{FailOnCutFuture, FailOnCutLayer};
 use super::layers::{
     CompactResultsLayer, DetectCutLayer, GrowWindowLayer, MinifySchemasLayer, PromptPressLayer,
@@ -16,13 +16,8 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::sync::Arc;
 
-async fn run(
-    state: &Arc<LayerState>,
-    request: Request,
-    extensions: &mut Extensions,
-    next: Next<'_>,
-) -> Result<Response> {
-    let url = request.url().clone();
+/// The request as `http` has it, with the options that reqwest-middleware keeps beside it.
+fn with_options(request: Request, extensions: &Extensions) -> Result<http::Request<reqwest::Body>> {
     let mut request = http::Request::<reqwest::Body>::try_from(request)?;
     // Options on the request itself come from a layer further out, which has taken these in.
     if let Some(options) = extensions.get::<RequestOptions>() {
@@ -30,23 +25,32 @@ async fn run(
             .extensions_mut()
             .get_or_insert_with(|| options.clone());
     }
+    Ok(request)
+}
+
+async fn run(
+    state: &Arc<LayerState>,
+    request: Request,
+    extensions: &mut Extensions,
+    next: Next<'_>,
+) -> Result<Response> {
+    let url = request.url().clone();
+    let request = with_options(request, extensions)?;
     let mut driver: Driver<_, reqwest::Body> = Driver::new(state, request);
     loop {
         match poll_fn(|cx| driver.poll_step(cx)).await {
-            DriverStep::Call(request) => match next
+            Step::Call(request) => match next
                 .clone()
                 .run(request_from_http(request)?, extensions)
                 .await
             {
                 Ok(response) => driver.take_response(response_to_http(response)),
-                // If the server is out of reach, the client's own request will say so.
-                Err(_) if driver.is_asking => {}
-                Err(error) => return Err(error),
+                Err(error) => driver.take_error(error)?,
             },
-            DriverStep::Done(response) if response.extensions().get::<OwnRefusal>().is_some() => {
+            Step::Done(response) if response.extensions().get::<OwnRefusal>().is_some() => {
                 return Ok(response_from_http(with_url(response, url)));
             }
-            DriverStep::Done(response) => return Ok(response_from_http(response)),
+            Step::Done(response) => return Ok(response_from_http(response)),
         }
     }
 }
@@ -78,12 +82,10 @@ impl Middleware for FailOnCutLayer {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response> {
-        let response = response_to_http(next.run(request, extensions).await?);
-        let checked = FailOnCutFuture::new(
-            std::future::ready(Ok::<_, Infallible>(response)),
-            self.answers,
-        )
-        .await;
+        let mut request = with_options(request, extensions)?;
+        self.prepare(&mut request);
+        let response = response_to_http(next.run(request.try_into()?, extensions).await?);
+        let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
         checked
             .map(response_from_http)
             .map_err(|error| match error.downcast::<reqwest::Error>() {

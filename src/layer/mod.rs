@@ -58,7 +58,6 @@ mod handle;
 mod layers;
 #[cfg(feature = "reqwest-middleware")]
 mod middleware;
-mod offload;
 mod outgoing;
 mod publisher;
 mod request_body;

@@ -41,7 +41,7 @@ impl VerdictPublisher {
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
         self.handle.knows_window = self.watch.knows_window();
-        self.handle.errors = self.watch.errors();
+        self.handle.answers_cuts = self.watch.answers_cuts();
         self.left = response
             .headers
             .get(http::header::CONTENT_LENGTH)
@@ -112,7 +112,7 @@ impl VerdictPublisher {
 
     fn log_notices(&self, verdict: &Verdict) {
         let is_counted_on =
-            self.watch.is_counted_on || self.hook.is_some() || self.handle.is_counted_on();
+            self.watch.is_counted_on() || self.hook.is_some() || self.handle.is_counted_on();
         for &notice in &verdict.notices {
             telemetry::notice(notice, is_counted_on);
         }

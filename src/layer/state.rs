@@ -1,6 +1,5 @@
 //! What a layer shares with its services.
 
-use super::offload::Offload;
 use crate::exchange::{Config, Engine, Job, warn_of_ignored};
 use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
@@ -15,7 +14,6 @@ pub(super) struct LayerState {
     pub engine: Engine,
     pub on_report: Option<Hook<Report>>,
     pub on_verdict: Option<Hook<Verdict>>,
-    pub offload: Option<Offload>,
 }
 
 impl LayerState {
@@ -31,7 +29,6 @@ impl LayerState {
             engine: Engine::new(config, job),
             on_report: None,
             on_verdict: None,
-            offload: None,
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct Rewritten<'a> {
     /// What was done, and what was passed over.
     pub report: Report,
     /// Hashes the conversation's first signed thinking, which no rule changes.
-    pub(crate) first_seal: Option<u64>,
+    pub(crate) first_signature: Option<u64>,
 }
 
 impl fmt::Debug for Rewritten<'_> {

@@ -70,6 +70,8 @@ pub struct Settings {
     pub(crate) watch_cache: Option<bool>,
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) mark_cache: bool,
+    #[serde(skip_serializing_if = "is_unstated")]
+    pub(crate) fail_on_cut: bool,
     /// A server may be asked whether it is Ollama, also where cuts are allowed. Only the proxy sets it.
     #[serde(skip)]
     pub(crate) asks_server: bool,
@@ -240,6 +242,13 @@ impl Settings {
     /// a prompt that is longer. To do so it makes calls of its own to that server.
     pub fn grow_window(mut self, largest_window: u64) -> Self {
         self.grow_window = Some(largest_window);
+        self
+    }
+
+    /// Answers a proven cut as a server does that refuses a long prompt, so that an agent compacts its history. A plain
+    /// response is held, and becomes the API's own error. A stream ends with the API's error event.
+    pub fn fail_on_cut(mut self, fail: bool) -> Self {
+        self.fail_on_cut = fail;
         self
     }
 

@@ -49,8 +49,8 @@ impl MarkerStyle {
     ) -> Option<Marker> {
         let mut tape = Tape::default();
         let text = request::text(body.get(span.clone())?).ok()?;
-        let item = tape.parse(text).ok()?;
-        let (value, form) = match section {
+        let item = tape.parse_item(text)?;
+        let (place, form) = match section {
             Section::Tools if item.kind() == Kind::Object && !matches!(self, Self::Chat { .. }) => {
                 self.on(item)
             }
@@ -60,9 +60,9 @@ impl MarkerStyle {
             }
             _ => return None,
         };
-        let start = span.start + offset_in(text, value.raw());
+        let start = span.start + offset_in(text, place);
         Some(Marker {
-            span: start..start + value.raw().len(),
+            span: start..start + place.len(),
             form,
         })
     }
@@ -76,20 +76,24 @@ impl MarkerStyle {
         (is_taken || role.is("user") || role.is("assistant")) && !clear_at.is_set()
     }
 
-    fn in_content<'t, 'a>(
+    fn in_content<'a>(
         self,
-        content: Value<'t, 'a>,
+        content: Value<'_, 'a>,
         most_blocks: usize,
-    ) -> Option<(Value<'t, 'a>, MarkerForm)> {
+    ) -> Option<(&'a str, MarkerForm)> {
         if content.kind() == Kind::String {
-            return (has_words(content) && self != Self::Converse)
-                .then_some((content, MarkerForm::Block));
+            let takes_marker = has_words(content) && self != Self::Converse;
+            return takes_marker.then_some((content.raw(), MarkerForm::Block));
         }
-        let blocks = content.one_or_many().take(most_blocks);
-        blocks
-            .filter(|&block| self.takes_block(block))
-            .last()
-            .map(|block| self.on(block))
+        let mut last = None;
+        let mut count = 0;
+        content.each_part(|block| {
+            count += 1;
+            if count <= most_blocks && self.takes_block(block) {
+                last = Some(self.on(block));
+            }
+        });
+        last
     }
 
     fn takes_block(self, block: Value) -> bool {
@@ -111,11 +115,11 @@ impl MarkerStyle {
         }
     }
 
-    fn on<'t, 'a>(self, object: Value<'t, 'a>) -> (Value<'t, 'a>, MarkerForm) {
+    fn on<'a>(self, object: Value<'_, 'a>) -> (&'a str, MarkerForm) {
         match object.get("cache_control") {
-            _ if self == Self::Converse => (object, MarkerForm::Element),
-            null if null.exists() => (null, MarkerForm::Value),
-            _ => (object, MarkerForm::Member),
+            _ if self == Self::Converse => (object.raw(), MarkerForm::Element),
+            null if null.exists() => (null.raw(), MarkerForm::Value),
+            _ => (object.raw(), MarkerForm::Member),
         }
     }
 }
@@ -151,12 +155,13 @@ impl Marker {
 /// The hashes of a message's first blocks.
 pub(crate) fn block_hashes(message: &[u8], most: usize) -> Vec<u64> {
     let mut tape = Tape::default();
-    let blocks = tape
-        .parse(request::text(message).unwrap_or_default())
-        .into_iter()
-        .flat_map(|message| message.get("content").elements());
-    blocks
-        .take(most)
-        .map(|block| fingerprint(block).unwrap_or(0))
-        .collect()
+    let mut hashes = Vec::new();
+    if let Some(message) = tape.parse_item(request::text(message).unwrap_or_default()) {
+        message.get("content").each_element(|block| {
+            if hashes.len() < most {
+                hashes.push(fingerprint(block).unwrap_or(0));
+            }
+        });
+    }
+    hashes
 }

@@ -139,3 +139,39 @@ async fn a_body_over_the_limit_is_refused_in_the_apis_shape() {
         );
     }
 }
+
+#[tokio::test]
+async fn the_setting_answers_a_cut_and_the_verdict_stays_cut() {
+    let failing = || Settings::new().fail_on_cut(true);
+    let plain = r#"{"usage":{"prompt_tokens":100}}"#;
+    let stream = &format!("data: {plain}\n\ndata: [DONE]\n\n");
+    for (settings, kind, answer, status, is_error) in [
+        (failing(), "application/json", plain, 400, true),
+        (failing(), SSE, stream, 200, true),
+        (
+            failing().dry_run(true),
+            "application/json",
+            plain,
+            200,
+            false,
+        ),
+        (failing().dry_run(true), SSE, stream, 200, false),
+    ] {
+        let service = ServiceBuilder::new()
+            .layer(PromptPressLayer::with_settings(settings))
+            .service_fn(async |request: Request<_>| {
+                assert_eq!(request.headers().contains_key("accept-encoding"), !is_error);
+                Ok::<_, Infallible>(streamed(kind, answer))
+            });
+        let request = Request::post(CHAT).header("accept-encoding", "gzip");
+        let response = service.oneshot(request.body(full(prompt(1000))).unwrap());
+        let (head, body) = response.await.unwrap().into_parts();
+        let body = body.collect().await.unwrap().to_bytes();
+        let has_error = str::from_utf8(&body)
+            .unwrap()
+            .contains("context_length_exceeded");
+        assert_eq!((head.status.as_u16(), has_error), (status, is_error));
+        let verdict = head.extensions.get::<promptpress::VerdictHandle>().unwrap();
+        assert!(verdict.get().unwrap().is_cut());
+    }
+}

@@ -231,3 +231,99 @@ async fn a_conversation_whose_thinking_is_bound_gets_no_markers() {
         assert_eq!(server.last().body, request.to_string());
     }
 }
+
+#[tokio::test]
+async fn under_an_axum_router_a_refusal_says_to_forward_by_path() {
+    for (forwards_by_path, status) in [(true, 200), (false, 400)] {
+        let ollama = StandIn::start(|_| {}).await;
+        let upstream = ollama.server.url.clone();
+        let forward = async move |mut request: axum::extract::Request| {
+            let path = if forwards_by_path {
+                request.uri().path()
+            } else {
+                CHAT
+            };
+            *request.uri_mut() = format!("{upstream}{path}").parse().unwrap();
+            client().request(request).await.unwrap()
+        };
+        let router = axum::Router::new()
+            .route(CHAT, axum::routing::post(forward))
+            .layer(growing(4096));
+        let response = router
+            .oneshot(post(CHAT, &body(CHAT, 1500, false)))
+            .await
+            .unwrap();
+        assert_eq!(response.status(), status);
+        let text = response.collect().await.unwrap().to_bytes();
+        let names_cause = str::from_utf8(&text)
+            .unwrap()
+            .contains("forward each call by its own path");
+        assert_eq!(names_cause, !forwards_by_path);
+    }
+}
+
+#[tokio::test]
+async fn a_stream_that_is_sent_as_plain_text_is_not_held() {
+    const FIRST: &str = "data: {\"choices\":[{}]}\n\n";
+    let failing = PromptPressLayer::with_settings(Settings::new().fail_on_cut(true));
+    for layer in [growing(4096), failing, PromptPressLayer::new()] {
+        let server = service_fn(async |request: Request<Layered>| {
+            let response = Response::builder().header("content-type", "text/plain");
+            match request.uri().path() {
+                CHAT => response.body(stalling(vec![data(FIRST)])),
+                _ => response.status(404).body(full("")),
+            }
+        });
+        let service = promptpress::FailOnCutLayer::new().layer(layer.layer(server));
+        let request = post(&format!("http://localhost{CHAT}"), &body(CHAT, 20, true));
+        let mut response = service
+            .oneshot(request)
+            .now_or_never()
+            .expect("it is held")
+            .unwrap();
+        let first = response.frame().now_or_never().flatten().unwrap().unwrap();
+        assert_eq!(first.into_data().unwrap(), FIRST);
+    }
+}
+
+#[tokio::test]
+async fn a_body_that_goes_again_is_offloaded_again_and_reported_again() {
+    let server = Server::start(|received| {
+        let has_markers = str::from_utf8(&received.body)
+            .unwrap()
+            .contains("cache_control");
+        let response = Response::builder().status(if has_markers { 400 } else { 200 });
+        response
+            .body(full(
+                r#"{"error":{"message":"cache_control is not permitted"}}"#,
+            ))
+            .unwrap()
+    })
+    .await;
+    let events = Arc::new(Mutex::new(Vec::new()));
+    let (jobs, reports) = (Arc::clone(&events), Arc::clone(&events));
+    let layer = PromptPressLayer::with_settings(Settings::new().mark_cache(true))
+        .offload(10, move |job| {
+            jobs.lock().unwrap().push("job".to_owned());
+            std::thread::spawn(job);
+        })
+        .on_report(move |report| reports.lock().unwrap().push(format!("{:?}", report.resent)));
+    let talk = ["user", "assistant", "user"].map(|role| json!({"role": role, "content": "Hi"}));
+    let request = post(
+        &server.at("/v1/messages"),
+        &json!({"model": "claude-x", "messages": talk}),
+    );
+    assert_eq!(
+        layer
+            .layer(client())
+            .oneshot(request)
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
+    assert_eq!(
+        *events.lock().unwrap(),
+        ["job", "None", "job", "Some(MarkersRefused)"]
+    );
+}

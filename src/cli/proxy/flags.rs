@@ -139,7 +139,6 @@ impl ProxyFlags {
         Ok(Forwarder {
             stack: stack::build(
                 self.detecting.detector(settings.clone())?,
-                self.fail_on_cut,
                 HttpClient::new(&upstream)?,
                 Arc::clone(&shared.budget),
                 self.upstream_timeout,
@@ -156,7 +155,6 @@ impl ProxyFlags {
             totals: Arc::clone(&shared.totals),
             body_timeout: self.body_timeout,
             changes_nothing,
-            fails_on_cut: self.fail_on_cut && !changes_nothing,
             refuses_websockets: self.refuse_websockets && !changes_nothing,
             decodes_zstd: self.decode_zstd && !changes_nothing,
         })
@@ -170,6 +168,7 @@ impl ProxyFlags {
         if self.ask_for_usage {
             settings = settings.ask_for_usage(true);
         }
+        settings.fail_on_cut |= self.fail_on_cut;
         settings.mark_cache |= self.mark_cache;
         if self.prevent_cut {
             settings = settings.prevent_cut(true);

@@ -45,7 +45,6 @@ pub struct Forwarder {
     pub guards_sign_in: bool,
     pub changes_nothing: bool,
     pub hides_derived: bool,
-    pub fails_on_cut: bool,
     pub refuses_websockets: bool,
     pub decodes_zstd: bool,
 }
@@ -152,7 +151,10 @@ impl Forwarder {
                         .body()
                         .whole()
                         .is_some_and(|body| secrets::are_in(body));
-                accept_readable(request.headers_mut(), self.fails_on_cut || has_secrets);
+                accept_readable(
+                    request.headers_mut(),
+                    self.settings.fail_on_cut || has_secrets,
+                );
             }
             Some(claim)
         } else {

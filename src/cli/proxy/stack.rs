@@ -39,12 +39,12 @@ pub struct InMemory;
 /// `detector`'s settings are the rewriter's too.
 pub fn build(
     detector: Detector,
-    fails_on_cut: bool,
     client: HttpClient,
     budget: Arc<Budget>,
     patience: Duration,
 ) -> Stack {
     let settings = detector.settings().clone();
+    let fails_on_cut = settings.fail_on_cut;
     let may_hold = fails_on_cut || settings.on_overflow() != OnOverflow::Allow;
     let tapped = service_fn(move |request: Request<RequestBody<ClientBody>>| {
         let (client, budget) = (client.clone(), Arc::clone(&budget));
@@ -72,7 +72,8 @@ pub fn build(
         .offload(LARGE_BYTES, few_at_a_time());
     let service = press.layer(tapped);
     if fails_on_cut {
-        let failing = FailOnCutLayer::new().with_api_errors().layer(service);
+        // For a response that can't be given the API's own error, such as a compressed stream.
+        let failing = FailOnCutLayer::new().layer(service);
         BoxCloneSyncService::new(
             failing.map_response(|response| response.map(BodyExt::boxed_unsync)),
         )

@@ -162,12 +162,7 @@ impl RecordedExchange {
         {
             watch.timing.ended = Some(end);
         }
-        if let Some(window) = self.window {
-            watch.set_window(Some(window));
-        }
-        if self.fits {
-            watch.set_shown_to_fit();
-        }
+        watch.set_recorded_window(self.window, self.fits);
         let Some(response) = &self.response else {
             return watch.give_up(Doubt::NoUsage).clone();
         };

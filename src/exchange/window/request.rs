@@ -1,6 +1,6 @@
 //! What the window's procedure knows of a request.
 
-use super::ledger::Ledger;
+use super::servers::KnownServers;
 use crate::observe::cut::Forecast;
 use crate::settings::OnOverflow;
 use crate::wire::{self, RequestFields, Route, ServerKind};
@@ -12,7 +12,7 @@ const USUAL_ROOM: u64 = 1024;
 const MOST_ROOM: u64 = 8192;
 
 pub(crate) struct WindowRequest {
-    pub ledger: Arc<Ledger>,
+    pub servers: Arc<KnownServers>,
     pub server_url: String,
     pub server: ServerKind,
     pub route: Route,
@@ -20,7 +20,7 @@ pub(crate) struct WindowRequest {
     pub size: Forecast,
     /// Where cuts are allowed, the server is only asked what it is.
     pub on_overflow: OnOverflow,
-    /// As the rules left it. The first step sets it.
+    /// As the rules left it.
     pub body: Bytes,
 }
 

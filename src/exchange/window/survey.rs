@@ -1,20 +1,19 @@
 //! Asks the server what it is, what the model is, and which window that has now.
-//!
-//! An `Err` here is the choice to send the request without a window.
 
-use super::host::{Fit, Host, WindowChoice};
-use super::ledger::{Seat, ServerNote};
+use super::choice::{Fit, SendAsIs, WindowChoice};
+use super::io::SideCalls;
+use super::lock::{ChoosingGuard, Probing};
 use super::request::WindowRequest;
+use super::servers::FingerprintRecorder;
 use crate::base::notice::Notice;
 use crate::wire::{self, ListedModel, ModelCard, ModelList, ModelQuery, RunnerOptions, ServerKind};
 use std::sync::Arc;
 
-/// The request's model. The request has the turn to ask about it.
+/// The request's model.
 pub(super) struct FoundModel {
     pub listed: ListedModel,
     pub derived_windows: Vec<u64>,
     pub card: Arc<ModelCard>,
-    pub seat: Seat,
 }
 
 /// How the model runs.
@@ -37,42 +36,46 @@ pub(super) fn unasked(request: &WindowRequest, server: ServerKind) -> WindowChoi
     };
     WindowChoice {
         server,
+        is_asked_ollama: server == ServerKind::Ollama,
         fit,
         notice: forbids_cuts.then_some(Notice::WindowUnknown),
         ..WindowChoice::default()
     }
 }
 
-fn never_cut() -> WindowChoice {
-    WindowChoice {
+fn never_cut() -> SendAsIs {
+    SendAsIs(WindowChoice {
         fit: Fit::NeverCut,
         ..WindowChoice::default()
-    }
+    })
 }
 
 pub(super) async fn find_model(
-    host: &Host,
+    io: &impl SideCalls,
     request: &WindowRequest,
-) -> Result<FoundModel, WindowChoice> {
+) -> Result<(FoundModel, ChoosingGuard), SendAsIs> {
     if wire::is_cloud_model(&request.fields.model) {
         return Err(never_cut());
     }
-    let list = list_models(host, request).await?;
-    let unknown = || unasked(request, ServerKind::Ollama);
+    let list = list_models(io, request).await?;
+    let unknown = || SendAsIs(unasked(request, ServerKind::Ollama));
     if !request.forbids_cuts() {
         let listed = list.find(&request.fields.model).ok_or_else(unknown)?;
         return Err(if listed.takes_no_window() {
             never_cut()
         } else {
-            WindowChoice {
+            SendAsIs(WindowChoice {
                 digest: listed.digest_hash(),
-                ..unknown()
-            }
+                ..unasked(request, ServerKind::Ollama)
+            })
         });
     }
     for orphan in list.orphans() {
-        if request.ledger.is_first_removal(&request.server_url, orphan) {
-            host.ask(ModelQuery::remove(orphan)).await;
+        if request
+            .servers
+            .is_first_removal(&request.server_url, orphan)
+        {
+            io.ask(ModelQuery::remove(orphan)).await;
         }
     }
     let listed = list
@@ -82,124 +85,115 @@ pub(super) async fn find_model(
     if listed.takes_no_window() {
         return Err(never_cut());
     }
-    let mut seat = Seat::new(&request.ledger, &request.server_url, &listed.digest);
-    seat.claim().await;
-    let card = match seat.with_notes(|notes| notes.card.clone()) {
+    let lock = request.servers.lock_of(&request.server_url, &listed.digest);
+    let guard = lock.choose().await;
+    let card = match guard.with_facts(|facts| facts.card.clone()) {
         Some(card) => card,
         None => {
-            let answer = host.ask(ModelQuery::show(&listed.name)).await;
+            let answer = io.ask(ModelQuery::show(&listed.name)).await;
             Arc::new(answer.ok().and_then(ModelCard::read).ok_or_else(unknown)?)
         }
     };
-    seat.with_notes(|notes| notes.card = Some(Arc::clone(&card)));
+    guard.with_facts(|facts| facts.card = Some(Arc::clone(&card)));
     if card.takes_no_window {
         return Err(never_cut());
     }
-    Ok(FoundModel {
+    let model = FoundModel {
         derived_windows: list.derived_windows(&listed),
         listed,
         card,
-        seat,
-    })
+    };
+    Ok((model, guard))
 }
 
-async fn list_models(host: &Host, request: &WindowRequest) -> Result<ModelList, WindowChoice> {
-    let had_marks = request.ledger.had_marks(&request.server_url);
-    let is_ollama = request.server == ServerKind::Ollama || had_marks == Some(true);
+async fn list_models(io: &impl SideCalls, request: &WindowRequest) -> Result<ModelList, SendAsIs> {
+    let had_fingerprint = request.servers.had_fingerprint(&request.server_url);
+    let is_ollama = request.server == ServerKind::Ollama || had_fingerprint == Some(true);
     // Ollama's embeddings bear no marks.
-    let note = |may_be_other: bool| {
-        Some(ServerNote::new(
-            &request.ledger,
+    let recorder = |may_be_other: bool| {
+        Some(FingerprintRecorder::new(
+            &request.servers,
             &request.server_url,
             may_be_other && !request.route.embeds(),
         ))
     };
-    if !is_ollama && had_marks == Some(false) {
-        return Err(WindowChoice {
-            server_note: note(false),
+    if !is_ollama && had_fingerprint == Some(false) {
+        return Err(SendAsIs(WindowChoice {
+            fingerprint_recorder: recorder(false),
             ..WindowChoice::default()
-        });
+        }));
     }
-    let answer = host.ask(ModelQuery::LIST).await;
-    answer
-        .ok()
-        .and_then(ModelList::read)
-        .ok_or_else(|| WindowChoice {
-            server_note: note(!answer.is_failure()),
-            ..unasked(
-                request,
-                if is_ollama {
-                    ServerKind::Ollama
-                } else {
-                    ServerKind::MaybeOllama
-                },
-            )
+    let answer = io.ask(ModelQuery::LIST).await;
+    let server = if is_ollama {
+        ServerKind::Ollama
+    } else {
+        ServerKind::MaybeOllama
+    };
+    answer.ok().and_then(ModelList::read).ok_or_else(|| {
+        SendAsIs(WindowChoice {
+            fingerprint_recorder: recorder(!answer.is_failure()),
+            ..unasked(request, server)
         })
+    })
 }
 
-pub(super) async fn list_loaded(host: &Host) -> Option<ModelList> {
-    host.ask(ModelQuery::LIST_LOADED)
+pub(super) async fn list_loaded(io: &impl SideCalls) -> Option<ModelList> {
+    io.ask(ModelQuery::LIST_LOADED)
         .await
         .ok()
         .and_then(ModelList::read)
 }
 
 pub(super) async fn find_runner(
-    host: &Host,
+    io: &impl SideCalls,
     request: &WindowRequest,
     model: &FoundModel,
-) -> Result<Runner, WindowChoice> {
-    let FoundModel {
-        listed, card, seat, ..
-    } = model;
-    let unknown = || unasked(request, ServerKind::Ollama);
+    guard: &ChoosingGuard,
+) -> Result<Runner, SendAsIs> {
+    let FoundModel { listed, card, .. } = model;
+    let unknown = || SendAsIs(unasked(request, ServerKind::Ollama));
     // While other requests are on their way, the server's list lags behind them.
-    if !seat.are_others_running() {
-        let list = list_loaded(host).await.ok_or_else(unknown)?;
+    if !guard.are_others_sending() {
+        let list = list_loaded(io).await.ok_or_else(unknown)?;
         let (window, own) = (list.window_of(listed), list.runner_of(listed));
-        seat.with_notes(|notes| {
+        guard.with_facts(|facts| {
             let is_as_we_left_it =
-                window.is_some() && [notes.window, notes.servers_window].contains(&window);
+                window.is_some() && [facts.window, facts.servers_window].contains(&window);
             if !is_as_we_left_it {
-                (notes.servers_window, notes.can_probe) = (None, None);
+                facts.servers_window = None;
+                facts.probing = Probing::Untried;
             }
-            notes.window = if is_as_we_left_it || own.is_some() {
+            facts.window = if is_as_we_left_it || own.is_some() {
                 window
             } else {
                 None
             };
-            notes.is_pinned = own.is_some_and(ListedModel::is_pinned);
+            facts.is_pinned = own.is_some_and(ListedModel::is_pinned);
         });
     }
-    let notes = seat.with_notes(|notes| notes.clone());
+    let facts = guard.with_facts(|facts| facts.clone());
     let options = RunnerOptions::read(
         &request.route,
         &listed.name,
         request.text(),
-        notes.is_pinned,
+        facts.is_pinned,
     );
     let mut usual = request
         .fields
         .own_window
         .or(card.window)
-        .or(notes.servers_window);
+        .or(facts.servers_window);
     // No route states the server's own window. A model that is loaded without one gets it.
     if usual.is_none() {
-        seat.change_window(None).await;
-        host.ask(options.load(None))
-            .await
-            .ok()
-            .ok_or_else(unknown)?;
-        usual = list_loaded(host)
-            .await
-            .ok_or_else(unknown)?
-            .window_of(listed);
-        seat.with_notes(|notes| (notes.window, notes.servers_window) = (usual, usual));
+        guard.change_window(None).await;
+        io.ask(options.load(None)).await.ok().ok_or_else(unknown)?;
+        usual = list_loaded(io).await.ok_or_else(unknown)?.window_of(listed);
+        guard.with_facts(|facts| (facts.window, facts.servers_window) = (usual, usual));
     }
     Ok(Runner {
         usual,
-        found: notes.window,
-        is_pinned: notes.is_pinned,
+        found: facts.window,
+        is_pinned: facts.is_pinned,
         options,
     })
 }

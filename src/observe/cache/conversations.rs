@@ -26,7 +26,7 @@ const MOST_SHARERS: usize = 3;
 
 /// A request that has had its response.
 pub(super) struct PastRequest {
-    pub layout: PromptLayout,
+    pub layout: Arc<PromptLayout>,
     pub conversation: u64,
     pub counts: CacheCounts,
     pub marked: MarkedRequest,
@@ -51,7 +51,9 @@ impl Weighter<u64, Filed> for ByItems {
     fn weight(&self, _: &u64, filed: &Filed) -> u64 {
         let own = match filed {
             Filed::Request(past) => {
-                size_of::<PastRequest>() + past.layout.item_count() * size_of::<PromptItem>()
+                size_of::<PastRequest>()
+                    + size_of::<PromptLayout>()
+                    + past.layout.item_count() * size_of::<PromptItem>()
             }
             _ => 0,
         };

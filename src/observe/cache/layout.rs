@@ -1,5 +1,6 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
+use crate::base::frugal::push_frugally;
 use crate::base::hash::{hash, mix};
 use crate::json::{Value, offset_in};
 use crate::wire::{
@@ -23,15 +24,21 @@ pub(super) struct PromptItem {
     pub role: Role,
 }
 
-/// Where an item stands, by the request's own keys.
+/// Where an item stands, by the request's own keys. It has no `Option`s, which would double its size: a body may be
+/// little more than very many small messages.
 #[derive(Clone, Copy)]
 pub(super) struct ItemPlace {
     /// Among the format's fields.
     field: u8,
-    index: Option<u32>,
-    /// For a tool in a list of several: that list among the format's, and the index in it.
-    inner: Option<(u8, u16)>,
+    /// In that field, or `NO_INDEX` if the field is no list.
+    index: u32,
+    /// For a tool in a list of several: that list among the format's, or else `NO_LIST`.
+    list: u8,
+    index_in_list: u16,
 }
+
+const NO_INDEX: u32 = u32::MAX;
+const NO_LIST: u8 = u8::MAX;
 
 impl ItemPlace {
     pub fn key(self, api: &CacheApi) -> &'static str {
@@ -40,11 +47,16 @@ impl ItemPlace {
 
     pub fn write(self, api: &CacheApi) -> String {
         let mut text = self.key(api).to_owned();
-        text.extend(self.index.map(|index| format!("[{index}]")));
-        text.extend(
-            self.inner
-                .map(|(list, index)| format!(".{}[{index}]", api.tool_lists[usize::from(list)])),
-        );
+        if self.index != NO_INDEX {
+            text += &format!("[{}]", self.index);
+        }
+        if self.list != NO_LIST {
+            text += &format!(
+                ".{}[{}]",
+                api.tool_lists[usize::from(self.list)],
+                self.index_in_list
+            );
+        }
         text
     }
 }
@@ -207,7 +219,7 @@ impl<'a> LayoutReader<'a> {
             Event::Feature(Feature::SelfSigned) => self.is_self_signed = true,
             Event::Message { role, .. } => {
                 if let Some((item, hash)) = self.open.take().zip(fingerprint) {
-                    self.layout.history.push(PromptItem { hash, role, ..item });
+                    push_frugally(&mut self.layout.history, PromptItem { hash, role, ..item });
                 }
             }
             _ => {}
@@ -233,8 +245,9 @@ impl<'a> LayoutReader<'a> {
         let section = api.fields[field].1;
         let place = ItemPlace {
             field: field as u8,
-            index,
-            inner: None,
+            index: index.unwrap_or(NO_INDEX),
+            list: NO_LIST,
+            index_in_list: 0,
         };
         let lists = (0..)
             .zip(api.tool_lists)
@@ -250,7 +263,8 @@ impl<'a> LayoutReader<'a> {
                     self.add(
                         section,
                         ItemPlace {
-                            inner: Some((list, count)),
+                            list,
+                            index_in_list: count,
                             ..place
                         },
                         tool,

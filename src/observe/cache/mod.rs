@@ -12,4 +12,4 @@ mod watch;
 pub(crate) use conversations::Conversations;
 pub(crate) use layout::LayoutReader;
 pub use verdict::{CacheVerdict, Miss, PrefixState};
-pub(crate) use watch::{CacheWatch, Timing};
+pub(crate) use watch::{CacheWatch, MarkerPlan, Timing};

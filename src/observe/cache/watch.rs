@@ -19,52 +19,57 @@ pub(crate) struct Timing {
     pub ended: Option<SystemTime>,
 }
 
+/// What to do about cache markers in a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum MarkerPlan {
+    Leave,
+    Add,
+    /// The server has refused this request with ours, so it goes without them.
+    Refused,
+}
+
 pub(crate) struct CacheWatch {
-    layout: PromptLayout,
+    layout: Arc<PromptLayout>,
     /// It is looked up as the request leaves, since one that is still under way has left nothing to read.
     earlier: Option<Arc<PastRequest>>,
     marking: Marking,
+    marked_at: Option<SystemTime>,
 }
 
 impl CacheWatch {
+    /// Also gives the markers to add to `body`, which the reader has read.
     pub fn begin(
         conversations: &Conversations,
         reader: LayoutReader,
         route: &Route,
-    ) -> Option<Self> {
-        let layout = reader.finish(route)?;
-        Some(Self {
-            earlier: conversations.find(&layout),
-            layout,
-            marking: Marking::default(),
-        })
-    }
-
-    /// The markers to add to the body that was read.
-    pub fn mark(
-        &mut self,
-        conversations: &Conversations,
         body: &[u8],
-        now: SystemTime,
-    ) -> Vec<Marker> {
-        let markers;
-        (self.marking, markers) = Marking::choose(
-            conversations,
-            &mut self.layout,
-            self.earlier.as_deref(),
-            body,
-            now,
-        );
-        markers
+        plan: MarkerPlan,
+    ) -> Option<(Self, Vec<Marker>)> {
+        let mut layout = reader.finish(route)?;
+        let earlier = conversations.find(&layout);
+        let marked_at = (plan == MarkerPlan::Add).then(SystemTime::now);
+        let (mut marking, markers) = match marked_at {
+            Some(now) => Marking::choose(conversations, &mut layout, earlier.as_deref(), body, now),
+            None => Default::default(),
+        };
+        marking.follows_refusal = plan == MarkerPlan::Refused;
+        let watch = Self {
+            layout: Arc::new(layout),
+            earlier,
+            marking,
+            marked_at,
+        };
+        Some((watch, markers))
     }
 
-    /// Says that the server has refused this request with our markers.
-    pub fn note_refusal(&mut self) {
-        self.marking.follows_refusal = true;
+    /// When its markers were chosen, if they were.
+    pub fn marked_at(&self) -> Option<SystemTime> {
+        self.marked_at
     }
 
+    /// Compares the request with the one before it, and remembers it for the one after.
     pub fn finish(
-        self,
+        &self,
         conversations: &Conversations,
         ending: Ending,
         timing: Timing,
@@ -74,6 +79,7 @@ impl CacheWatch {
             layout,
             earlier,
             marking,
+            ..
         } = self;
         let mut counts = CacheCounts {
             began: timing.began,
@@ -90,8 +96,8 @@ impl CacheWatch {
         }
         let change = earlier
             .as_ref()
-            .and_then(|earlier| PrefixChange::between(&earlier.layout, &layout));
-        let caches = conversations.caches(&layout, counts.cached.max(counts.written) > Some(0));
+            .and_then(|earlier| PrefixChange::between(&earlier.layout, layout));
+        let caches = conversations.caches(layout, counts.cached.max(counts.written) > Some(0));
         let miss = earlier.as_ref().and_then(|earlier| {
             let caches = caches || conversations.caches(&earlier.layout, false);
             let earlier = Answered {
@@ -101,7 +107,7 @@ impl CacheWatch {
             miss::explain(
                 earlier,
                 Answered {
-                    layout: &layout,
+                    layout,
                     counts: CacheCounts {
                         cached: cached_at_first.or(counts.cached),
                         ..counts
@@ -113,7 +119,7 @@ impl CacheWatch {
         });
         let lacks_markers = matches!(miss, Some((Miss::NoMarkers | Miss::MarkerBehind, _)));
         let verdict = CacheVerdict {
-            prefix: match (&earlier, &change) {
+            prefix: match (earlier, &change) {
                 (None, _) => PrefixState::New,
                 (_, None) => PrefixState::Kept,
                 (_, Some(_)) => PrefixState::Changed,
@@ -141,11 +147,13 @@ impl CacheWatch {
                 | Ending::Unknown(Doubt::ServerError)
         );
         if !was_refused {
-            marking.learn(conversations, &layout, counts);
-            let known = earlier.map_or(0, |earlier| shared_start(&earlier.layout, &layout));
+            marking.learn(conversations, layout, counts);
+            let known = earlier
+                .as_ref()
+                .map_or(0, |earlier| shared_start(&earlier.layout, layout));
             conversations.remember(
                 PastRequest {
-                    layout,
+                    layout: Arc::clone(layout),
                     conversation: verdict.conversation,
                     counts,
                     marked: marking.request,

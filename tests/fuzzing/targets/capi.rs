@@ -39,10 +39,8 @@ unsafe extern "C" {
         out: *mut Buffer,
         reason: *mut Buffer,
     ) -> i32;
-    fn promptpress_exchange_grow(
+    fn promptpress_exchange_step(
         exchange: Handle,
-        body: Bytes,
-        len: usize,
         step: *mut u32,
         url: *mut Buffer,
         out: *mut Buffer,
@@ -184,7 +182,7 @@ pub fn check(data: &[u8]) {
                     out,
                     null_mut(),
                 ),
-                11 => promptpress_exchange_grow(exchange, at, len, &mut 0, other, out),
+                11 => promptpress_exchange_step(exchange, &mut 0, other, out),
                 12 => promptpress_exchange_answer(
                     exchange,
                     200 + u16::from(choice / 100) * 200,

@@ -89,6 +89,8 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
     public var watchCache: Bool?
     /// Adds the cache markers that Claude needs. It changes the bill.
     public var markCache: Bool?
+    /// Answers a proven cut with the API's own error. `Watch.send` then throws `tooLong`, and a stream ends with the error.
+    public var failOnCut: Bool?
 
     /// Takes the settings that most hosts need. Set the others afterwards.
     public init(
@@ -105,7 +107,7 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
         case keepShape = "keep_shape", leaveTools = "leave_tools", compactTools = "compact_tools"
         case compactUnknownCalls = "compact_unknown_calls", dryRun = "dry_run", refuseOversize = "refuse_oversize"
         case askForUsage = "ask_for_usage", preventCut = "prevent_cut", growWindow = "grow_window"
-        case watchCache = "watch_cache", markCache = "mark_cache"
+        case watchCache = "watch_cache", markCache = "mark_cache", failOnCut = "fail_on_cut"
     }
 
     var json: String {

@@ -19,7 +19,7 @@ extension Watch {
     public func send(
         _ request: URLRequest, with fetch: (URLRequest) async throws -> (Data, URLResponse)
     ) async throws -> (Data, URLResponse) {
-        try await grow(request, fetch, read: { $0 }).result
+        try await sendInSteps(request, fetch, read: { $0 }).result
     }
 
     /// The same for a stream, as from `URLSession.bytes(for:)`. An error's body has been read by the time it is known
@@ -27,7 +27,7 @@ extension Watch {
     public func send<Bytes: AsyncSequence>(
         _ request: URLRequest, with fetch: (URLRequest) async throws -> (Bytes, URLResponse)
     ) async throws -> (Bytes, URLResponse) where Bytes.Element == UInt8 {
-        let (result, error) = try await grow(request, fetch) { try await $0.reduce(into: Data()) { $0.append($1) } }
+        let (result, error) = try await sendInSteps(request, fetch) { try await $0.reduce(into: Data()) { $0.append($1) } }
         if let error {
             receive(result.1)
             feed(error)
@@ -38,7 +38,7 @@ extension Watch {
     }
 
     /// Also gives the response's body, if that has been read.
-    private func grow<Body>(
+    private func sendInSteps<Body>(
         _ request: URLRequest, _ fetch: (URLRequest) async throws -> (Body, URLResponse),
         read: (Body) async throws -> Data
     ) async throws -> (result: (Body, URLResponse), read: Data?) {
@@ -87,7 +87,7 @@ extension Exchange {
     fileprivate func nextStep() -> (step: Int32, url: URL?, body: Data?) {
         var step: UInt32 = 0
         var url = promptpress_buffer()
-        let out = call { _ = promptpress_exchange_grow($0, nil, 0, &step, &url, &$1) }
+        let out = call { _ = promptpress_exchange_step($0, &step, &url, &$1) }
         return (Int32(step), url.takeString().flatMap(URL.init(string:)), out.takeData())
     }
 

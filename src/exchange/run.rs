@@ -1,0 +1,51 @@
+//! What happens to a request, from its body to the response that the client gets.
+//!
+//! This is `async` code that needs no runtime. Wherever it awaits `io`, a tower layer or a C host makes the call.
+
+use super::io::{Io, Step};
+use super::prepared::Prepared;
+use super::reply::Reply;
+use crate::rewrite::Resend;
+use bytes::Bytes;
+
+/// Returns the last step. Returning drops the client's body, and lets other requests change the model's window.
+pub(super) async fn run(io: Io, client_body: Bytes) -> Step {
+    let mut resend = None;
+    loop {
+        // Minify the tools, compact the results and choose cache markers, but for what the server has refused.
+        let request = io.prepare(&client_body, resend).await;
+        match send(&io, &client_body, request).await {
+            Ok(last_step) => return last_step,
+            Err(reason) => resend = Some(reason),
+        }
+    }
+}
+
+/// Sends one body, in larger and larger context windows. Fails if the server refuses an edit of ours.
+async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Step, Resend> {
+    // A local server is asked which windows it can give. For any other there is one: the server's own.
+    let mut windows = request.windows(io, client_body).await;
+    loop {
+        let attempt = match windows.next().await {
+            Ok(window) => request.attempt(client_body, window, windows.can_grow()),
+            Err(too_long) => return Ok(Step::Refuse(too_long)),
+        };
+        // Most requests end here: whatever the server says, the client gets it.
+        if !attempt.needs_reply {
+            return Ok(Step::Send(attempt));
+        }
+        return match io.send(attempt).await {
+            Reply::Overflow if windows.can_grow() => continue,
+            Reply::BoundThinking if request.may_be_refused() => Err(Resend::BoundThinking),
+            Reply::BadMarkers if request.has_markers() => Err(Resend::MarkersRefused),
+            Reply::BadBlocks if request.has_made_blocks() => Err(Resend::MarkersRefused),
+            // The model has not read the whole prompt, so the client gets an error in place of its answer.
+            Reply::Cut(too_long) => Ok(Step::Refuse(too_long)),
+            Reply::Accepted => {
+                request.record_acceptance();
+                Ok(Step::Deliver)
+            }
+            _ => Ok(Step::Deliver),
+        };
+    }
+}

@@ -1,0 +1,31 @@
+//! The calls that we make to a local server of our own accord. The exchange has them made, so nothing here does I/O.
+
+use crate::base::notice::Notice;
+use crate::wire::ModelQuery;
+
+pub(crate) trait SideCalls: Sync {
+    fn ask(&self, query: ModelQuery) -> impl Future<Output = Answer> + Send + Sync;
+
+    /// Has the verdict tell the user.
+    fn warn(&self, notice: Notice);
+}
+
+/// The response to a side call. The status is 0 if there was none.
+#[derive(Default)]
+pub(crate) struct Answer {
+    pub status: u16,
+    pub body: Vec<u8>,
+}
+
+impl Answer {
+    /// The body of a success.
+    pub fn ok(&self) -> Option<&[u8]> {
+        (200..300).contains(&self.status).then_some(&self.body)
+    }
+
+    /// Whether it is a failure that may be gone at the next call.
+    pub fn is_failure(&self) -> bool {
+        const NOT_IMPLEMENTED: u16 = 501;
+        matches!(self.status, 0 | 408 | 429 | 500..) && self.status != NOT_IMPLEMENTED
+    }
+}

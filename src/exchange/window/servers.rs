@@ -1,0 +1,87 @@
+//! What the requests of one layer remember of local servers: which of them are Ollama, and a lock for each model.
+
+use super::lock::ModelLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Past this many servers, models or removals, those that are idle are forgotten.
+const MAX_ENTRIES: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct KnownServers(Mutex<Entries>);
+
+/// A server's URL, and a model's digest or name.
+type ModelKey = (String, String);
+
+#[derive(Default)]
+struct Entries {
+    /// Of servers that could not be asked: whether their responses have Ollama's fingerprint.
+    fingerprints: HashMap<String, bool>,
+    models: HashMap<ModelKey, Arc<ModelLock>>,
+    removals: HashSet<ModelKey>,
+}
+
+impl KnownServers {
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn had_fingerprint(&self, server: &str) -> Option<bool> {
+        self.entries().fingerprints.get(server).copied()
+    }
+
+    pub(super) fn lock_of(&self, server: &str, digest: &str) -> Arc<ModelLock> {
+        let models = &mut self.entries().models;
+        if models.len() >= MAX_ENTRIES {
+            models.retain(|_, lock| Arc::strong_count(lock) > 1);
+        }
+        Arc::clone(
+            models
+                .entry((server.to_owned(), digest.to_owned()))
+                .or_default(),
+        )
+    }
+
+    /// A server that refuses to remove a model is not asked with each request.
+    pub(super) fn is_first_removal(&self, server: &str, name: &str) -> bool {
+        let removals = &mut self.entries().removals;
+        if removals.len() >= MAX_ENTRIES {
+            removals.clear();
+        }
+        removals.insert((server.to_owned(), name.to_owned()))
+    }
+}
+
+impl std::fmt::Debug for KnownServers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("KnownServers").finish_non_exhaustive()
+    }
+}
+
+/// Goes with a request to a server that could not be asked, and records what its response shows.
+pub(crate) struct FingerprintRecorder {
+    servers: Arc<KnownServers>,
+    server: String,
+    /// The server has answered our question, and not as Ollama does.
+    may_be_other: bool,
+}
+
+impl FingerprintRecorder {
+    pub(super) fn new(servers: &Arc<KnownServers>, server: &str, may_be_other: bool) -> Self {
+        Self {
+            servers: Arc::clone(servers),
+            server: server.to_owned(),
+            may_be_other,
+        }
+    }
+
+    pub fn record(self, has_fingerprint: bool) {
+        let fingerprints = &mut self.servers.entries().fingerprints;
+        if fingerprints.len() >= MAX_ENTRIES {
+            fingerprints.clear();
+        }
+        if has_fingerprint || self.may_be_other {
+            fingerprints.insert(self.server, has_fingerprint);
+        }
+    }
+}
