@@ -2,7 +2,7 @@
 
 use crate::cli::client::{HttpClient, server_url};
 use crate::cli::messages::say;
-use crate::wire::{self, ModelCard, ModelList, ModelQuery};
+use crate::wire::{self, ModelList, ModelQuery};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use http::Request;
@@ -11,7 +11,7 @@ use std::io::Write;
 #[derive(Args)]
 pub struct Derived {
     /// The Ollama server
-    #[arg(long, default_value = "http://127.0.0.1:11434")]
+    #[arg(long, default_value = wire::OLLAMA_URL)]
     url: String,
     /// Remove them. The models that they come from stay
     #[arg(long)]
@@ -38,16 +38,7 @@ impl Derived {
             .context("the server does not list its models as Ollama does")?;
         let mut count = 0;
         for name in list.models.iter().map(|model| model.name.as_str()) {
-            let is_derived = match wire::former_derived_window(name) {
-                // With another window it is the user's own, whatever its name.
-                Some(window) => {
-                    ModelCard::read(&call(ModelQuery::show(name)).await?)
-                        .and_then(|card| card.window)
-                        == Some(window)
-                }
-                None => wire::is_derived(name),
-            };
-            if !is_derived {
+            if !wire::is_derived(name) {
                 continue;
             }
             if self.remove {

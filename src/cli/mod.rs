@@ -13,6 +13,7 @@ mod quiz;
 mod replay;
 mod report;
 mod traffic;
+mod values;
 
 use clap::{Parser, Subcommand};
 use messages::say;

@@ -11,6 +11,9 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use std::path::PathBuf;
 
+/// How far the proxy grows Ollama's window, unless it is told.
+pub const DEFAULT_MAX_WINDOW: u64 = 32_768;
+
 /// Takes one of the names that the library gives to `all`.
 pub fn one_of<T: Copy + Send + Sync + 'static>(
     all: &'static [T],
@@ -31,13 +34,13 @@ fn profile_name() -> impl TypedValueParser<Value = Profile> {
 }
 
 #[derive(Args)]
-pub struct Config {
+pub struct ConfigFlag {
     /// A JSON file of settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }
 
-impl Config {
+impl ConfigFlag {
     pub fn settings(&self) -> Result<Settings> {
         let Some(path) = &self.config else {
             return Ok(Settings::new());
@@ -57,7 +60,7 @@ pub struct RewritingFlags {
     #[arg(long, value_parser = profile_name())]
     pub profile: Option<Profile>,
     #[command(flatten)]
-    config: Config,
+    config: ConfigFlag,
 }
 
 impl RewritingFlags {

@@ -16,7 +16,7 @@ pub struct Replay {
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    config: options::Config,
+    config: options::ConfigFlag,
     #[command(flatten)]
     detecting: DetectingFlags,
 }

@@ -71,14 +71,9 @@ pub(super) fn has_any_note(text: &str) -> bool {
 pub(super) fn is_any_note(note: &str) -> bool {
     is_reference(note)
         || counts(note, "the next ", " lines start with ")
-        || is_short_reference(note)
+        || counts(note, "", " more lines from there")
         || counts(note, "the next ", " lines are grouped ")
         || note.starts_with("one space of indentation ")
-}
-
-/// A reference that names no result.
-pub(super) fn is_short_reference(note: &str) -> bool {
-    counts(note, "", " more lines from there") || counts(note, "", " lines as above")
 }
 
 /// `note` is what follows a line's bracket.

@@ -1,15 +1,20 @@
-//! The stages that run once, and write notes. References come last, since the earlier results were
-//! sent with their own notes.
+//! The stages that run once, and write notes in brackets: for the whole text's layout, for some lines, and in place of
+//! what an earlier result holds. References come last, since the earlier results were sent with their own notes.
 
 use super::context::ResultContext;
 use super::guard::{LineClass, Stretches, TextClass, is_laid_out_as_source};
 use super::notes::{self, LineRule};
 use super::table::{self, NOTING_RULES, Stage};
 use crate::settings::rules::Rules;
-use std::borrow::Cow;
 
-type NotingStep<'s> = &'s dyn Fn(&Stretches) -> Option<String>;
+#[derive(Clone, Copy)]
+enum Pass {
+    Layout,
+    Lines,
+    References,
+}
 
+/// The shorter text, or `None` if no rule has anything to do.
 pub(super) fn write_notes(
     original: &str,
     class: TextClass,
@@ -19,14 +24,7 @@ pub(super) fn write_notes(
     if !rules.has_any(NOTING_RULES) {
         return None;
     }
-    let stages = || table::rows(rules).map(|row| row.stage);
-    let refer_whole = |text: &str| {
-        stages().find_map(|stage| match stage {
-            Stage::WholeReference(refer) => refer(text, context.earlier?),
-            _ => None,
-        })
-    };
-    if let Some(reference) = refer_whole(original) {
+    if let Some(reference) = refer_to_whole(original, rules, context) {
         return Some(reference);
     }
     if !original.contains('\n') || !notes::takes_notes(original) {
@@ -38,52 +36,47 @@ pub(super) fn write_notes(
     if class == TextClass::Matches {
         return note_lines(&Stretches::whole(original, LineClass::Match), rules);
     }
-    let lay_out = |stretches: &Stretches| {
-        stages().find_map(|stage| match stage {
-            Stage::Layout(apply) => apply(stretches),
-            _ => None,
-        })
-    };
-    let refer = |stretches: &Stretches| {
-        let is_noted = !std::ptr::eq(stretches.text(), original);
-        let whole = if is_noted {
-            refer_whole(stretches.text())
-        } else {
-            None
-        };
-        whole.or_else(|| {
-            stages().find_map(|stage| match stage {
-                Stage::PartReference(refer) => refer(stretches, context.earlier?),
-                _ => None,
-            })
-        })
-    };
-    let refer_within = |stretches: &Stretches| {
-        stages().find_map(|stage| match stage {
-            Stage::InnerReference(refer) => refer(stretches),
-            _ => None,
-        })
-    };
-    let steps: [NotingStep; 4] = [
-        &lay_out,
-        &|stretches| note_lines(stretches, rules),
-        &refer,
-        &refer_within,
-    ];
 
-    let mut text = Cow::Borrowed(original);
-    let mut steps = steps.into_iter();
-    // The lines are classed anew only after a step that has changed them.
-    while steps.len() > 0 {
-        let stretches = context.stretches(&text);
-        if let Some(shorter) = steps.find_map(|step| step(&stretches)) {
-            text = Cow::Owned(shorter);
+    let mut shortest: Option<String> = None;
+    let mut passes = [Pass::Layout, Pass::Lines, Pass::References].into_iter();
+    // The lines are classed anew only after a pass that has changed them.
+    while passes.len() > 0 {
+        let stretches = context.stretches(shortest.as_deref().unwrap_or(original));
+        let shorter = passes.find_map(|pass| match pass {
+            Pass::Layout => lay_out(&stretches, rules),
+            Pass::Lines => note_lines(&stretches, rules),
+            // With its notes, the text may be the same as an earlier one that the original was not.
+            Pass::References => shortest
+                .as_deref()
+                .and_then(|text| refer_to_whole(text, rules, context))
+                .or_else(|| refer_to_parts(&stretches, rules, context)),
+        });
+        if shorter.is_some() {
+            shortest = shorter;
         }
     }
-    match text {
-        Cow::Owned(noted) => Some(noted),
-        Cow::Borrowed(_) => None,
-    }
+    shortest
+}
+
+fn lay_out(stretches: &Stretches, rules: Rules) -> Option<String> {
+    table::rows(rules).find_map(|row| match row.stage {
+        Stage::Layout(apply) => apply(stretches),
+        _ => None,
+    })
+}
+
+fn refer_to_whole(text: &str, rules: Rules, context: ResultContext) -> Option<String> {
+    table::rows(rules).find_map(|row| match row.stage {
+        Stage::WholeReference(refer) => refer(text, context.earlier?),
+        _ => None,
+    })
+}
+
+fn refer_to_parts(stretches: &Stretches, rules: Rules, context: ResultContext) -> Option<String> {
+    table::rows(rules).find_map(|row| match row.stage {
+        Stage::PartReference(refer) => refer(stretches, context.earlier?),
+        _ => None,
+    })
 }
 
 fn note_lines(stretches: &Stretches, rules: Rules) -> Option<String> {

@@ -41,8 +41,6 @@ pub(super) enum Stage {
     WholeReference(fn(&str, &Earlier) -> Option<String>),
     /// Writes references for parts of the text.
     PartReference(fn(&Stretches, &Earlier) -> Option<String>),
-    /// Writes references to the text's own lines.
-    InnerReference(fn(&Stretches) -> Option<String>),
 }
 
 const ANY_JSON: &[TextClass] = &[Free, Record, Declared];
@@ -72,7 +70,6 @@ static TABLE: &[Row] = &[
     Row::new(Rule::LinePrefixes, Stage::Lines(line_prefixes::state_once), LOGS),
     Row::new(Rule::RepeatedResults, Stage::WholeReference(repeated_results::refer), LOGS),
     Row::new(Rule::ChangesOnly, Stage::PartReference(changes_only::refer), LOGS),
-    Row::new(Rule::InnerRepeats, Stage::InnerReference(inner_repeats::refer), LOGS),
 ];
 
 impl Row {
@@ -121,9 +118,8 @@ macro_rules! rules_in {
 pub(crate) const REFERENCE_RULES: Rules =
     rules_in!(Stage::WholeReference(_) | Stage::PartReference(_));
 /// The rules that write a note in brackets.
-pub(super) const NOTING_RULES: Rules = REFERENCE_RULES.with_all(rules_in!(
-    Stage::Layout(_) | Stage::Lines(_) | Stage::InnerReference(_)
-));
+pub(super) const NOTING_RULES: Rules =
+    REFERENCE_RULES.with_all(rules_in!(Stage::Layout(_) | Stage::Lines(_)));
 /// The rules that do more than remove noise.
 pub(super) const LAYOUT_RULES: Rules = rules_in!(_).without(rules_in!(Stage::Noise));
 pub(super) const SHAPE_KEEPING_RULES: Rules = rules_in!(rows Row { keeps_shape: true, .. });

@@ -22,6 +22,8 @@ pub(crate) struct ResultText {
     /// Its result has more than this text.
     pub is_part: bool,
     pub is_for_code: bool,
+    /// It is a string of a structured result.
+    is_field: bool,
 }
 
 impl ResultText {
@@ -78,6 +80,19 @@ impl<'a> Reading<'a> {
         Ok(reading)
     }
 
+    /// Takes the strings of structured results out of the texts again.
+    pub fn leave_fields(&mut self) {
+        if let Some(count) = &mut self.texts_in_full_view {
+            *count = self.texts[..*count]
+                .iter()
+                .filter(|text| !text.is_field)
+                .count();
+        }
+        for field in self.texts.extract_if(.., |text| text.is_field) {
+            self.fields.add((field.end - field.start) as usize, None);
+        }
+    }
+
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(&feature)
     }
@@ -128,7 +143,8 @@ impl<'a> Reading<'a> {
                 self.latest_start = self.texts.len();
             }
             Event::ResultField(text) if !self.takes_fields => self.fields.add(text.0.len(), None),
-            Event::ResultText(text) | Event::ResultField(text) => self.add_text(text),
+            Event::ResultField(text) => self.add_text(text, true),
+            Event::ResultText(text) => self.add_text(text, false),
             Event::Media | Event::ResultData(_) => self.add_block(),
             Event::Sealed(raw) => self.first_sealed = self.first_sealed.or(Some(raw)),
             Event::Nested(request) => self.nested.push(request),
@@ -159,7 +175,7 @@ impl<'a> Reading<'a> {
         push_frugally(&mut self.tools, tool);
     }
 
-    fn add_text(&mut self, text: Literal<'a>) {
+    fn add_text(&mut self, text: Literal<'a>, is_field: bool) {
         self.add_block();
         let start = offset_in(self.body, text.0);
         let result = ResultText {
@@ -168,6 +184,7 @@ impl<'a> Reading<'a> {
             call: self.latest_call.unwrap_or(NO_CALL),
             is_part: self.latest_blocks != Some(1),
             is_for_code: self.is_latest_for_code,
+            is_field,
         };
         push_frugally(&mut self.texts, result);
     }

@@ -100,33 +100,20 @@ struct History<'h, 'a> {
 impl<'a> RequestEditor<'_, 'a> {
     /// Reads one request, and picks the rules for its model.
     fn read(&mut self, request: &'a str) -> Result<Reading<'a>, Reason> {
-        let usual = self.rewriter.spec;
-        let passed_over = self.report.passed_over.clone();
-        let reading = Reading::of(
-            self.route.format(),
-            request,
-            !usual.keeps_facts,
-            self.report,
-        )?;
+        // Only `classic` edits the strings of structured results, and the model may be named last.
+        let takes_fields = self.rewriter.may_edit_fields;
+        let mut reading = Reading::of(self.route.format(), request, takes_fields, self.report)?;
         let model = reading
             .model
             .map(wire::model_name)
             .or_else(|| self.route.model());
         self.spec = model
             .and_then(|model| self.rewriter.settings().model_spec(&model))
-            .unwrap_or(usual);
-        if self.spec.keeps_facts == usual.keeps_facts {
-            return Ok(reading);
+            .unwrap_or(self.rewriter.spec);
+        if takes_fields && self.spec.keeps_facts {
+            reading.leave_fields();
         }
-        // This profile takes other strings for texts.
-        drop(reading);
-        self.report.passed_over = passed_over;
-        Reading::of(
-            self.route.format(),
-            request,
-            !self.spec.keeps_facts,
-            self.report,
-        )
+        Ok(reading)
     }
 
     fn request(&mut self, reading: &Reading<'a>) -> Result<(), Reason> {

@@ -11,6 +11,8 @@ use std::sync::Arc;
 pub struct Rewriter {
     settings: Arc<Settings>,
     pub(super) spec: ProfileSpec,
+    /// For some model, the strings of structured results count as texts.
+    pub(super) may_edit_fields: bool,
     is_disabled: bool,
 }
 
@@ -19,8 +21,10 @@ impl Rewriter {
     /// rewriter changes nothing.
     pub fn new(settings: impl Into<Settings>) -> Self {
         let settings = settings.into();
+        let may_edit_fields = settings.all_specs().any(|spec| !spec.keeps_facts);
         Self {
             spec: settings.spec(),
+            may_edit_fields,
             settings: Arc::new(settings),
             is_disabled: settings::is_switched_off(),
         }

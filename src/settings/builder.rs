@@ -343,6 +343,12 @@ impl Settings {
         Some(self.spec_under(*pattern::longest_match(&self.model_profiles, model)?))
     }
 
+    /// One for each profile that some model may get.
+    pub(crate) fn all_specs(&self) -> impl Iterator<Item = ProfileSpec> {
+        let profiles = self.model_profiles.values().chain([&self.profile]);
+        profiles.map(|&profile| self.spec_under(profile))
+    }
+
     fn spec_under(&self, profile: Profile) -> ProfileSpec {
         let schemas = self.profile_for(profile, Target::Schemas).spec();
         let results = self.profile_for(profile, Target::Results).spec();

@@ -98,7 +98,6 @@ const DENSE_2: ProfileSpec = ProfileSpec {
         Rule::LinePrefixes,
         Rule::RepeatedResults,
         Rule::ChangesOnly,
-        Rule::InnerRepeats,
     ]),
     ..SAFE
 };

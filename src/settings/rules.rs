@@ -85,8 +85,6 @@ rules! {
     GroupedLines = "grouped_lines" in Results,
     /// Keeps only the lines that differ from earlier results.
     ChangesOnly = "changes_only" in Results,
-    /// Writes a reference in place of lines that stand earlier in the same result.
-    InnerRepeats = "inner_repeats" in Results,
     /// In a table, states once a field that is a fixed text around other fields.
     DerivedColumns = "derived_columns" in Results,
     /// Writes each level of a tree's indentation as one space.

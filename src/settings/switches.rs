@@ -11,10 +11,11 @@ const SUCCEEDED: [(&str, Rule); 4] = [
     ("lifted_text", Rule::LiftedOutput),
     ("repeated_passages", Rule::ChangesOnly),
 ];
-const REMOVED: [&str; 11] = [
+const REMOVED: [&str; 12] = [
     "ascii_escapes",
     "column_padding",
     "description_spacing",
+    "inner_repeats",
     "json_in_strings",
     "labelled_json",
     "long_rules",

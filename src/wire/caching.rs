@@ -4,7 +4,7 @@ use crate::json::{Kind, Value};
 use std::time::Duration;
 
 pub(super) const MINUTE: Duration = Duration::from_secs(60);
-pub(super) const HOUR: Duration = Duration::from_secs(60 * 60);
+pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
 pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// How many blocks before a marker an entry is looked for.
 pub(crate) const BLOCKS_LOOKED_BACK: u32 = 20;
@@ -28,7 +28,7 @@ pub(crate) struct CacheApi {
 }
 
 /// The parts of a request, in the order in which a cache takes them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Section {
     Tools,
     System,

@@ -152,6 +152,19 @@ impl Marker {
     }
 }
 
+/// How many markers a request has on its tools, its system text and its messages.
+#[cfg(feature = "cli")]
+pub(crate) fn count_markers(route: &super::route::Route, body: &str) -> u32 {
+    let mut count = 0;
+    // A body that can't be read to its end has those that came before the fault.
+    let _ = request::read(route.api(), body, &mut |event| {
+        if let super::event::Event::Item { value, .. } = event {
+            count += super::caching::ItemBlocks::of(value).markers();
+        }
+    });
+    count
+}
+
 /// The hashes of a message's first blocks.
 pub(crate) fn block_hashes(message: &[u8], most: usize) -> Vec<u64> {
     let mut tape = Tape::default();

@@ -36,11 +36,11 @@ pub(crate) use fields::{FieldEdits, RequestFields, WindowCarrier, model_member};
 pub(crate) use fingerprint::fingerprint;
 pub use format::Format;
 pub(crate) use markers::{MOST_MARKERS, Marker, MarkerStyle, block_hashes};
+#[cfg(feature = "cli")]
+pub(crate) use ollama_models::is_derived;
 pub(crate) use ollama_models::{
     ListedModel, ModelCard, ModelList, ModelQuery, is_cloud_model, ollama_server,
 };
-#[cfg(feature = "cli")]
-pub(crate) use ollama_models::{former_derived_window, is_derived};
 pub(crate) use ollama_probe::{Probe, RunnerOptions, TOKENS_PER_MEDIUM};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
@@ -48,3 +48,5 @@ pub use route::Route;
 pub(crate) use route::{errors_for, path_of};
 pub use server::Server;
 pub(crate) use server::ServerKind;
+#[cfg(feature = "cli")]
+pub(crate) use {caching::HOUR, markers::count_markers, server::OLLAMA_URL};

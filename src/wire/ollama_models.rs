@@ -238,12 +238,6 @@ pub(crate) fn is_derived(name: &str) -> bool {
     derivation(name).is_some()
 }
 
-/// The window in a name such as `llama3.2:latest-promptpress-8192`, which version 0.1 gave.
-#[cfg(feature = "cli")]
-pub(crate) fn former_derived_window(name: &str) -> Option<u64> {
-    name.rsplit_once("-promptpress-")?.1.parse().ok()
-}
-
 /// What the server says of a model.
 #[derive(Debug, Default)]
 pub(crate) struct ModelCard {

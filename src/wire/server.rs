@@ -3,6 +3,10 @@
 use crate::base::named::named_enum;
 use std::net::IpAddr;
 
+/// Where Ollama listens by default.
+#[cfg(feature = "cli")]
+pub(crate) const OLLAMA_URL: &str = "http://127.0.0.1:11434";
+
 named_enum! {
     /// The kind of server behind the requests, where its routes don't tell.
     #[derive(Default)]

@@ -565,29 +565,15 @@ async fn it_works_on_reqwest_as_a_layer_and_as_middleware() {
 
 #[cfg(feature = "cli")]
 #[tokio::test]
-async fn derived_models_are_listed_and_removed_under_both_kinds_of_name() {
-    let ollama = StandIn::start(|state| {
-        for (name, num_ctx) in [
-            ("mine:a-promptpress-9", None),
-            ("m:latest-promptpress-4096", Some(4096)),
-        ] {
-            state.models.insert(
-                name.into(),
-                Model {
-                    num_ctx,
-                    ..Model::default()
-                },
-            );
-        }
-    })
-    .await;
+async fn derived_models_are_listed_and_removed() {
+    let ollama = StandIn::start(|_| {}).await;
     ask(&growing(4096), &ollama, CHAT, 1500).await;
-    for (flags, left) in [(&[][..], 4), (&["--remove"], 2)] {
+    for (flags, left) in [(&[][..], 2), (&["--remove"], 1)] {
         let url = ollama.server.url.clone();
         let run = move || crate::cli::run(&[&["derived", "--url", &url], flags].concat(), "");
         assert_eq!(
             tokio::task::spawn_blocking(run).await.unwrap().1,
-            b"m:latest-promptpress-4096\npromptpress/000000000001:2048\n"
+            b"promptpress/000000000001:2048\n"
         );
         assert_eq!(ollama.state().models.len(), left);
     }

@@ -10,13 +10,12 @@ use fastrand::Rng;
 use promptpress::{Profile, Rewriter, Rule, ToolCall};
 use serde_json::{Value, json};
 
-const NOTE_RULES: [Rule; 6] = [
+const NOTE_RULES: [Rule; 5] = [
     Rule::Indentation,
     Rule::GroupedLines,
     Rule::LinePrefixes,
     Rule::RepeatedResults,
     Rule::ChangesOnly,
-    Rule::InnerRepeats,
 ];
 
 fn note(line: &str) -> &str {
@@ -29,31 +28,6 @@ fn note(line: &str) -> &str {
 fn number(text: &str) -> usize {
     let digits = text.split(|c: char| !c.is_ascii_digit()).next();
     digits.unwrap().parse().unwrap()
-}
-
-fn undo_inner_repeats(text: &str) -> String {
-    let lines: Vec<&str> = text.split('\n').collect();
-    let is_reference = |line| {
-        [" lines as ", " more lines from "]
-            .iter()
-            .any(|words| note(line).contains(words))
-    };
-    let undo = |(at, line): (usize, &&str)| match note(line).split_once(" lines as above, from: ") {
-        None => line.to_string(),
-        Some((count, quote)) => {
-            let quote = quote.strip_suffix('…').unwrap();
-            let fits = |&above: &usize| lines[above].contains(quote) && !is_reference(lines[above]);
-            let places: Vec<usize> = (0..at).filter(fits).collect();
-            assert_eq!(places.len(), 1, "{text}");
-            lines[places[0]..][..number(count)].join("\n")
-        }
-    };
-    lines
-        .iter()
-        .enumerate()
-        .map(undo)
-        .collect::<Vec<_>>()
-        .join("\n")
 }
 
 /// `earlier` are the results of the calls of `get`, as they were sent.
@@ -133,16 +107,15 @@ fn undo_indentation(text: &str) -> String {
 }
 
 fn undo_notes(text: &str, earlier: &[String]) -> String {
-    let text = undo_references(&undo_inner_repeats(text), earlier);
+    let text = undo_references(text, earlier);
     undo_indentation(&expand(&undo_groups(&text)))
 }
 
 #[test]
-fn line_prefixes_groups_and_inner_repeats() {
+fn line_prefixes_and_groups() {
     let undo = |text: &str| undo_notes(text, &[]);
     round_trips(Rule::LinePrefixes, generate::listing, undo);
     round_trips(Rule::GroupedLines, generate::listing, undo);
-    round_trips(Rule::InnerRepeats, generate::page, undo);
 }
 
 #[test]
@@ -162,7 +135,6 @@ fn changes_alone_and_among_the_other_notes() {
     let notes = [
         " lines as in ",
         " more lines from ",
-        " as above",
         " grouped ",
         " start with ",
         "indentation",
@@ -195,7 +167,6 @@ fn a_text_that_looks_like_a_note_gets_none() {
     for own in [
         "[the next 2 lines are grouped by file]",
         "[the next 2 lines start with x]",
-        "[3 lines as above, from: row…]",
         "[3 more lines from there, from line 2]",
         "[one space of indentation stands for one tab]",
     ] {

@@ -12,10 +12,8 @@ fn log(name: &str) -> String {
 
 fn contents(messages: &[Value]) -> Vec<String> {
     let body = json!({"messages": messages}).to_string();
-    // These would shorten the logs first.
-    let settings = Settings::from(Profile::Dense2)
-        .rule(Rule::LinePrefixes, false)
-        .rule(Rule::InnerRepeats, false);
+    // This would shorten the logs first.
+    let settings = Settings::from(Profile::Dense2).rule(Rule::LinePrefixes, false);
     let (once, _) = rewrite(settings.clone(), &body);
     assert_eq!(rewrite(settings, &once).0, once);
     let sent = parse(&once);

@@ -20,7 +20,6 @@ fn settings_of_version_1_keep_every_value() {
         Rule::GutterPadding,
         Rule::LinePrefixes,
         Rule::GroupedLines,
-        Rule::InnerRepeats,
         Rule::DerivedColumns,
         Rule::Indentation,
     ];
@@ -136,5 +135,18 @@ fn the_program_reads_stored_exchanges_and_recordings_whole() {
             "clear 40",
             "unknown null"
         ]
+    );
+}
+
+#[test]
+fn settings_that_name_a_removed_rule_open_with_a_warning() {
+    let settings =
+        Settings::from_json(r#"{"profile":"dense-2","rules":{"inner_repeats":true}}"#).unwrap();
+    assert_eq!(settings, Profile::Dense2.into());
+    assert!(
+        settings
+            .warning()
+            .unwrap()
+            .contains("`inner_repeats` does nothing")
     );
 }

@@ -1,8 +1,12 @@
 //! What a log tells of one conversation, from its start or a compaction to the next.
 
 use crate::base::hash::hash;
+use crate::base::reason::Reason;
+use crate::cli::values::parse_time;
 use crate::json::Value;
 use crate::response::BilledTokens;
+use crate::settings::Settings;
+use crate::wire::Route;
 use std::collections::{HashMap, VecDeque};
 use std::time::SystemTime;
 
@@ -115,8 +119,8 @@ impl LoggedConversation {
         texts.map(first_turn).collect()
     }
 
-    /// The path and the body of a request with all the tools, calls and results.
-    pub fn request(&self) -> (&'static str, String) {
+    /// The route and the body of a request with all the tools, calls and results.
+    pub fn request(&self, settings: &Settings) -> Result<(Route, String), Reason> {
         let (path, history) = match self.agent {
             Agent::ClaudeCode => ("/v1/messages", "messages"),
             Agent::Codex => ("/v1/responses", "input"),
@@ -126,7 +130,7 @@ impl LoggedConversation {
             r#"{{"model":{model},"tools":[{}],"{history}":[{}]}}"#,
             self.tools, self.history
         );
-        (path, body)
+        Ok((settings.admit("POST", path, [])?, body))
     }
 }
 
@@ -137,6 +141,5 @@ pub(super) fn count(number: Value) -> u64 {
 }
 
 pub(super) fn time_of(row: Value) -> Option<SystemTime> {
-    let time: jiff::Timestamp = row.get("timestamp").string()?.parse().ok()?;
-    time.try_into().ok()
+    parse_time(&row.get("timestamp").string()?)
 }

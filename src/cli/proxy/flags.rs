@@ -8,7 +8,7 @@ use super::record::ExchangeRecorder;
 use super::stack;
 use super::totals::Totals;
 use crate::cli::client::HttpClient;
-use crate::cli::options::{DetectingFlags, RewritingFlags};
+use crate::cli::options::{DEFAULT_MAX_WINDOW, DetectingFlags, RewritingFlags};
 use crate::settings::{OnOverflow, Settings};
 use crate::wire::Server;
 use anyhow::{Context, Result, ensure};
@@ -19,7 +19,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-const USUAL_LARGEST_WINDOW: u64 = 32_768;
 /// Ten years, which timers can still add to the present.
 const MOST_SECONDS: f64 = 315_360_000.0;
 
@@ -187,7 +186,7 @@ impl ProxyFlags {
         if self.allow_cuts {
             (settings.grow_window, settings.prevent_cut) = (None, false);
         } else if !settings.prevent_cut && may_be_ollama(upstream, &settings) {
-            settings.grow_window.get_or_insert(USUAL_LARGEST_WINDOW);
+            settings.grow_window.get_or_insert(DEFAULT_MAX_WINDOW);
         }
         settings
     }

@@ -3,23 +3,25 @@
 use super::figures::Figures;
 use super::outcomes::lacks_marker;
 use crate::cli::logs::Agent;
+use crate::cli::options::DEFAULT_MAX_WINDOW;
+use crate::observe::cache::Miss;
 use crate::wire::Section;
 use serde_json::json;
 
 const MOST_NAMED_TOOLS: usize = 5;
 
 impl Figures {
-    pub fn advice_for_miss(&self, reason: &str, section: Option<Section>) -> String {
+    pub fn advice_for_miss(&self, reason: Miss, section: Option<Section>) -> String {
         let advice = match (reason, section) {
-            ("expired", _) => return self.advice_for_pauses(),
+            (Miss::Expired, _) => return self.advice_for_pauses(),
             _ if lacks_marker(reason) && self.marks_cache => {
-                "The client's own markers leave no room for another. Move one of them to the last message."
+                "--mark-cache is on, and did not mark these. If the client sets four markers of its own, move one to the last message."
             }
             _ if lacks_marker(reason) => {
                 r#"Add --mark-cache, or set {"mark_cache":true}. The saving is modelled, with the writes paid for."#
             }
-            ("too_short", _) => "Nothing: the cache starts once the prompt is longer.",
-            ("unexplained", _) => {
+            (Miss::TooShort, _) => "Nothing: the cache starts once the prompt is longer.",
+            (Miss::Unexplained, _) => {
                 "Keep a conversation on one server, with prompt_cache_key or a gateway's session id."
             }
             (_, Some(Section::Tools)) => {
@@ -63,12 +65,14 @@ impl Figures {
         .to_owned()
     }
 
-    pub fn advice_for_cuts(&self) -> &'static str {
+    pub fn advice_for_cuts(&self) -> String {
         if self.grows_window {
-            "Raise the number after --grow-window, or shorten the history."
-        } else {
-            r#"On Ollama, add --grow-window 32768, or set {"grow_window":32768}. Elsewhere, shorten the history."#
+            return "Raise the number after --grow-window, or shorten the history.".to_owned();
         }
+        let setting = json!({"grow_window": DEFAULT_MAX_WINDOW});
+        format!(
+            "On Ollama, add --grow-window {DEFAULT_MAX_WINDOW}, or set {setting}. Elsewhere, shorten the history."
+        )
     }
 
     pub fn advice_for_profile(&self, name: &str) -> String {

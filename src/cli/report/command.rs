@@ -70,13 +70,10 @@ impl ReportCommand {
                         diff::of(&rewriter, &route, &exchange.request, &exchange.place)
                     })
                     .map_err(|reason| anyhow!(explain(reason, &exchange.request))),
-                Traffic::Logged(conversation, file) => {
-                    let (path, body) = conversation.request();
-                    settings
-                        .admit("POST", path, [])
-                        .and_then(|route| diff::of(&rewriter, &route, &body, file))
-                        .map_err(|reason| anyhow!("{reason}"))
-                }
+                Traffic::Logged(conversation, file) => conversation
+                    .request(settings)
+                    .and_then(|(route, body)| diff::of(&rewriter, &route, &body, file))
+                    .map_err(|reason| anyhow!("{reason}")),
             };
             Ok(out.write_all(changes?.as_bytes())?)
         })

@@ -17,8 +17,35 @@ use std::collections::{BTreeMap, VecDeque};
 const MOST_WAITING_BYTES: usize = 48 << 20;
 const MOST_WAITING_REQUESTS: usize = 256;
 
-/// Tokens in schemas and in results.
-pub type Pair = [i64; 2];
+/// One amount for the tools' schemas, and one for their results.
+#[derive(Clone, Copy, Default)]
+pub struct Parts {
+    pub schemas: Amount,
+    pub results: Amount,
+}
+
+impl Parts {
+    pub fn sum(self) -> Amount {
+        self.schemas + self.results
+    }
+}
+
+/// Some tokens, and what they cost.
+#[derive(Clone, Copy, Default)]
+pub struct Amount {
+    pub tokens: i64,
+    pub cost: Charge,
+}
+
+impl std::ops::Add for Amount {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens + other.tokens,
+            cost: self.cost + other.cost,
+        }
+    }
+}
 
 /// The times that one schema or result was sent.
 #[derive(Clone, Copy, Default)]
@@ -45,26 +72,34 @@ impl std::ops::Add for Sendings {
 
 #[derive(Default)]
 pub struct ByTool {
-    pub tokens: BTreeMap<String, Pair>,
-    pub costs: BTreeMap<String, [Charge; 2]>,
+    pub amounts: BTreeMap<String, Parts>,
 }
 
 impl ByTool {
-    pub fn total(&self) -> Pair {
-        [0, 1].map(|part| self.tokens.values().map(|pair| pair[part]).sum())
+    pub fn total(&self) -> Parts {
+        let add = |total: Parts, tool: &Parts| Parts {
+            schemas: total.schemas + tool.schemas,
+            results: total.results + tool.results,
+        };
+        self.amounts.values().fold(Parts::default(), add)
     }
 
     pub fn cost(&self) -> Charge {
-        self.costs.values().flatten().copied().sum()
+        self.total().sum().cost
     }
 
     /// `amounts` are for the schemas, and then for the results.
     fn add(&mut self, request: &CountedRequest, sendings: &[Sendings], amounts: &[i64]) {
         let items = request.tool_names.iter().zip(sendings).zip(amounts);
         for (index, ((tool, sendings), &amount)) in items.enumerate() {
-            let part = usize::from(index >= request.tools);
-            self.tokens.entry(tool.clone()).or_default()[part] += amount * sendings.times;
-            self.costs.entry(tool.clone()).or_default()[part] += sendings.cost * amount as f64;
+            let parts = self.amounts.entry(tool.clone()).or_default();
+            let part = if index < request.tools {
+                &mut parts.schemas
+            } else {
+                &mut parts.results
+            };
+            part.tokens += amount * sendings.times;
+            part.cost += sendings.cost * amount as f64;
         }
     }
 }
@@ -102,7 +137,7 @@ pub struct Counts {
     /// The tokens of the whole prompts.
     pub prompts: i64,
     /// What the rules saved when the requests were sent.
-    pub already_saved: (i64, Charge),
+    pub already_saved: Amount,
     pub columns: Vec<ProfileColumn>,
     pub guarded: Guarded,
     tokenizer: Tokenizer,
@@ -143,7 +178,7 @@ impl Counts {
 
     /// The tokens that are neither in schemas nor in results.
     pub fn rest(&self) -> i64 {
-        (self.prompts - self.tokens.total().iter().sum::<i64>()).max(0)
+        (self.prompts - self.tokens.total().sum().tokens).max(0)
     }
 
     pub fn count(&mut self, route: &Route, body: &str, texts: &Texts) -> CountedRequest {
@@ -228,8 +263,8 @@ impl Counts {
     pub fn add_sent(&mut self, asked: &CountedRequest, sent: &Texts, sendings: &[Sendings]) {
         let after = self.tokenizer.items_of(sent, asked);
         for (saved, sendings) in savings(&asked.items, &after).into_iter().zip(sendings) {
-            self.already_saved.0 += saved;
-            self.already_saved.1 += sendings.cost * saved as f64;
+            self.already_saved.tokens += saved;
+            self.already_saved.cost += sendings.cost * saved as f64;
         }
     }
 

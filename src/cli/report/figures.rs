@@ -11,7 +11,7 @@ use crate::cli::logs::Agent;
 use crate::cli::traffic::RecordedExchange;
 use crate::observe::cut::Verdict;
 use crate::observe::detector::Detector;
-use crate::wire::Route;
+use crate::wire::{self, Route};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How an agent's system text begins.
@@ -95,7 +95,7 @@ impl Figures {
         if let Some(response) = &exchange.response {
             self.tool_use.add_response(&response.body);
         }
-        self.note_client(exchange, &texts);
+        self.note_client(route, exchange, &texts);
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl Figures {
         rates
     }
 
-    fn note_client(&mut self, exchange: &RecordedExchange, texts: &Texts) {
+    fn note_client(&mut self, route: &Route, exchange: &RecordedExchange, texts: &Texts) {
         let introduces = |words: &str| texts.system.iter().any(|text| text.starts_with(words));
         let agent = INTRODUCTIONS.iter().find(|(words, _)| introduces(words));
         // An agent's small requests on the side have no tools, and another system text.
@@ -128,12 +128,12 @@ impl Figures {
             self.clients.insert(agent.map(|(_, agent)| *agent));
         }
         self.grows_window |= exchange.window.is_some();
-        if let Some(sent) = exchange.sent.as_ref().filter(|_| !self.marks_cache) {
-            let markers = |body: &str| {
-                let count = |key| memchr::memmem::find_iter(body.as_bytes(), key).count();
-                count("\"cache_control\"") + count("\"cachePoint\"")
-            };
-            self.marks_cache = markers(sent) > markers(&exchange.request);
+        if !self.marks_cache
+            && let Some(sent) = &exchange.sent
+        {
+            let markers = |body| wire::count_markers(route, body);
+            self.marks_cache =
+                sent.len() != exchange.request.len() && markers(sent) > markers(&exchange.request);
         }
     }
 

@@ -1,12 +1,11 @@
 //! What the user should do: about lost text first, and then from the largest share of the bill down.
 
-use super::count::ByTool;
+use super::count::{Amount, ByTool, Parts};
 use super::figures::Figures;
-use super::outcomes::Trouble;
+use super::outcomes::{Example, MissKind, Trouble};
 use super::prices::Charge;
 use super::words::{counted, list, number, profile_name, tool_name};
 use crate::cli::messages::one_line;
-use crate::wire::Section;
 use serde_json::json;
 
 const MOST_NAMED_TOOLS: usize = 5;
@@ -32,16 +31,13 @@ pub struct ToolAmount<'t> {
     pub cost: Charge,
 }
 
-const SCHEMAS: usize = 0;
-const RESULTS: usize = 1;
-
 impl Figures {
     pub fn findings(&self) -> Vec<Finding> {
         let outcomes = &self.outcomes;
         let misses = outcomes
-            .misses
-            .iter()
-            .map(|((reason, section, _), trouble)| self.miss(reason, *section, trouble));
+            .misses()
+            .into_iter()
+            .map(|(kind, trouble)| self.miss(kind, trouble));
         let cuts = outcomes
             .cuts
             .iter()
@@ -83,28 +79,26 @@ impl Figures {
 
     /// The definitions of the tools that are never called.
     pub fn unused(&self) -> Vec<ToolAmount<'_>> {
-        let mut tools = self.largest_first(&self.counts.tokens, SCHEMAS);
+        let mut tools = self.largest_first(&self.counts.tokens, |parts| parts.schemas);
         tools.retain(|tool| self.tool_use.is_unused(tool.name));
         tools
     }
 
     /// What compacting would save in the results that the guard holds back.
     pub fn guarded(&self) -> Vec<ToolAmount<'_>> {
-        let mut tools = self.largest_first(&self.counts.guarded.saved, RESULTS);
+        let mut tools = self.largest_first(&self.counts.guarded.saved, |parts| parts.results);
         tools.retain(|tool| !tool.name.is_empty());
         tools
     }
 
     pub fn largest_results(&self) -> Vec<ToolAmount<'_>> {
-        self.largest_first(&self.counts.tokens, RESULTS)
+        self.largest_first(&self.counts.tokens, |parts| parts.results)
     }
 
-    fn largest_first<'t>(&self, by: &'t ByTool, part: usize) -> Vec<ToolAmount<'t>> {
-        let entries = by.tokens.iter().zip(by.costs.values());
-        let amounts = entries.map(|((name, tokens), costs)| ToolAmount {
-            name,
-            tokens: tokens[part],
-            cost: costs[part],
+    fn largest_first<'t>(&self, by: &'t ByTool, part: fn(&Parts) -> Amount) -> Vec<ToolAmount<'t>> {
+        let amounts = by.amounts.iter().map(|(name, parts)| {
+            let Amount { tokens, cost } = part(parts);
+            ToolAmount { name, tokens, cost }
         });
         let mut tools: Vec<_> = amounts.filter(|tool| tool.tokens > 0).collect();
         let share = |tool: &ToolAmount| self.bill.share(tool.cost);
@@ -121,11 +115,11 @@ impl Figures {
 
     fn profile(&self) -> Finding {
         let main = self.counts.main_column();
-        let (tokens, cost) = self.counts.already_saved;
+        let Amount { tokens, cost } = self.counts.already_saved;
         let more = if tokens > 0 { "more " } else { "" };
         Finding {
             kind: "profile",
-            tokens: main.saved.total().iter().sum::<i64>() - tokens,
+            tokens: main.saved.total().sum().tokens - tokens,
             cost: Some(main.saved.cost() - cost),
             what: format!("{more}would be saved by {}", profile_name(main.name)),
             details: Vec::new(),
@@ -171,9 +165,10 @@ impl Figures {
         self.about_tools("guarded_results", &tools, what, advice)
     }
 
-    fn miss(&self, reason: &str, section: Option<Section>, trouble: &Trouble) -> Finding {
+    fn miss(&self, kind: &MissKind, trouble: &Trouble) -> Finding {
+        let reason = kind.miss;
         let cause = match &*trouble.at {
-            "" => reason.to_owned(),
+            "" => reason.to_string(),
             at => format!("{reason} at {}", one_line(at)),
         };
         let requests = counted(trouble.requests, "request");
@@ -184,7 +179,7 @@ impl Figures {
                 "cache_miss",
                 trouble,
                 what,
-                &self.advice_for_miss(reason, section),
+                &self.advice_for_miss(reason, kind.section),
             )
         }
     }
@@ -197,7 +192,7 @@ impl Figures {
         };
         let requests = counted(trouble.requests, "request");
         let what = format!("or more never reached the model ({requests} {how})");
-        troubled("cut", trouble, what, self.advice_for_cuts())
+        troubled("cut", trouble, what, &self.advice_for_cuts())
     }
 }
 
@@ -208,7 +203,7 @@ impl Finding {
 }
 
 fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -> Finding {
-    let (place, _, message) = &trouble.example;
+    let Example { place, message, .. } = &trouble.costliest;
     Finding {
         kind,
         tokens: i64::try_from(trouble.tokens).unwrap_or(i64::MAX),

@@ -1,6 +1,6 @@
 //! The findings and figures as JSON.
 
-use super::count::{ByTool, Pair, ProfileColumn};
+use super::count::{ByTool, Parts, ProfileColumn};
 use super::figures::Figures;
 use super::findings::{Finding, ToolAmount};
 use super::outcomes::Trouble;
@@ -15,9 +15,9 @@ pub fn text(figures: &Figures) -> String {
         bill,
         ..
     } = figures;
-    let misses = outcomes.misses.iter().map(|((reason, ..), trouble)| {
+    let misses = outcomes.misses().into_iter().map(|(kind, trouble)| {
         let at = Some(&trouble.at).filter(|at| !at.is_empty());
-        json!({"miss": reason, "changed_at": at, "requests": trouble.requests, "lost": trouble.tokens})
+        json!({"miss": kind.miss, "changed_at": at, "requests": trouble.requests, "lost": trouble.tokens})
     });
     let part = |(key, _, cost): (&str, &str, Charge)| {
         (
@@ -27,7 +27,7 @@ pub fn text(figures: &Figures) -> String {
     };
     let columns = counts.columns.iter();
     let findings = figures.findings();
-    let [schemas, results] = counts.tokens.total();
+    let Parts { schemas, results } = counts.tokens.total();
     let usage = bill.usage;
     let report = json!({
         "tokenizer": "o200k_base",
@@ -39,7 +39,7 @@ pub fn text(figures: &Figures) -> String {
             "unlisted_models": bill.prices.unlisted,
             "estimated_requests": bill.estimated_requests,
         },
-        "tokens": {"schemas": schemas, "results": results, "rest": counts.rest()},
+        "tokens": {"schemas": schemas.tokens, "results": results.tokens, "rest": counts.rest()},
         "by_tool": by_tool(&counts.tokens),
         "profiles": columns.map(|column| (column.name, profile(figures, column))).collect::<Value>(),
         "findings": findings.iter().map(|one| finding(figures, one)).collect::<Value>(),
@@ -54,13 +54,13 @@ pub fn text(figures: &Figures) -> String {
     format!("{report:#}")
 }
 
-fn pair([schemas, results]: Pair) -> Value {
-    json!({"schemas": schemas, "results": results})
+fn tokens(parts: Parts) -> Value {
+    json!({"schemas": parts.schemas.tokens, "results": parts.results.tokens})
 }
 
 fn by_tool(by: &ByTool) -> Value {
-    let tools = by.tokens.iter();
-    tools.map(|(tool, &tokens)| (tool, pair(tokens))).collect()
+    let tools = by.amounts.iter();
+    tools.map(|(tool, &parts)| (tool, tokens(parts))).collect()
 }
 
 fn amounts(tools: &[ToolAmount]) -> Value {
@@ -81,7 +81,7 @@ fn profile(figures: &Figures, column: &ProfileColumn) -> Value {
         "lossy": column.name == "classic",
         "share": figures.bill.share(column.saved.cost()),
         "dollars": figures.bill.dollars(column.saved.cost()),
-        "saved": pair(column.saved.total()),
+        "saved": tokens(column.saved.total()),
         "saved_cached": stated(column.saved_cached),
         "saved_uncached": stated(column.saved_uncached),
         "by_tool": by_tool(&column.saved),

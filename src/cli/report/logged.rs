@@ -5,7 +5,7 @@
 
 use super::count::Sendings;
 use super::figures::Figures;
-use super::outcomes::{ChartedTurn, MissCause, MissedTurn};
+use super::outcomes::{ChartedTurn, ExplainedMiss, MissCause, Turn};
 use super::prices::Rates;
 use super::texts::Texts;
 use crate::base::doubt::Doubt;
@@ -14,7 +14,7 @@ use crate::cli::logs::{Agent, LoggedConversation, LoggedTurn};
 use crate::observe::cache::Miss;
 use crate::observe::cut::Outcome;
 use crate::settings::Settings;
-use crate::wire::Section;
+use crate::wire::{HOUR, Section};
 use std::time::Duration;
 
 /// A smaller loss, in tokens or as a part of what was cached, is the provider's rounding or a dropped thought.
@@ -23,7 +23,6 @@ const LEAST_LOST_PART: u64 = 20;
 /// A prompt that shrinks by this factor has lost its history.
 const SHRINKING_FACTOR: u64 = 2;
 const USUAL_LIFETIME: Duration = Duration::from_secs(300);
-const LONG_LIFETIME: Duration = Duration::from_secs(3600);
 
 /// What one turn cost for a token that it was the first to send, and for one of its history.
 #[derive(Clone, Copy, Default)]
@@ -53,8 +52,7 @@ impl Figures {
             self.bill.add(&rates, *billed, None);
         }
         let turns = self.add_turns(conversation);
-        let (path, body) = conversation.request();
-        let route = settings.admit("POST", path, [])?;
+        let (route, body) = conversation.request(settings)?;
         let texts = Texts::of(route.format(), body.as_bytes(), true)?;
 
         let from_turn = sendings_from_each_turn(&turns);
@@ -89,9 +87,12 @@ impl Figures {
         let (mut chart, mut sendings) = (None, Vec::new());
         for turn in &conversation.turns {
             let forgets_history = cache.is_forgotten_by(turn);
-            let cached = cache.held_for(turn, conversation.agent);
+            let cached = if forgets_history {
+                0
+            } else {
+                cache.held_for(turn, conversation.agent)
+            };
             let miss = cache.miss(turn, cached);
-            let pause = cache.pause_before(turn);
             cache.advance(turn);
             if turn.is_copy {
                 sendings.push(TurnSendings {
@@ -107,23 +108,18 @@ impl Figures {
                 cached: Some(billed.cache_read),
                 window: None,
                 outcome: Outcome::Unknown(Doubt::NoUsage),
-                miss: miss.as_ref().map(|(cause, lost)| (cause.miss, *lost)),
+                miss: miss.as_ref().map(|miss| (miss.cause.miss, miss.lost)),
             };
             self.bill.add(&rates, billed, charted.miss);
-            if let Some((cause, lost)) = miss {
-                self.outcomes.add_miss(&MissedTurn {
-                    message: explain(&cause, pause),
-                    cause,
-                    place: &turn.place,
-                    lost,
-                    billed,
-                    rates,
-                    pause,
-                    is_first: false,
-                });
-            }
-            self.outcomes
-                .add_turn(&mut chart, &turn.place, &turn.model, charted);
+            let counted = Turn {
+                place: &turn.place,
+                model: &turn.model,
+                charted,
+                billed,
+                rates,
+                miss,
+            };
+            self.outcomes.add_turn(&mut chart, &counted);
             self.counts.prompts += billed.prompt() as i64;
             self.requests += 1;
             *self.logged.entry(conversation.agent).or_default() += 1;
@@ -178,12 +174,9 @@ impl<'c> CacheState<'c> {
             .is_some_and(|last| turn.billed.prompt() * SHRINKING_FACTOR < last.billed.prompt())
     }
 
-    /// How many tokens the turn could read.
+    /// How many tokens the turn could read, if it keeps its history.
     fn held_for(&self, turn: &LoggedTurn, agent: Agent) -> u64 {
-        let Some(last) = self
-            .last
-            .filter(|_| !turn.is_sum && !self.is_forgotten_by(turn))
-        else {
+        let (Some(last), false) = (self.last, turn.is_sum) else {
             return 0;
         };
         let held = match agent {
@@ -198,25 +191,36 @@ impl<'c> CacheState<'c> {
         turn.time?.duration_since(self.last?.time?).ok()
     }
 
-    fn miss(&self, turn: &LoggedTurn, held: u64) -> Option<(MissCause, u64)> {
+    fn miss(&self, turn: &LoggedTurn, held: u64) -> Option<ExplainedMiss> {
         let lost = held.saturating_sub(turn.billed.cache_read);
         if lost < LEAST_LOST_TOKENS.max(held / LEAST_LOST_PART) {
             return None;
         }
         let lifetime = if self.lasts_an_hour {
-            LONG_LIFETIME
+            HOUR
         } else {
             USUAL_LIFETIME
         };
-        let (miss, section, at) = if self.pause_before(turn) > Some(lifetime) {
+        let pause = self.pause_before(turn);
+        let (miss, section, at) = if pause > Some(lifetime) {
             (Miss::Expired, None, "")
         } else if self.last?.model != turn.model {
             (Miss::Changed, Some(Section::Option), "model")
         } else {
             (Miss::Changed, None, "")
         };
-        let at = at.to_owned();
-        Some((MissCause { miss, section, at }, lost))
+        let cause = MissCause {
+            miss,
+            section,
+            at: at.to_owned(),
+        };
+        Some(ExplainedMiss {
+            message: explain(&cause, pause),
+            cause,
+            lost,
+            pause,
+            is_first: false,
+        })
     }
 
     fn advance(&mut self, turn: &'c LoggedTurn) {

@@ -6,7 +6,7 @@ use crate::cli::traffic::RecordedExchange;
 use crate::observe::cache::Miss;
 use crate::observe::cut::{Outcome, Verdict};
 use crate::response::BilledTokens;
-use crate::wire::Section;
+use crate::wire::{HOUR, Section};
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, SystemTime};
 
@@ -14,7 +14,6 @@ use std::time::{Duration, SystemTime};
 const MOST_TURNS: usize = 100_000;
 /// Past this many, it is forgotten when each conversation was last seen.
 const MOST_FOLLOWED: usize = 100_000;
-const HOUR: Duration = Duration::from_secs(3600);
 
 /// Some exchanges that went wrong in one way.
 #[derive(Default)]
@@ -25,14 +24,26 @@ pub struct Trouble {
     pub cost: Charge,
     /// Of a change: its place in the request, or the field alone if the place moves.
     pub at: String,
-    /// The file and line of the costliest, its tokens, and what its verdict said.
-    pub example: (String, u64, String),
+    pub costliest: Example,
+}
+
+#[derive(Default)]
+pub struct Example {
+    /// The file and line.
+    pub place: String,
+    tokens: u64,
+    /// What its verdict said.
+    pub message: String,
 }
 
 impl Trouble {
     fn add(&mut self, place: &str, tokens: u64, message: impl ToString) {
-        if self.requests == 0 || tokens > self.example.1 {
-            self.example = (place.to_owned(), tokens, message.to_string());
+        if self.requests == 0 || tokens > self.costliest.tokens {
+            self.costliest = Example {
+                place: place.to_owned(),
+                tokens,
+                message: message.to_string(),
+            };
         }
         self.requests += 1;
         self.tokens = self.tokens.saturating_add(tokens);
@@ -77,22 +88,40 @@ pub struct MissCause {
     pub at: String,
 }
 
-pub struct MissedTurn<'m> {
-    pub cause: MissCause,
-    pub place: &'m str,
-    pub message: String,
-    pub lost: u64,
+/// One turn, from a recording or from an agent's log.
+pub struct Turn<'t> {
+    /// The file and line.
+    pub place: &'t str,
+    pub model: &'t str,
+    pub charted: ChartedTurn,
     pub billed: BilledTokens,
     pub rates: Rates,
+    pub miss: Option<ExplainedMiss>,
+}
+
+pub struct ExplainedMiss {
+    pub cause: MissCause,
+    pub message: String,
+    pub lost: u64,
     pub pause: Option<Duration>,
     /// It is its conversation's first miss.
     pub is_first: bool,
 }
 
-pub fn lacks_marker(miss: &str) -> bool {
-    [Miss::NoMarkers, Miss::MarkerBehind, Miss::MarkerTooFar]
-        .iter()
-        .any(|kind| kind.name() == miss)
+pub fn lacks_marker(miss: Miss) -> bool {
+    matches!(
+        miss,
+        Miss::NoMarkers | Miss::MarkerBehind | Miss::MarkerTooFar
+    )
+}
+
+/// The misses that one finding is about.
+#[derive(PartialEq, Eq, Hash)]
+pub struct MissKind {
+    pub miss: Miss,
+    /// Of a change: the kind of part, and its name if that is a field.
+    pub section: Option<Section>,
+    field: String,
 }
 
 /// What is kept of a recorded conversation from turn to turn.
@@ -108,8 +137,7 @@ pub struct Outcomes {
     /// The tokens of the prompts whose response says what it read from the cache, and those read.
     pub stated: u64,
     pub cached: u64,
-    /// By the reason, the part that changed, and the field if that part is one.
-    pub misses: BTreeMap<(&'static str, Option<Section>, String), Trouble>,
+    misses: HashMap<MissKind, Trouble>,
     /// What the misses after a pause would have cost less with a cache of an hour, before its surcharge.
     pub saved_by_an_hour: Charge,
     /// How many requests have no verdict, by the reason.
@@ -130,7 +158,7 @@ impl Outcomes {
         &mut self,
         verdict: &Verdict,
         exchange: &RecordedExchange,
-        turn: ChartedTurn,
+        charted: ChartedTurn,
         rates: &Rates,
     ) {
         self.add_lost_text(verdict, &exchange.place);
@@ -144,28 +172,35 @@ impl Outcomes {
             .followed
             .remove(&cache.conversation)
             .unwrap_or_default();
-        if let Some((miss, lost)) = turn.miss {
-            let is_change = miss == Miss::Changed;
-            let at = cache.changed_at().filter(|_| is_change);
+        let miss = charted.miss.map(|(miss, lost)| {
+            let (section, at) = match miss {
+                Miss::Changed => (cache.changed_section(), cache.changed_at()),
+                _ => (None, None),
+            };
             let times = exchange.time.zip(followed.time);
-            self.add_miss(&MissedTurn {
+            ExplainedMiss {
                 cause: MissCause {
                     miss,
-                    section: cache.changed_section().filter(|_| is_change),
+                    section,
                     at: at.unwrap_or_default().to_owned(),
                 },
-                place: &exchange.place,
                 message: cache.to_string(),
                 lost,
-                billed: verdict.billed,
-                rates: *rates,
                 pause: times.and_then(|(now, then)| now.duration_since(then).ok()),
-                is_first: !std::mem::replace(&mut followed.has_missed, true),
-            });
-        }
+                is_first: !followed.has_missed,
+            }
+        });
+        followed.has_missed |= miss.is_some();
         followed.time = exchange.time;
-        let model = verdict.model.as_deref().unwrap_or_default();
-        self.add_turn(&mut followed.chart, &exchange.place, model, turn);
+        let turn = Turn {
+            place: &exchange.place,
+            model: verdict.model.as_deref().unwrap_or_default(),
+            charted,
+            billed: verdict.billed,
+            rates: *rates,
+            miss,
+        };
+        self.add_turn(&mut followed.chart, &turn);
         self.followed.insert(cache.conversation, followed);
     }
 
@@ -185,21 +220,21 @@ impl Outcomes {
         }
     }
 
-    pub fn add_miss(&mut self, turn: &MissedTurn) {
-        let MissCause { miss, section, at } = &turn.cause;
+    fn add_miss(&mut self, turn: &Turn, missed: &ExplainedMiss) {
+        let MissCause { miss, section, at } = &missed.cause;
         let (rates, billed) = (&turn.rates, &turn.billed);
-        let lost = turn
+        let lost = missed
             .lost
             .min(billed.input.saturating_add(billed.cache_write));
         let mut cost = paid_for_lost(rates, billed, lost) - rates.read * lost as f64;
-        if lacks_marker(miss.name()) {
+        if lacks_marker(*miss) {
             // With markers, each token is written once: the new ones now, and the first turn's before.
-            let read_instead = if turn.is_first { 0 } else { lost };
+            let read_instead = if missed.is_first { 0 } else { lost };
             let written = billed.input.saturating_sub(read_instead);
             cost = cost - (rates.write - rates.input) * written as f64;
         }
         let for_minutes = billed.cache_write - billed.cache_write_for_an_hour;
-        if *miss == Miss::Expired && turn.pause.is_some_and(|pause| pause <= HOUR) {
+        if *miss == Miss::Expired && missed.pause.is_some_and(|pause| pause <= HOUR) {
             self.saved_by_an_hour +=
                 (rates.write_for_an_hour - rates.read) * lost.min(for_minutes) as f64;
         }
@@ -209,7 +244,11 @@ impl Outcomes {
         } else {
             ""
         };
-        let key = (miss.name(), *section, field.to_owned());
+        let key = MissKind {
+            miss: *miss,
+            section: *section,
+            field: field.to_owned(),
+        };
         let trouble = self.misses.entry(key).or_default();
         trouble.at = if trouble.requests == 0 || trouble.at == *at {
             at
@@ -218,11 +257,18 @@ impl Outcomes {
         }
         .to_owned();
         trouble.cost += cost;
-        trouble.add(turn.place, turn.lost, &turn.message);
+        trouble.add(turn.place, missed.lost, &missed.message);
     }
 
     /// `chart` is the conversation's index, which its first turn sets.
-    pub fn add_turn(
+    pub fn add_turn(&mut self, chart: &mut Option<usize>, turn: &Turn) {
+        if let Some(miss) = &turn.miss {
+            self.add_miss(turn, miss);
+        }
+        self.add_to_chart(chart, turn.place, turn.model, turn.charted);
+    }
+
+    fn add_to_chart(
         &mut self,
         chart: &mut Option<usize>,
         place: &str,
@@ -249,6 +295,13 @@ impl Outcomes {
                 turns: vec![turn],
             }),
         }
+    }
+
+    /// In the order of their names.
+    pub fn misses(&self) -> Vec<(&MissKind, &Trouble)> {
+        let mut misses = Vec::from_iter(&self.misses);
+        misses.sort_by_key(|&(kind, _)| (kind.miss.name(), kind.section, &kind.field));
+        misses
     }
 
     pub fn hit_rate(&self) -> Option<f64> {

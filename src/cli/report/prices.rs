@@ -1,6 +1,7 @@
 //! What a token of each kind costs: by its provider's usual ratios, and in money by a price list.
 
 use crate::cli::input;
+use crate::cli::values::read_number;
 use crate::json::JsonError;
 use crate::response::BilledTokens;
 use anyhow::{Context, Result, bail, ensure};
@@ -181,7 +182,7 @@ fn read_tiers(entry: &Map<String, Value>) -> Result<Tiers> {
         let Some(value) = entry.get(key).filter(|value| !value.is_null()) else {
             return Ok(None);
         };
-        match value.as_f64().or_else(|| value.as_str()?.parse().ok()) {
+        match read_number(value) {
             Some(price) if price.is_finite() && price >= 0.0 => Ok(Some(price)),
             _ => bail!("`{key}` must be a number of dollars, 0 or more"),
         }

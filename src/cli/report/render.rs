@@ -1,6 +1,6 @@
 //! The report as text: one screen of findings, and then the tables.
 
-use super::count::{Counts, Pair, ProfileColumn};
+use super::count::{Counts, Parts, ProfileColumn};
 use super::figures::Figures;
 use super::words::{counted, number, profile_name, tool_name};
 use crate::settings::rules::Rule;
@@ -69,28 +69,32 @@ pub fn tables(counts: &Counts) -> String {
             .chain(cells)
             .collect()
     };
-    let sum = |[schemas, results]: Pair| schemas + results;
-    let [schemas, results] = counts.tokens.total();
-    let all = schemas + results + counts.rest();
+    let sum = |parts: Parts| parts.sum().tokens;
+    let total = counts.tokens.total();
+    let all = sum(total) + counts.rest();
     let mut rows = vec![
         head("Part"),
-        row("tool schemas", schemas, &|column| column.saved.total()[0]),
-        row("tool results", results, &|column| column.saved.total()[1]),
+        row("tool schemas", total.schemas.tokens, &|column| {
+            column.saved.total().schemas.tokens
+        }),
+        row("tool results", total.results.tokens, &|column| {
+            column.saved.total().results.tokens
+        }),
         row("the rest", counts.rest(), &|_| 0),
         row("whole requests", all, &|column| sum(column.saved.total())),
         vec![],
         head("Tool"),
     ];
 
-    let mut tools: Vec<_> = counts.tokens.tokens.iter().collect();
+    let mut tools: Vec<_> = counts.tokens.amounts.iter().collect();
     tools.sort_by_key(|(_, tokens)| -sum(**tokens));
     let (largest, others) = tools.split_at(tools.len().min(MOST_TOOLS));
-    let mut add_tools = |name: &str, tools: &[(&String, &Pair)]| {
+    let mut add_tools = |name: &str, tools: &[(&String, &Parts)]| {
         let saved = |column: &ProfileColumn| {
             tools
                 .iter()
-                .filter_map(|(tool, _)| column.saved.tokens.get(*tool))
-                .map(|&pair| sum(pair))
+                .filter_map(|(tool, _)| column.saved.amounts.get(*tool))
+                .map(|&parts| sum(parts))
                 .sum()
         };
         rows.push(row(

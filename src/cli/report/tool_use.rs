@@ -29,14 +29,14 @@ impl ToolUse {
     /// A call in a conversation's last response stands in no later request.
     pub fn add_response(&mut self, response: &[u8]) {
         let response = String::from_utf8_lossy(response);
+        if let Ok(whole) = serde_json::from_str(&response) {
+            return self.add_names_in(&whole);
+        }
         let events = response
             .lines()
             .filter(|line| line.contains("\"name\""))
             .map(|line| line.trim_start_matches("data:"));
-        for event in events
-            .chain([&*response])
-            .filter_map(|event| serde_json::from_str(event).ok())
-        {
+        for event in events.filter_map(|event| serde_json::from_str(event).ok()) {
             self.add_names_in(&event);
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
+use crate::cli::values::{parse_time, read_number};
 use crate::observe::cut::Verdict;
 use crate::observe::detector::Detector;
 use crate::settings::Settings;
@@ -61,7 +62,7 @@ pub fn take_text(object: &mut Value, key: &str) -> Option<String> {
 /// RFC 3339, or a number since 1970.
 pub fn read_time(time: &Value) -> Result<Option<SystemTime>> {
     let read = || match time {
-        Value::String(text) => text.parse::<jiff::Timestamp>().ok()?.try_into().ok(),
+        Value::String(text) => parse_time(text),
         _ => {
             let number = time.as_f64()?;
             let seconds = if number < LEAST_MILLISECONDS {
@@ -78,11 +79,6 @@ pub fn read_time(time: &Value) -> Result<Option<SystemTime>> {
     read()
         .map(Some)
         .context("the time is not like 2026-03-04T10:15:00Z")
-}
-
-/// Also as `200.0` or `"200"`, which tools for tables make of it.
-fn read_number(number: &Value) -> Option<f64> {
-    number.as_f64().or_else(|| number.as_str()?.parse().ok())
 }
 
 /// `None` if the object does not state it.

@@ -32,23 +32,42 @@ pub(super) struct PastRequest {
     pub marked: MarkedRequest,
 }
 
+/// What an entry is looked up by. All kinds share one cache, so that one limit bounds their memory.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    /// A request's tools, system text and messages.
+    Whole(u64),
+    /// Its messages alone.
+    Dialogue(u64),
+    /// Two of its messages in a row.
+    Pair(u64),
+    /// The start of a request, which other conversations may share.
+    Start(u64),
+    /// For these two: a server, and a model on it.
+    Caches(u64),
+    Markers(u64),
+}
+
 #[derive(Clone)]
 enum Filed {
+    /// Under `Whole`.
     Request(Arc<PastRequest>),
-    /// The key of a request.
+    /// Under `Dialogue` and `Pair`: the hash in a request's `Whole`.
     Link(u64),
+    /// A request has started like this.
+    Start {
+        was_written: bool,
+    },
     /// This server has cached something for this model.
     Caches,
-    /// A request has started like this. It says whether that was written to the cache.
-    Start(bool),
     Markers(MarkerRecord),
 }
 
 #[derive(Clone)]
 struct ByItems;
 
-impl Weighter<u64, Filed> for ByItems {
-    fn weight(&self, _: &u64, filed: &Filed) -> u64 {
+impl Weighter<Key, Filed> for ByItems {
+    fn weight(&self, _: &Key, filed: &Filed) -> u64 {
         let own = match filed {
             Filed::Request(past) => {
                 size_of::<PastRequest>()
@@ -62,7 +81,7 @@ impl Weighter<u64, Filed> for ByItems {
 }
 
 pub(crate) struct Conversations {
-    entries: Cache<u64, Filed, ByItems>,
+    entries: Cache<Key, Filed, ByItems>,
     count: AtomicU64,
 }
 
@@ -87,7 +106,7 @@ fn keys(layout: &PromptLayout, most: usize) -> Vec<MessageKeys> {
             keys.push(MessageKeys {
                 whole: dialogue ^ head,
                 dialogue,
-                pair: mix(previous ^ !layout.upstream, item.hash),
+                pair: mix(mix(layout.upstream, previous), item.hash),
             });
         }
         previous = item.hash;
@@ -108,10 +127,10 @@ impl Conversations {
         self.count.fetch_add(1, Ordering::Relaxed)
     }
 
-    fn get(&self, key: u64) -> Option<Arc<PastRequest>> {
+    fn get(&self, key: Key) -> Option<Arc<PastRequest>> {
         match self.entries.get(&key)? {
             Filed::Request(past) => Some(past),
-            Filed::Link(key) => match self.entries.get(&key)? {
+            Filed::Link(whole) => match self.entries.get(&Key::Whole(whole))? {
                 Filed::Request(past) => Some(past),
                 _ => None,
             },
@@ -122,16 +141,16 @@ impl Conversations {
     /// The request before this one in its conversation.
     pub(super) fn find(&self, layout: &PromptLayout) -> Option<Arc<PastRequest>> {
         let keys = keys(layout, MOST_LOOKUPS);
-        let newest_first = |key: fn(&MessageKeys) -> u64| {
+        let newest_first = |key: fn(&MessageKeys) -> Key| {
             keys.iter()
                 .rev()
                 .filter_map(move |keys| self.get(key(keys)))
         };
-        let extended = newest_first(|keys| keys.whole)
+        let extended = newest_first(|keys| Key::Whole(keys.whole))
             .take(1)
-            .chain(newest_first(|keys| keys.dialogue).take(1));
+            .chain(newest_first(|keys| Key::Dialogue(keys.dialogue)).take(1));
         let mut candidates: Vec<Arc<PastRequest>> = Vec::new();
-        for past in extended.chain(newest_first(|keys| keys.pair).take(MOST_SHARERS)) {
+        for past in extended.chain(newest_first(|keys| Key::Pair(keys.pair)).take(MOST_SHARERS)) {
             if !candidates.iter().any(|known| Arc::ptr_eq(known, &past)) {
                 candidates.push(past);
             }
@@ -153,23 +172,32 @@ impl Conversations {
         let keys = keys(&past.layout, new.clamp(1, MOST_FILED));
         let Some(last) = keys.last() else { return };
         self.entries
-            .insert(last.whole, Filed::Request(Arc::new(past)));
-        for key in keys.iter().map(|keys| keys.pair).chain([last.dialogue]) {
+            .insert(Key::Whole(last.whole), Filed::Request(Arc::new(past)));
+        for key in keys
+            .iter()
+            .map(|keys| Key::Pair(keys.pair))
+            .chain([Key::Dialogue(last.dialogue)])
+        {
             self.entries.insert(key, Filed::Link(last.whole));
         }
     }
 
     /// `None` for a start that no request has had.
     pub(super) fn was_start_written(&self, key: u64) -> Option<bool> {
-        match self.entries.get(&!key)? {
-            Filed::Start(was_written) => Some(was_written),
+        match self.entries.get(&Key::Start(key))? {
+            Filed::Start { was_written } => Some(was_written),
             _ => None,
         }
     }
 
     pub(super) fn note_start(&self, key: u64, is_written: bool) {
         if self.was_start_written(key) < Some(is_written) {
-            self.entries.insert(!key, Filed::Start(is_written));
+            self.entries.insert(
+                Key::Start(key),
+                Filed::Start {
+                    was_written: is_written,
+                },
+            );
         }
     }
 
@@ -179,7 +207,7 @@ impl Conversations {
         layout: &PromptLayout,
         change: impl FnOnce(&mut MarkerRecord) -> T,
     ) -> T {
-        let key = mix(!layout.upstream, !layout.model);
+        let key = Key::Markers(mix(layout.upstream, layout.model));
         let before = match self.entries.get(&key) {
             Some(Filed::Markers(record)) => record,
             _ => MarkerRecord::default(),
@@ -194,7 +222,7 @@ impl Conversations {
 
     /// Whether the server is known to cache for this model. `does_now` is proof of that.
     pub(super) fn caches(&self, layout: &PromptLayout, does_now: bool) -> bool {
-        let key = mix(layout.upstream, !layout.model);
+        let key = Key::Caches(mix(layout.upstream, layout.model));
         let is_known = self.entries.get(&key).is_some();
         if does_now && !is_known {
             self.entries.insert(key, Filed::Caches);

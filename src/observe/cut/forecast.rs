@@ -1,6 +1,6 @@
 //! How large a prompt is, before the server has said so.
 
-use super::rule::Bounds;
+use super::bounds::Bounds;
 use super::shape::{FRAME, Shape};
 use crate::wire::TOKENS_PER_MEDIUM;
 

@@ -1,6 +1,7 @@
 //! Tells a cut from a request's shape and the prompt size that the response states.
 
 mod anchor;
+mod bounds;
 mod evidence;
 mod figure;
 mod floor;
@@ -17,6 +18,7 @@ mod text;
 #[cfg(feature = "tokenizer")]
 mod tokenizer;
 mod verdict;
+mod windows;
 
 pub use anchor::Anchor;
 pub use floor::{Floor, floor};

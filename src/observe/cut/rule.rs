@@ -1,12 +1,16 @@
 //! From a request's shape and the server's count to a verdict.
+//!
+//! In this order: a count under a lower bound proves a cut. So does a reply that overran the window. Weaker signs give a
+//! suspicion. Otherwise the verdict is `clear`, or `unknown` where that takes evidence and there is none.
 
 use super::anchor::{Anchor, Cost, Lesson, Match, Shown, Trend};
+use super::bounds::Bounds;
 use super::evidence;
-use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
-use super::omission::InDoubt;
+use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH};
 use super::shape::Shape;
 use super::step::{Step, generous};
 use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
+use super::windows::{ModelHistory, Windows};
 use crate::base::doubt::Doubt;
 use crate::wire::{Route, ServerKind};
 
@@ -27,6 +31,10 @@ pub(crate) struct Stated {
 }
 
 impl Stated {
+    fn window_of(self, shape: &Shape) -> Option<u64> {
+        self.given_window.or(shape.window).or(self.window)
+    }
+
     /// A response that bears Ollama's marks settles what the server is.
     pub fn with_marks(mut self, has_ollamas_marks: Option<bool>) -> Self {
         if has_ollamas_marks == Some(true) {
@@ -56,13 +64,6 @@ impl Count {
             reply: None,
         }
     }
-}
-
-/// What earlier exchanges have shown of a model.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct ModelHistory {
-    pub largest_prompt: u64,
-    pub window: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,7 +99,7 @@ pub fn judge(shape: &Shape, anchor: Option<&Anchor>, processed: u64) -> (Verdict
 pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict {
     Verdict {
         held: shape.own_floor,
-        window: stated.given_window.or(shape.window).or(stated.window),
+        window: stated.window_of(shape),
         advice: if shape.is_embedding {
             Advice::SplitDocument
         } else if stated.given_window.is_some() {
@@ -113,222 +114,241 @@ pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict 
     }
 }
 
-/// Lower bounds of a request's size.
-pub(super) struct Bounds {
-    own_text: u64,
-    anchor: u64,
-    own_doubt: InDoubt,
-    anchor_doubt: InDoubt,
-}
-
-impl Bounds {
-    pub fn new(shape: &Shape, earlier: Option<&Match>, step: Option<&Step>) -> Self {
-        let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
-        Self {
-            own_text: shape.own_floor,
-            anchor: step.map_or(0, |step| step.bound),
-            own_doubt: InDoubt::of_own_text(shape, shown),
-            anchor_doubt: earlier
-                .zip(step)
-                .map_or(InDoubt::default(), |(earlier, step)| {
-                    InDoubt::of_anchor(shape, earlier, step.system_floor)
-                }),
-        }
-    }
-
-    /// The higher one, if the template shows all.
-    fn highest(&self) -> (u64, Bound) {
-        higher(self.own_text, self.anchor)
-    }
-
-    /// The higher one, whatever the template leaves out.
-    pub fn sure(&self) -> (u64, Bound) {
-        higher(
-            self.own_text.saturating_sub(self.own_doubt.tokens()),
-            self.anchor.saturating_sub(self.anchor_doubt.tokens()),
-        )
-    }
-}
-
-fn higher(own_text: u64, anchor: u64) -> (u64, Bound) {
-    if own_text >= anchor {
-        (own_text, Bound::OwnText)
-    } else {
-        (anchor, Bound::Anchor)
-    }
-}
-
+/// The verdict, and what the conversation's anchor is to keep of this exchange.
 pub(super) fn decide(
     shape: &Shape,
     earlier: Option<&Match>,
     count: Count,
     background: Background,
 ) -> (Verdict, Lesson) {
-    let (Background { stated, model }, processed) = (background, count.stated);
-    let mut verdict = about(shape, Outcome::Clear, stated);
-    if processed == 0 {
-        verdict.outcome = Outcome::Unknown(Doubt::NoUsage);
-        return (verdict, Lesson::default());
+    let unknown = |doubt| about(shape, Outcome::Unknown(doubt), background.stated);
+    if count.stated == 0 {
+        return (unknown(Doubt::NoUsage), Lesson::default());
     }
-    verdict.processed = Some(processed);
     if !shape.is_bounded {
-        verdict.outcome = Outcome::Unknown(Doubt::NoBound);
+        let verdict = Verdict {
+            processed: Some(count.stated),
+            ..unknown(Doubt::NoBound)
+        };
         return (verdict, Lesson::default());
     }
-
-    let windows = Windows {
-        known: verdict.window,
-        is_asked_for: shape.window.is_some() && stated.given_window.is_none(),
-        is_ollama: stated.server == ServerKind::Ollama,
-        model,
-    };
-    let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
-    // A count that fell where no cut can explain it is another model's, under the same name.
-    let may_be_cut = !stated.fits
-        && (figure.is_some()
-            || evidence::may_have_dropped(shape, processed, windows.least(processed)));
-    let is_comparable =
-        |earlier: &&Match| !windows.is_ollama || may_be_cut || earlier.mark.tokens <= processed;
-    let earlier = earlier.filter(is_comparable);
-    let step = earlier.and_then(|earlier| Step::since(earlier, shape));
-    let step = step.as_ref();
-    let bounds = Bounds::new(shape, earlier, step);
-    let expected = step.map_or(0, |step| step.expected(windows.likely(processed)));
-    let cut_at = windows
-        .cut_to(processed, LEAST_DEFAULT_WINDOW)
-        .filter(|&window| stated.given_window.is_some() || may_pass_alone(window, shape, step));
-
-    let may_omit = figure.is_none() && (windows.is_ollama || shape.format.api().has_open_templates);
-    let (held, highest) = bounds.highest();
-    let (proven, bound) = if may_omit {
-        bounds.sure()
+    let case = Case::new(shape, earlier, count, background);
+    let cut = case.proven_cut();
+    let by_size = case.verdict(cut.or_else(|| case.suspicion()).unwrap_or(Outcome::Clear));
+    let lesson = case.lesson(&by_size);
+    let outcome = cut
+        .or_else(|| case.reply_overran())
+        .unwrap_or_else(|| match by_size.outcome {
+            Outcome::Clear => case.clear_or_unproven(lesson.trend.is_proven),
+            suspicion => suspicion,
+        });
+    let omitted = if outcome == by_size.outcome {
+        by_size.omitted
     } else {
-        (held, highest)
+        None
     };
-    verdict.held = held;
-    let with_slack = count.most.saturating_add(SLACK);
-    if with_slack < proven {
-        verdict.outcome = Outcome::Cut(bound);
-        verdict.held = proven;
-    } else if with_slack < held {
-        verdict.outcome = Outcome::Suspected(Evidence::Omitted);
-        verdict.omitted = match highest {
-            Bound::OwnText => bounds.own_doubt.largest(),
-            _ => bounds.anchor_doubt.largest(),
+    (
+        Verdict {
+            outcome,
+            omitted,
+            ..by_size
+        },
+        lesson,
+    )
+}
+
+/// The facts that one count is judged by.
+struct Case<'c> {
+    shape: &'c Shape,
+    count: Count,
+    stated: Stated,
+    windows: Windows,
+    /// The conversation's earlier request, if its count can be compared, and what has been added since.
+    earlier: Option<&'c Match>,
+    step: Option<Step>,
+    bounds: Bounds,
+    /// The size that the earlier requests predict, or 0.
+    expected: u64,
+    /// The window, if the count is one that Ollama's cut to it leaves.
+    figure: Option<u64>,
+}
+
+impl<'c> Case<'c> {
+    fn new(
+        shape: &'c Shape,
+        earlier: Option<&'c Match>,
+        count: Count,
+        background: Background,
+    ) -> Self {
+        let Background { stated, model } = background;
+        let processed = count.stated;
+        let windows = Windows {
+            known: stated.window_of(shape),
+            is_asked_for: shape.window.is_some() && stated.given_window.is_none(),
+            is_ollama: stated.server == ServerKind::Ollama,
+            model,
         };
-    } else if stated.fits {
-        // Proof goes before suspicion.
-    } else if with_slack < expected {
-        verdict.outcome = Outcome::Suspected(Evidence::UnderPrediction);
-        verdict.expected = Some(expected);
-    } else if cut_at.is_some() {
-        verdict.outcome = Outcome::Suspected(Evidence::WindowFigure);
-    }
-
-    if verdict.is_too_long() && windows.was_clamped(figure, shape) {
-        verdict.window = figure;
-        verdict.advice = Advice::TrainedLength;
-    } else {
-        let inferred = model.window.filter(|&window| window >= processed);
-        verdict.window = verdict.window.or(cut_at).or(inferred);
-    }
-
-    let was_clear = verdict.outcome == Outcome::Clear;
-    let is_proven = was_clear
-        && (!windows.is_ollama
-            || stated.fits
-            || evidence::is_whole(shape, step, processed, windows.suspects(processed)));
-    let reply_overruns = |prompt: u64| {
-        let sizes = count.reply.zip(windows.known);
-        sizes.is_some_and(|(reply, window)| processed <= window && prompt + reply > window)
-    };
-    let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
-    let lesson = Lesson {
-        tokens: Some(if verdict.is_cut() {
-            proven
-        } else {
-            count.least
-        }),
-        trend: Trend {
-            expected: if verdict.is_too_long() {
-                expected.max(held).max(processed)
-            } else {
-                count.least
-            },
-            was_clear,
-            is_proven,
-            cost: step.map_or(Cost::default(), |step| {
-                step.cost(was_clear.then_some(count.least))
-            }),
-        },
-        shown: if was_clear {
-            shown.learn(shape, earlier.filter(|_| step.is_some()), count.least)
-        } else {
-            shown
-        },
-    };
-    if reply_overruns(count.least) && !verdict.is_cut() {
-        (verdict.outcome, verdict.omitted) = (Outcome::Cut(Bound::Reply), None);
-    } else if was_clear && (!is_proven || reply_overruns(processed)) {
-        verdict.outcome = Outcome::Unknown(Doubt::Unproven);
-    }
-    (verdict, lesson)
-}
-
-/// What is known of the window before the count is looked at.
-struct Windows {
-    known: Option<u64>,
-    /// It is the request's own `num_ctx`, which Ollama lowers in silence to the trained length.
-    is_asked_for: bool,
-    is_ollama: bool,
-    model: ModelHistory,
-}
-
-impl Windows {
-    fn likely(&self, processed: u64) -> Option<u64> {
-        let least = processed
-            .max(self.model.largest_prompt)
-            .max(LEAST_DEFAULT_WINDOW);
-        self.known
-            .or(least.checked_next_power_of_two().filter(|_| self.is_ollama))
-    }
-
-    /// No window that the request may have had is smaller.
-    fn least(&self, processed: u64) -> u64 {
-        processed
-            .max(self.model.largest_prompt)
-            .min(self.known.unwrap_or(u64::MAX))
-    }
-
-    /// The window in which a cut would most easily go unseen.
-    fn suspects(&self, processed: u64) -> u64 {
-        let least = processed
-            .max(self.model.largest_prompt)
-            .max(LEAST_TRAINED_LENGTH);
-        let guess = least.checked_next_power_of_two().unwrap_or(least);
-        self.known
-            .filter(|&known| known >= processed)
-            .unwrap_or(guess)
-    }
-
-    /// The window whose token cut leaves this count. One that is guessed is at least `least`.
-    fn cut_to(&self, processed: u64, least: u64) -> Option<u64> {
-        let guess = window_cut_to(processed, least);
-        match self.known {
-            Some(window) if is_left_by_cut(processed, window) => Some(window),
-            Some(window) => guess.filter(|&trained| self.is_asked_for && trained < window),
-            None => guess.filter(|&window| self.is_ollama && window >= self.model.largest_prompt),
+        let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
+        // A count that fell where no cut can explain it is another model's, under the same name.
+        let may_be_cut = !stated.fits
+            && (figure.is_some()
+                || evidence::may_have_dropped(shape, processed, windows.least(processed)));
+        let earlier = earlier
+            .filter(|earlier| !windows.is_ollama || may_be_cut || earlier.mark.tokens <= processed);
+        let step = earlier.and_then(|earlier| Step::since(earlier, shape));
+        Self {
+            shape,
+            count,
+            stated,
+            earlier,
+            bounds: Bounds::new(shape, earlier, step.as_ref()),
+            expected: step
+                .as_ref()
+                .map_or(0, |step| step.expected(windows.likely(processed))),
+            step,
+            windows,
+            figure,
         }
     }
 
-    /// Whether a request that was too long had a smaller window than it asked for.
-    fn was_clamped(&self, figure: Option<u64>, shape: &Shape) -> bool {
-        let whole = shape.whole();
-        let would_fit = |asked| {
-            whole.opaque == 0 && generous(shape.other_bytes + whole.bytes, whole.wide) < asked
+    /// Whether the count is under this many tokens, under its highest reading.
+    fn is_under(&self, tokens: u64) -> bool {
+        self.count.most.saturating_add(SLACK) < tokens
+    }
+
+    /// The highest bound that no chat template can explain away.
+    fn proof(&self) -> (u64, Bound) {
+        let has_open_template =
+            self.windows.is_ollama || self.shape.format.api().has_open_templates;
+        if has_open_template && self.figure.is_none() {
+            self.bounds.sure()
+        } else {
+            self.bounds.highest()
+        }
+    }
+
+    fn proven_cut(&self) -> Option<Outcome> {
+        let (tokens, bound) = self.proof();
+        self.is_under(tokens).then_some(Outcome::Cut(bound))
+    }
+
+    fn suspicion(&self) -> Option<Outcome> {
+        let evidence = if self.is_under(self.bounds.highest().0) {
+            Evidence::Omitted
+        } else if self.stated.fits {
+            // Proof goes before suspicion.
+            return None;
+        } else if self.is_under(self.expected) {
+            Evidence::UnderPrediction
+        } else if self.window_of_cut().is_some() {
+            Evidence::WindowFigure
+        } else {
+            return None;
         };
-        let asked = self.known.filter(|_| self.is_asked_for);
-        asked.is_some_and(|asked| figure.map_or_else(|| would_fit(asked), |window| window < asked))
+        Some(Outcome::Suspected(evidence))
+    }
+
+    /// The window whose cut leaves this count, if the prompt may have been long enough for that.
+    fn window_of_cut(&self) -> Option<u64> {
+        let window = self
+            .windows
+            .cut_to(self.count.stated, LEAST_DEFAULT_WINDOW)?;
+        let is_possible = self.stated.given_window.is_some()
+            || may_pass_alone(window, self.shape, self.step.as_ref());
+        is_possible.then_some(window)
+    }
+
+    /// Whether a prompt of this size and the reply are together over the window.
+    fn overruns_with(&self, prompt: u64) -> bool {
+        let sizes = self.count.reply.zip(self.windows.known);
+        sizes.is_some_and(|(reply, window)| self.count.stated <= window && prompt + reply > window)
+    }
+
+    fn reply_overran(&self) -> Option<Outcome> {
+        self.overruns_with(self.count.least)
+            .then_some(Outcome::Cut(Bound::Reply))
+    }
+
+    fn clear_or_unproven(&self, is_proven: bool) -> Outcome {
+        if is_proven && !self.overruns_with(self.count.stated) {
+            Outcome::Clear
+        } else {
+            Outcome::Unknown(Doubt::Unproven)
+        }
+    }
+
+    /// Ollama cuts in silence, so there the lack of a sign is not enough.
+    fn is_shown_whole(&self) -> bool {
+        let processed = self.count.stated;
+        !self.windows.is_ollama
+            || self.stated.fits
+            || evidence::is_whole(
+                self.shape,
+                self.step.as_ref(),
+                processed,
+                self.windows.suspects(processed),
+            )
+    }
+
+    /// The verdict with the figures that belong to this outcome.
+    fn verdict(&self, outcome: Outcome) -> Verdict {
+        let mut verdict = Verdict {
+            processed: Some(self.count.stated),
+            held: self.bounds.highest().0,
+            ..about(self.shape, outcome, self.stated)
+        };
+        match outcome {
+            Outcome::Cut(_) => verdict.held = self.proof().0,
+            Outcome::Suspected(Evidence::Omitted) => verdict.omitted = self.bounds.likely_omitted(),
+            Outcome::Suspected(Evidence::UnderPrediction) => verdict.expected = Some(self.expected),
+            _ => {}
+        }
+        if verdict.is_too_long() && self.windows.was_clamped(self.figure, self.shape) {
+            verdict.window = self.figure;
+            verdict.advice = Advice::TrainedLength;
+        } else {
+            let inferred = self
+                .windows
+                .model
+                .window
+                .filter(|&window| window >= self.count.stated);
+            verdict.window = verdict.window.or(self.window_of_cut()).or(inferred);
+        }
+        verdict
+    }
+
+    /// `by_size` judges the prompt alone: a reply that overruns the window says nothing of the prompt's size.
+    fn lesson(&self, by_size: &Verdict) -> Lesson {
+        let least = self.count.least;
+        let was_clear = by_size.outcome == Outcome::Clear;
+        let mut shown = self
+            .earlier
+            .map_or(Shown::default(), |earlier| earlier.mark.shown);
+        if was_clear {
+            shown = shown.learn(self.shape, self.step.as_ref().and(self.earlier), least);
+        }
+        Lesson {
+            tokens: Some(if by_size.is_cut() {
+                by_size.held
+            } else {
+                least
+            }),
+            trend: Trend {
+                expected: if by_size.is_too_long() {
+                    self.expected
+                        .max(self.bounds.highest().0)
+                        .max(self.count.stated)
+                } else {
+                    least
+                },
+                was_clear,
+                is_proven: was_clear && self.is_shown_whole(),
+                cost: self.step.as_ref().map_or(Cost::default(), |step| {
+                    step.cost(was_clear.then_some(least))
+                }),
+            },
+            shown,
+        }
     }
 }
 

@@ -5,10 +5,10 @@
 //! The cache is sharded, so threads don't queue on one lock.
 
 use super::anchor::{Lesson, Mark, Match, marks};
-use super::rule::ModelHistory;
 use super::shape::Shape;
 use super::system::SystemDigest;
 use super::verdict::Verdict;
+use super::windows::ModelHistory;
 use quick_cache::{Weighter, sync::Cache};
 use std::sync::Arc;
 

@@ -5,7 +5,6 @@ pub(super) mod derived_columns;
 pub(super) mod grouped_lines;
 pub(super) mod gutter_padding;
 pub(super) mod indentation;
-pub(super) mod inner_repeats;
 pub(super) mod lifted_output;
 pub(super) mod line_prefixes;
 pub(super) mod repeated_results;

@@ -67,7 +67,7 @@ impl Provider {
             Self::OpenAi => "https://api.openai.com/v1",
             Self::ChatGpt => "https://chatgpt.com/backend-api/codex",
             Self::Gemini => "https://generativelanguage.googleapis.com",
-            Self::Ollama => "http://127.0.0.1:11434",
+            Self::Ollama => crate::wire::OLLAMA_URL,
         }
     }
 
