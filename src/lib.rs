@@ -26,26 +26,24 @@
 //! | `capi` | the C API |
 //! | `cli` | the `promptpress` program |
 
-mod api;
 mod base;
+pub mod cache;
 #[cfg(feature = "capi")]
 mod capi;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+pub mod cut;
 mod exchange;
 mod json;
 pub mod layer;
-mod observe;
+mod local;
 mod response;
-mod results;
 mod rewrite;
-mod schema;
 mod settings;
 mod simd;
 mod wire;
 
-pub use api::{cache, cut};
 pub use base::reason::Reason;
 pub use exchange::RequestOptions;
 pub use json::JsonError;

@@ -2,7 +2,7 @@
 
 use crate::cli::input;
 use crate::cli::messages::say;
-use crate::observe::detector::Detector;
+use crate::cut::Detector;
 use crate::settings::Settings;
 use crate::settings::profile::Profile;
 use crate::wire::Server;
@@ -101,8 +101,7 @@ impl DetectingFlags {
             None => Ok(detector),
             #[cfg(feature = "tokenizer")]
             Some(path) => Ok(detector.with_floor(
-                crate::observe::cut::TokenizerFloor::from_file(path)
-                    .map_err(anyhow::Error::from_boxed)?,
+                crate::cut::TokenizerFloor::from_file(path).map_err(anyhow::Error::from_boxed)?,
             )),
             #[cfg(not(feature = "tokenizer"))]
             Some(_) => anyhow::bail!("--tokenizer needs a build with `--features cli,tokenizer`"),

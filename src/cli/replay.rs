@@ -3,7 +3,7 @@
 use crate::base::doubt::Doubt;
 use crate::cli::options::{self, DetectingFlags};
 use crate::cli::traffic::{self, FileChoice, Traffic};
-use crate::observe::cut::{Outcome, Verdict};
+use crate::cut::{Outcome, Verdict};
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::ProgressBar;

@@ -3,8 +3,8 @@
 use super::bound::BoundConversations;
 use super::config::Config;
 use super::offload::Offload;
-use super::window::KnownServers;
 use crate::base::reason::Reason;
+use crate::local::KnownServers;
 use crate::wire::{ErrorApi, Route};
 use std::sync::Arc;
 

@@ -4,7 +4,7 @@
 //! only that copy, so no two steps can disagree about a dry run, a limit or the window.
 
 use crate::base::reason::Reason;
-use crate::observe::detector::Detector;
+use crate::cut::Detector;
 use crate::rewrite::{Rewriter, Targets};
 use crate::settings::{OnOverflow, Routes, Settings};
 use crate::wire::{Purpose, Route, Server, ServerKind};

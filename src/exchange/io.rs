@@ -6,8 +6,8 @@
 use super::admission::Admission;
 use super::prepared::{Attempt, Prepared, Record};
 use super::reply::Reply;
-use super::window::{Answer, Refusal, SideCalls};
 use crate::base::notice::Notice;
+use crate::local::{Answer, Refusal, SideCalls};
 use crate::rewrite::Resend;
 use crate::wire::ModelQuery;
 use bytes::Bytes;

@@ -26,7 +26,6 @@ mod reply;
 mod rewriting;
 mod run;
 mod watch;
-mod window;
 
 pub(crate) use config::{Config, Job, warn_of_ignored};
 pub(crate) use driver::{Exchange, Hold};

@@ -4,14 +4,14 @@
 //! that we may edit. Every attempt to send the request, and so every `Watch`, shares it.
 
 use super::config::Config;
-use super::window::{Fit, WindowChoice};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
 use crate::base::reason::Reason;
+use crate::cache::{CacheWatch, LayoutReader, MarkerPlan};
+use crate::cut::Detector;
+use crate::cut::{Shape, Stated};
 use crate::json::{Patch, Splice};
-use crate::observe::cache::{CacheWatch, LayoutReader, MarkerPlan};
-use crate::observe::cut::{Shape, Stated};
-use crate::observe::detector::Detector;
+use crate::local::{Fit, WindowChoice};
 use crate::response::ResponseScanner;
 use crate::wire::{self, Event, FieldEdits, Marker, Purpose, RequestFields, Route};
 

@@ -1,8 +1,8 @@
 //! What the start of a response means for the next step: try again, give an error, or pass it on.
 
 use super::watch::Watch;
-use super::window::Refusal;
-use crate::observe::cut::Outcome;
+use crate::cut::Outcome;
+use crate::local::Refusal;
 use crate::response::{Ending, Rejection, ResponseHead, ResponseScanner};
 use crate::wire::Route;
 

@@ -5,12 +5,12 @@
 
 use super::config::Config;
 use super::prompt::Prompt;
-use super::window::{Fit, Refusal, WindowChoice};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
+use crate::cache::{CacheWatch, Timing};
+use crate::cut::{Finality, Outcome, Stated, Verdict};
 use crate::json::Patch;
-use crate::observe::cache::{CacheWatch, Timing};
-use crate::observe::cut::{Finality, Outcome, Stated, Verdict};
+use crate::local::{Fit, Refusal, WindowChoice};
 use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
 use crate::wire::{self, Route, ServerKind, WindowCarrier};
 use std::borrow::Cow;

@@ -1,7 +1,7 @@
 //! How a verdict gets from the response's body to whoever waits for it.
 
 use crate::base::monitor::Monitor;
-use crate::observe::cut::Verdict;
+use crate::cut::Verdict;
 use std::fmt;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -8,8 +8,8 @@ use super::handle::VerdictHandle;
 use super::state::{Hook, LayerState};
 use super::telemetry;
 use crate::base::doubt::Doubt;
+use crate::cut::Verdict;
 use crate::exchange::Watch;
-use crate::observe::cut::Verdict;
 use bytes::Bytes;
 use std::borrow::Cow;
 

@@ -1,7 +1,7 @@
 //! What a layer shares with its services.
 
+use crate::cut::Verdict;
 use crate::exchange::{Config, Engine, Job, warn_of_ignored};
-use crate::observe::cut::Verdict;
 use crate::rewrite::Report;
 use crate::settings::Settings;
 use std::fmt;

@@ -7,7 +7,7 @@
 )]
 
 use crate::base::notice::Notice;
-use crate::observe::cut::Verdict;
+use crate::cut::Verdict;
 use crate::rewrite::Report;
 
 pub(super) fn report(report: &Report) {

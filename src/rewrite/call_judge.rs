@@ -1,9 +1,9 @@
 //! What each call of a request says about its result. A call is judged once, and only if asked about.
 
 use super::reading::Reading;
+use super::results::{self, CallFacts, Handles, ToolKind};
 use crate::base::reason::Reason;
 use crate::json::{Literal, Tape};
-use crate::results::{self, CallFacts, Handles, ToolKind};
 use crate::settings::profile::ProfileSpec;
 
 /// How many tools' names are remembered with what they say. Most conversations use fewer.

@@ -1,10 +1,10 @@
 //! One result or one tool at a time.
 
+use super::results::{self, ResultContext, ToolKind};
 use super::rewriter::Rewriter;
+use super::schema::{self, ToolContext};
 use crate::base::reason::Reason;
 use crate::json::{self, JsonError, Tape};
-use crate::results::{self, ResultContext, ToolKind};
-use crate::schema::{self, ToolContext};
 use std::borrow::Cow;
 use std::fmt;
 

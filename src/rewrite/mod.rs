@@ -6,7 +6,9 @@ mod item;
 mod reading;
 mod report;
 mod request;
+mod results;
 mod rewriter;
+mod schema;
 mod sources;
 
 pub use item::{Compacted, Minified, ToolCall, compact, minify_schema};

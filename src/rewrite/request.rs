@@ -3,12 +3,12 @@
 use super::call_judge::CallJudge;
 use super::reading::Reading;
 use super::report::Report;
+use super::results::{self, CallFacts, REFERENCE_RULES, ResultContext};
 use super::rewriter::Rewriter;
+use super::schema::{self, ToolContext};
 use super::sources::Sources;
 use crate::base::reason::Reason;
 use crate::json::{Spelling, Splice, Tape};
-use crate::results::{self, CallFacts, REFERENCE_RULES, ResultContext};
-use crate::schema::{self, ToolContext};
 use crate::settings::profile::ProfileSpec;
 use crate::wire::{self, Dialect, Feature, Purpose, Route, Strict, Tool};
 

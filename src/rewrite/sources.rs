@@ -2,9 +2,9 @@
 
 use super::calls::CallRecord;
 use super::reading::{Reading, ResultText};
+use super::results::{self, Earlier, Source};
 use crate::base::hash::hash;
 use crate::json::Literal;
-use crate::results::{self, Earlier, Source};
 use crate::wire::Feature;
 use std::borrow::Cow;
 use std::collections::HashMap;

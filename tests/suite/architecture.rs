@@ -10,10 +10,12 @@ const LAYERS: &[&[&str]] = &[
     &["json"],
     &["wire"],
     &["settings"],
-    &["schema", "results", "response"],
-    &["rewrite", "observe"],
+    &["response"],
+    &["rewrite", "cache"],
+    &["cut"],
+    &["local"],
     &["exchange"],
-    &["layer", "capi", "api"],
+    &["layer", "capi"],
     &["cli"],
 ];
 
@@ -40,6 +42,8 @@ fn modules() -> Modules {
                 .take_while(|line| !["#[cfg(test)]", "#[test]"].contains(line));
             let code: Vec<_> = code
                 .filter(|line| !line.trim_start().starts_with("//"))
+                // This only gives a name from elsewhere its public path.
+                .filter(|line| !line.starts_with("pub use crate::"))
                 .collect();
             modules.insert(module, code.join("\n"));
         }

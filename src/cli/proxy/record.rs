@@ -3,7 +3,7 @@
 use super::budget::Claim;
 use super::secrets;
 use crate::cli::traffic::RECORDING_VERSION;
-use crate::observe::cut::Verdict;
+use crate::cut::Verdict;
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;

@@ -1,7 +1,7 @@
 //! What the proxy has done so far: for Prometheus, and for its last line.
 
 use crate::base::reason::Reason;
-use crate::observe::cut::Verdict;
+use crate::cut::Verdict;
 use crate::rewrite::Report;
 use anyhow::Result;
 use http::StatusCode;

@@ -2,9 +2,9 @@
 
 use super::figures::Figures;
 use super::outcomes::lacks_marker;
+use crate::cache::Miss;
 use crate::cli::logs::Agent;
 use crate::cli::options::DEFAULT_MAX_WINDOW;
-use crate::observe::cache::Miss;
 use crate::wire::Section;
 use serde_json::json;
 

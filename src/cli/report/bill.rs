@@ -1,7 +1,7 @@
 //! Adds up the bill, by what each part of it was paid for.
 
 use super::prices::{Charge, Prices, Rates};
-use crate::observe::cache::Miss;
+use crate::cache::Miss;
 use crate::response::BilledTokens;
 use indicatif::HumanCount;
 

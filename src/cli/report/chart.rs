@@ -2,7 +2,7 @@
 
 use super::outcomes::ChartedTurn;
 use super::words::number;
-use crate::observe::cut::Outcome;
+use crate::cut::Outcome;
 
 const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 190.0;

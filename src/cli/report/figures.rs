@@ -9,8 +9,8 @@ use super::tool_use::ToolUse;
 use crate::base::reason::Reason;
 use crate::cli::logs::Agent;
 use crate::cli::traffic::RecordedExchange;
-use crate::observe::cut::Verdict;
-use crate::observe::detector::Detector;
+use crate::cut::Detector;
+use crate::cut::Verdict;
 use crate::wire::{self, Route};
 use std::collections::{BTreeMap, BTreeSet};
 

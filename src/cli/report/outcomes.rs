@@ -2,9 +2,9 @@
 
 use super::bill::paid_for_lost;
 use super::prices::{Charge, Rates};
+use crate::cache::Miss;
 use crate::cli::traffic::RecordedExchange;
-use crate::observe::cache::Miss;
-use crate::observe::cut::{Outcome, Verdict};
+use crate::cut::{Outcome, Verdict};
 use crate::response::BilledTokens;
 use crate::wire::{HOUR, Section};
 use std::collections::{BTreeMap, HashMap};

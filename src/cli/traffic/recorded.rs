@@ -3,8 +3,8 @@
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
 use crate::cli::values::{parse_time, read_number};
-use crate::observe::cut::Verdict;
-use crate::observe::detector::Detector;
+use crate::cut::Detector;
+use crate::cut::Verdict;
 use crate::settings::Settings;
 use crate::wire::Route;
 use anyhow::{Context, Result, ensure};

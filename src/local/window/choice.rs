@@ -1,0 +1,58 @@
+//! What asking the server leads to: a way to send the request, or a refusal.
+
+use crate::base::notice::Notice;
+use crate::local::servers::FingerprintRecorder;
+use crate::wire::{ErrorKind, ServerKind, WindowCarrier};
+
+/// How the client's request is to be sent.
+#[derive(Default)]
+pub(crate) struct WindowChoice {
+    pub server: ServerKind,
+    /// The server is Ollama, and was asked about this request. Its response may have to be edited.
+    pub is_asked_ollama: bool,
+    pub fit: Fit,
+    /// Hashes the model's digest.
+    pub digest: u64,
+    pub window: Option<u64>,
+    /// `None` if the request gets that window as it is.
+    pub carrier: Option<WindowCarrier>,
+    /// What to tell the user if the server proves to be Ollama.
+    pub notice: Option<Notice>,
+    pub fingerprint_recorder: Option<FingerprintRecorder>,
+}
+
+/// What is known of the prompt before it is sent.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// Nothing is to be done about a cut.
+    #[default]
+    NotGuarded,
+    /// The model runs in the cloud or on MLX.
+    NeverCut,
+    /// It fits, or the server will refuse it.
+    Proven,
+    /// A cut that the response shows must become an error.
+    Unproven,
+}
+
+/// Ends the questions early: no window can or need be given, so the request goes with this choice.
+pub(super) struct SendAsIs(pub WindowChoice);
+
+/// An error that the client gets from us, in the server's place.
+pub(crate) struct Refusal {
+    pub kind: ErrorKind,
+    pub detail: String,
+    /// The largest window that was to be had, if the server was asked.
+    pub window: Option<u64>,
+}
+
+impl Refusal {
+    /// The prompt has at least `prompt` tokens.
+    pub(super) fn too_long(prompt: u64, window: u64, detail: String) -> Self {
+        Self {
+            kind: ErrorKind::TooLong { prompt, window },
+            detail,
+            window: Some(window),
+        }
+    }
+}
