@@ -28,7 +28,7 @@ need_conda() {
 
 # Builds version $2 of the crate $1 into $cache/$1, unless it is there.
 need_cargo_program() {
-    [[ -x $cache/$1/bin/$1 && $("$cache/$1/bin/$1" --version) == *" $2" ]] && return
+    [[ -x $cache/$1/bin/$1 && $(cargo install --list --root "$cache/$1") == "$1 v$2:"* ]] && return
     env -u CARGO_TARGET_DIR cargo install --quiet --locked --debug --version "$2" --root "$cache/$1" "$1"
 }
 
