@@ -12,7 +12,7 @@ use http_body_util::{BodyExt, Full};
 use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 use promptpress::layer::RequestBody;
-use promptpress::{GrowWindowLayer, PromptPressLayer, Report, VerdictHandle};
+use promptpress::{PromptPressLayer, Report, Settings, VerdictHandle};
 use serde_json::{Value, json};
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
@@ -68,10 +68,12 @@ async fn main() -> Result<(), BoxError> {
     let service = watching.service(Client::builder(TokioExecutor::new()).build(connector.clone()));
     show_answer("As it is", service.oneshot(post(&url, &long)?).await?).await?;
 
-    let growing = watching.layer(GrowWindowLayer::new(16_384));
+    let growing = ServiceBuilder::new().layer(PromptPressLayer::with_settings(
+        Settings::new().grow_window(16_384),
+    ));
     let service = growing.service(Client::builder(TokioExecutor::new()).build(connector));
     show_answer(
-        "With GrowWindowLayer",
+        "With grow_window",
         service.oneshot(post(&url, &long)?).await?,
     )
     .await

@@ -178,7 +178,7 @@ static void a_request_gets_a_window_with_room_for_its_reply(void) {
     promptpress_buffer_free(out);
     CHECK(promptpress_exchange_state(exchange) & PROMPTPRESS_GROWS);
 
-    // One answer serves for the list of models, the model's card and the list of those that are loaded.
+    // One answer serves for the list of models, the model's details and the list of those that are loaded.
     static const char answer[] =
         "{\"model_info\":{},\"models\":[{\"name\":\"m:latest\",\"digest\":\"0123456789ab\",\"context_length\":512}]}";
     promptpress_exchange_step(exchange, &step, &url, &out);
@@ -198,6 +198,37 @@ static void a_request_gets_a_window_with_room_for_its_reply(void) {
     promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":600}"), &out);
     CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":2048"));
     promptpress_exchange_free(exchange);
+    promptpress_detector_free(detector);
+}
+
+static void fail_on_cut_gives_the_apis_own_error(void) {
+    static const char body[] = "{\"prompt\":\"" TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS "\"}";
+    static const char answer[] = "{\"done\":true,\"prompt_eval_count\":10}\n";
+    promptpress_detector *detector;
+    promptpress_detector_new(TEXT("{\"fail_on_cut\":true}"), &detector, NULL);
+    for (int is_stream = 0; is_stream < 2; is_stream++) {
+        promptpress_exchange *exchange;
+        promptpress_buffer url, out;
+        uint32_t step;
+        promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("/api/generate"), NULL, 0, NULL, 0, NULL, 0, 0,
+                                 &exchange);
+        CHECK(!promptpress_exchange_request(exchange, TEXT(body), &out) && !out.data);
+        if (is_stream) {
+            /* A stream needs no steps. */
+            promptpress_exchange_respond(exchange, 200, TEXT("Content-Type: application/x-ndjson"));
+            promptpress_exchange_feed(exchange, TEXT(answer), &out);
+        } else {
+            promptpress_exchange_step(exchange, &step, &url, &out);
+            CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "The night train"));
+            CHECK(promptpress_exchange_hold(exchange, 200, NULL, 0) == PROMPTPRESS_HOLD_WHOLE);
+            promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(answer));
+            promptpress_exchange_step(exchange, &step, &url, &out);
+            CHECK(step == PROMPTPRESS_STEP_REFUSE && promptpress_exchange_refusal_head(exchange, NULL) == 400);
+        }
+        CHECK(holds(out, "{\"error\":\"input length"));
+        CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"verdict\":\"cut\""));
+        promptpress_exchange_free(exchange);
+    }
     promptpress_detector_free(detector);
 }
 
@@ -227,6 +258,7 @@ int main(int argc, char **argv) {
     a_signed_request_is_not_admitted();
     a_count_under_the_prompts_own_words_is_a_cut();
     a_request_gets_a_window_with_room_for_its_reply();
+    fail_on_cut_gives_the_apis_own_error();
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;
 }

@@ -7,7 +7,8 @@ pub(crate) struct ByteSet([bool; 256]);
 
 impl ByteSet {
     pub const fn of(bytes: &[u8]) -> Self {
-        let (mut table, mut rest) = ([false; 256], bytes);
+        let mut table = [false; 256];
+        let mut rest = bytes;
         while let [byte, others @ ..] = rest {
             table[*byte as usize] = true;
             rest = others;

@@ -1,3 +1,5 @@
+//! Why an exchange has no verdict. It lives here since both the response and the judge give such reasons.
+
 use crate::base::named::named_enum;
 
 named_enum! {
@@ -15,7 +17,7 @@ named_enum! {
         UnreadResponse = "unread_response",
         /// The request is too large, compressed or not JSON.
         UnreadRequest = "unread_request",
-        /// The server is one that cuts, or the reply may have overrun the window, and nothing settles it.
+        /// The server is one that cuts, or the reply may have overrun the window, and nothing shows that it did not.
         Unproven = "unproven",
         /// The request lets the server drop or re-render the prompt.
         NoBound = "no_bound",

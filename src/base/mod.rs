@@ -2,7 +2,7 @@
 
 pub(crate) mod chars;
 pub(crate) mod doubt;
-pub(crate) mod frugal;
+pub(crate) mod growth;
 pub(crate) mod hash;
 pub(crate) mod limits;
 pub(crate) mod monitor;

@@ -1,3 +1,5 @@
+//! Enums whose variants have stable names, by which settings, reports and logs refer to them.
+
 /// Declares a public enum whose variants have stable names, for settings, reports and logs.
 /// A second name, after a bar, is read and never written.
 macro_rules! named_enum {

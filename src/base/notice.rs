@@ -1,3 +1,5 @@
+//! What we tell the user, once, when requests go without a protection that they may count on.
+
 use crate::base::named::named_enum;
 
 named_enum! {

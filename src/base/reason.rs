@@ -1,3 +1,5 @@
+//! Why something was not rewritten. Every such case has a reason, so that nothing fails in silence.
+
 use crate::base::named::named_enum;
 
 named_enum! {

@@ -4,7 +4,7 @@ use super::layout::{PromptItem, PromptLayout};
 use crate::wire::Section;
 
 /// How many messages after a change are looked for in the earlier request.
-const MOST_END_ITEMS: usize = 16;
+const MAX_END_ITEMS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct PrefixChange {
@@ -55,12 +55,14 @@ impl PrefixChange {
                 .zip(new)
                 .take_while(|(old, new)| old.hash == new.hash)
                 .count();
-            let (old_rest, new_rest) = (&old[same..], &new[same..]);
+            let old_rest = &old[same..];
+            let new_rest = &new[same..];
             if old_rest.is_empty() && (new_rest.is_empty() || section == Section::History) {
                 continue;
             }
             let kind = kind_of(old_rest, new_rest);
-            let (old_first, new_first) = (old_rest.first(), new_rest.first());
+            let old_first = old_rest.first();
+            let new_first = new_rest.first();
             let item = if kind == ChangeKind::Removed && section == Section::Option {
                 old_first
             } else {
@@ -74,7 +76,7 @@ impl PrefixChange {
             let has_other_end = new.len() <= old.len()
                 && !new_rest
                     .iter()
-                    .take(MOST_END_ITEMS)
+                    .take(MAX_END_ITEMS)
                     .any(|item| has(old_rest, item));
             let is_instruction = new_first.is_some_and(PromptItem::is_instruction)
                 && old_first.is_some_and(PromptItem::is_instruction);

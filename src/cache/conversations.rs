@@ -16,13 +16,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What an entry costs, with the cache's own tables.
 const SLOT_BYTES: usize = 128;
-const USUAL_ENTRY_BYTES: usize = 512;
-const MOST_EXPECTED_ENTRIES: usize = 1 << 20;
+const TYPICAL_ENTRY_BYTES: usize = 512;
+const MAX_EXPECTED_ENTRIES: usize = 1 << 20;
 /// How many of a request's last messages are looked up, and how many of its new ones are filed.
-const MOST_LOOKUPS: usize = 256;
-const MOST_FILED: usize = 16;
+const MAX_LOOKUPS: usize = 256;
+const MAX_FILED: usize = 16;
 /// How many requests that share a pair of messages are compared.
-const MOST_SHARERS: usize = 3;
+const MAX_SHARERS: usize = 3;
 
 /// A request that has had its response.
 pub(super) struct PastRequest {
@@ -98,7 +98,8 @@ struct MessageKeys {
 fn keys(layout: &PromptLayout, most: usize) -> Vec<MessageKeys> {
     let head = layout.head();
     let first = layout.dialogue().count().saturating_sub(most);
-    let (mut dialogue, mut previous) = (layout.upstream, 0);
+    let mut dialogue = layout.upstream;
+    let mut previous = 0;
     let mut keys = Vec::new();
     for (index, item) in layout.dialogue().enumerate() {
         dialogue = mix(dialogue, item.hash);
@@ -116,7 +117,7 @@ fn keys(layout: &PromptLayout, most: usize) -> Vec<MessageKeys> {
 
 impl Conversations {
     pub fn new(bytes: usize) -> Self {
-        let entries = (bytes / USUAL_ENTRY_BYTES).clamp(1, MOST_EXPECTED_ENTRIES);
+        let entries = (bytes / TYPICAL_ENTRY_BYTES).clamp(1, MAX_EXPECTED_ENTRIES);
         Self {
             entries: Cache::with_weighter(entries, bytes as u64, ByItems),
             count: AtomicU64::new(0),
@@ -140,7 +141,7 @@ impl Conversations {
 
     /// The request before this one in its conversation.
     pub(super) fn find(&self, layout: &PromptLayout) -> Option<Arc<PastRequest>> {
-        let keys = keys(layout, MOST_LOOKUPS);
+        let keys = keys(layout, MAX_LOOKUPS);
         let newest_first = |key: fn(&MessageKeys) -> Key| {
             keys.iter()
                 .rev()
@@ -150,7 +151,7 @@ impl Conversations {
             .take(1)
             .chain(newest_first(|keys| Key::Dialogue(keys.dialogue)).take(1));
         let mut candidates: Vec<Arc<PastRequest>> = Vec::new();
-        for past in extended.chain(newest_first(|keys| Key::Pair(keys.pair)).take(MOST_SHARERS)) {
+        for past in extended.chain(newest_first(|keys| Key::Pair(keys.pair)).take(MAX_SHARERS)) {
             if !candidates.iter().any(|known| Arc::ptr_eq(known, &past)) {
                 candidates.push(past);
             }
@@ -169,7 +170,7 @@ impl Conversations {
     /// `known` is how many of its messages the request before it had too.
     pub(super) fn remember(&self, past: PastRequest, known: usize) {
         let new = past.layout.dialogue().count().saturating_sub(known);
-        let keys = keys(&past.layout, new.clamp(1, MOST_FILED));
+        let keys = keys(&past.layout, new.clamp(1, MAX_FILED));
         let Some(last) = keys.last() else { return };
         self.entries
             .insert(Key::Whole(last.whole), Filed::Request(Arc::new(past)));
@@ -190,7 +191,7 @@ impl Conversations {
         }
     }
 
-    pub(super) fn note_start(&self, key: u64, is_written: bool) {
+    pub(super) fn record_start(&self, key: u64, is_written: bool) {
         if self.was_start_written(key) < Some(is_written) {
             self.entries.insert(
                 Key::Start(key),
@@ -247,7 +248,8 @@ fn kinship(
     now: &PromptLayout,
     ours: &mut Option<HashSet<u64, RandomState>>,
 ) -> Option<(usize, usize)> {
-    let (start, count) = (shared_start(earlier, now), earlier.dialogue().count());
+    let start = shared_start(earlier, now);
+    let count = earlier.dialogue().count();
     if start == count {
         let has_reply = earlier.dialogue().any(|item| item.role == Role::Assistant);
         return (has_reply || is_same_agent(earlier, now)).then_some((start, count));

@@ -1,6 +1,6 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
-use crate::base::frugal::push_frugally;
+use crate::base::growth::push_bounded;
 use crate::base::hash::{hash, mix};
 use crate::json::{Value, offset_in};
 use crate::wire::{
@@ -9,7 +9,7 @@ use crate::wire::{
 use std::ops::Range;
 
 /// A request of more items than this is not watched.
-const MOST_ITEMS: usize = 1 << 16;
+const MAX_ITEMS: usize = 1 << 16;
 
 /// A tool, a part of the system text, a message, or a field that the cache goes by.
 #[derive(Clone, Copy)]
@@ -209,17 +209,17 @@ impl<'a> LayoutReader<'a> {
         }
     }
 
-    /// `fingerprint` is the event's own.
-    pub fn take(&mut self, event: Event, fingerprint: Option<u64>) {
+    /// `content_hash` is the event's own.
+    pub fn take(&mut self, event: Event, content_hash: Option<u64>) {
         match event {
             Event::Model(model) => self.model = Some(wire::model_name(model)),
-            Event::Item { key, index, value } if self.layout.item_count() <= MOST_ITEMS => {
+            Event::Item { key, index, value } if self.layout.item_count() <= MAX_ITEMS => {
                 self.add_item(key, index, value)
             }
             Event::Feature(Feature::SelfSigned) => self.is_self_signed = true,
             Event::Message { role, .. } => {
-                if let Some((item, hash)) = self.open.take().zip(fingerprint) {
-                    push_frugally(&mut self.layout.history, PromptItem { hash, role, ..item });
+                if let Some((item, hash)) = self.open.take().zip(content_hash) {
+                    push_bounded(&mut self.layout.history, PromptItem { hash, role, ..item });
                 }
             }
             _ => {}
@@ -249,13 +249,14 @@ impl<'a> LayoutReader<'a> {
             list: NO_LIST,
             index_in_list: 0,
         };
-        let lists = (0..)
+        let mut lists = (0..)
             .zip(api.tool_lists)
             .map(|(list, name)| (list, value.get(name)));
-        match lists
-            .filter(|_| section == Section::Tools)
-            .find(|(_, tools)| tools.is_set())
-        {
+        let tool_list = match section {
+            Section::Tools => lists.find(|(_, tools)| tools.is_set()),
+            _ => None,
+        };
+        match tool_list {
             None => self.add(section, place, value),
             Some((list, tools)) => {
                 let mut count: u16 = 0;
@@ -295,20 +296,20 @@ impl<'a> LayoutReader<'a> {
             place,
             role: Role::Other,
         };
-        let is_full = self.layout.item_count() > MOST_ITEMS;
+        let is_full = self.layout.item_count() > MAX_ITEMS;
         let items = match section {
             _ if is_full || wire::is_outside_prompt(section, value) => return,
             Section::History => return self.open = Some(item),
             Section::Tools => &mut self.layout.tools,
             Section::System if self.layout.system.is_empty() && wire::is_billing_line(value) => {
                 return self.billing_line =
-                    wire::fingerprint(value).map(|hash| PromptItem { hash, ..item });
+                    wire::content_hash(value).map(|hash| PromptItem { hash, ..item });
             }
             Section::System => &mut self.layout.system,
             Section::ClaudesOption => &mut self.claudes_options,
             Section::Option => &mut self.layout.options,
         };
-        match (wire::fingerprint(value), items.last_mut()) {
+        match (wire::content_hash(value), items.last_mut()) {
             (Some(hash), _) => items.push(PromptItem {
                 hash: mix(place.field.into(), hash),
                 ..item
@@ -342,6 +343,6 @@ impl<'a> LayoutReader<'a> {
         }
         layout.step = wire::cache_step(&model);
         layout.history.shrink_to_fit();
-        (layout.item_count() <= MOST_ITEMS).then_some(layout)
+        (layout.item_count() <= MAX_ITEMS).then_some(layout)
     }
 }

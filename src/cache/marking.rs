@@ -7,18 +7,18 @@ use super::layout::{PromptItem, PromptLayout};
 use super::miss::CacheCounts;
 use super::record::MarkedRequest;
 use crate::base::hash::mix;
-use crate::wire::{self, BLOCKS_LOOKED_BACK, MOST_MARKERS, Marker, Role};
+use crate::wire::{self, BLOCKS_LOOKED_BACK, MAX_MARKERS, Marker, Role};
 use std::time::{Duration, SystemTime};
 
 /// That of our markers.
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
 /// A conversation's end is not marked after this many changes or long pauses in a row.
-const MOST_WASTED_IN_A_ROW: u8 = 2;
+const MAX_WASTED_IN_A_ROW: u8 = 2;
 /// How many of a request's first messages, and of their first blocks, may be shared with another conversation.
-const MOST_SHARED_MESSAGES: usize = 4;
-const MOST_SHARED_BLOCKS: usize = 8;
+const MAX_SHARED_MESSAGES: usize = 4;
+const MAX_SHARED_BLOCKS: usize = 8;
 /// How far before a position a place for its marker is looked for.
-const MOST_STEPS_BACK: usize = 64;
+const MAX_STEPS_BACK: usize = 64;
 
 /// The end of a prefix: an item's position, and how many of its blocks belong to it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,7 +58,7 @@ impl Marking {
     ) -> (Self, Vec<Marker>) {
         let mut marking = Self::default();
         if layout.marker_style.is_none()
-            || conversations.with_marker_record(layout, |record| record.take_rest())
+            || conversations.with_marker_record(layout, |record| record.take_backoff())
         {
             return (marking, Vec::new());
         }
@@ -116,7 +116,7 @@ impl Marking {
             let in_a_row = |count: u8, holds: bool| if holds { count.saturating_add(1) } else { 0 };
             self.request.changes = in_a_row(earlier.marked.changes, change.is_some() && !is_branch);
             self.request.pauses = in_a_row(earlier.marked.pauses, was_long_ago);
-            if self.request.pauses >= MOST_WASTED_IN_A_ROW {
+            if self.request.pauses >= MAX_WASTED_IN_A_ROW {
                 return Vec::new();
             }
             let count = shared_items(&earlier.layout, layout).min(last + 1);
@@ -140,9 +140,10 @@ impl Marking {
             .any(|item| item.role == Role::Assistant);
         let goes_on = has_replies
             && !is_branch
-            && self.request.changes < MOST_WASTED_IN_A_ROW
-            && conversations
-                .with_marker_record(layout, |record| record.note_conversation(earlier.is_some()));
+            && self.request.changes < MAX_WASTED_IN_A_ROW
+            && conversations.with_marker_record(layout, |record| {
+                record.record_conversation(earlier.is_some())
+            });
         if !goes_on {
             return shared;
         }
@@ -168,11 +169,12 @@ impl Marking {
         body: &[u8],
     ) -> Option<PrefixEnd> {
         let history_start = layout.history_start();
-        let (mut key, mut starts) = (mix(layout.upstream, layout.model), Vec::new());
+        let mut key = mix(layout.upstream, layout.model);
+        let mut starts = Vec::new();
         for (position, item) in layout
             .items()
             .enumerate()
-            .take(history_start + MOST_SHARED_MESSAGES)
+            .take(history_start + MAX_SHARED_MESSAGES)
         {
             if position == history_start {
                 key = layout
@@ -184,7 +186,7 @@ impl Marking {
             if item.blocks.count > 1 && item.role != Role::Assistant {
                 let hashes = wire::block_hashes(
                     &body[item.span()],
-                    MOST_SHARED_BLOCKS.min(usize::from(item.blocks.count) - 1),
+                    MAX_SHARED_BLOCKS.min(usize::from(item.blocks.count) - 1),
                 );
                 starts.extend((1..).zip(hashes).scan(key, |key, (blocks, hash)| {
                     *key = mix(*key, hash);
@@ -210,14 +212,15 @@ impl Marking {
 
     /// Takes the response to the request, which was not refused.
     pub fn learn(&self, conversations: &Conversations, layout: &PromptLayout, counts: CacheCounts) {
-        let (has_read, has_written) = (counts.cached > Some(0), counts.written > Some(0));
+        let has_read = counts.cached > Some(0);
+        let has_written = counts.written > Some(0);
         for &(key, is_marked) in &self.starts {
-            conversations.note_start(key, is_marked && (has_read || has_written));
+            conversations.record_start(key, is_marked && (has_read || has_written));
         }
         if self.follows_refusal {
-            conversations.with_marker_record(layout, |record| record.begin_rest());
+            conversations.with_marker_record(layout, |record| record.begin_backoff());
         } else if self.expects_read && (has_read || has_written) {
-            conversations.with_marker_record(layout, |record| record.note_reading(has_read));
+            conversations.with_marker_record(layout, |record| record.record_reading(has_read));
         }
     }
 }
@@ -252,10 +255,10 @@ fn place(
     first: usize,
 ) -> Option<(usize, Marker)> {
     let style = layout.marker_style?;
-    if layout.terms.markers() >= MOST_MARKERS {
+    if layout.terms.markers() >= MAX_MARKERS {
         return None;
     }
-    for position in (first..=end.position).rev().take(MOST_STEPS_BACK) {
+    for position in (first..=end.position).rev().take(MAX_STEPS_BACK) {
         let (item, section) = layout.item_mut(position)?;
         if item.blocks.markers() > 0 {
             return None;

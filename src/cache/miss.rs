@@ -84,7 +84,7 @@ pub(super) fn explain(
             && request.layout.terms.markers() == 0
     };
     let has_no_markers = lacks_markers(earlier) || lacks_markers(now);
-    let [never_cached, always_cached] = now.layout.api.least_tokens;
+    let [never_cached, always_cached] = now.layout.api.min_tokens;
     let was_refused = earlier.layout.terms.markers() > 0
         && earlier.counts.stored() == Some(0)
         && earlier_size < always_cached;
@@ -136,7 +136,7 @@ fn cause(earlier: Answered, now: Answered, cached: u64, has_changed: bool) -> Mi
         && distance.is_some_and(|blocks| blocks >= BLOCKS_LOOKED_BACK)
     {
         Miss::MarkerTooFar
-    } else if terms.least_lifetime.is_some_and(|least| pause > least) {
+    } else if terms.min_lifetime.is_some_and(|least| pause > least) {
         Miss::Expired
     } else {
         Miss::Unexplained

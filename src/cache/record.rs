@@ -1,10 +1,10 @@
 //! What is remembered of the markers that we have added.
 
 /// After this many writes that should have been read and were not, no marker is added for so many requests.
-const MOST_UNREAD: u8 = 3;
-const REQUESTS_OF_REST: u16 = 64;
+const MAX_UNREAD: u8 = 3;
+const BACKOFF_REQUESTS: u16 = 64;
 /// After this many conversations that did not go on, a new one is marked only when it does.
-const MOST_UNFOLLOWED: u8 = 8;
+const MAX_UNFOLLOWED: u8 = 8;
 
 /// Of one model on one server.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -12,41 +12,41 @@ pub(super) struct MarkerRecord {
     unread: u8,
     unfollowed: u8,
     /// The requests that are still to go without markers.
-    rest: u16,
+    backoff: u16,
 }
 
 impl MarkerRecord {
     /// Counts a request, and tells whether it goes without markers.
-    pub fn take_rest(&mut self) -> bool {
-        let is_resting = self.rest > 0;
-        self.rest -= u16::from(is_resting);
-        is_resting
+    pub fn take_backoff(&mut self) -> bool {
+        let is_backing_off = self.backoff > 0;
+        self.backoff -= u16::from(is_backing_off);
+        is_backing_off
     }
 
-    pub fn begin_rest(&mut self) {
-        self.rest = REQUESTS_OF_REST;
+    pub fn begin_backoff(&mut self) {
+        self.backoff = BACKOFF_REQUESTS;
     }
 
     /// Takes a response that should have read what an earlier one wrote.
-    pub fn note_reading(&mut self, was_read: bool) {
+    pub fn record_reading(&mut self, was_read: bool) {
         self.unread = if was_read {
             0
         } else {
             self.unread.saturating_add(1)
         };
-        if self.unread >= MOST_UNREAD {
-            self.begin_rest();
+        if self.unread >= MAX_UNREAD {
+            self.begin_backoff();
         }
     }
 
     /// Counts a request that holds replies, and tells whether its conversation is likely to go on.
-    pub fn note_conversation(&mut self, is_known: bool) -> bool {
+    pub fn record_conversation(&mut self, is_known: bool) -> bool {
         self.unfollowed = if is_known {
             0
         } else {
             self.unfollowed.saturating_add(1)
         };
-        self.unfollowed <= MOST_UNFOLLOWED
+        self.unfollowed <= MAX_UNFOLLOWED
     }
 }
 

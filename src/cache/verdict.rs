@@ -1,10 +1,12 @@
+//! What users are told of one request in the prompt cache, in fields and in words.
+
 use super::change::PrefixChange;
 use crate::base::named::{named_enum, serialize_as_value};
 use serde_json::json;
 use std::fmt;
 
 /// A miss of fewer tokens is not worth a warning.
-const LEAST_COSTLY_TOKENS: u64 = 1024;
+const MIN_COSTLY_TOKENS: u64 = 1024;
 
 named_enum! {
     /// How a request stands to the last one of its conversation.
@@ -72,7 +74,7 @@ impl CacheVerdict {
 
     /// Whether a person should hear of this miss. The layers log a warning then.
     pub fn is_costly(&self) -> bool {
-        !self.is_repeat && self.lost.is_some_and(|lost| lost >= LEAST_COSTLY_TOKENS)
+        !self.is_repeat && self.lost.is_some_and(|lost| lost >= MIN_COSTLY_TOKENS)
     }
 
     pub(crate) fn to_value(&self) -> serde_json::Value {

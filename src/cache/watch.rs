@@ -92,7 +92,8 @@ impl CacheWatch {
             counts.processed =
                 (!usage.is_sum || usage.cached_at_first.is_some()).then_some(usage.processed);
             cached_at_first = usage.cached_at_first;
-            (counts.cached, counts.written) = (usage.cached, usage.written);
+            counts.cached = usage.cached;
+            counts.written = usage.written;
         }
         let change = earlier
             .as_ref()

@@ -96,7 +96,8 @@ fn watch(
 
 /// The rewriter's settings say what is read and how it is rewritten, and the detector's all else.
 fn joined(rewriting: &Engine, watching: &Engine) -> Engine {
-    let (rewriter, detector) = (rewriting.config.clone(), watching.config.clone());
+    let rewriter = rewriting.config.clone();
+    let detector = watching.config.clone();
     let config = Config {
         rules: rewriter.rules,
         routes: rewriter.routes,
@@ -205,7 +206,8 @@ pub unsafe extern "C" fn promptpress_exchange_request(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
         // SAFETY: the caller passes a pointer with its length.
         let body = unsafe { bytes(body, body_len) }?;
         *out = promptpress_buffer::new(exchange.restart().read(body));
@@ -240,7 +242,8 @@ pub extern "C" fn promptpress_exchange_report(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
         *out = promptpress_buffer::new(
             exchange
                 .exchange
@@ -299,8 +302,9 @@ pub unsafe extern "C" fn promptpress_exchange_feed(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
+        let out = clear(out)?;
         // SAFETY: the caller passes a pointer with its length.
-        let (out, chunk) = (clear(out)?, unsafe { bytes(chunk, chunk_len) }?);
+        let chunk = unsafe { bytes(chunk, chunk_len) }?;
         if let Some(Cow::Owned(changed)) = watch(exchange)?.map(|watch| watch.feed(chunk)) {
             *out = promptpress_buffer::new(Some(changed));
         }
@@ -341,7 +345,8 @@ pub extern "C" fn promptpress_exchange_verdict(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
         *out = promptpress_buffer::new(
             exchange
                 .exchange
@@ -362,7 +367,8 @@ pub extern "C" fn promptpress_exchange_refusal(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, exchange) = (clear(out)?, exchange.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let exchange = exchange.ok_or(PROMPTPRESS_NULL_POINTER)?;
         *out = promptpress_buffer::new(
             exchange
                 .exchange

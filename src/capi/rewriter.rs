@@ -81,7 +81,8 @@ pub extern "C" fn promptpress_rewriter_warning(
     out: Option<&mut MaybeUninit<promptpress_buffer>>,
 ) -> promptpress_status {
     guard(|| {
-        let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let rewriter = rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?;
         *out = promptpress_buffer::new(rewriter.rules.settings().warning());
         Ok(())
     })
@@ -157,7 +158,8 @@ pub unsafe extern "C" fn promptpress_rewriter_compact_with_reason(
 ) -> promptpress_status {
     guard(|| {
         let passed_over = passed_over.map(|reason| reason.write(NO_REASON));
-        let (out, rewriter) = (clear(out)?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out = clear(out)?;
+        let rewriter = rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?;
         // SAFETY: the caller passes each pointer with its length.
         let (text, tool, arguments) = unsafe {
             (
@@ -193,8 +195,9 @@ pub unsafe extern "C" fn promptpress_rewriter_minify_tool(
 ) -> promptpress_status {
     explain(error, |fail| {
         let outs = (clear(out_description), clear(out_schema));
-        let (out_description, out_schema, rewriter) =
-            (outs.0?, outs.1?, rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?);
+        let out_description = outs.0?;
+        let out_schema = outs.1?;
+        let rewriter = rewriter.ok_or(PROMPTPRESS_NULL_POINTER)?;
         // SAFETY: the caller passes each pointer with its length.
         let (name, description, schema) = unsafe {
             (

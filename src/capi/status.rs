@@ -1,3 +1,5 @@
+//! The codes that the functions return.
+
 /// One of the codes below. Later releases may add more; treat an unknown one as a failure.
 pub type promptpress_status = i32;
 

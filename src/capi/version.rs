@@ -1,3 +1,5 @@
+//! The library's version, for a host to check against its header.
+
 use super::memory::promptpress_text;
 
 /// The major version of this header.

@@ -13,7 +13,7 @@ use std::time::Duration;
 use tower::BoxError;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
-const MOST_REPLY_BYTES: usize = 16 << 20;
+const MAX_REPLY_BYTES: usize = 16 << 20;
 
 pub type AnyBody = UnsyncBoxBody<Bytes, BoxError>;
 
@@ -99,7 +99,7 @@ impl HttpClient {
         }
         let response = client.request(request).await?;
         if let Some(usage) = response.extensions().get::<LinkUsage>() {
-            usage.note_response();
+            usage.record_response();
         }
         Ok(response)
     }
@@ -112,7 +112,7 @@ impl HttpClient {
             let (head, body) = response
                 .with_context(|| format!("can't reach {url}"))?
                 .into_parts();
-            let body = Limited::new(body, MOST_REPLY_BYTES)
+            let body = Limited::new(body, MAX_REPLY_BYTES)
                 .collect()
                 .await
                 .map_err(anyhow::Error::from_boxed)?;

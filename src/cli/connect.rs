@@ -20,7 +20,7 @@ use tower::{BoxError, ServiceExt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A server that closes with bytes unread resets the connection, and that is known within this time.
-const MOST_ROUND_TRIP: Duration = Duration::from_millis(300);
+const MAX_ROUND_TRIP: Duration = Duration::from_millis(300);
 
 pub type Connector = BoxCloneSyncService<Uri, TokioIo<Link>, BoxError>;
 
@@ -31,9 +31,11 @@ pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     let is_https = server.scheme_str() == Some("https");
-    let proxy = Matcher::from_env()
-        .intercept(server)
-        .filter(|_| !is_loopback(server));
+    let proxy = if is_loopback(server) {
+        None
+    } else {
+        Matcher::from_env().intercept(server)
+    };
     let credentials = proxy.as_ref().and_then(|proxy| proxy.basic_auth().cloned());
     let proxy = proxy.map(|proxy| proxy.uri().clone());
     ensure!(
@@ -80,7 +82,8 @@ pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
     };
     let secured = tls.https_or_http().enable_http1().wrap_connector(base);
     let connector = tower::service_fn(move |server| {
-        let (secured, began) = (secured.clone(), Instant::now());
+        let secured = secured.clone();
+        let began = Instant::now();
         secured
             .map_response(move |stream| {
                 TokioIo::new(Link {
@@ -88,7 +91,7 @@ pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
                     is_relayed,
                     usage: LinkUsage(Arc::new(Mutex::new(LinkState::Busy))),
                     // Looking up the name and the handshakes take two round trips or more.
-                    round_trip: (began.elapsed() / 2).min(MOST_ROUND_TRIP),
+                    round_trip: (began.elapsed() / 2).min(MAX_ROUND_TRIP),
                     is_deaf: false,
                 })
             })
@@ -96,7 +99,7 @@ pub fn connector(server: &Uri) -> Result<(Connector, Option<HeaderValue>)> {
     });
     Ok((
         BoxCloneSyncService::new(connector),
-        credentials.filter(|_| is_relayed),
+        if is_relayed { credentials } else { None },
     ))
 }
 
@@ -106,7 +109,7 @@ pub fn bare_host(url: &Uri) -> &str {
 }
 
 /// The port of a URL that states none.
-pub fn usual_port(url: &Uri) -> u16 {
+pub fn default_port(url: &Uri) -> u16 {
     if url.scheme_str() == Some("https") {
         443
     } else {
@@ -140,7 +143,7 @@ impl LinkUsage {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn note_response(&self) {
+    pub fn record_response(&self) {
         *self.state() = LinkState::Idle;
     }
 
@@ -175,7 +178,7 @@ impl Link {
             .as_ref()
             .is_err_and(|error| error.kind() == ErrorKind::ConnectionReset)
             || matches!(socket.take_error(), Ok(Some(_)));
-        self.is_deaf || waited < self.round_trip || (was_reset && waited < MOST_ROUND_TRIP)
+        self.is_deaf || waited < self.round_trip || (was_reset && waited < MAX_ROUND_TRIP)
     }
 
     /// A server may answer and close before it has the whole body. Its answer is still there to be

@@ -24,7 +24,8 @@ pub struct Replay {
 impl Replay {
     pub fn run(self) -> Result<()> {
         let detector = self.detecting.detector(self.config.settings()?)?;
-        let (settings, mut out) = (detector.settings(), std::io::stdout().lock());
+        let settings = detector.settings();
+        let mut out = std::io::stdout().lock();
         let failures = traffic::read_all(
             FileChoice::Named(&self.paths),
             settings,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 /// What is known of a request that starts with a certain prefix.
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
+pub(super) struct Checkpoint {
     /// A lower bound of the tokens in the prefix, the system text and the tools.
     pub tokens: u64,
     pub system_hash: u64,
@@ -30,7 +30,7 @@ pub(super) struct Shown {
 
 /// What a judged request leaves for later ones.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Lesson {
+pub(super) struct AnchorUpdate {
     /// A lower bound of its uncut size, if its count says anything.
     pub tokens: Option<u64>,
     pub trend: Trend,
@@ -59,7 +59,7 @@ pub(super) struct Cost {
 /// The longest prefix that a request shares with an earlier one.
 pub(super) struct Match {
     pub prefix: Prefix,
-    pub mark: Mark,
+    pub checkpoint: Checkpoint,
     /// The earlier system text, if it differs.
     pub system: Option<Arc<SystemDigest>>,
 }
@@ -69,23 +69,23 @@ impl Match {
     pub fn find(
         shape: &Shape,
         served: u64,
-        mark: impl Fn(u64) -> Option<Mark>,
+        checkpoint: impl Fn(u64) -> Option<Checkpoint>,
         system: impl FnOnce(u64) -> Option<Arc<SystemDigest>>,
     ) -> Option<Self> {
         if !shape.anchors {
             return None;
         }
         let mut longest_first = shape.prefixes.iter().rev();
-        let (prefix, mark) =
-            longest_first.find_map(|prefix| Some((*prefix, mark(key(shape, served, prefix))?)))?;
-        let system = if mark.system_hash == shape.system_hash {
+        let (prefix, checkpoint) = longest_first
+            .find_map(|prefix| Some((*prefix, checkpoint(key(shape, served, prefix))?)))?;
+        let system = if checkpoint.system_hash == shape.system_hash {
             None
         } else {
-            Some(system(mark.system_hash)?)
+            Some(system(checkpoint.system_hash)?)
         };
         Some(Self {
             prefix,
-            mark,
+            checkpoint,
             system,
         })
     }
@@ -97,7 +97,7 @@ impl Match {
         let may_clear = shape.clears_reasoning && now.messages > self.prefix.messages;
         let new_turn = now.turns > self.prefix.turns || may_clear;
         // A server may also drop signed reasoning when the system text that it was made under changes.
-        if self.prefix.sealed > 0 && (new_turn || self.system.is_some()) {
+        if self.prefix.signed_thinking > 0 && (new_turn || self.system.is_some()) {
             return None;
         }
         let reasoning = if new_turn { self.prefix.reasoning } else { 0 };
@@ -113,27 +113,27 @@ fn key(shape: &Shape, served: u64, prefix: &Prefix) -> u64 {
     mix(shape.frame ^ served, prefix.hash)
 }
 
-/// The marks that a judged request leaves, each with its key.
-pub(super) fn marks(
+/// The checkpoints that a judged request leaves, each with its key.
+pub(super) fn checkpoints(
     shape: &Shape,
     served: u64,
-    lesson: Lesson,
-) -> impl Iterator<Item = (u64, Mark)> {
+    update: AnchorUpdate,
+) -> impl Iterator<Item = (u64, Checkpoint)> {
     let whole = shape.whole();
-    let size = lesson.tokens.filter(|_| shape.anchors);
+    let size = if shape.anchors { update.tokens } else { None };
     shape.prefixes.iter().filter_map(move |prefix| {
         // What follows the prefix is taken off by its bytes, which bound only text.
         if prefix.opaque != whole.opaque {
             return None;
         }
-        let mark = Mark {
+        let checkpoint = Checkpoint {
             tokens: size?.saturating_sub(whole.bytes - prefix.bytes),
             system_hash: shape.system_hash,
-            trend: (prefix.messages == whole.messages).then_some(lesson.trend),
+            trend: (prefix.messages == whole.messages).then_some(update.trend),
             is_after_result: shape.ending.is_result_alone(),
-            shown: lesson.shown,
+            shown: update.shown,
         };
-        Some((key(shape, served, prefix), mark))
+        Some((key(shape, served, prefix), checkpoint))
     })
 }
 
@@ -141,14 +141,14 @@ pub(super) fn marks(
 /// and is valid in this process only.
 #[derive(Clone)]
 pub struct Anchor {
-    marks: std::collections::HashMap<u64, Mark>,
+    checkpoints: std::collections::HashMap<u64, Checkpoint>,
     system: Arc<SystemDigest>,
 }
 
 impl Anchor {
-    pub(super) fn new(shape: &Shape, lesson: Lesson) -> Self {
+    pub(super) fn new(shape: &Shape, update: AnchorUpdate) -> Self {
         Self {
-            marks: marks(shape, 0, lesson).collect(),
+            checkpoints: checkpoints(shape, 0, update).collect(),
             system: Arc::new(SystemDigest::of(&shape.system)),
         }
     }
@@ -157,7 +157,7 @@ impl Anchor {
         Match::find(
             shape,
             0,
-            |key| self.marks.get(&key).copied(),
+            |key| self.checkpoints.get(&key).copied(),
             |_| Some(Arc::clone(&self.system)),
         )
     }

@@ -17,7 +17,7 @@ pub(super) struct Bounds {
 
 impl Bounds {
     pub fn new(shape: &Shape, earlier: Option<&Match>, step: Option<&Step>) -> Self {
-        let shown = earlier.map_or(Shown::default(), |earlier| earlier.mark.shown);
+        let shown = earlier.map_or(Shown::default(), |earlier| earlier.checkpoint.shown);
         Self {
             own_text: shape.own_floor,
             anchor: step.map_or(0, |step| step.bound),

@@ -1,3 +1,5 @@
+//! What outlives an exchange: the memory of earlier requests, and how tokens are counted.
+
 use super::floor::Floor;
 use super::judging::CutJudge;
 use super::shape::Shape;

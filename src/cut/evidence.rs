@@ -8,7 +8,7 @@ use super::shape::{Prefix, Shape};
 use super::step::{Step, generous};
 
 /// No template puts fewer tokens around a message.
-const LEAST_FRAME: u64 = 3;
+const MIN_FRAME: u64 = 3;
 
 /// Each message that may be dropped, as the totals before and after it.
 fn droppable(shape: &Shape) -> impl Iterator<Item = (&Prefix, &Prefix)> {
@@ -27,7 +27,7 @@ pub(super) fn may_have_dropped(shape: &Shape, processed: u64, window: u64) -> bo
 /// Whether the count agrees only with a prompt that is whole.
 pub(super) fn is_whole(shape: &Shape, step: Option<&Step>, processed: u64, window: u64) -> bool {
     let whole = shape.whole();
-    let has_media = whole.opaque > whole.sealed;
+    let has_media = whole.opaque > whole.signed_thinking;
     if !has_media && shape.other_bytes + whole.bytes <= window {
         return true;
     }
@@ -39,7 +39,8 @@ pub(super) fn is_whole(shape: &Shape, step: Option<&Step>, processed: u64, windo
             after.bytes.saturating_sub(before.bytes),
             after.wide.saturating_sub(before.wide),
         );
-        after.opaque - after.sealed != before.opaque - before.sealed || processed + size > window
+        after.opaque - after.signed_thinking != before.opaque - before.signed_thinking
+            || processed + size > window
     };
     let Some((before, gone)) = droppable(shape).find(may_be_last_to_go) else {
         return true;
@@ -50,8 +51,8 @@ pub(super) fn is_whole(shape: &Shape, step: Option<&Step>, processed: u64, windo
     } else {
         before
     };
-    let least_gone =
-        gone.floor - gone.system_floor - gone.developer_floor + LEAST_FRAME * gone.messages;
+    let min_gone =
+        gone.floor - gone.system_floor - gone.developer_floor + MIN_FRAME * gone.messages;
     step.and_then(Step::likely_most)
-        .is_some_and(|most| processed + least_gone > most)
+        .is_some_and(|most| processed + min_gone > most)
 }

@@ -1,9 +1,9 @@
 //! The counts that Ollama's token cut leaves, and the windows that they give away.
 
 /// Ollama's default windows are powers of two from this one.
-pub(super) const LEAST_DEFAULT_WINDOW: u64 = 2048;
+pub(super) const MIN_DEFAULT_WINDOW: u64 = 2048;
 /// So are most trained lengths, from this one. Many uncut prompts have such a size by chance.
-pub(super) const LEAST_TRAINED_LENGTH: u64 = 512;
+pub(super) const MIN_TRAINED_LENGTH: u64 = 512;
 /// How many of the prompt's first tokens the cut keeps.
 const KEPT_TOKENS: [u64; 2] = [4, 5];
 

@@ -268,7 +268,8 @@ mod tests {
             ..Measure::default()
         };
         for (at, &now) in text.iter().enumerate() {
-            let (before, next) = (byte(at, -1), byte(at, 1));
+            let before = byte(at, -1);
+            let next = byte(at, 1);
             let is_mark =
                 |byte: u8| byte > b' ' && byte.is_ascii() && !byte.is_ascii_alphanumeric();
             let in_word = |byte: u8| byte.is_ascii_alphabetic() || !byte.is_ascii();

@@ -23,7 +23,7 @@ impl Shape {
         let (least, _) = Bounds::new(self, None, None).sure();
         let added = TOKENS_PER_PROMPT
             + TOKENS_BEFORE_TOOLS * u64::from(self.has_tools)
-            + TOKENS_PER_MEDIUM * u64::from(whole.opaque - whole.sealed);
+            + TOKENS_PER_MEDIUM * u64::from(whole.opaque - whole.signed_thinking);
         let has_prompt = whole.bytes > FRAME || whole.opaque > 0 || !self.system.is_empty();
         has_prompt.then_some(Forecast {
             least: if self.is_bounded { least } else { 0 },

@@ -133,10 +133,10 @@ impl CutJudge {
             return rule::decide(shape, None, count, background).0;
         }
         let earlier = self.store.find(shape, served);
-        let (verdict, lesson) = rule::decide(shape, earlier.as_ref(), count, background);
+        let (verdict, update) = rule::decide(shape, earlier.as_ref(), count, background);
         if finality == Finality::Final {
             self.store
-                .remember(shape, served, &verdict, lesson, background.model);
+                .remember(shape, served, &verdict, update, background.model);
         }
         verdict
     }

@@ -46,11 +46,10 @@ pub use anchor::Anchor;
 pub use detector::Detector;
 pub use floor::{Floor, floor};
 pub(crate) use forecast::Forecast;
-pub(crate) use judging::{CutJudge, Finality};
+pub(crate) use judging::Finality;
 pub(crate) use rule::Stated;
 pub use rule::judge;
 pub use shape::Shape;
-pub(crate) use shape_reader::ShapeReader;
 #[cfg(feature = "tokenizer")]
 pub use tokenizer::TokenizerFloor;
 pub use verdict::{Bound, CutError, Evidence, Outcome, Part, Verdict};

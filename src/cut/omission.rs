@@ -15,14 +15,18 @@ impl Shown {
     pub fn learn(mut self, shape: &Shape, earlier: Option<&Match>, processed: u64) -> Self {
         let now = shape.whole();
         let (then, before) = match earlier {
-            Some(earlier) => (earlier.prefix, earlier.mark.tokens),
+            Some(earlier) => (earlier.prefix, earlier.checkpoint.tokens),
             None => (Prefix::default(), shape.other_bytes),
         };
-        let is_exact =
-            earlier.is_some_and(|earlier| earlier.mark.trend.is_some_and(|trend| trend.was_clear));
+        let is_exact = earlier.is_some_and(|earlier| {
+            earlier
+                .checkpoint
+                .trend
+                .is_some_and(|trend| trend.was_clear)
+        });
         if let Some(earlier) = earlier {
             self.after_result |=
-                is_exact && shape.ending.is_result_alone() && !earlier.mark.is_after_result;
+                is_exact && shape.ending.is_result_alone() && !earlier.checkpoint.is_after_result;
         }
         // The results are shown if the rest can't account for the count.
         let result_bytes = now.result_bytes - then.result_bytes;
@@ -54,7 +58,7 @@ impl InDoubt {
     /// In the bound from an earlier request. What that one's count covers is in doubt only where
     /// its place has changed. `new_system` is the floor of what came into the system text.
     pub fn of_anchor(shape: &Shape, earlier: &Match, new_system: u64) -> Self {
-        let shown = earlier.mark.shown;
+        let shown = earlier.checkpoint.shown;
         let mut doubt = Self::since(earlier.prefix, shape, shown);
         let may_hide = shape.ending.has_result() && !shown.after_result;
         let system = shape.system_floors;
@@ -65,7 +69,7 @@ impl InDoubt {
         } else if system.later > 0 {
             doubt.add(Part::LaterSystem, new_system);
         }
-        if may_hide && !earlier.mark.is_after_result {
+        if may_hide && !earlier.checkpoint.is_after_result {
             let tools = if shape.has_tools {
                 shape.other_bytes + TOOLS_PREAMBLE
             } else {
@@ -78,7 +82,8 @@ impl InDoubt {
 
     /// In the messages after a prefix.
     fn since(then: Prefix, shape: &Shape, shown: Shown) -> Self {
-        let (now, mut doubt) = (shape.whole(), Self::default());
+        let now = shape.whole();
+        let mut doubt = Self::default();
         doubt.add(Part::Developer, now.developer_floor - then.developer_floor);
         doubt.add(Part::LaterSystem, now.system_floor - then.system_floor);
         if shape.doubts_results && !shown.results {

@@ -3,10 +3,10 @@
 //! In this order: a count under a lower bound proves a cut. So does a reply that overran the window. Weaker signs give a
 //! suspicion. Otherwise the verdict is `clear`, or `unknown` where that takes evidence and there is none.
 
-use super::anchor::{Anchor, Cost, Lesson, Match, Shown, Trend};
+use super::anchor::{Anchor, AnchorUpdate, Cost, Match, Shown, Trend};
 use super::bounds::Bounds;
 use super::evidence;
-use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH};
+use super::figure::{MIN_DEFAULT_WINDOW, MIN_TRAINED_LENGTH};
 use super::shape::Shape;
 use super::step::{Step, generous};
 use super::verdict::{Advice, Bound, Evidence, Outcome, Verdict};
@@ -35,9 +35,9 @@ impl Stated {
         self.given_window.or(shape.window).or(self.window)
     }
 
-    /// A response that bears Ollama's marks settles what the server is.
-    pub fn with_marks(mut self, has_ollamas_marks: Option<bool>) -> Self {
-        if has_ollamas_marks == Some(true) {
+    /// A response that has Ollama's fingerprint shows what the server is.
+    pub fn with_fingerprint(mut self, has_ollamas_fingerprint: Option<bool>) -> Self {
+        if has_ollamas_fingerprint == Some(true) {
             self.server = ServerKind::Ollama;
         }
         self
@@ -91,8 +91,8 @@ pub fn judge(shape: &Shape, anchor: Option<&Anchor>, processed: u64) -> (Verdict
     let earlier = anchor.and_then(|anchor| anchor.find(shape));
     let mut background = Background::default();
     background.stated.server = Route::new(shape.format).server_kind(None);
-    let (verdict, lesson) = decide(shape, earlier.as_ref(), Count::exact(processed), background);
-    (verdict, Anchor::new(shape, lesson))
+    let (verdict, update) = decide(shape, earlier.as_ref(), Count::exact(processed), background);
+    (verdict, Anchor::new(shape, update))
 }
 
 /// A verdict with all that the request alone tells.
@@ -120,26 +120,26 @@ pub(super) fn decide(
     earlier: Option<&Match>,
     count: Count,
     background: Background,
-) -> (Verdict, Lesson) {
+) -> (Verdict, AnchorUpdate) {
     let unknown = |doubt| about(shape, Outcome::Unknown(doubt), background.stated);
     if count.stated == 0 {
-        return (unknown(Doubt::NoUsage), Lesson::default());
+        return (unknown(Doubt::NoUsage), AnchorUpdate::default());
     }
     if !shape.is_bounded {
         let verdict = Verdict {
             processed: Some(count.stated),
             ..unknown(Doubt::NoBound)
         };
-        return (verdict, Lesson::default());
+        return (verdict, AnchorUpdate::default());
     }
     let case = Case::new(shape, earlier, count, background);
     let cut = case.proven_cut();
     let by_size = case.verdict(cut.or_else(|| case.suspicion()).unwrap_or(Outcome::Clear));
-    let lesson = case.lesson(&by_size);
+    let update = case.update(&by_size);
     let outcome = cut
         .or_else(|| case.reply_overran())
         .unwrap_or_else(|| match by_size.outcome {
-            Outcome::Clear => case.clear_or_unproven(lesson.trend.is_proven),
+            Outcome::Clear => case.clear_or_unproven(update.trend.is_proven),
             suspicion => suspicion,
         });
     let omitted = if outcome == by_size.outcome {
@@ -153,7 +153,7 @@ pub(super) fn decide(
             omitted,
             ..by_size
         },
-        lesson,
+        update,
     )
 }
 
@@ -188,13 +188,14 @@ impl<'c> Case<'c> {
             is_ollama: stated.server == ServerKind::Ollama,
             model,
         };
-        let figure = windows.cut_to(processed, LEAST_TRAINED_LENGTH);
+        let figure = windows.cut_to(processed, MIN_TRAINED_LENGTH);
         // A count that fell where no cut can explain it is another model's, under the same name.
         let may_be_cut = !stated.fits
             && (figure.is_some()
                 || evidence::may_have_dropped(shape, processed, windows.least(processed)));
-        let earlier = earlier
-            .filter(|earlier| !windows.is_ollama || may_be_cut || earlier.mark.tokens <= processed);
+        let earlier = earlier.filter(|earlier| {
+            !windows.is_ollama || may_be_cut || earlier.checkpoint.tokens <= processed
+        });
         let step = earlier.and_then(|earlier| Step::since(earlier, shape));
         Self {
             shape,
@@ -250,9 +251,7 @@ impl<'c> Case<'c> {
 
     /// The window whose cut leaves this count, if the prompt may have been long enough for that.
     fn window_of_cut(&self) -> Option<u64> {
-        let window = self
-            .windows
-            .cut_to(self.count.stated, LEAST_DEFAULT_WINDOW)?;
+        let window = self.windows.cut_to(self.count.stated, MIN_DEFAULT_WINDOW)?;
         let is_possible = self.stated.given_window.is_some()
             || may_pass_alone(window, self.shape, self.step.as_ref());
         is_possible.then_some(window)
@@ -318,16 +317,16 @@ impl<'c> Case<'c> {
     }
 
     /// `by_size` judges the prompt alone: a reply that overruns the window says nothing of the prompt's size.
-    fn lesson(&self, by_size: &Verdict) -> Lesson {
+    fn update(&self, by_size: &Verdict) -> AnchorUpdate {
         let least = self.count.least;
         let was_clear = by_size.outcome == Outcome::Clear;
         let mut shown = self
             .earlier
-            .map_or(Shown::default(), |earlier| earlier.mark.shown);
+            .map_or(Shown::default(), |earlier| earlier.checkpoint.shown);
         if was_clear {
             shown = shown.learn(self.shape, self.step.as_ref().and(self.earlier), least);
         }
-        Lesson {
+        AnchorUpdate {
             tokens: Some(if by_size.is_cut() {
                 by_size.held
             } else {

@@ -23,9 +23,9 @@ pub(super) struct Prefix {
     /// Bytes of text outside ASCII, and how often their script changed.
     pub wide: u64,
     pub script_changes: u32,
-    /// Media and sealed reasoning.
+    /// Media and signed thinking.
     pub opaque: u32,
-    pub sealed: u32,
+    pub signed_thinking: u32,
     /// Messages after which a server may drop earlier reasoning.
     pub turns: u32,
     /// The parts of `floor` and `bytes` in system messages, developer messages and tool results.

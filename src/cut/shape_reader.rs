@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 /// Only this many of a conversation's latest prefixes can match another request's.
-const MOST_PREFIXES: usize = 255;
+const MAX_PREFIXES: usize = 255;
 /// A field's key is hashed again for each of its elements, so only its start is.
 const HASHED_KEY_BYTES: usize = 64;
 /// With any of these, a request's count can't be compared with another's.
@@ -87,18 +87,18 @@ impl ShapeReader {
 
     pub fn read(mut self, route: &Route, body: &[u8]) -> Result<Shape, Reason> {
         wire::read(route.api(), wire::text(body)?, &mut |event| {
-            self.take(event, event.fingerprint())
+            self.take(event, event.content_hash())
         })?;
         self.finish(route)
     }
 
-    /// `fingerprint` is the event's own.
-    pub fn take(&mut self, event: Event, fingerprint: Option<u64>) {
+    /// `content_hash` is the event's own.
+    pub fn take(&mut self, event: Event, content_hash: Option<u64>) {
         let role = self.message.map_or(Role::Other, |message| message.role);
         let is_system_text = self.message.is_some_and(|message| message.opens);
         match event {
             Event::Model(model) => self.model = Some(wire::model_name(model)),
-            Event::Setting { key, value } => self.add_setting(key, value, fingerprint),
+            Event::Setting { key, value } => self.add_setting(key, value, content_hash),
             Event::Item { .. } => {}
             Event::Feature(Feature::Window(window)) => self.window = Some(window),
             Event::Feature(Feature::AsksForSummary) => self.add_feature(Feature::Unbounded),
@@ -107,14 +107,14 @@ impl ShapeReader {
             Event::Feature(feature) => self.add_feature(feature),
             Event::Tool(_) | Event::CustomTool { .. } => self.has_tools = true,
             Event::System(text) => self.add_system(text, None),
-            Event::Message { role, .. } => self.begin_message(role, fingerprint.unwrap_or(0)),
+            Event::Message { role, .. } => self.begin_message(role, content_hash.unwrap_or(0)),
             Event::Text(text) if is_system_text => self.add_system(text, Some(role)),
             Event::Text(text) => self.add_text(text, role),
             Event::Media if is_system_text => self.add_feature(Feature::ServerState),
             Event::Media => self.total.opaque += 1,
             Event::Reasoning(raw) => self.add_reasoning(raw.len()),
-            Event::Sealed(_) => {
-                self.total.sealed += 1;
+            Event::SignedThinking(_) => {
+                self.total.signed_thinking += 1;
                 self.total.opaque += 1;
             }
             // What was not read is in no hash, so two requests that differ in it would seem alike.
@@ -151,12 +151,12 @@ impl ShapeReader {
         }
     }
 
-    fn add_setting(&mut self, key: &str, value: Value, fingerprint: Option<u64>) {
-        let Some(fingerprint) = fingerprint else {
+    fn add_setting(&mut self, key: &str, value: Value, content_hash: Option<u64>) {
+        let Some(content_hash) = content_hash else {
             return;
         };
         let key_start = &key.as_bytes()[..key.len().min(HASHED_KEY_BYTES)];
-        let field = mix(hash(key.len() as u64, key_start), fingerprint);
+        let field = mix(hash(key.len() as u64, key_start), content_hash);
         // A sum, because clients write the fields in any order.
         self.settings = self.settings.wrapping_add(field);
         self.other_bytes += value.raw().len() as u64;
@@ -192,12 +192,12 @@ impl ShapeReader {
         self.system.push_str(&text);
     }
 
-    fn begin_message(&mut self, role: Role, fingerprint: u64) {
+    fn begin_message(&mut self, role: Role, content_hash: u64) {
         self.end_message();
         let opens = matches!(role, Role::System | Role::Developer) && self.total.messages == 0;
         let bytes_before = self.total.bytes;
         if !opens {
-            self.total.hash = mix(self.total.hash, fingerprint);
+            self.total.hash = mix(self.total.hash, content_hash);
             self.total.messages += 1;
             self.total.bytes += FRAME;
         }
@@ -244,7 +244,7 @@ impl ShapeReader {
             _ => false,
         };
         self.total.turns += u32::from(is_turn);
-        if self.prefixes.len() == MOST_PREFIXES {
+        if self.prefixes.len() == MAX_PREFIXES {
             self.prefixes.pop_front();
         }
         self.prefixes.push_back(self.total);

@@ -4,17 +4,17 @@ use super::anchor::{Cost, Match, Trend};
 use super::shape::{FRAME, Shape};
 
 /// Less text than this says too little about what a conversation's text costs.
-const LEAST_SAMPLE_BYTES: u32 = 500;
+const MIN_SAMPLE_BYTES: u32 = 500;
 /// Nor does a sample speak for a text of more than this many times its size.
-const MOST_TIMES_SAMPLE: u64 = 4;
+const MAX_TIMES_SAMPLE: u64 = 4;
 /// What a template usually adds to a message, in tokens. In small talk that is much of the count.
-const USUAL_FRAME: u64 = 5;
+const TYPICAL_FRAME: u64 = 5;
 /// How many tenths of a prediction count, where it says that the step has crossed the window.
 const TENTHS_PAST_WINDOW: u64 = 8;
 /// The same, where the text stays in one script other than Latin.
 const TENTHS_IN_OTHER_SCRIPT: u64 = 7;
 /// How many tenths of a prediction the real size hardly passes.
-const TENTHS_AT_MOST: u64 = 12;
+const TENTHS_MAX: u64 = 12;
 
 /// More tokens than a text of this size is likely to have.
 pub(super) fn generous(bytes: u64, wide: u64) -> u64 {
@@ -44,16 +44,17 @@ pub(super) struct Step {
 impl Step {
     pub fn since(earlier: &Match, shape: &Shape) -> Option<Self> {
         let (dropped, system_floor) = earlier.changes(shape)?;
-        let (then, now) = (earlier.prefix, shape.whole());
+        let then = earlier.prefix;
+        let now = shape.whole();
         let floor = now.floor - then.floor + system_floor;
         Some(Self {
             bound: earlier
-                .mark
+                .checkpoint
                 .tokens
                 .saturating_sub(dropped)
                 .saturating_add(floor),
             system_floor,
-            trend: earlier.mark.trend,
+            trend: earlier.checkpoint.trend,
             dropped,
             floor,
             messages: now.messages - then.messages,
@@ -110,7 +111,7 @@ impl Step {
         if self.is_fair_sample(cost) {
             let predicted = self.predictions(cost).into_iter().max().unwrap_or(0);
             added = added
-                .min(predicted.saturating_mul(TENTHS_AT_MOST) / 10 + self.messages * USUAL_FRAME);
+                .min(predicted.saturating_mul(TENTHS_MAX) / 10 + self.messages * TYPICAL_FRAME);
         }
         Some(expected.saturating_add(added))
     }
@@ -128,8 +129,8 @@ impl Step {
 
     fn is_fair_sample(&self, cost: Cost) -> bool {
         self.same_script
-            && cost.bytes >= LEAST_SAMPLE_BYTES
-            && self.text_bytes() <= MOST_TIMES_SAMPLE * u64::from(cost.bytes)
+            && cost.bytes >= MIN_SAMPLE_BYTES
+            && self.text_bytes() <= MAX_TIMES_SAMPLE * u64::from(cost.bytes)
     }
 
     /// The trend, if the earlier size is exact and the step adds only text to it.
@@ -151,7 +152,7 @@ impl Step {
     fn add_cost(&self, processed: u64) -> Option<Cost> {
         let Trend { expected, cost, .. } = self.exact_trend()?;
         let add = |sum: u32, amount: u64| sum.checked_add(amount.try_into().ok()?);
-        let before = expected + self.messages * USUAL_FRAME;
+        let before = expected + self.messages * TYPICAL_FRAME;
         let tokens = processed.saturating_sub(before).min(self.text_bytes());
         Some(Cost {
             tokens: add(cost.tokens, tokens)?,

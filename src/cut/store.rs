@@ -1,10 +1,10 @@
 //! The anchors of many conversations, bounded in bytes.
 //!
-//! Each prefix of a judged request leaves a mark under its hash. Looking from the longest prefix
+//! Each prefix of a judged request leaves a checkpoint under its hash. Looking from the longest prefix
 //! down finds the earlier request that shares most, and overwriting makes it the newest on ties.
 //! The cache is sharded, so threads don't queue on one lock.
 
-use super::anchor::{Lesson, Mark, Match, marks};
+use super::anchor::{AnchorUpdate, Checkpoint, Match, checkpoints};
 use super::shape::Shape;
 use super::system::SystemDigest;
 use super::verdict::Verdict;
@@ -15,12 +15,12 @@ use std::sync::Arc;
 /// What an entry costs. The cache's own tables grow by doubling, and remember evicted keys.
 const SLOT_BYTES: usize = 6 * size_of::<Stored>();
 /// The cache wants a guess at the number of its entries.
-const USUAL_ENTRY_BYTES: usize = 512;
-const MOST_EXPECTED_ENTRIES: usize = 1 << 20;
+const TYPICAL_ENTRY_BYTES: usize = 512;
+const MAX_EXPECTED_ENTRIES: usize = 1 << 20;
 
 #[derive(Clone)]
 enum Stored {
-    Mark(Mark),
+    Checkpoint(Checkpoint),
     System(Arc<SystemDigest>),
     Model(ModelHistory),
 }
@@ -32,7 +32,7 @@ impl Weighter<u64, Stored> for ByBytes {
     fn weight(&self, _: &u64, stored: &Stored) -> u64 {
         match stored {
             Stored::System(digest) => (SLOT_BYTES + digest.weight()) as u64,
-            Stored::Mark(_) | Stored::Model(_) => SLOT_BYTES as u64,
+            Stored::Checkpoint(_) | Stored::Model(_) => SLOT_BYTES as u64,
         }
     }
 }
@@ -41,20 +41,20 @@ pub(super) struct Store(Cache<u64, Stored, ByBytes>);
 
 impl Store {
     pub fn new(bytes: usize) -> Self {
-        let entries = (bytes / USUAL_ENTRY_BYTES).clamp(1, MOST_EXPECTED_ENTRIES);
+        let entries = (bytes / TYPICAL_ENTRY_BYTES).clamp(1, MAX_EXPECTED_ENTRIES);
         Self(Cache::with_weighter(entries, bytes as u64, ByBytes))
     }
 
     pub fn find(&self, shape: &Shape, served: u64) -> Option<Match> {
-        let mark = |key| match self.0.get(&key)? {
-            Stored::Mark(mark) => Some(mark),
+        let checkpoint = |key| match self.0.get(&key)? {
+            Stored::Checkpoint(checkpoint) => Some(checkpoint),
             _ => None,
         };
         let system = |key| match self.0.get(&key)? {
             Stored::System(digest) => Some(digest),
             _ => None,
         };
-        Match::find(shape, served, mark, system)
+        Match::find(shape, served, checkpoint, system)
     }
 
     pub fn recall(&self, shape: &Shape) -> ModelHistory {
@@ -69,7 +69,7 @@ impl Store {
         shape: &Shape,
         served: u64,
         verdict: &Verdict,
-        lesson: Lesson,
+        update: AnchorUpdate,
         known: ModelHistory,
     ) {
         let Some(processed) = verdict.processed else {
@@ -78,8 +78,8 @@ impl Store {
         if !shape.anchors {
             return;
         }
-        for (key, mark) in marks(shape, served, lesson) {
-            self.0.insert(key, Stored::Mark(mark));
+        for (key, checkpoint) in checkpoints(shape, served, update) {
+            self.0.insert(key, Stored::Checkpoint(checkpoint));
         }
         if !shape.system.is_empty() && self.0.get(&shape.system_hash).is_none() {
             let digest = Arc::new(SystemDigest::of(&shape.system));
@@ -89,7 +89,7 @@ impl Store {
             largest_prompt: processed.max(known.largest_prompt),
             window: verdict.window,
         };
-        // A request's own window says nothing about the model's usual one.
+        // A request's own window says nothing about the model's default one.
         if shape.window.is_none() && history != known {
             self.0.insert(shape.model_key, Stored::Model(history));
         }

@@ -5,7 +5,7 @@ use crate::base::hash::hash;
 
 const BLOCK: usize = 32;
 /// How far from each end blocks are hashed.
-const MOST_BLOCKS: usize = 8192;
+const MAX_BLOCKS: usize = 8192;
 
 pub(super) struct SystemDigest {
     length: usize,
@@ -14,16 +14,14 @@ pub(super) struct SystemDigest {
 }
 
 fn hashes<'t>(blocks: impl Iterator<Item = &'t [u8]>) -> impl Iterator<Item = u32> {
-    blocks.take(MOST_BLOCKS).map(|block| hash(0, block) as u32)
+    blocks.take(MAX_BLOCKS).map(|block| hash(0, block) as u32)
 }
 
 impl SystemDigest {
     pub fn of(text: &str) -> Self {
         let bytes = text.as_bytes();
-        let (head, tail) = (
-            hashes(bytes.chunks_exact(BLOCK)).collect(),
-            hashes(bytes.rchunks_exact(BLOCK)).collect(),
-        );
+        let head = hashes(bytes.chunks_exact(BLOCK)).collect();
+        let tail = hashes(bytes.rchunks_exact(BLOCK)).collect();
         Self {
             length: text.len(),
             head,

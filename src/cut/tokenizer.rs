@@ -1,3 +1,5 @@
+//! A floor that counts with the model's own tokenizer, and so is nearer to the real size.
+
 use super::floor::Floor;
 
 type LoadError = Box<dyn std::error::Error + Send + Sync>;

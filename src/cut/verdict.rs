@@ -1,3 +1,5 @@
+//! What users are told of one exchange: its outcome, its figures, and what to change.
+
 use crate::base::doubt::Doubt;
 use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::notice::Notice;
@@ -228,7 +230,8 @@ impl Verdict {
 /// What happened and, if the prompt was too long, what to change.
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (processed, held) = (self.processed.unwrap_or(0), self.held);
+        let processed = self.processed.unwrap_or(0);
+        let held = self.held;
         if let Some((part, cure)) = self.omitted.map(Part::explanation) {
             return write!(
                 f,

@@ -1,6 +1,6 @@
 //! Which context window a request may have had. Few responses state it, so it is mostly inferred from the count.
 
-use super::figure::{LEAST_DEFAULT_WINDOW, LEAST_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
+use super::figure::{MIN_DEFAULT_WINDOW, MIN_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
 use super::shape::Shape;
 use super::step::generous;
 
@@ -24,9 +24,11 @@ impl Windows {
     pub fn likely(&self, processed: u64) -> Option<u64> {
         let least = processed
             .max(self.model.largest_prompt)
-            .max(LEAST_DEFAULT_WINDOW);
-        self.known
-            .or(least.checked_next_power_of_two().filter(|_| self.is_ollama))
+            .max(MIN_DEFAULT_WINDOW);
+        match self.known {
+            None if self.is_ollama => least.checked_next_power_of_two(),
+            known => known,
+        }
     }
 
     /// No window that the request may have had is smaller.
@@ -40,7 +42,7 @@ impl Windows {
     pub fn suspects(&self, processed: u64) -> u64 {
         let least = processed
             .max(self.model.largest_prompt)
-            .max(LEAST_TRAINED_LENGTH);
+            .max(MIN_TRAINED_LENGTH);
         let guess = least.checked_next_power_of_two().unwrap_or(least);
         self.known
             .filter(|&known| known >= processed)
@@ -63,7 +65,7 @@ impl Windows {
         let would_fit = |asked| {
             whole.opaque == 0 && generous(shape.other_bytes + whole.bytes, whole.wide) < asked
         };
-        let asked = self.known.filter(|_| self.is_asked_for);
+        let asked = if self.is_asked_for { self.known } else { None };
         asked.is_some_and(|asked| figure.map_or_else(|| would_fit(asked), |window| window < asked))
     }
 }

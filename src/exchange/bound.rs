@@ -4,21 +4,23 @@ use quick_cache::sync::Cache;
 use std::sync::OnceLock;
 
 /// One that is forgotten costs one more refused request.
-const MOST_CONVERSATIONS: usize = 16_384;
+const MAX_CONVERSATIONS: usize = 16_384;
 
 /// Each is known by the hash of its first signed thinking.
 #[derive(Default)]
 pub(crate) struct BoundConversations(OnceLock<Cache<u64, ()>>);
 
 impl BoundConversations {
-    pub(super) fn has(&self, seal: u64) -> bool {
-        self.0.get().is_some_and(|known| known.get(&seal).is_some())
+    pub(super) fn has(&self, signature: u64) -> bool {
+        self.0
+            .get()
+            .is_some_and(|known| known.get(&signature).is_some())
     }
 
-    pub(super) fn add(&self, seal: u64) {
+    pub(super) fn add(&self, signature: u64) {
         self.0
-            .get_or_init(|| Cache::new(MOST_CONVERSATIONS))
-            .insert(seal, ());
+            .get_or_init(|| Cache::new(MAX_CONVERSATIONS))
+            .insert(signature, ());
     }
 }
 

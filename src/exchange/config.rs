@@ -178,7 +178,7 @@ impl Config {
         } else if self.is_disabled {
             Some(Reason::Disabled)
         } else {
-            route.sealed()
+            route.is_signed().then_some(Reason::Signed)
         }
     }
 
@@ -191,7 +191,7 @@ impl Config {
 
     /// Whether fields such as `truncate`, and cache markers, may be added to the request.
     pub fn may_edit_fields(&self, route: &Route) -> bool {
-        self.detector.is_some() && !self.changes_nothing() && route.sealed().is_none()
+        self.detector.is_some() && !self.changes_nothing() && !route.is_signed()
     }
 
     pub fn forbids_cuts(&self) -> bool {

@@ -260,12 +260,12 @@ impl Prepared {
             .admission
             .route
             .as_ref()
-            .is_ok_and(|route| route.sealed().is_none());
+            .is_ok_and(|route| !route.is_signed());
         let wants_plain_response = window.is_asked_ollama || (fails_on_cut && may_edit_headers);
         let needs_reply =
             can_retry || fails_on_cut || window.fit == Fit::Unproven || self.resend.is_some();
         let judged_body = window
-            .carrier
+            .set_by
             .is_some()
             .then(|| self.rewritten.as_ref().unwrap_or(client_body).clone());
         let (body, record) = self.edit(client_body, window, can_grow);

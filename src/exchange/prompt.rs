@@ -97,10 +97,10 @@ impl Prompt {
             {
                 fields.take(text, key, value);
             }
-            let fingerprint = event.fingerprint();
-            shape_reader.take(event, fingerprint);
+            let content_hash = event.content_hash();
+            shape_reader.take(event, content_hash);
             if let Some(reader) = &mut layout_reader {
-                reader.take(event, fingerprint);
+                reader.take(event, content_hash);
             }
         })?;
         let shape = shape_reader.finish(route)?;
@@ -134,7 +134,7 @@ impl Prompt {
             Some(route) if config.may_edit_fields(route) => FieldEdits {
                 asks_for_usage: config.ask_for_usage || window.server == wire::ServerKind::Ollama,
                 forbids_cut: config.forbids_cuts() && window.fit != Fit::NeverCut,
-                carrier: window.carrier.clone(),
+                set_by: window.set_by.clone(),
             },
             _ => FieldEdits::default(),
         }

@@ -63,7 +63,7 @@ impl Reply {
         let Some(watch) = watch else {
             return Self::of_head(head);
         };
-        let verdict = watch.preview(ending, scanner.has_ollamas_marks());
+        let verdict = watch.preview(ending, scanner.has_ollamas_fingerprint());
         if verdict.outcome == Outcome::Overflow {
             return Self::Overflow;
         }

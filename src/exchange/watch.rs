@@ -12,7 +12,7 @@ use crate::cut::{Finality, Outcome, Stated, Verdict};
 use crate::json::Patch;
 use crate::local::{Fit, Refusal, WindowChoice};
 use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
-use crate::wire::{self, Route, ServerKind, WindowCarrier};
+use crate::wire::{self, Route, ServerKind, SetWindowBy};
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
@@ -95,7 +95,7 @@ impl Watch {
         if edits.asks_for_usage && fields.lacks_usage() {
             self.editor.get_or_insert_default().drops_usage = true;
         }
-        if let Some(WindowCarrier::DerivedModel(name)) = &edits.carrier {
+        if let Some(SetWindowBy::DerivedModel(name)) = &edits.set_by {
             let names = [name, &fields.model].map(|name| wire::model_member(name));
             self.editor.get_or_insert_default().names = Some(names);
         }
@@ -159,8 +159,12 @@ impl Watch {
     }
 
     /// The verdict that a response with this ending would get. It leaves no anchor.
-    pub(super) fn preview(&mut self, ending: Ending, has_ollamas_marks: Option<bool>) -> Verdict {
-        self.stated = self.stated.with_marks(has_ollamas_marks);
+    pub(super) fn preview(
+        &mut self,
+        ending: Ending,
+        has_ollamas_fingerprint: Option<bool>,
+    ) -> Verdict {
+        self.stated = self.stated.with_fingerprint(has_ollamas_fingerprint);
         self.judge(ending, Finality::Preview)
     }
 
@@ -298,10 +302,10 @@ impl Watch {
             return;
         }
         let ending = self.scanner.feed(chunk);
-        if let Some(has_marks) = self.scanner.has_ollamas_marks() {
-            self.stated = self.stated.with_marks(Some(has_marks));
+        if let Some(has_fingerprint) = self.scanner.has_ollamas_fingerprint() {
+            self.stated = self.stated.with_fingerprint(Some(has_fingerprint));
             if let Some(recorder) = self.window.fingerprint_recorder.take() {
-                recorder.record(has_marks);
+                recorder.record(has_fingerprint);
             }
         }
         if let Some(ending) = ending {
@@ -355,7 +359,7 @@ impl Watch {
     /// Those that the detector has not given yet.
     fn new_notices(&self, outcome: Outcome) -> Vec<Notice> {
         let mut notices = self.notices.clone();
-        let has_response = self.scanner.has_ollamas_marks().is_some();
+        let has_response = self.scanner.has_ollamas_fingerprint().is_some();
         if has_response && self.stated.server == ServerKind::Ollama {
             notices.extend(self.window.notice);
         }

@@ -1,3 +1,5 @@
+//! Says where and why a text is not JSON, for the messages that users see.
+
 use super::grammar::{Fault, validate};
 use crate::base::chars;
 use std::fmt;

@@ -13,13 +13,13 @@ use crate::base::reason::Reason;
 use fearless_simd::Level;
 
 /// An item of more keys and values than this is recorded in outline.
-const MOST_WHOLE_NODES: usize = 2048;
+const MAX_WHOLE_NODES: usize = 2048;
 /// In an outline, objects look empty from this depth on. No format has its own fields there.
 const OUTLINE_DEPTH: usize = 3;
 /// An inner object of more keys and values than this is data, and looks empty too.
-const MOST_OUTLINE_CHILDREN: usize = 512;
+const MAX_OUTLINE_CHILDREN: usize = 512;
 /// Arrays within arrays are read again down to this level, which keeps the time linear.
-const MOST_REREADS: u8 = 6;
+const MAX_REREADS: u8 = 6;
 
 /// A field of a body, or an element of one that is an array.
 pub(crate) struct BodyItem<'t, 'a> {
@@ -91,7 +91,7 @@ fn read_item<'t, 'a>(
     tape: &'t mut Tape,
 ) -> Result<Result<Value<'t, 'a>, Reason>, Fault> {
     tape.clear();
-    tape.max_nodes = MOST_WHOLE_NODES;
+    tape.max_nodes = MAX_WHOLE_NODES;
     let end = grammar::value(tokens, first, usize::MAX, tape)?;
     if tape.too_large {
         outline(&text[first.at..end], tape)
@@ -135,7 +135,7 @@ impl OutlineRecorder<'_> {
             return false;
         }
         self.children[depth] += 1;
-        if depth > 1 && self.children[depth] > MOST_OUTLINE_CHILDREN && !self.tape.too_large {
+        if depth > 1 && self.children[depth] > MAX_OUTLINE_CHILDREN && !self.tape.too_large {
             self.tape.spans.nodes.truncate(self.tape.open as usize + 1);
             self.hidden_below = Some(depth - 1);
         }
@@ -200,7 +200,7 @@ impl<'a> Value<'_, 'a> {
 
     #[cold]
     fn read_elements(self, each: &mut dyn FnMut(Value<'_, 'a>)) {
-        if self.kind() != Kind::Array || self.spans.rereads == MOST_REREADS {
+        if self.kind() != Kind::Array || self.spans.rereads == MAX_REREADS {
             return;
         }
         let text = self.raw();

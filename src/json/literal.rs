@@ -35,7 +35,8 @@ impl<'a> Literal<'a> {
         } else if let (Some(head), Some(tail)) = (raw.first_chunk(), raw.last_chunk()) {
             has_backslash(u64::from_le_bytes(*head)) | has_backslash(u64::from_le_bytes(*tail))
         } else if let (Some(head), Some(tail)) = (raw.first_chunk(), raw.last_chunk()) {
-            let (head, tail) = (u32::from_le_bytes(*head), u32::from_le_bytes(*tail));
+            let head = u32::from_le_bytes(*head);
+            let tail = u32::from_le_bytes(*tail);
             has_backslash((u64::from(head) << u32::BITS) | u64::from(tail))
         } else {
             raw.iter()
@@ -127,21 +128,22 @@ pub(super) fn unescape(level: Level, raw: &str) -> (String, bool) {
 fn unescape_blocks<S: Simd>(simd: S, raw: &[u8]) -> (Vec<u8>, bool) {
     let mut out = Vec::with_capacity(raw.len() + WIDTH);
     let mut escapes = Escapes::default();
-    let (mut at, mut whole) = (0, true);
+    let mut at = 0;
+    let mut whole = true;
     while at < raw.len() {
         let block = Block::load(simd, raw, at, b' ');
         let backslashes = block.is(b'\\');
         let escaped = escapes.next(backslashes);
         let rare = escaped & !(backslashes | block.any_of([b'n', b't', b'"']));
-        let usual = (rare.trailing_zeros() as usize).min(raw.len() - at);
-        let keep = first(usual) & !(backslashes & !escaped);
+        let common = (rare.trailing_zeros() as usize).min(raw.len() - at);
+        let keep = first(common) & !(backslashes & !escaped);
         block.unescape_whitespace(escaped).append(keep, &mut out);
         if rare == 0 {
             at += WIDTH;
             continue;
         }
         // The rare escapes come in runs: a word of `\u`, or `\r\n`.
-        at = at + usual - 1;
+        at = at + common - 1;
         escapes = Escapes::default();
         while let Some(rest @ [b'\\', ..]) = raw.get(at..) {
             let (character, taken) = match escape(rest) {

@@ -90,9 +90,9 @@ impl Spelling {
         for at in (0..bytes.len()).step_by(WIDTH) {
             let block = Block::load(simd, bytes, at, b' ');
             let escaped = self.escaped(block);
-            let are_all_usual = escaped == block.any_of([b'"', b'\\', b'\n', b'\t']);
+            let are_all_common = escaped == block.any_of([b'"', b'\\', b'\n', b'\t']);
             let starts_in_escaped_character = copied > at;
-            if are_all_usual && !starts_in_escaped_character {
+            if are_all_common && !starts_in_escaped_character {
                 if copied < at {
                     out.extend_from_slice(&bytes[copied..at]);
                     copied = at;
@@ -130,10 +130,10 @@ impl Spelling {
 /// gives some back.
 #[inline(always)]
 fn append_start(bytes: &[u8], count: usize, out: &mut Vec<u8>) {
-    const USUAL_RUN: usize = 32;
+    const TYPICAL_RUN: usize = 32;
     let length = out.len() + count;
-    match bytes.first_chunk::<USUAL_RUN>() {
-        Some(run) if count <= USUAL_RUN => {
+    match bytes.first_chunk::<TYPICAL_RUN>() {
+        Some(run) if count <= TYPICAL_RUN => {
             out.extend_from_slice(run);
             out.truncate(length);
         }
@@ -143,8 +143,10 @@ fn append_start(bytes: &[u8], count: usize, out: &mut Vec<u8>) {
 
 /// The letter of each byte's short escape, or zero.
 const LETTERS: [u8; 256] = {
-    let (bytes, letters) = (b"\"\\/\x08\x0c\n\r\t", b"\"\\/bfnrt");
-    let (mut table, mut index) = ([0; 256], 0);
+    let bytes = b"\"\\/\x08\x0c\n\r\t";
+    let letters = b"\"\\/bfnrt";
+    let mut table = [0; 256];
+    let mut index = 0;
     while index < bytes.len() {
         table[bytes[index] as usize] = letters[index];
         index += 1;
@@ -192,7 +194,7 @@ mod tests {
 
     #[test]
     fn each_spelling_matches_a_plain_loop_whatever_room_the_output_has() {
-        const USUAL: &[&str] = &["n", "word ", "é", "\"", "\\", "\n", "\t"];
+        const COMMON: &[&str] = &["n", "word ", "é", "\"", "\\", "\n", "\t"];
         const MIXED: &[&str] = &[
             "a line that is long enough to keep the rare escapes \"apart\"\n",
             "\\\t\n\"\\\t\n\"\\\t\n\"\\\t\n\"",
@@ -200,7 +202,7 @@ mod tests {
             "</b>&",
             "\r\0",
         ];
-        for (index, text) in samples(USUAL).chain(samples(MIXED).take(800)).enumerate() {
+        for (index, text) in samples(COMMON).chain(samples(MIXED).take(800)).enumerate() {
             let spelling = Spelling {
                 non_ascii: index & 1 != 0,
                 markup: index & 2 != 0,

@@ -2,7 +2,7 @@
 
 use super::literal::Literal;
 use super::spelling::Spelling;
-use crate::base::frugal::{push_frugally, spare_room};
+use crate::base::growth::{push_bounded, spare_room};
 use crate::base::reason::Reason;
 use crate::simd::vector::WIDTH;
 use std::ops::Range;
@@ -85,7 +85,7 @@ impl<'a> Splice<'a> {
             self.edits.reserve_exact(expected);
         }
         let start = offset_in(self.text, part);
-        push_frugally(
+        push_bounded(
             &mut self.edits,
             Replacement {
                 old: narrow(start..start + part.len()),

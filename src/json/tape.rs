@@ -10,7 +10,7 @@ use fearless_simd::Level;
 /// Up to this size, a text's tape is too small to be worth counting its values first.
 const SMALL_TEXT_BYTES: usize = 16 << 10;
 /// A larger text with fewer bytes for each key and value would take over three times its size.
-const LEAST_BYTES_PER_NODE: usize = 4;
+const MIN_BYTES_PER_NODE: usize = 4;
 
 /// Reusable room for the spans of one value.
 pub(crate) struct Tape {
@@ -49,13 +49,13 @@ impl Tape {
     }
 
     /// Like [`parse`](Self::parse), in at most three times the size of a large text.
-    pub fn parse_frugally<'t, 'a>(&'t mut self, text: &'a str) -> Result<Value<'t, 'a>, Reason> {
+    pub fn parse_bounded<'t, 'a>(&'t mut self, text: &'a str) -> Result<Value<'t, 'a>, Reason> {
         if text.len() > SMALL_TEXT_BYTES {
             let mut tokens = Tokens::new(Level::new(), text.as_bytes());
             let mut nodes = NodeCount(0);
             grammar::document(&mut tokens, text.len(), usize::MAX, &mut nodes)
                 .map_err(|_| Reason::NotJson)?;
-            if nodes.0 > MAX_ITEM_VALUES.min(text.len() / LEAST_BYTES_PER_NODE) {
+            if nodes.0 > MAX_ITEM_VALUES.min(text.len() / MIN_BYTES_PER_NODE) {
                 return Err(Reason::TooLarge);
             }
             if self.spans.nodes.capacity() < nodes.0 {
@@ -94,13 +94,13 @@ impl Tape {
         if fits {
             self.spans.nodes.push(node);
         } else {
-            self.note_excess(depth);
+            self.record_excess(depth);
         }
         fits
     }
 
     #[cold]
-    fn note_excess(&mut self, depth: usize) {
+    fn record_excess(&mut self, depth: usize) {
         self.too_deep |= depth > MAX_ITEM_DEPTH;
         self.too_large |= self.spans.nodes.len() == self.max_nodes;
     }

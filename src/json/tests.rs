@@ -63,7 +63,8 @@ fn scalar_states(text: &str) -> impl Iterator<Item = (u8, bool, bool)> {
 }
 
 fn scalar_tokens(text: &str) -> Vec<usize> {
-    let (mut found, mut in_word) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut in_word = false;
     for (at, (byte, escaped, inside)) in scalar_states(text).enumerate() {
         let is_mark = (byte == b'"' && !escaped) || b"{}[],:".contains(&byte);
         let is_word = !inside && !is_mark && !b" \t\r\n".contains(&byte);
@@ -121,10 +122,8 @@ fn nearly_json(rng: &mut fastrand::Rng, depth: u32, out: &mut String) {
     let is_object = rng.bool();
     put(rng, if is_object { "{" } else { "[" }, out);
     for index in 0..rng.usize(..4) {
-        let (key, value) = (
-            string(rng),
-            [&string(rng), "-1.5e3", "null"][rng.usize(..3)].to_owned(),
-        );
+        let key = string(rng);
+        let value = [&string(rng), "-1.5e3", "null"][rng.usize(..3)].to_owned();
         [(index > 0, ","), (is_object, &key), (is_object, ":")]
             .iter()
             .filter(|(on, _)| *on)
@@ -176,7 +175,8 @@ fn checking_and_stripping_match_the_grammar_and_the_scalar_version() {
             .flat_map(move |ending| starts.clone().map(|start| start + ending))
     });
     let deep = [512, 513].map(|depth| "[".repeat(depth) + &"]".repeat(depth));
-    let (levels, mut well_formed) = (back_ends(), 0);
+    let levels = back_ends();
+    let mut well_formed = 0;
     for text in documents.chain(sequences).chain(long).chain(deep) {
         let is_json = text.trim_start().starts_with(['{', '[']) && validate(&text, 512).is_ok();
         let kept: Vec<u8> = scalar_states(&text)

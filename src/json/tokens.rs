@@ -155,7 +155,8 @@ impl Quotes {
         text: &[u8],
         at: usize,
     ) -> (u64, u64) {
-        let (backslashes, quotes) = (block.is(b'\\'), block.is(b'"'));
+        let backslashes = block.is(b'\\');
+        let quotes = block.is(b'"');
         let mut forbidden = block.within(0, b' ' - 1);
         if FEW_ESCAPES && self.escapes.are_absent(backslashes) {
             return (quotes, forbidden);

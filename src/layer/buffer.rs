@@ -9,7 +9,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 /// The least room that is made for what is still to come.
-const LEAST_GROWTH: usize = 64 << 10;
+const MIN_GROWTH: usize = 64 << 10;
 
 pub(super) enum Buffered<B: Body> {
     Whole(Bytes, Option<HeaderMap>),
@@ -143,7 +143,7 @@ impl Gathered {
         let needed = self.len() + chunk.len();
         if needed > self.joined.capacity() {
             // Room follows what has come, not what a client announces.
-            let growth = to_come.min(needed.max(LEAST_GROWTH));
+            let growth = to_come.min(needed.max(MIN_GROWTH));
             self.joined
                 .reserve_exact(needed + growth - self.joined.len());
         }

@@ -1,3 +1,5 @@
+//! Short names for the layers on tower's `ServiceBuilder`.
+
 use super::fail::FailOnCutLayer;
 use super::layers::{CompactResultsLayer, DetectCutLayer, MinifySchemasLayer, PromptPressLayer};
 use tower::ServiceBuilder;

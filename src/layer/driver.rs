@@ -23,7 +23,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 /// A longer response is not waited for.
-pub(super) const MOST_HELD_BYTES: usize = 64 << 20;
+pub(super) const MAX_HELD_BYTES: usize = 64 << 20;
 
 /// A response extension that tells outer layers that the rules changed the request.
 #[derive(Clone)]
@@ -176,8 +176,8 @@ impl<B: Body, R: Body> Driver<B, R> {
         let body = Box::pin(body);
         let held = match self.exchange.hold(&core_head(&head)) {
             Hold::Nothing => return self.answer(head, RequestBody::unread(body)),
-            Hold::FirstLine => BufferBody::first_line(body, MOST_HELD_BYTES),
-            Hold::Whole => BufferBody::new(body, MOST_HELD_BYTES),
+            Hold::FirstLine => BufferBody::first_line(body, MAX_HELD_BYTES),
+            Hold::Whole => BufferBody::new(body, MAX_HELD_BYTES),
         };
         self.state = State::HoldingResponse(head, held);
     }

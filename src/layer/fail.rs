@@ -3,7 +3,7 @@
 //! It judges nothing itself: it reads the [`VerdictHandle`] that a layer further in has put on the response.
 
 use super::buffer::{BufferBody, Buffered};
-use super::driver::MOST_HELD_BYTES;
+use super::driver::MAX_HELD_BYTES;
 use super::handle::VerdictHandle;
 use super::layers::inner_accessors;
 use super::request_body::RequestBody;
@@ -152,7 +152,8 @@ where
                         Ok(response) => response.into_parts(),
                         Err(error) => break Err(error.into()),
                     };
-                    let (head, body) = (Response::from_parts(parts, ()), Box::pin(body));
+                    let head = Response::from_parts(parts, ());
+                    let body = Box::pin(body);
                     if let Some(handle) = handle_of(&head) {
                         handle.count_on();
                     }
@@ -163,7 +164,7 @@ where
                     }
                     state.set(FailState::Holding {
                         head: Box::new(head),
-                        body: BufferBody::new(body, MOST_HELD_BYTES),
+                        body: BufferBody::new(body, MAX_HELD_BYTES),
                     });
                 }
                 FailStateRef::Holding { head, body } => {

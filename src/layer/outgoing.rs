@@ -56,7 +56,8 @@ pub(super) fn side_call<B: Body>(
     call: SideCall,
 ) -> Option<Request<RequestBody<B>>> {
     let mut parts = client.clone();
-    (parts.method, parts.uri) = (call.method.parse().ok()?, call.url.parse().ok()?);
+    parts.method = call.method.parse().ok()?;
+    parts.uri = call.url.parse().ok()?;
     for name in [ACCEPT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING] {
         parts.headers.remove(name);
     }

@@ -1,3 +1,5 @@
+//! A body that may be partly in memory. It puts what was read before what was not, so that nothing is lost.
+
 use super::convert::into_bytes_frame;
 use bytes::Bytes;
 use http::HeaderMap;

@@ -1,3 +1,5 @@
+//! The body that the client gets. Each chunk goes through the exchange's watch as the client reads it.
+
 use super::publisher::VerdictPublisher;
 use super::request_body::RequestBody;
 use crate::base::doubt::Doubt;

@@ -1,4 +1,4 @@
-//! What a layer shares with its services.
+//! What a layer shares with its services: its engine, and the caller's hooks.
 
 use crate::cut::Verdict;
 use crate::exchange::{Config, Engine, Job, warn_of_ignored};

@@ -83,10 +83,8 @@ pub(super) fn verdict(verdict: &Verdict) {
     }
     #[cfg(feature = "metrics")]
     {
-        let (name, reason) = (
-            verdict.outcome.name(),
-            verdict.outcome.reason().unwrap_or("none"),
-        );
+        let name = verdict.outcome.name();
+        let reason = verdict.outcome.reason().unwrap_or("none");
         metrics::counter!("promptpress_verdicts_total", "verdict" => name, "reason" => reason)
             .increment(1);
     }

@@ -5,7 +5,7 @@
 //! with the same window, each under a [`SendingGuard`]. A request that needs another window waits for those.
 
 use crate::base::monitor::Monitor;
-use crate::wire::ModelCard;
+use crate::wire::ModelInfo;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -18,11 +18,11 @@ struct State {
     senders: usize,
 }
 
-/// What is known of a model. Its card goes with its digest. The rest holds only while the server shows it loaded as we
+/// What is known of a model. Its info goes with its digest. The rest holds only while the server shows it loaded as we
 /// left it.
 #[derive(Clone, Default)]
 pub(super) struct ModelFacts {
-    pub card: Option<Arc<ModelCard>>,
+    pub info: Option<Arc<ModelInfo>>,
     /// The window that is loaded, or that the latest request is loading.
     pub window: Option<u64>,
     pub servers_window: Option<u64>,

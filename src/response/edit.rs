@@ -5,9 +5,9 @@ use crate::json::{Kind, Tape};
 use memchr::memmem;
 
 /// A longer event goes on in pieces, as it is.
-const MOST_EVENT_BYTES: usize = 16 << 20;
+const MAX_EVENT_BYTES: usize = 16 << 20;
 /// A longer line is not the usage event.
-const MOST_USAGE_BYTES: usize = 16 << 10;
+const MAX_USAGE_BYTES: usize = 16 << 10;
 const EMPTY_DELTA: &str = r#"[{"index":0,"delta":{},"finish_reason":null}]"#;
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl ResponseEditor {
             if self.splitter.boundary != Boundary::None {
                 self.edit_last();
             }
-            if may_go || self.held.len() > self.most_held_bytes() {
+            if may_go || self.held.len() > self.max_held_bytes() {
                 self.has_passed |= self.splitter.layout != BodyLayout::Unseen;
                 out.append(&mut self.held);
                 self.open_from = 0;
@@ -51,11 +51,11 @@ impl ResponseEditor {
         out
     }
 
-    fn most_held_bytes(&self) -> usize {
+    fn max_held_bytes(&self) -> usize {
         if self.keeps_events_whole || self.names.is_some() {
-            MOST_EVENT_BYTES
+            MAX_EVENT_BYTES
         } else if self.drops_usage {
-            MOST_USAGE_BYTES
+            MAX_USAGE_BYTES
         } else {
             0
         }

@@ -1,3 +1,5 @@
+//! How a response ended: with a token count, with a refusal, or with neither.
+
 use crate::base::doubt::Doubt;
 
 /// How a response ended.

@@ -17,7 +17,7 @@ pub(super) struct Events {
     pub usage: Usage,
     pub ending: Option<Ending>,
     /// `None` until an event has come that is no error.
-    pub has_ollamas_marks: Option<bool>,
+    pub has_ollamas_fingerprint: Option<bool>,
 }
 
 impl Events {
@@ -29,7 +29,7 @@ impl Events {
             listed_bill: None,
             usage: Usage::default(),
             ending: None,
-            has_ollamas_marks: None,
+            has_ollamas_fingerprint: None,
         }
     }
 
@@ -76,7 +76,7 @@ impl Events {
             );
         }
         let Origin { names, is_ollama } = event.origin();
-        self.has_ollamas_marks = self.has_ollamas_marks.max(Some(is_ollama));
+        self.has_ollamas_fingerprint = self.has_ollamas_fingerprint.max(Some(is_ollama));
         if states_size && let Some([model, provider]) = names {
             self.usage.served = hash(hash(0, model.as_bytes()), provider.as_bytes());
         }
@@ -87,7 +87,8 @@ impl Events {
 
     /// The prompt's size by the API's own rules, or by a gateway's where those can't hold.
     fn size(&self, counts: StatedCounts) -> u64 {
-        let (stated, in_cache) = (counts.size_parts.iter().flatten().sum(), in_cache(counts));
+        let stated = counts.size_parts.iter().flatten().sum();
+        let in_cache = in_cache(counts);
         if stated < in_cache {
             stated + in_cache
         } else {
@@ -114,11 +115,9 @@ impl Events {
             reply,
             ..
         } = self.counts;
-        let (processed, input, in_cache) = (
-            self.size(self.counts),
-            input.unwrap_or(0),
-            in_cache(self.counts),
-        );
+        let processed = self.size(self.counts);
+        let input = input.unwrap_or(0);
+        let in_cache = in_cache(self.counts);
         // Gateways leave the cache's tokens out of the input's count, or have them in it once or twice.
         let has_sum = self.api.size_parts.len() > 1;
         let least = match input.checked_sub(in_cache) {

@@ -163,7 +163,7 @@ impl Framing {
         let is_whole = self.skimmer.is_idle() && matches!(text.trim_ascii(), [b'{', .., b'}']);
         let mut needles = self.events.api.needles.iter();
         is_whole
-            && self.events.has_ollamas_marks.is_some()
+            && self.events.has_ollamas_fingerprint.is_some()
             && !needles.any(|needle| memmem::find(text, needle.as_bytes()).is_some())
     }
 }

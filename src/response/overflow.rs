@@ -159,7 +159,13 @@ pub(crate) fn classify(error: &str) -> Ending {
     }
     let find = |pairs: &[(&str, &str)]| pairs.iter().find_map(|pair| number_between(&error, *pair));
     Ending::Overflow {
-        prompt: find(AROUND_PROMPT).or_else(|| find(AROUND_TOTAL).filter(|_| !has(&REPLY_WORDS))),
+        prompt: find(AROUND_PROMPT).or_else(|| {
+            if has(&REPLY_WORDS) {
+                None
+            } else {
+                find(AROUND_TOTAL)
+            }
+        }),
         window: find(AROUND_WINDOW),
     }
 }
@@ -169,11 +175,10 @@ fn number_between(text: &str, (before, after): (&str, &str)) -> Option<u64> {
         let rest = text[at + before.len()..].trim_start();
         let length = number_length(rest.as_bytes());
         let is_tokens = rest[length..].starts_with(after) && !rest[length..].starts_with(" char");
-        rest[..length]
-            .replace(',', "")
-            .parse()
-            .ok()
-            .filter(|_| is_tokens)
+        if !is_tokens {
+            return None;
+        }
+        rest[..length].replace(',', "").parse().ok()
     })
 }
 

@@ -143,9 +143,9 @@ impl ResponseScanner {
         }
     }
 
-    /// Whether the response bears Ollama's marks, once its first event has come.
-    pub fn has_ollamas_marks(&self) -> Option<bool> {
-        self.framing()?.events.has_ollamas_marks
+    /// Whether the response has Ollama's fingerprint, once its first event has come.
+    pub fn has_ollamas_fingerprint(&self) -> Option<bool> {
+        self.framing()?.events.has_ollamas_fingerprint
     }
 
     /// The ending of a response that has no more bytes.

@@ -134,7 +134,8 @@ impl EventSplitter {
             self.seen += bytes.len();
             return None;
         }
-        (self.seen, self.length) = (0, 0);
+        self.seen = 0;
+        self.length = 0;
         Some((left, Boundary::Event))
     }
 }

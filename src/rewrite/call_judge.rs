@@ -34,7 +34,7 @@ impl<'j, 'a> CallJudge<'j, 'a> {
 
     /// The facts for the text with this index, or why no rule may change it. Ask in the texts' order.
     pub fn admit(&mut self, index: usize, spec: &ProfileSpec) -> Result<CallFacts, Reason> {
-        // Where the name settles it, the arguments are not read.
+        // Where the name decides it, the arguments are not read.
         let name = self.reading.tool_name(self.reading.texts[index]);
         results::check_call(spec, self.tool_kind(name).as_file_tool())?;
         let facts = self.facts(index);

@@ -1,6 +1,6 @@
 //! Pairs each result with its call, looking only at what comes before it.
 
-use crate::base::frugal::push_frugally;
+use crate::base::growth::push_bounded;
 use crate::base::hash::hash;
 use crate::base::limits::MAX_NAME_BYTES;
 use crate::json::Literal;
@@ -63,7 +63,7 @@ impl<'a> Calls<'a> {
             by_code: call.by_code,
             is_missing: false,
         };
-        push_frugally(&mut self.all, record);
+        push_bounded(&mut self.all, record);
     }
 
     pub fn end_turn(&mut self) {
@@ -95,7 +95,7 @@ impl<'a> Calls<'a> {
             self.take_unanswered(|call| (id.is_none() || call.id.0.is_empty()) && has_name(call));
         match (found, name) {
             (None, Some(name)) if is_readable => {
-                push_frugally(
+                push_bounded(
                     &mut self.all,
                     CallRecord {
                         name,
@@ -138,11 +138,9 @@ impl<'a> Calls<'a> {
 
 fn is_same(one: Literal, other: Literal) -> bool {
     // An escape takes at most this many bytes for one.
-    const MOST_BYTES_PER_BYTE: usize = 6;
-    let (shorter, longer) = (
-        one.0.len().min(other.0.len()),
-        one.0.len().max(other.0.len()),
-    );
+    const MAX_BYTES_PER_BYTE: usize = 6;
+    let shorter = one.0.len().min(other.0.len());
+    let longer = one.0.len().max(other.0.len());
     one == other
-        || (longer <= shorter * MOST_BYTES_PER_BYTE && one.decode_lossy() == other.decode_lossy())
+        || (longer <= shorter * MAX_BYTES_PER_BYTE && one.decode_lossy() == other.decode_lossy())
 }

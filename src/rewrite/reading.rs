@@ -3,7 +3,7 @@
 
 use super::calls::{CallRecord, Calls};
 use super::report::{Report, Tally};
-use crate::base::frugal::push_frugally;
+use crate::base::growth::push_bounded;
 use crate::base::limits::MAX_TOOLS;
 use crate::base::reason::Reason;
 use crate::json::{Literal, offset_in};
@@ -44,7 +44,7 @@ pub(crate) struct Reading<'a> {
     /// The strings of structured results that are not among the texts.
     pub fields: Tally,
     pub nested: Vec<&'a str>,
-    pub first_sealed: Option<&'a str>,
+    pub first_signed_thinking: Option<&'a str>,
     /// How many texts come before the first place where the model's history differs from what we
     /// have read.
     pub texts_in_full_view: Option<usize>,
@@ -146,7 +146,9 @@ impl<'a> Reading<'a> {
             Event::ResultField(text) => self.add_text(text, true),
             Event::ResultText(text) => self.add_text(text, false),
             Event::Media | Event::ResultData(_) => self.add_block(),
-            Event::Sealed(raw) => self.first_sealed = self.first_sealed.or(Some(raw)),
+            Event::SignedThinking(raw) => {
+                self.first_signed_thinking = self.first_signed_thinking.or(Some(raw))
+            }
             Event::Nested(request) => self.nested.push(request),
             Event::Unread(reason) => {
                 if reason == Reason::TooLarge {
@@ -172,7 +174,7 @@ impl<'a> Reading<'a> {
                 .or_insert(from);
             *known = from.min(*known);
         }
-        push_frugally(&mut self.tools, tool);
+        push_bounded(&mut self.tools, tool);
     }
 
     fn add_text(&mut self, text: Literal<'a>, is_field: bool) {
@@ -186,7 +188,7 @@ impl<'a> Reading<'a> {
             is_for_code: self.is_latest_for_code,
             is_field,
         };
-        push_frugally(&mut self.texts, result);
+        push_bounded(&mut self.texts, result);
     }
 
     fn add_block(&mut self) {

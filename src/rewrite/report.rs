@@ -1,3 +1,5 @@
+//! What users are told of one rewritten request. It holds sizes and reasons, and no text.
+
 use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::reason::Reason;
 use crate::wire::{Format, Route};

@@ -74,7 +74,7 @@ impl Rewriter {
             [model] => editor.report.model = Some(wire::model_name(model)),
             _ => editor.report.model = None,
         }
-        Ok((editor.splice, reading.first_sealed))
+        Ok((editor.splice, reading.first_signed_thinking))
     }
 }
 
@@ -148,7 +148,7 @@ impl<'a> RequestEditor<'_, 'a> {
 
     fn results(&mut self, reading: &Reading<'a>) {
         let rules = self.spec.rules;
-        let glance = results::glance_for(rules);
+        let prefilter = results::prefilter_for(rules);
         self.splice.expect_edits(reading.texts.len());
         let mut history = History {
             reading,
@@ -163,7 +163,7 @@ impl<'a> RequestEditor<'_, 'a> {
                 history.sources = None;
             }
             let text = reading.text(result);
-            let is_clean = glance.is_some_and(|glance| glance.clears(text));
+            let is_clean = prefilter.is_some_and(|prefilter| prefilter.rules_out(text));
             let after = if is_clean {
                 None
             } else {
@@ -220,7 +220,8 @@ impl<'a> RequestEditor<'_, 'a> {
     ) -> Result<Option<usize>, Reason> {
         let reading = history.reading;
         let result = reading.texts[index];
-        let (literal, call) = (reading.text(result), reading.call(result));
+        let literal = reading.text(result);
+        let call = reading.call(result);
         let name = reading.tool_name(result).decode_lossy();
         let admitted = self
             .admit_result(index, &name, history)

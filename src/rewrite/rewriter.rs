@@ -1,3 +1,5 @@
+//! The handle for rewriting: settings, with their profile's rules worked out once.
+
 use crate::base::reason::Reason;
 use crate::settings::profile::ProfileSpec;
 use crate::settings::rules::Rule;

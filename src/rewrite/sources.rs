@@ -94,7 +94,7 @@ impl<'a> Sources<'a> {
         sent: &str,
     ) -> bool {
         let was_sent =
-            |(call, _)| is_last_turn(self.referred_notes.get(&note_key(call, sent)), call);
+            |(call, _)| is_last_turn(self.referred_notes.get(&record_key(call, sent)), call);
         results::is_whole_reference(sent) && self.may_repeat(result, call).is_some_and(was_sent)
     }
 
@@ -129,7 +129,8 @@ impl<'a> Sources<'a> {
             self.referred_calls.insert(counts.hash, call.turn);
         }
         if results::is_whole_reference(&sent) {
-            self.referred_notes.insert(note_key(call, &sent), call.turn);
+            self.referred_notes
+                .insert(record_key(call, &sent), call.turn);
         }
         let is_part = result.is_part || counts.texts > 1;
         let source = tool.map(|tool| Source {
@@ -153,6 +154,6 @@ fn is_last_turn(turn: Option<&u32>, call: &CallRecord) -> bool {
     turn.is_some_and(|turn| turn + 1 == call.turn)
 }
 
-fn note_key(call: &CallRecord, note: &str) -> u64 {
+fn record_key(call: &CallRecord, note: &str) -> u64 {
     hash(hash(0, call.name.0.as_bytes()), note.as_bytes())
 }

@@ -13,7 +13,7 @@ use std::num::NonZeroU64;
 
 const DEFAULT_BODY_BYTES: usize = 128 << 20;
 /// Positions in a body must fit 32 bits.
-const MOST_BODY_BYTES: usize = 2 << 30;
+const MAX_BODY_BYTES: usize = 2 << 30;
 const DEFAULT_ANCHOR_BYTES: usize = 16 << 20;
 
 /// A profile, with changes to it. The order of the calls does not matter.
@@ -286,7 +286,7 @@ impl Settings {
         self.limits
             .max_body_bytes
             .unwrap_or(DEFAULT_BODY_BYTES)
-            .min(MOST_BODY_BYTES)
+            .min(MAX_BODY_BYTES)
     }
 
     /// Whether a rule is on, by its profile or by a switch.
@@ -325,12 +325,12 @@ impl Settings {
             || self.compact_unknown_calls
     }
 
-    fn profile_for(&self, usual: Profile, target: Target) -> Profile {
+    fn profile_for(&self, default: Profile, target: Target) -> Profile {
         let own = match target {
             Target::Schemas => self.schema_profile,
             Target::Results => self.result_profile,
         };
-        own.unwrap_or(usual)
+        own.unwrap_or(default)
     }
 
     /// The profiles' rules and limits, with the user's changes.

@@ -42,7 +42,8 @@ impl Settings {
 /// A key that stands twice adds to its list or object, and replaces any other value.
 fn members(json: &str) -> Result<Map<String, Value>, String> {
     JsonError::check(json).map_err(|error| error.to_string())?;
-    let (mut tape, mut members) = (Tape::default(), Map::new());
+    let mut tape = Tape::default();
+    let mut members = Map::new();
     let whole = tape
         .parse(json)
         .map_err(|reason| format!("the settings can't be read: {reason}"))?;

@@ -39,7 +39,8 @@ pub(super) struct RuleSwitches {
 
 impl RuleSwitches {
     pub fn set(&mut self, rule: Rule, on: bool) {
-        (self.on, self.off) = (self.on.with(rule, on), self.off.with(rule, !on));
+        self.on = self.on.with(rule, on);
+        self.off = self.off.with(rule, !on);
     }
 }
 

@@ -159,12 +159,16 @@ impl<'t, P: Pattern + Clone> Finds<'t, P> {
     #[inline(always)]
     fn advance<S: Simd>(&mut self, simd: S) {
         // Copies stay in registers.
-        let (mut pattern, mut at, mut found) = (self.pattern.clone(), self.next_block, 0);
+        let mut pattern = self.pattern.clone();
+        let mut at = self.next_block;
+        let mut found = 0;
         while found == 0 && at < self.text.len() {
             found = pattern.find(Block::load(simd, self.text, at, PADDING));
             at += WIDTH;
         }
-        (self.pattern, self.next_block, self.found) = (pattern, at, found);
+        self.pattern = pattern;
+        self.next_block = at;
+        self.found = found;
     }
 }
 

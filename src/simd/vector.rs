@@ -241,7 +241,8 @@ const fn packing_from(start: u8) -> [u64; 256] {
     let mut kept = 0;
     while kept < table.len() {
         let mut order = [0; GROUP];
-        let (mut left, mut count) = (kept, 0);
+        let mut left = kept;
+        let mut count = 0;
         while left != 0 {
             order[count] = start + left.trailing_zeros() as u8;
             left &= left - 1;
@@ -259,7 +260,8 @@ static SPREADING: [[u8; 2 * GROUP]; 256] = {
     let mut table = [[GROUP as u8; 2 * GROUP]; 256];
     let mut marks = 0;
     while marks < table.len() {
-        let (mut position, mut inserted) = (0, 0);
+        let mut position = 0;
+        let mut inserted = 0;
         while position < GROUP {
             inserted += (marks >> position) & 1;
             table[marks][position + inserted] = position as u8;

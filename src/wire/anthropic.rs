@@ -62,7 +62,7 @@ static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &[],
     needs_markers: |_| true,
-    least_tokens: [512, 4096],
+    min_tokens: [512, 4096],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: false,
 };
@@ -199,7 +199,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             }
             "thinking" if !is_signed(block) => out.reasoning(block.get("thinking")),
             "thinking" | "redacted_thinking" => {
-                out.emit(Event::Sealed(block.raw()));
+                out.emit(Event::SignedThinking(block.raw()));
                 out.aside(block.get("thinking"));
             }
             other => {

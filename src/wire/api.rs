@@ -50,7 +50,7 @@ pub(crate) enum Sign {
     /// It counts only if nothing else does.
     Faint,
     /// Several formats have it, and this is the commonest of them.
-    Usual,
+    Common,
     Likely,
     Certain,
 }

@@ -9,7 +9,7 @@ pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// How many blocks before a marker an entry is looked for.
 pub(crate) const BLOCKS_LOOKED_BACK: u32 = 20;
 /// No marker stands deeper than in a block of a result of a message.
-const MOST_MARKER_DEPTH: u8 = 2;
+const MAX_MARKER_DEPTH: u8 = 2;
 
 pub(crate) struct CacheApi {
     /// The top-level fields that the prompt is made of, and those that spoil the cache if they change. A dot
@@ -20,7 +20,7 @@ pub(crate) struct CacheApi {
     /// Whether this model caches only up to markers.
     pub needs_markers: fn(&str) -> bool,
     /// No model caches a prompt under the first size, and each caches one from the second on.
-    pub least_tokens: [u64; 2],
+    pub min_tokens: [u64; 2],
     /// How long an entry lives at most, unless the request says otherwise.
     pub lifetime: Duration,
     /// A response leaves the cached count out when it is 0.
@@ -104,7 +104,7 @@ impl ItemBlocks {
             *count = count.saturating_add(1);
         }
         let list = content.or(output);
-        if list.kind() != Kind::Array || depth == MOST_MARKER_DEPTH {
+        if list.kind() != Kind::Array || depth == MAX_MARKER_DEPTH {
             return;
         }
         let mut was_of_tool = false;
@@ -139,8 +139,8 @@ pub(crate) struct CacheTerms {
     /// The request asks for OpenAI's markers, which have no lifetime of their own.
     is_explicit: bool,
     /// How long entries stay at least, and at most, where the request says so.
-    pub least_lifetime: Option<Duration>,
-    most_lifetime: Option<Duration>,
+    pub min_lifetime: Option<Duration>,
+    max_lifetime: Option<Duration>,
 }
 
 impl CacheTerms {
@@ -163,10 +163,10 @@ impl CacheTerms {
             "prompt_cache_options" => {
                 self.is_explicit = value.get("mode").is("explicit");
                 self.needs_markers |= self.is_explicit;
-                self.least_lifetime = stated(value.get("ttl"));
+                self.min_lifetime = stated(value.get("ttl"));
             }
-            "prompt_cache_retention" if value.is("in_memory") => self.most_lifetime = Some(HOUR),
-            "prompt_cache_retention" | "keep_alive" => self.most_lifetime = stated(value),
+            "prompt_cache_retention" if value.is("in_memory") => self.max_lifetime = Some(HOUR),
+            "prompt_cache_retention" | "keep_alive" => self.max_lifetime = stated(value),
             _ => {}
         }
     }
@@ -182,13 +182,13 @@ impl CacheTerms {
 
     /// Whether the markers are Claude's, which set lifetimes and look back.
     pub fn has_claudes_markers(&self) -> bool {
-        self.markers() > 0 && !self.is_explicit && self.least_lifetime.is_none()
+        self.markers() > 0 && !self.is_explicit && self.min_lifetime.is_none()
     }
 
     /// How long its shortest-lived and its longest-lived part stay at most.
     pub fn lifetimes(&self, api: &CacheApi) -> [Duration; 2] {
         if !self.has_claudes_markers() || !(self.needs_markers || self.long_markers > 0) {
-            return [self.most_lifetime.unwrap_or(api.lifetime); 2];
+            return [self.max_lifetime.unwrap_or(api.lifetime); 2];
         }
         let lifetime = |is_long| if is_long { HOUR } else { 5 * MINUTE };
         [

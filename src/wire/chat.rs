@@ -87,7 +87,7 @@ pub(super) static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &[],
     needs_markers: is_claude,
-    least_tokens: [1024, 4096],
+    min_tokens: [1024, 4096],
     lifetime: DAY,
     omits_zero: false,
 };
@@ -128,8 +128,8 @@ fn route(path: &str) -> Option<Purpose> {
 
 fn sign(key: &str, value: Value) -> Sign {
     match key {
-        "messages" | "functions" => Sign::Usual,
-        "tools" if value.get("function").exists() => Sign::Usual,
+        "messages" | "functions" => Sign::Common,
+        "tools" if value.get("function").exists() => Sign::Common,
         _ => Sign::None,
     }
 }
@@ -217,7 +217,7 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 if has_thought_in(id.raw())
                     || others.any(|(key, value)| is_signature(key.0.as_bytes(), value))
                 {
-                    out.emit(Event::Sealed(call.raw()));
+                    out.emit(Event::SignedThinking(call.raw()));
                 }
             }),
             b"function_call" => out.call(
@@ -230,10 +230,10 @@ pub(super) fn message<'a>(role: Role, message: Value<'_, 'a>, out: &mut Out<'_, 
                 out.reasoning(value)
             }
             b"reasoning_details" | b"thinking_blocks" | b"reasoning_opaque" => {
-                out.emit(Event::Sealed(value.raw()))
+                out.emit(Event::SignedThinking(value.raw()))
             }
             b"caller" => out.result_caller(value),
-            key if is_signature(key, value) => out.emit(Event::Sealed(value.raw())),
+            key if is_signature(key, value) => out.emit(Event::SignedThinking(value.raw())),
             b"images" | b"audio" => out.emit(Event::Media),
             _ => out.aside(value),
         }

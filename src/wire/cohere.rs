@@ -55,7 +55,7 @@ static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &[],
     needs_markers: |_| false,
-    least_tokens: [0, 0],
+    min_tokens: [0, 0],
     lifetime: DAY,
     omits_zero: false,
 };

@@ -61,7 +61,7 @@ static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &["tools"],
     needs_markers: is_claude,
-    least_tokens: [512, 4096],
+    min_tokens: [512, 4096],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: true,
 };
@@ -168,7 +168,7 @@ fn message<'a>(message: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 [_, text] => out.result_text(text),
             });
         } else if reasoning.is_set() {
-            out.emit(Event::Sealed(reasoning.raw()));
+            out.emit(Event::SignedThinking(reasoning.raw()));
         } else if !cache_point.is_set() {
             out.text(text);
         }

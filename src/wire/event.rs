@@ -1,6 +1,6 @@
 //! What a request holds, in terms that all formats share.
 
-use super::fingerprint::{fingerprint, message_fingerprint};
+use super::content_hash::{content_hash, message_content_hash};
 use crate::base::reason::Reason;
 use crate::json::{Kind, Literal, Value};
 
@@ -40,7 +40,7 @@ pub(crate) enum Event<'k, 'a> {
     /// Reasoning in the clear.
     Reasoning(&'a str),
     /// Signed or encrypted reasoning, whose size says nothing about its tokens.
-    Sealed(&'a str),
+    SignedThinking(&'a str),
     /// An image, a document or anything else whose tokens we can't bound.
     Media,
     /// Text that the server may or may not render.
@@ -64,12 +64,12 @@ pub(crate) enum Event<'k, 'a> {
 
 impl Event<'_, '_> {
     /// Hashes what reaches the model of a message or a setting. All observers share it.
-    pub fn fingerprint(self) -> Option<u64> {
+    pub fn content_hash(self) -> Option<u64> {
         match self {
             Self::Message { role, value } => {
-                Some(message_fingerprint(value).wrapping_add(role as u64))
+                Some(message_content_hash(value).wrapping_add(role as u64))
             }
-            Self::Setting { value, .. } => fingerprint(value),
+            Self::Setting { value, .. } => content_hash(value),
             _ => None,
         }
     }

@@ -43,12 +43,12 @@ pub(crate) struct FieldEdits {
     pub asks_for_usage: bool,
     /// Ollama refuses a prompt that is too long.
     pub forbids_cut: bool,
-    pub carrier: Option<WindowCarrier>,
+    pub set_by: Option<SetWindowBy>,
 }
 
 /// How a request to Ollama is given a window.
 #[derive(Clone)]
-pub(crate) enum WindowCarrier {
+pub(crate) enum SetWindowBy {
     NumCtx(u64),
     /// Under `/v1`, only a model sets the window.
     DerivedModel(String),
@@ -145,14 +145,14 @@ impl RequestFields {
         });
         let truncate = (edits.forbids_cut && self.is_ollamas && self.allows_cut.is_none())
             .then(|| (&self.truncate, None, "truncate", false.to_string()));
-        let window = edits.carrier.as_ref().map(|carrier| match carrier {
-            WindowCarrier::NumCtx(window) => (
+        let window = edits.set_by.as_ref().map(|set_by| match set_by {
+            SetWindowBy::NumCtx(window) => (
                 &self.num_ctx,
                 Some("options"),
                 "num_ctx",
                 window.to_string(),
             ),
-            WindowCarrier::DerivedModel(name) => (&self.model_slot, None, "model", quoted(name)),
+            SetWindowBy::DerivedModel(name) => (&self.model_slot, None, "model", quoted(name)),
         });
         [usage, truncate, window].into_iter().flatten()
     }

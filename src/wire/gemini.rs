@@ -59,7 +59,7 @@ static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &["functionDeclarations", "function_declarations"],
     needs_markers: |_| false,
-    least_tokens: [2048, 4096],
+    min_tokens: [2048, 4096],
     lifetime: DAY,
     omits_zero: true,
 };
@@ -179,7 +179,7 @@ fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     parts.each_part(|part| {
         let signed = either(part, "thoughtSignature", "thought_signature").is_set();
         if signed {
-            out.emit(Event::Sealed(part.raw()));
+            out.emit(Event::SignedThinking(part.raw()));
         }
         let call = either(part, "functionCall", "function_call");
         let result = either(part, "functionResponse", "function_response");

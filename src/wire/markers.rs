@@ -1,13 +1,13 @@
 //! Where a cache marker may stand, and how it is written. One in a wrong place gets the request refused.
 
 use super::caching::Section;
-use super::fingerprint::fingerprint;
+use super::content_hash::content_hash;
 use super::request;
 use crate::json::{Kind, Splice, Tape, Value, offset_in};
 use std::ops::Range;
 
 /// Those on tools and the top-level one count too.
-pub(crate) const MOST_MARKERS: u32 = 4;
+pub(crate) const MAX_MARKERS: u32 = 4;
 const MARKER: &str = r#"{"type":"ephemeral"}"#;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,13 +39,13 @@ enum MarkerForm {
 }
 
 impl MarkerStyle {
-    /// The last place for a marker in an item of `body`, within its first `most_blocks` blocks.
+    /// The last place for a marker in an item of `body`, within its first `max_blocks` blocks.
     pub fn place(
         self,
         body: &[u8],
         span: Range<usize>,
         section: Section,
-        most_blocks: usize,
+        max_blocks: usize,
     ) -> Option<Marker> {
         let mut tape = Tape::default();
         let text = request::text(body.get(span.clone())?).ok()?;
@@ -54,9 +54,9 @@ impl MarkerStyle {
             Section::Tools if item.kind() == Kind::Object && !matches!(self, Self::Chat { .. }) => {
                 self.on(item)
             }
-            Section::System => self.in_content(item, most_blocks)?,
+            Section::System => self.in_content(item, max_blocks)?,
             Section::History if self.takes_message(item) => {
-                self.in_content(item.get("content"), most_blocks)?
+                self.in_content(item.get("content"), max_blocks)?
             }
             _ => return None,
         };
@@ -79,7 +79,7 @@ impl MarkerStyle {
     fn in_content<'a>(
         self,
         content: Value<'_, 'a>,
-        most_blocks: usize,
+        max_blocks: usize,
     ) -> Option<(&'a str, MarkerForm)> {
         if content.kind() == Kind::String {
             let takes_marker = has_words(content) && self != Self::Converse;
@@ -89,7 +89,7 @@ impl MarkerStyle {
         let mut count = 0;
         content.each_part(|block| {
             count += 1;
-            if count <= most_blocks && self.takes_block(block) {
+            if count <= max_blocks && self.takes_block(block) {
                 last = Some(self.on(block));
             }
         });
@@ -154,10 +154,10 @@ impl Marker {
 
 /// How many markers a request has on its tools, its system text and its messages.
 #[cfg(feature = "cli")]
-pub(crate) fn count_markers(route: &super::route::Route, body: &str) -> u32 {
+pub(crate) fn count_markers(api: &'static super::api::Api, body: &str) -> u32 {
     let mut count = 0;
     // A body that can't be read to its end has those that came before the fault.
-    let _ = request::read(route.api(), body, &mut |event| {
+    let _ = request::read(api, body, &mut |event| {
         if let super::event::Event::Item { value, .. } = event {
             count += super::caching::ItemBlocks::of(value).markers();
         }
@@ -172,7 +172,7 @@ pub(crate) fn block_hashes(message: &[u8], most: usize) -> Vec<u64> {
     if let Some(message) = tape.parse_item(request::text(message).unwrap_or_default()) {
         message.get("content").each_element(|block| {
             if hashes.len() < most {
-                hashes.push(fingerprint(block).unwrap_or(0));
+                hashes.push(content_hash(block).unwrap_or(0));
             }
         });
     }

@@ -3,10 +3,10 @@
 
 mod api;
 mod caching;
+mod content_hash;
 mod errors;
 mod event;
 mod fields;
-mod fingerprint;
 mod format;
 mod markers;
 mod reply;
@@ -30,16 +30,16 @@ pub(crate) use caching::{
     BLOCKS_LOOKED_BACK, CacheApi, CacheTerms, ItemBlocks, Section, cache_step, is_billing_line,
     is_claude, is_outside_prompt,
 };
+pub(crate) use content_hash::content_hash;
 pub(crate) use errors::{ErrorApi, ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
-pub(crate) use fields::{FieldEdits, RequestFields, WindowCarrier, model_member};
-pub(crate) use fingerprint::fingerprint;
+pub(crate) use fields::{FieldEdits, RequestFields, SetWindowBy, model_member};
 pub use format::Format;
-pub(crate) use markers::{MOST_MARKERS, Marker, MarkerStyle, block_hashes};
+pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, block_hashes};
 #[cfg(feature = "cli")]
 pub(crate) use ollama_models::is_derived;
 pub(crate) use ollama_models::{
-    ListedModel, ModelCard, ModelList, ModelQuery, is_cloud_model, ollama_server,
+    ListedModel, ModelInfo, ModelList, ModelQuery, is_cloud_model, ollama_server,
 };
 pub(crate) use ollama_probe::{Probe, RunnerOptions, TOKENS_PER_MEDIUM};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};

@@ -65,7 +65,7 @@ static CACHE: CacheApi = CacheApi {
     ],
     tool_lists: &[],
     needs_markers: |_| false,
-    least_tokens: [0, 0],
+    min_tokens: [0, 0],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: true,
 };

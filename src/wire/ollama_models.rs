@@ -19,7 +19,7 @@ const PROMPT_ROUTES: [&str; 8] = [
 const DERIVED_SPACE: &str = "promptpress/";
 const DIGEST_DIGITS: usize = 12;
 /// A model that is kept for ever expires in some 290 years.
-const LEAST_PINNED_YEAR: &str = "2200";
+const MIN_PINNED_YEAR: &str = "2200";
 /// The words of a template are prose and special tokens.
 const TEMPLATE_BYTES_PER_TOKEN: usize = 2;
 /// The most that a template adds around one of the model's own messages.
@@ -72,7 +72,7 @@ impl ModelQuery {
         }
     }
 
-    /// Its answer is a [`ModelCard`].
+    /// Its answer is a [`ModelInfo`].
     pub fn show(model: &str) -> Self {
         Self::post("/api/show", json!({"model": model}))
     }
@@ -85,7 +85,8 @@ impl ModelQuery {
     }
 
     pub fn derive(model: &ListedModel, window: u64) -> Self {
-        let (name, parameters) = (model.derived_name(window), json!({"num_ctx": window}));
+        let name = model.derived_name(window);
+        let parameters = json!({"num_ctx": window});
         Self::post(
             "/api/create",
             json!({"model": name, "from": model.name, "parameters": parameters, "stream": false}),
@@ -202,7 +203,7 @@ impl ListedModel {
     }
 
     pub fn is_pinned(&self) -> bool {
-        self.expires_at.as_str() >= LEAST_PINNED_YEAR
+        self.expires_at.as_str() >= MIN_PINNED_YEAR
     }
 
     pub fn takes_no_window(&self) -> bool {
@@ -240,7 +241,7 @@ pub(crate) fn is_derived(name: &str) -> bool {
 
 /// What the server says of a model.
 #[derive(Debug, Default)]
-pub(crate) struct ModelCard {
+pub(crate) struct ModelInfo {
     /// The window that the model itself sets.
     pub window: Option<u64>,
     pub trained_length: Option<u64>,
@@ -251,20 +252,20 @@ pub(crate) struct ModelCard {
     pub(super) own_messages: Vec<String>,
 }
 
-impl ModelCard {
+impl ModelInfo {
     /// `None` if this is no answer of Ollama's.
     pub fn read(answer: &[u8]) -> Option<Self> {
-        let card: Value = serde_json::from_slice(answer).ok()?;
+        let shown: Value = serde_json::from_slice(answer).ok()?;
         let known = ["model_info", "modelfile", "parameters", "remote_host"];
-        known.iter().find_map(|key| card.get(key))?;
-        let text = |key: &str| card[key].as_str().unwrap_or_default();
-        let info = &card["model_info"];
+        known.iter().find_map(|key| shown.get(key))?;
+        let text = |key: &str| shown[key].as_str().unwrap_or_default();
+        let info = &shown["model_info"];
         let architecture = info["general.architecture"].as_str().unwrap_or_default();
         // Go prints large numbers as floats.
         let window = text("parameters")
             .lines()
             .find_map(|line| line.strip_prefix("num_ctx")?.trim().parse::<f64>().ok());
-        let messages = card["messages"].as_array().into_iter().flatten();
+        let messages = shown["messages"].as_array().into_iter().flatten();
         let own_messages: Vec<String> = messages
             .filter_map(|message| Some(message["content"].as_str()?.to_owned()))
             .collect();
@@ -285,7 +286,7 @@ impl ModelCard {
                 .as_u64()
                 .filter(|&length| length > 0),
             added_tokens: added_tokens as u64,
-            takes_no_window: takes_no_window(text("remote_host"), &card["details"]),
+            takes_no_window: takes_no_window(text("remote_host"), &shown["details"]),
             own_messages,
         })
     }

@@ -1,17 +1,17 @@
 //! Asks Ollama whether a prompt fits a window.
 //!
 //! With `_debug_render_only` it renders a prompt without running the model, and drops messages from the front
-//! until the rest fits. So a first message holds a mark, and a last one all the request's texts. If the mark comes
+//! until the rest fits. So a first message holds a sentinel, and a last one all the request's texts. If the sentinel comes
 //! back, they fit.
 
 use super::event::{Event, Role, Tool};
-use super::ollama_models::{ModelCard, ModelQuery};
+use super::ollama_models::{ModelInfo, ModelQuery};
 use super::request;
 use super::route::Route;
 use crate::json::{self, Literal, Scalar};
 use serde_json::{Map, Value, json};
 
-const MARK: &str = "PROBE7Q2MARK";
+const SENTINEL: &str = "PROBE7Q2MARK";
 /// One token.
 const PADDING: &str = " x";
 /// What templates put around each of these, beyond its text.
@@ -21,7 +21,7 @@ const TOKENS_PER_RESULT: u64 = 10;
 /// More than most models take for an image.
 pub(crate) const TOKENS_PER_MEDIUM: u64 = 1500;
 /// No model has a window of this size, so more padding would tell nothing.
-const MOST_PADDING: u64 = 1 << 24;
+const MAX_PADDING: u64 = 1 << 24;
 
 /// What a call of ours must share with the request, or Ollama would load the model anew between the two.
 #[derive(Default)]
@@ -81,11 +81,11 @@ pub(crate) struct Probe {
 }
 
 impl Probe {
-    pub fn read(route: &Route, body: &str, card: &ModelCard) -> Self {
-        // Ollama drops the model's own messages before the mark, so they stand behind it too.
+    pub fn read(route: &Route, body: &str, info: &ModelInfo) -> Self {
+        // Ollama drops the model's own messages before the sentinel, so they stand behind it too.
         let mut probe = Self {
-            texts: card.own_messages.clone(),
-            allowance: TOKENS_PER_MESSAGE * card.own_messages.len() as u64,
+            texts: info.own_messages.clone(),
+            allowance: TOKENS_PER_MESSAGE * info.own_messages.len() as u64,
             ..Self::default()
         };
         let mut is_first_message = true;
@@ -118,7 +118,7 @@ impl Probe {
                 self.add(text)
             }
             Event::Reasoning(raw) => self.add(longest_string(raw)),
-            Event::Sealed(raw) => {
+            Event::SignedThinking(raw) => {
                 let block: Value = serde_json::from_str(raw).unwrap_or_default();
                 self.texts
                     .extend(block["thinking"].as_str().map(str::to_owned));
@@ -141,11 +141,10 @@ impl Probe {
 
     /// Asks whether the prompt fits `window`, with `room` tokens to spare.
     pub fn query(&self, runner: &RunnerOptions, window: u64, room: u64) -> ModelQuery {
-        let padding =
-            PADDING.repeat((self.allowance + room).min(window).min(MOST_PADDING) as usize);
+        let padding = PADDING.repeat((self.allowance + room).min(window).min(MAX_PADDING) as usize);
         let system = self.has_system.then(|| ("system", ".".to_owned()));
         let dialogue = [
-            ("user", format!("{MARK}{padding}")),
+            ("user", format!("{SENTINEL}{padding}")),
             ("assistant", ".".to_owned()),
             ("user", self.texts.join("\n") + "."),
         ];
@@ -161,16 +160,16 @@ impl Probe {
         ModelQuery::post("/api/chat", body)
     }
 
-    /// Whether it fits, or `None` if the answer holds no prompt. The texts may quote the mark.
+    /// Whether it fits, or `None` if the answer holds no prompt. The texts may quote the sentinel.
     pub fn fits(&self, answer: &[u8]) -> Option<bool> {
         let answer: Value = serde_json::from_slice(answer).ok()?;
-        let marks = |text: &str| text.matches(MARK).count();
+        let sentinels = |text: &str| text.matches(SENTINEL).count();
         let quoted = self
             .texts
             .iter()
-            .map(|text| marks(text))
-            .chain(self.tools.iter().map(|tool| marks(&tool.to_string())));
-        Some(marks(answer["_debug_info"]["rendered_template"].as_str()?) > quoted.sum())
+            .map(|text| sentinels(text))
+            .chain(self.tools.iter().map(|tool| sentinels(&tool.to_string())));
+        Some(sentinels(answer["_debug_info"]["rendered_template"].as_str()?) > quoted.sum())
     }
 
     /// Has the texts of more than `bytes` embedded on the route that refuses one which is too long.
@@ -211,9 +210,7 @@ fn as_go_writes(arguments: &str) -> String {
 
 fn as_function(tool: Tool) -> Value {
     let parameters: Value = serde_json::from_str(tool.schema).unwrap_or_default();
-    let (name, description) = (
-        tool.name.decode_lossy(),
-        tool.description.unwrap_or_default().decode_lossy(),
-    );
+    let name = tool.name.decode_lossy();
+    let description = tool.description.unwrap_or_default().decode_lossy();
     json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
 }

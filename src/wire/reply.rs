@@ -13,7 +13,7 @@ const COMMON_MEMBERS: [&str; 6] = [
     "system_fingerprint",
 ];
 /// The most counts that a prompt's size is the sum of.
-const MOST_SIZE_PARTS: usize = 3;
+const MAX_SIZE_PARTS: usize = 3;
 /// A count this large is no count of tokens.
 const ABSURD_COUNT: f64 = 1e12;
 
@@ -44,7 +44,7 @@ pub(crate) struct ReplyEvent<'t, 'a> {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct StatedCounts {
     /// They add up to the prompt's size.
-    pub size_parts: [Option<u64>; MOST_SIZE_PARTS],
+    pub size_parts: [Option<u64>; MAX_SIZE_PARTS],
     pub cached: Option<u64>,
     pub written: Option<u64>,
     pub written_for_an_hour: Option<u64>,
@@ -115,7 +115,7 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
         let stated = |path: &&[&str]| {
             count(follow(usage, path)).or_else(|| count(follow(self.members, path)))
         };
-        let mut size_parts = [None; MOST_SIZE_PARTS];
+        let mut size_parts = [None; MAX_SIZE_PARTS];
         for (part, path) in size_parts.iter_mut().zip(self.api.size_parts) {
             *part = count(follow(usage, path));
         }
@@ -173,21 +173,21 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
 }
 
 /// Whether a response in another vendor's format comes from Ollama. Its Chat route has a
-/// fingerprint, and its Anthropic and Responses routes have ids of their own kind.
+/// content hash, and its Anthropic and Responses routes have ids of their own kind.
 fn is_from_ollama(event: Value) -> bool {
     const MESSAGE_ID_DIGITS: usize = 24;
-    const MOST_RESPONSE_ID_DIGITS: usize = 6;
+    const MAX_RESPONSE_ID_DIGITS: usize = 6;
 
-    let [id, fingerprint] = event.fields(["id", "system_fingerprint"]);
+    let [id, content_hash] = event.fields(["id", "system_fingerprint"]);
     let id = id.literal().unwrap_or_default().0;
     let is_message_id = id.strip_prefix("msg_").is_some_and(|digits| {
         digits.len() == MESSAGE_ID_DIGITS && digits.bytes().all(|byte| byte.is_ascii_hexdigit())
     });
     let is_response_id = id.strip_prefix("resp_").is_some_and(|digits| {
-        (1..=MOST_RESPONSE_ID_DIGITS).contains(&digits.len())
+        (1..=MAX_RESPONSE_ID_DIGITS).contains(&digits.len())
             && digits.bytes().all(|byte| byte.is_ascii_digit())
     });
-    fingerprint.is("fp_ollama") || is_message_id || is_response_id
+    content_hash.is("fp_ollama") || is_message_id || is_response_id
 }
 
 fn follow<'t, 'a>(start: Value<'t, 'a>, path: &[&str]) -> Value<'t, 'a> {
@@ -210,7 +210,7 @@ mod tests {
     #[test]
     fn no_event_with_a_size_or_an_end_is_taken_for_ordinary() {
         for api in Format::ALL.iter().map(|format| &format.api().response) {
-            assert!(api.size_parts.len() <= MOST_SIZE_PARTS);
+            assert!(api.size_parts.len() <= MAX_SIZE_PARTS);
             let last_types = match api.end {
                 StreamEnd::EventType(last_types) => last_types,
                 _ => &[],

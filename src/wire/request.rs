@@ -7,7 +7,7 @@ use crate::base::reason::Reason;
 use crate::json::{self, BodyItem, Kind, Literal};
 
 /// A model's name goes into reports and logs, so its length is bounded.
-const MOST_MODEL_NAME_CHARS: usize = 256;
+const MAX_MODEL_NAME_CHARS: usize = 256;
 /// A top-level field with one of these in its key is for logs or caches, and may change each turn.
 const BOOKKEEPING_WORDS: [&str; 8] = [
     "diagnostic",
@@ -128,6 +128,6 @@ pub(crate) fn model_name(model: Literal) -> String {
     model
         .decode_lossy()
         .chars()
-        .take(MOST_MODEL_NAME_CHARS)
+        .take(MAX_MODEL_NAME_CHARS)
         .collect()
 }

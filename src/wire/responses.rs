@@ -90,7 +90,8 @@ static ERRORS: ErrorApi = ErrorApi {
 /// The SDKs raise on the first, and Codex compacts its history on the second.
 fn last_events(body: serde_json::Value) -> Vec<u8> {
     let error = &body["error"];
-    let (code, message) = (&error["code"], &error["message"]);
+    let code = &error["code"];
+    let message = &error["message"];
     let response = json!({"object": "response", "status": "failed", "output": [], "error": {"code": code, "message": message}});
     [
         named_event(json!({"type": "error", "error": error, "code": code, "message": message})),
@@ -211,7 +212,7 @@ fn item<'a>(item: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.message(Role::Assistant, item);
             // Without its content, the item stands for reasoning that the server has stored.
             if item.get("encrypted_content").is_set() || !content.any_element(|_| true) {
-                out.emit(Event::Sealed(item.raw()));
+                out.emit(Event::SignedThinking(item.raw()));
             }
             out.reasoning(item);
         }

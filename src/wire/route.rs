@@ -40,7 +40,7 @@ pub struct Route {
     /// The upstream is local, private or on plain HTTP.
     is_nearby: bool,
     has_host: bool,
-    sealed: Option<Reason>,
+    is_signed: bool,
 }
 
 impl Route {
@@ -54,7 +54,7 @@ impl Route {
             streams: false,
             is_nearby: false,
             has_host: false,
-            sealed: None,
+            is_signed: false,
         }
     }
 
@@ -77,9 +77,9 @@ impl Route {
         self.format
     }
 
-    /// Why the body must not change, if so. It can still be watched for a cut.
-    pub fn sealed(&self) -> Option<Reason> {
-        self.sealed
+    /// Whether a signature covers the body, so that it must not change. It can still be watched for a cut.
+    pub fn is_signed(&self) -> bool {
+        self.is_signed
     }
 
     /// `named` is the format that the user gave for this path.
@@ -131,7 +131,7 @@ impl Route {
             streams,
             is_nearby: starts_with(url.as_bytes(), "http://") || server::is_private(&host),
             has_host,
-            sealed: is_signed.then_some(Reason::Signed),
+            is_signed,
         })
     }
 
@@ -211,7 +211,7 @@ impl fmt::Debug for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Route")
             .field("format", &self.format)
-            .field("sealed", &self.sealed)
+            .field("is_signed", &self.is_signed)
             .finish_non_exhaustive()
     }
 }

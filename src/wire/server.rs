@@ -20,7 +20,7 @@ named_enum! {
     }
 }
 
-/// The one value that says what a server is. An exchange may settle `MaybeOllama`.
+/// The one value that says what a server is. An exchange may resolve `MaybeOllama`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ServerKind {
     Ollama,

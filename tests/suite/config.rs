@@ -6,7 +6,7 @@ use http::{Request, Response};
 use http_body_util::BodyExt;
 use promptpress::cut::Detector;
 use promptpress::{
-    DetectCutLayer, GrowWindowLayer, MinifySchemasLayer, Profile, PromptPressLayer, Report,
+    DetectCutLayer, Format, GrowWindowLayer, MinifySchemasLayer, Profile, PromptPressLayer, Report,
     RequestOptions, Rewriter, Server, Settings, VerdictHandle,
 };
 use serde_json::json;
@@ -222,5 +222,27 @@ async fn a_dry_run_is_reported_when_the_body_is_not_read() {
         );
         let report = head.extensions.get::<Report>().unwrap();
         assert!(report.dry_run && report.skipped.is_some());
+    }
+}
+
+#[test]
+fn each_model_gets_its_own_profiles_view_of_structured_results() {
+    let call = json!({"role": "model", "parts": [{"functionCall": {"name": "get"}}]});
+    let response = json!({"a": "padded          \nline", "b": 1});
+    let result = json!({"parts": [{"functionResponse": {"name": "get", "response": response}}]});
+    let (safe, classic) = (Profile::Safe, Profile::Classic);
+    for (default, own) in [(safe, classic), (classic, safe)] {
+        let settings = |profile| Settings::from(profile).min_result_bytes(0);
+        for (model, profile) in [("own", own), ("other", default)] {
+            // The model is named after the result.
+            let body = json!({"contents": [call, result], "model": model}).to_string();
+            let mixed = rewrite_as(
+                Format::Gemini,
+                settings(default).model_profile("own", own),
+                &body,
+            );
+            assert_eq!(mixed, rewrite_as(Format::Gemini, settings(profile), &body));
+            assert_eq!(mixed.1.changed, profile == classic);
+        }
     }
 }

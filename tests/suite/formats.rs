@@ -165,16 +165,16 @@ fn routes_are_told_by_the_end_of_the_path_or_by_the_settings() {
     let admit = |url| {
         settings
             .admit("POST", url, [])
-            .map(|route| (route.format(), route.sealed()))
+            .map(|route| (route.format(), route.is_signed()))
     };
     assert_eq!(
         admit("https://u:p@h.test/llm/x?next=/api/chat"),
-        Ok((Format::Anthropic, None))
+        Ok((Format::Anthropic, false))
     );
-    assert_eq!(admit("/gw/api/chat/"), Ok((Format::Ollama, None)));
+    assert_eq!(admit("/gw/api/chat/"), Ok((Format::Ollama, false)));
     assert_eq!(
         admit("/model/m/converse?X-Amz-Signature=1"),
-        Ok((Format::BedrockConverse, Some(Reason::Signed)))
+        Ok((Format::BedrockConverse, true))
     );
     for url in [
         "/v1/responses/r1/cancel",

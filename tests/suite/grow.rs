@@ -2,7 +2,7 @@
 
 use crate::cuts::words;
 use crate::server::*;
-use crate::stand_in::{Model, Rendering, StandIn, USUAL};
+use crate::stand_in::{DEFAULT_WINDOW, Model, Rendering, StandIn};
 use crate::support::*;
 use http::{Request, Response};
 use http_body_util::BodyExt;
@@ -108,7 +108,7 @@ async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_l
         }
         assert_eq!(
             (ollama.loads(), ollama.cuts()),
-            (vec![USUAL, 1024, 2048, 4096], 0),
+            (vec![DEFAULT_WINDOW, 1024, 2048, 4096], 0),
             "{path} {stream} {way}"
         );
         assert_eq!(
@@ -167,7 +167,7 @@ async fn a_request_that_plainly_fits_goes_as_it_is_after_two_looks() {
 #[tokio::test]
 async fn no_window_is_lowered_and_a_requests_own_truncate_is_respected() {
     let (ollama, layer) = (
-        StandIn::start(|state| state.usual = 8192).await,
+        StandIn::start(|state| state.default_window = 8192).await,
         growing(1024),
     );
     assert_eq!(
@@ -220,8 +220,8 @@ async fn past_the_limit_the_api_refuses_before_the_model_runs() {
     let refusing_first =
         PromptPressLayer::with_settings(Settings::new().prevent_cut(true).grow_window(1 << 15));
     for (layer, usual, trained) in [
-        (growing(2048), USUAL, 1 << 15),
-        (growing(1 << 15), USUAL, 2048),
+        (growing(2048), DEFAULT_WINDOW, 1 << 15),
+        (growing(1 << 15), DEFAULT_WINDOW, 2048),
         (refusing, 2048, 1 << 15),
         (refusing_first, 2048, 1 << 15),
         (growing(0), 2048, 1 << 15),
@@ -231,7 +231,8 @@ async fn past_the_limit_the_api_refuses_before_the_model_runs() {
             .flat_map(|path| [(path, false), (path, true)])
         {
             let ollama =
-                StandIn::start(|state| (state.usual, state.trained) = (usual, trained)).await;
+                StandIn::start(|state| (state.default_window, state.trained) = (usual, trained))
+                    .await;
             for text in [words(2100), words(9000), "字".repeat(2100)] {
                 let reply = send(&layer, &ollama, path, &body_of(path, text, stream)).await;
                 let is_in_stream = stream && path == "/v1/responses";
@@ -252,7 +253,11 @@ async fn past_the_limit_the_api_refuses_before_the_model_runs() {
 
 #[tokio::test]
 async fn a_server_that_does_not_render_gets_a_roomy_window_one_notice_and_no_stray_reply() {
-    for rendering in [Rendering::Ignored, Rendering::Refused, Rendering::HidesMark] {
+    for rendering in [
+        Rendering::Ignored,
+        Rendering::Refused,
+        Rendering::HidesSentinel,
+    ] {
         let (ollama, layer) = (
             StandIn::start(|state| state.rendering = rendering).await,
             growing(8192),
@@ -290,11 +295,11 @@ async fn a_server_that_does_not_render_gets_a_roomy_window_one_notice_and_no_str
 #[tokio::test]
 async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
     let (ollama, layer) = (
-        StandIn::start(|state| state.usual = 4096).await,
+        StandIn::start(|state| state.default_window = 4096).await,
         growing(8192),
     );
     ask(&layer, &ollama, CHAT, 600).await;
-    ollama.state().usual = USUAL;
+    ollama.state().default_window = DEFAULT_WINDOW;
     ollama.state().loaded = None;
     assert_eq!(
         ask(&layer, &ollama, CHAT, 600).await.verdict.window,
@@ -328,8 +333,10 @@ async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
 async fn any_spelling_of_a_name_grows_and_a_pin_stays() {
     for name in ["M", "m:latest:local", "library/m"] {
         for size in [130, 700] {
-            let ollama =
-                StandIn::start(|state| state.loaded = Some(("m:latest".into(), USUAL, true))).await;
+            let ollama = StandIn::start(|state| {
+                state.loaded = Some(("m:latest".into(), DEFAULT_WINDOW, true))
+            })
+            .await;
             let mut request = body(CHAT, size, false);
             (request["model"], request["max_tokens"]) = (name.into(), 1100.into());
             let reply = send(&growing(4096), &ollama, CHAT, &request).await;

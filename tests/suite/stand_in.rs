@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-pub const USUAL: u64 = 512;
+pub const DEFAULT_WINDOW: u64 = 512;
 
 #[derive(Clone, Default)]
 pub struct Model {
@@ -25,12 +25,12 @@ pub enum Rendering {
     Ignored,
     Refused,
     /// The template shows only the last message.
-    HidesMark,
+    HidesSentinel,
 }
 
 pub struct Behaviour {
     pub models: BTreeMap<String, Model>,
-    pub usual: u64,
+    pub default_window: u64,
     pub trained: u64,
     pub largest_that_loads: u64,
     pub can_create: bool,
@@ -61,7 +61,7 @@ impl StandIn {
                     ..Model::default()
                 },
             )]),
-            usual: USUAL,
+            default_window: DEFAULT_WINDOW,
             trained: 1 << 15,
             largest_that_loads: u64::MAX,
             can_create: true,
@@ -203,7 +203,7 @@ impl Behaviour {
                     .filter(|_| path.starts_with("/api/"));
                 let window = asked
                     .or(model.num_ctx)
-                    .unwrap_or(self.usual)
+                    .unwrap_or(self.default_window)
                     .min(self.trained);
                 if window > self.largest_that_loads {
                     return reply(500, json!({"error": "model requires more system memory"}));

@@ -7,8 +7,8 @@ use crate::response::BilledTokens;
 use std::collections::HashMap;
 
 /// Past this many threads or rows in one file, the open conversations are ended.
-const MOST_THREADS: usize = 256;
-const MOST_ROWS: usize = 1 << 18;
+const MAX_THREADS: usize = 256;
+const MAX_ROWS: usize = 1 << 18;
 
 /// The output tokens that each reply has been counted with. A resumed conversation copies old replies.
 ///
@@ -58,7 +58,7 @@ impl ClaudeCodeLog {
             return Vec::new();
         }
         let mut ended = Vec::new();
-        if self.threads.len() > MOST_THREADS || self.thread_of_row.len() > MOST_ROWS {
+        if self.threads.len() > MAX_THREADS || self.thread_of_row.len() > MAX_ROWS {
             ended = std::mem::take(self).end(counted);
         }
         let index = self.thread_index(row);
@@ -146,7 +146,7 @@ impl Thread {
             let [kind, call, result, is_error] =
                 block.fields(["type", "tool_use_id", "content", "is_error"]);
             if kind.is("tool_result") && call.exists() {
-                let result = self.conversation.note_result(result, first_turn);
+                let result = self.conversation.record_result(result, first_turn);
                 self.conversation.add_to_history(&format!(
                     r#"{{"role":"user","content":[{{"type":"tool_result","tool_use_id":{},"is_error":{},"content":{result}}}]}}"#,
                     call.raw(),
@@ -233,7 +233,8 @@ impl OpenReply {
 
     /// The counts grow from row to row.
     fn update(&mut self, next: Self) {
-        let (old, new) = (self.turn.billed, next.turn.billed);
+        let old = self.turn.billed;
+        let new = next.turn.billed;
         if (new.prompt() > 0, new.output) >= (old.prompt() > 0, old.output) {
             self.turn.billed = new;
             self.turn.is_sum = next.turn.is_sum;

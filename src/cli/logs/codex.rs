@@ -116,7 +116,7 @@ impl CodexLog {
         {
             // The count of the request that made the call may stand before its result or after it.
             let first_turn = self.conversation.turns.len() + usize::from(self.awaits_count);
-            let output = self.conversation.note_result(output, first_turn);
+            let output = self.conversation.record_result(output, first_turn);
             self.conversation.add_to_history(&format!(
                 r#"{{"type":{},"call_id":{},"output":{output}}}"#,
                 kind.raw(),

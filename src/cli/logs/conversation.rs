@@ -11,9 +11,9 @@ use std::collections::{HashMap, VecDeque};
 use std::time::SystemTime;
 
 /// No model's window holds this much, so a conversation that does has been shortened unseen.
-const MOST_HISTORY_BYTES: usize = 16 << 20;
-const MOST_TURNS: usize = 20_000;
-const MOST_TOKENS: u64 = 1 << 36;
+const MAX_HISTORY_BYTES: usize = 16 << 20;
+const MAX_TURNS: usize = 20_000;
+const MAX_TOKENS: u64 = 1 << 36;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Agent {
@@ -77,7 +77,7 @@ impl LoggedConversation {
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.history.len() > MOST_HISTORY_BYTES || self.turns.len() >= MOST_TURNS
+        self.history.len() > MAX_HISTORY_BYTES || self.turns.len() >= MAX_TURNS
     }
 
     pub fn has_new_usage(&self) -> bool {
@@ -92,7 +92,7 @@ impl LoggedConversation {
     }
 
     /// Notes that the turn of this index is the first to send a result, and returns that as JSON without its images.
-    pub(super) fn note_result(&mut self, content: Value, turn: usize) -> String {
+    pub(super) fn record_result(&mut self, content: Value, turn: usize) -> String {
         let mut note = |text: Value| {
             let Some(text) = text.literal() else {
                 return false;
@@ -110,7 +110,8 @@ impl LoggedConversation {
 
     /// For each of the results' texts in order, the index of the turn that first sent it.
     pub fn first_turns<'t>(&self, texts: impl Iterator<Item = &'t str>) -> Vec<usize> {
-        let (mut waiting, mut latest) = (self.first_turns.clone(), 0);
+        let mut waiting = self.first_turns.clone();
+        let mut latest = 0;
         let first_turn = |text: &str| {
             let turns = waiting.get_mut(&hash(0, text.as_bytes()));
             latest = turns.and_then(VecDeque::pop_front).unwrap_or(latest);
@@ -137,7 +138,7 @@ impl LoggedConversation {
 /// 0 if it is missing. No real count is near the limit, which keeps the sums from overflowing.
 pub(super) fn count(number: Value) -> u64 {
     let stated: f64 = number.raw().trim_matches('"').parse().unwrap_or(0.0);
-    (stated as u64).min(MOST_TOKENS)
+    (stated as u64).min(MAX_TOKENS)
 }
 
 pub(super) fn time_of(row: Value) -> Option<SystemTime> {

@@ -4,12 +4,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 /// Each of these may not exist.
-pub fn usual_folders() -> Vec<PathBuf> {
-    let home = |variable: &str, usual: &str| {
+pub fn default_folders() -> Vec<PathBuf> {
+    let home = |variable: &str, default: &str| {
         let named = env::var_os(variable).filter(|folder| !folder.is_empty());
         named
             .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(usual)))
+            .or_else(|| Some(env::home_dir()?.join(default)))
     };
     let claude = home("CLAUDE_CONFIG_DIR", ".claude").map(|home| home.join("projects"));
     let codex = home("CODEX_HOME", ".codex")

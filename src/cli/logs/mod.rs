@@ -8,6 +8,6 @@ mod forks;
 mod reader;
 
 pub use conversation::{Agent, LoggedConversation, LoggedTurn};
-pub use folders::{is_beside_logs, usual_folders};
+pub use folders::{default_folders, is_beside_logs};
 pub use forks::sort_parents_first;
 pub use reader::{LogReader, LogStart};

@@ -52,7 +52,10 @@ impl HostGuard {
 
 /// Without the port.
 fn host_of(text: &str) -> Option<String> {
-    let authority: Authority = text.parse().ok().filter(|_| !text.contains('@'))?;
+    if text.contains('@') {
+        return None;
+    }
+    let authority: Authority = text.parse().ok()?;
     Some(
         authority
             .host()

@@ -20,7 +20,7 @@ pub struct Budget {
 struct HeldBytes {
     all: usize,
     /// Those of bodies that wait for no more room.
-    settled: usize,
+    whole: usize,
     has_leader: bool,
 }
 
@@ -36,7 +36,7 @@ enum ClaimStage {
     Growing,
     /// The one that is let through.
     Leading,
-    Settled,
+    Whole,
 }
 
 impl Budget {
@@ -79,7 +79,8 @@ impl Claim {
     }
 
     fn try_grow(&mut self, more: usize) -> bool {
-        let (mut held, cap) = (self.budget.lock(), self.budget.cap);
+        let mut held = self.budget.lock();
+        let cap = self.budget.cap;
         let is_free = self.bytes + more <= FREE_BYTES || held.all + more <= cap;
         if !is_free && !held.has_leader {
             held.has_leader = true;
@@ -87,7 +88,7 @@ impl Claim {
         }
         // A body that is over the cap by itself goes when no other is held.
         let may_lead = self.stage == ClaimStage::Leading
-            && (held.settled == 0 || held.settled + self.bytes + more <= cap);
+            && (held.whole == 0 || held.whole + self.bytes + more <= cap);
         if is_free || may_lead {
             held.all += more;
             self.bytes += more;
@@ -96,25 +97,25 @@ impl Claim {
     }
 
     /// Says that it will wait for no more room.
-    pub fn settle(&mut self) {
+    pub fn stop_growing(&mut self) {
         let mut held = self.budget.lock();
-        match std::mem::replace(&mut self.stage, ClaimStage::Settled) {
-            ClaimStage::Settled => return,
+        match std::mem::replace(&mut self.stage, ClaimStage::Whole) {
+            ClaimStage::Whole => return,
             ClaimStage::Leading => held.has_leader = false,
             ClaimStage::Growing => {}
         }
         // A small body does not hold up the leader either.
-        held.settled += counted(self.bytes);
+        held.whole += counted(self.bytes);
         drop(held);
         self.budget.freed.notify_waiters();
     }
 
     /// Counts more of a response. That never waits, since its request may hold the room.
     pub fn take(&mut self, more: usize) {
-        self.settle();
+        self.stop_growing();
         let mut held = self.budget.lock();
         held.all += more;
-        held.settled += counted(self.bytes + more) - counted(self.bytes);
+        held.whole += counted(self.bytes + more) - counted(self.bytes);
         self.bytes += more;
     }
 }
@@ -125,10 +126,10 @@ fn counted(bytes: usize) -> usize {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        self.settle();
+        self.stop_growing();
         let mut held = self.budget.lock();
         held.all -= self.bytes;
-        held.settled -= counted(self.bytes);
+        held.whole -= counted(self.bytes);
         drop(held);
         self.budget.freed.notify_waiters();
     }

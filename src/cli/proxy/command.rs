@@ -7,7 +7,7 @@ use super::logging::{self, LogFormat};
 use super::serve::{self, LAST_WAIT};
 use super::signals::Signals;
 use crate::cli::client::server_url;
-use crate::cli::connect::{bare_host, usual_port};
+use crate::cli::connect::{bare_host, default_port};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use http::Uri;
@@ -42,7 +42,8 @@ impl Proxy {
         let runtime = tokio::runtime::Runtime::new()?;
         let signals = runtime.block_on(async { Signals::listen() })?;
         let (listener, forwarder) = runtime.block_on(self.prepare())?;
-        let (totals, recorder) = (Arc::clone(&forwarder.totals), forwarder.recorder.clone());
+        let totals = Arc::clone(&forwarder.totals);
+        let recorder = forwarder.recorder.clone();
 
         // From here on, standard error is written only through the log, which never waits.
         let _log = logging::start(self.log_format);
@@ -85,14 +86,15 @@ impl Proxy {
 }
 
 async fn leads_to(upstream: &Uri, own: SocketAddr) -> bool {
-    if upstream.port_u16().unwrap_or(usual_port(upstream)) != own.port() {
+    if upstream.port_u16().unwrap_or(default_port(upstream)) != own.port() {
         return false;
     }
     let Ok(mut addresses) = tokio::net::lookup_host((bare_host(upstream), own.port())).await else {
         return false;
     };
     addresses.any(|address| {
-        let (ip, own) = (address.ip().to_canonical(), own.ip().to_canonical());
+        let ip = address.ip().to_canonical();
+        let own = own.ip().to_canonical();
         ip == own
             || (own.is_unspecified() && is_own(ip))
             || (ip.is_unspecified() && own.is_loopback())

@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Ten years, which timers can still add to the present.
-const MOST_SECONDS: f64 = 315_360_000.0;
+const MAX_SECONDS: f64 = 315_360_000.0;
 
 #[derive(Args)]
 pub struct ProxyFlags {
@@ -87,8 +87,8 @@ pub struct SharedParts {
 pub fn seconds(text: &str) -> Result<Duration> {
     let seconds: f64 = text.parse().context("it must be a number of seconds")?;
     ensure!(
-        (0.0..=MOST_SECONDS).contains(&seconds),
-        "it must be from 0 to {MOST_SECONDS}"
+        (0.0..=MAX_SECONDS).contains(&seconds),
+        "it must be from 0 to {MAX_SECONDS}"
     );
     Ok(Duration::from_secs_f64(seconds))
 }
@@ -184,7 +184,8 @@ impl ProxyFlags {
             .or(by_port);
         settings.asks_server = true;
         if self.allow_cuts {
-            (settings.grow_window, settings.prevent_cut) = (None, false);
+            settings.grow_window = None;
+            settings.prevent_cut = false;
         } else if !settings.prevent_cut && may_be_ollama(upstream, &settings) {
             settings.grow_window.get_or_insert(DEFAULT_MAX_WINDOW);
         }

@@ -185,7 +185,7 @@ impl Forwarder {
             entry.draft.as_ref().zip(response.extensions_mut().remove())
         {
             let (head, body) = response.into_parts();
-            draft.note_refusal(&head, &refusal);
+            draft.record_refusal(&head, &refusal);
             response = Response::from_parts(head, body);
         }
         if response.status() == StatusCode::NOT_FOUND
@@ -217,7 +217,8 @@ impl Forwarder {
         path: &str,
         entry: &mut LogEntry,
     ) -> Result<Arc<Claim>, Failure> {
-        let (limit, mut claim) = (self.settings.body_limit(), self.budget.claim());
+        let limit = self.settings.body_limit();
+        let mut claim = self.budget.claim();
         let encoding = request.headers().get(header::CONTENT_ENCODING);
         let is_plain = encoding.is_none_or(|encoding| encoding == "identity");
         let is_decoded = self.decodes_zstd
@@ -231,7 +232,7 @@ impl Forwarder {
             request.headers_mut().remove(header::CONTENT_ENCODING);
             request.headers_mut().remove(header::CONTENT_LENGTH);
         }
-        claim.settle();
+        claim.stop_growing();
         let claim = Arc::new(claim);
         if let Some(body) = request.body().whole().cloned() {
             request.extensions_mut().insert(InMemory);
@@ -256,7 +257,7 @@ impl Forwarder {
         let route = self
             .settings
             .admit("POST", &request.uri().to_string(), headers);
-        route.is_ok_and(|route| route.sealed().is_some())
+        route.is_ok_and(|route| route.is_signed())
     }
 
     /// Only the path and query come from the client, so nothing can lead to another host.

@@ -1,4 +1,6 @@
-use crate::cli::connect::usual_port;
+//! The headers that the proxy must drop or change as it forwards. All others pass as they are.
+
+use crate::cli::connect::default_port;
 use http::Uri;
 use http::header::{self, HeaderMap, HeaderName, HeaderValue};
 
@@ -89,10 +91,11 @@ pub fn keep_redirect_here(headers: &mut HeaderMap, target: &Uri, base: &str) {
         let location = headers.get(header::LOCATION)?.to_str().ok()?;
         let path = path_on(target, location)?.strip_prefix(base.trim_end_matches('/'))?;
         let is_under_base = path.is_empty() || path.starts_with(['/', '?', '#']);
+        if !is_under_base {
+            return None;
+        }
         // With a second slash, it would name a host.
-        HeaderValue::try_from(format!("/{}", path.trim_start_matches(['/', '\\'])))
-            .ok()
-            .filter(|_| is_under_base)
+        HeaderValue::try_from(format!("/{}", path.trim_start_matches(['/', '\\']))).ok()
     };
     if let Some(path) = own_path() {
         headers.insert(header::LOCATION, path);
@@ -108,7 +111,7 @@ fn path_on<'l>(target: &Uri, location: &'l str) -> Option<&'l str> {
     let (scheme, rest) = location.split_once("//")?;
     let (authority, path) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let own_scheme = target.scheme_str()?;
-    let needless_port = format!(":{}", usual_port(target));
+    let needless_port = format!(":{}", default_port(target));
     let plain = |authority: &str| {
         authority
             .trim_end_matches(&needless_port)

@@ -30,12 +30,12 @@ pub struct ClientBody {
 }
 
 impl ClientBody {
-    /// It fails if the client sends nothing for `patience`.
-    pub fn new(body: Incoming, patience: Duration) -> Self {
+    /// It fails if the client sends nothing for `timeout`.
+    pub fn new(body: Incoming, timeout: Duration) -> Self {
         Self {
             read: Bytes::new(),
             announced: body.size_hint().exact(),
-            rest: (!body.is_end_stream()).then(|| Box::pin(TimeoutBody::new(patience, body))),
+            rest: (!body.is_end_stream()).then(|| Box::pin(TimeoutBody::new(timeout, body))),
             trailers: None,
         }
     }
@@ -50,7 +50,8 @@ impl ClientBody {
         if self.announced.is_some_and(|bytes| bytes > limit as u64) {
             return Ok(());
         }
-        let (mut read, mut trailers) = (Vec::new(), None);
+        let mut read = Vec::new();
+        let mut trailers = None;
         // The system gives the memory only as it is written to.
         let _ = read.try_reserve_exact(self.announced.unwrap_or(0) as usize);
         while read.len() <= limit
@@ -64,7 +65,8 @@ impl ClientBody {
                 Err(frame) => trailers = frame.into_trailers().ok(),
             }
         }
-        (self.read, self.trailers) = (read.into(), trailers);
+        self.read = read.into();
+        self.trailers = trailers;
         Ok(())
     }
 
@@ -168,11 +170,10 @@ fn clients_fault(error: &BoxError) -> Failure {
 
 impl Drop for ClientBody {
     fn drop(&mut self) {
-        let runtime = tokio::runtime::Handle::try_current();
-        if let (Some(mut rest), Ok(runtime)) = (
-            self.rest.take().filter(|_| self.announced != Some(0)),
-            runtime,
-        ) {
+        if self.announced != Some(0)
+            && let Some(mut rest) = self.rest.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
             let drain = async move { while let Some(Ok(_)) = rest.frame().await {} };
             runtime.spawn(tokio::time::timeout(DRAIN_TIME, drain));
         }

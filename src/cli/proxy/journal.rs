@@ -112,10 +112,12 @@ impl LogEntry {
 impl Drop for LogEntry {
     fn drop(&mut self) {
         let verdict = self.verdict.as_ref().and_then(VerdictHandle::get);
-        if let Some(draft) = self.draft.as_ref().filter(|_| self.guards_window) {
+        if self.guards_window
+            && let Some(draft) = &self.draft
+        {
             verdict
                 .into_iter()
-                .for_each(|verdict| draft.note_window(verdict));
+                .for_each(|verdict| draft.record_window(verdict));
         }
         // Clients stop reading at the protocol's last event, which is no failure.
         let has_last_event =

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
 /// Past this many lines that standard error has not taken, further ones are dropped.
-const MOST_WAITING_LINES: usize = 16_384;
-const MOST_KEPT_WARNINGS: usize = 3;
+const MAX_WAITING_LINES: usize = 16_384;
+const MAX_KEPT_WARNINGS: usize = 3;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum LogFormat {
@@ -19,7 +19,7 @@ pub enum LogFormat {
 /// guard waits a moment for the last lines.
 pub fn start(format: LogFormat) -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default()
-        .buffered_lines_limit(MOST_WAITING_LINES)
+        .buffered_lines_limit(MAX_WAITING_LINES)
         .finish(std::io::stderr());
     let log = tracing_subscriber::fmt()
         .with_writer(writer)
@@ -50,7 +50,7 @@ impl Write for &KeptWarnings {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let line = String::from_utf8_lossy(bytes).trim().to_owned();
         let mut lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if lines.len() < MOST_KEPT_WARNINGS && !lines.contains(&line) {
+        if lines.len() < MAX_KEPT_WARNINGS && !lines.contains(&line) {
             lines.push(line);
         }
         Ok(bytes.len())

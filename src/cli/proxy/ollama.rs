@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Limited};
 use tower::BoxError;
 
 pub const OLLAMA_PORT: u16 = 11434;
-const MOST_LIST_BYTES: usize = 64 << 20;
+const MAX_LIST_BYTES: usize = 64 << 20;
 
 fn server_kind(upstream: &Uri, settings: &Settings) -> ServerKind {
     let url = format!(
@@ -61,7 +61,7 @@ pub fn lists_models(path: &str) -> bool {
 /// Takes the derived models out of a list, since clients show it to their users.
 pub async fn hide_derived(response: Response<AnyBody>) -> Result<Response<AnyBody>, BoxError> {
     let (mut head, body) = response.into_parts();
-    let list = Limited::new(body, MOST_LIST_BYTES)
+    let list = Limited::new(body, MAX_LIST_BYTES)
         .boxed_unsync()
         .collect()
         .await?

@@ -18,10 +18,10 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-const MOST_RESPONSE_BYTES: usize = 64 << 20;
-const MOST_WAITING_LINES: usize = 1024;
+const MAX_RESPONSE_BYTES: usize = 64 << 20;
+const MAX_WAITING_LINES: usize = 1024;
 /// No further line waits for the disk while this many bytes do.
-const MOST_WAITING_BYTES: usize = 128 << 20;
+const MAX_WAITING_BYTES: usize = 128 << 20;
 /// Lines up to this size go to the file in one write, so that processes can share it.
 const WRITE_BYTES: usize = 4 << 20;
 const TELLING_BYTES: u64 = 64;
@@ -90,7 +90,7 @@ impl ExchangeRecorder {
     pub fn open(path: &Path) -> Result<Arc<Self>> {
         let file =
             open_private(path).with_context(|| format!("can't record to {}", path.display()))?;
-        let (lines, received) = sync_channel(MOST_WAITING_LINES);
+        let (lines, received) = sync_channel(MAX_WAITING_LINES);
         let waiting_bytes = Arc::new(AtomicUsize::new(0));
         let waiting = Arc::clone(&waiting_bytes);
         let path = path.to_owned();
@@ -126,7 +126,7 @@ impl ExchangeRecorder {
 
     fn queue(&self, line: Line) {
         let bytes = line.bytes();
-        let has_room = self.waiting_bytes.fetch_add(bytes, Relaxed) < MOST_WAITING_BYTES;
+        let has_room = self.waiting_bytes.fetch_add(bytes, Relaxed) < MAX_WAITING_BYTES;
         if !has_room
             || self
                 .lines
@@ -165,15 +165,16 @@ impl RecordDraft {
     }
 
     /// The server's count is that of the rewritten body, so verdicts need it too.
-    pub fn note_sent(&self, body: Bytes) {
+    pub fn record_sent(&self, body: Bytes) {
         self.edit(|line| {
             line.sent = Some(body).filter(|body| *body != line.request);
             // Only the last attempt is recorded.
-            (line.head, line.response) = (None, Vec::new());
+            line.head = None;
+            line.response = Vec::new();
         });
     }
 
-    pub fn note_head(&self, head: &response::Parts) {
+    pub fn record_head(&self, head: &response::Parts) {
         let text = |name: HeaderName| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
         let facts = ResponseFacts {
             status: head.status.as_u16(),
@@ -183,25 +184,25 @@ impl RecordDraft {
         self.edit(|line| line.head = Some(facts));
     }
 
-    pub fn note_chunk(&self, chunk: &[u8]) {
+    pub fn record_chunk(&self, chunk: &[u8]) {
         self.edit(|line| {
             line.response
-                .extend(chunk.iter().take(MOST_RESPONSE_BYTES - line.response.len()))
+                .extend(chunk.iter().take(MAX_RESPONSE_BYTES - line.response.len()))
         });
     }
 
     /// Records a refusal of ours, unless the server has answered.
-    pub fn note_refusal(&self, head: &response::Parts, body: &[u8]) {
+    pub fn record_refusal(&self, head: &response::Parts, body: &[u8]) {
         let mut is_answered = false;
         self.edit(|line| is_answered = line.head.is_some());
         if !is_answered {
-            self.note_head(head);
-            self.note_chunk(body);
+            self.record_head(head);
+            self.record_chunk(body);
         }
     }
 
     /// Keeps what asking the server has shown, which a replay can't ask.
-    pub fn note_window(&self, verdict: &Verdict) {
+    pub fn record_window(&self, verdict: &Verdict) {
         self.edit(|line| (line.window, line.fits) = (verdict.window, verdict.was_shown_to_fit));
     }
 }

@@ -43,8 +43,8 @@ const SECRET_WORDS: [&str; 9] = [
 ];
 const SECRET_ENDINGS: [&str; 4] = ["token", "headers", "connectionstring", "embeddingkey"];
 /// A shorter secret may stand in a response by chance.
-const LEAST_ECHOED_BYTES: usize = 8;
-const MOST_ECHOED_SECRETS: usize = 64;
+const MIN_ECHOED_BYTES: usize = 8;
+const MAX_ECHOED_SECRETS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Secrecy {
@@ -80,11 +80,12 @@ pub fn redact<'t, 'a: 't>(texts: impl Iterator<Item = &'t mut Cow<'a, str>>) {
     for text in texts {
         let spans = find(text);
         if !spans.is_empty() {
-            let (mut out, mut copied) = (String::new(), 0);
+            let mut out = String::new();
+            let mut copied = 0;
             for span in spans {
                 out.extend([&text[copied..span.start], REDACTED]);
                 copied = span.end;
-                if span.len() >= LEAST_ECHOED_BYTES && known.len() < MOST_ECHOED_SECRETS {
+                if span.len() >= MIN_ECHOED_BYTES && known.len() < MAX_ECHOED_SECRETS {
                     known.push(text[span].trim_start_matches("Bearer ").to_owned());
                 }
             }
@@ -101,9 +102,13 @@ pub fn redact<'t, 'a: 't>(texts: impl Iterator<Item = &'t mut Cow<'a, str>>) {
 
 /// The contents of the strings that are secret, in order.
 fn find(text: &str) -> Vec<Range<usize>> {
-    let (bytes, mut at, mut spans) = (text.as_bytes(), 0, Vec::new());
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut spans = Vec::new();
     // Of each open container, and of the value that comes next.
-    let (mut open, mut next, mut is_url) = (Vec::new(), Secrecy::Open, false);
+    let mut open = Vec::new();
+    let mut next = Secrecy::Open;
+    let mut is_url = false;
     while let Some(&byte) = bytes.get(at) {
         at += 1;
         match byte {

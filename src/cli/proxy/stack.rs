@@ -25,10 +25,10 @@ use tower_http::timeout::{TimeoutBody, TimeoutError};
 /// Reading a larger body would hold up the other streams of its thread for some milliseconds.
 const LARGE_BYTES: usize = 512 << 10;
 /// A body for another route is held, so that it can be sent again, if it is no larger.
-const MOST_HELD_OTHER_BYTES: u64 = 64 << 10;
+const MAX_HELD_OTHER_BYTES: u64 = 64 << 10;
 
 /// Ollama lists its models in a millisecond, so a server that takes longer than this is none.
-const LIST_PATIENCE: Duration = Duration::from_secs(5);
+const LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub type Stack = BoxCloneSyncService<Request<ClientBody>, Response<AnyBody>, BoxError>;
 
@@ -41,28 +41,29 @@ pub fn build(
     detector: Detector,
     client: HttpClient,
     budget: Arc<Budget>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Stack {
     let settings = detector.settings().clone();
     let fails_on_cut = settings.fail_on_cut;
     let may_hold = fails_on_cut || settings.on_overflow() != OnOverflow::Allow;
     let tapped = service_fn(move |request: Request<RequestBody<ClientBody>>| {
-        let (client, budget) = (client.clone(), Arc::clone(&budget));
+        let client = client.clone();
+        let budget = Arc::clone(&budget);
         async move {
             let is_for_model = request.extensions().get::<InMemory>().is_some();
             let draft: Option<RecordDraft> = request.extensions().get().cloned();
             let sent = match request.extensions().get() {
                 Some(RequestKind::SideCall) if request.method() == Method::GET => {
-                    return send(client, request, patience.min(LIST_PATIENCE)).await;
+                    return send(client, request, timeout.min(LIST_TIMEOUT)).await;
                 }
-                Some(RequestKind::SideCall) => return send(client, request, patience).await,
+                Some(RequestKind::SideCall) => return send(client, request, timeout).await,
                 Some(RequestKind::WithWindow(body)) => Some(body.clone().into()),
                 None => request.body().try_clone(),
             };
             if let Some((draft, body)) = draft.as_ref().zip(sent) {
-                draft.note_sent(body.collect().await?.to_bytes());
+                draft.record_sent(body.collect().await?.to_bytes());
             }
-            let response = send(client, request, patience).await?;
+            let response = send(client, request, timeout).await?;
             let is_held = is_for_model && may_hold && !is_stream(&response);
             Ok::<_, BoxError>(tap(response, draft, is_held, &budget))
         }
@@ -119,7 +120,7 @@ where
 {
     let (mut head, body) = response.into_parts();
     if let Some(draft) = &draft {
-        draft.note_head(&head);
+        draft.record_head(&head);
     } else if !is_held {
         return Response::from_parts(head, body.boxed_unsync());
     }
@@ -131,7 +132,7 @@ where
             return;
         };
         if let Some(draft) = &draft {
-            draft.note_chunk(chunk);
+            draft.record_chunk(chunk);
         }
         if let Ok(mut claim) = claim.lock() {
             claim.take(chunk.len());
@@ -147,11 +148,11 @@ pub struct HeldResponse(
     Arc<std::sync::Mutex<super::budget::Claim>>,
 );
 
-/// `patience` is how long the upstream may neither take nor give a byte.
+/// `timeout` is how long the upstream may neither take nor give a byte.
 async fn send<B>(
     client: HttpClient,
     request: Request<B>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Response<AnyBody>, BoxError>
 where
     B: Body<Data = Bytes, Error = BoxError> + Send + 'static,
@@ -165,9 +166,9 @@ where
     let (mut head, body) = request.into_parts();
     let is_in_memory = head.extensions.get::<InMemory>().is_some();
     let size = body.size_hint().exact();
-    let response = if size.is_some_and(|bytes| is_in_memory || bytes <= MOST_HELD_OTHER_BYTES) {
+    let response = if size.is_some_and(|bytes| is_in_memory || bytes <= MAX_HELD_OTHER_BYTES) {
         let request = Request::from_parts(head, body.collect().await?.to_bytes());
-        tokio::time::timeout(patience, client.send_whole(request))
+        tokio::time::timeout(timeout, client.send_whole(request))
             .await
             .map_err(|_| silent())?
     } else {
@@ -185,7 +186,7 @@ where
             .boxed_unsync();
         let mut response = std::pin::pin!(client.send_once(Request::from_parts(head, body)));
         loop {
-            match tokio::time::timeout(patience, &mut response).await {
+            match tokio::time::timeout(timeout, &mut response).await {
                 Ok(response) => break response,
                 Err(_) if has_moved.swap(false, Relaxed) => {}
                 Err(_) => return Err(silent()),
@@ -200,7 +201,7 @@ where
         }
     };
     Ok(response?.map(|body| {
-        TimeoutBody::new(patience, body)
+        TimeoutBody::new(timeout, body)
             .map_err(blame)
             .boxed_unsync()
     }))

@@ -1,3 +1,5 @@
+//! `promptpress quiz`: asks a model about results before and after a profile, and compares its answers.
+
 use super::model::Model;
 use super::plan::{Candidate, Plan, Prompt};
 use super::render::{as_json, as_table};
@@ -81,7 +83,8 @@ impl Quiz {
                 let entry = |score: &ProfileScore| (score.candidate.to_string(), as_json(score));
                 scores.iter().map(entry).collect::<serde_json::Value>()
             };
-            let (profiles, retests) = (by_name(&profiles), by_name(&retests));
+            let profiles = by_name(&profiles);
+            let retests = by_name(&retests);
             let whole = json!({"profiles": profiles, "retests": retests, "settings": settings});
             format!("{whole:#}")
         } else {
@@ -116,7 +119,8 @@ struct Findings {
 impl Sitting {
     /// Goes from profile to profile while they pass. Each may lose one of the rules that it adds.
     async fn examine(&mut self) -> Result<Findings> {
-        let (mut profiles, mut retests) = (Vec::new(), Vec::new());
+        let mut profiles = Vec::new();
+        let mut retests = Vec::new();
         for profile in PROFILES {
             profiles.push(self.score(whole(profile)).await?);
         }
@@ -173,7 +177,8 @@ async fn ask_all(model: &mut Model, prompts: &[Prompt]) -> Result<Vec<bool>> {
     let bar = ProgressBar::new(total as u64).with_style(ProgressStyle::with_template(
         "{wide_bar} {pos}/{len}, {eta} left",
     )?);
-    let (mut right, mut unfinished) = (Vec::new(), 0);
+    let mut right = Vec::new();
+    let mut unfinished = 0;
     for (number, prompt) in (1..).zip(prompts) {
         let reply = model.ask(&prompt.request).await;
         let reply = reply.with_context(|| format!("request {number} of {total}"))?;

@@ -120,7 +120,8 @@ fn changed_page(rng: &mut Rng) -> Scene {
         }
         page
     };
-    let (other, last) = (repriced(0..LINES), repriced(6..8));
+    let other = repriced(0..LINES);
+    let last = repriced(6..8);
     let shops = cities(rng, 3);
     let questions = ask_about(rng, &last, |(name, price)| {
         question(
@@ -233,7 +234,8 @@ fn log(rng: &mut Rng) -> Scene {
 }
 
 fn tree(rng: &mut Rng) -> Scene {
-    let (groups, links) = (cities(rng, 6), names(rng, 12));
+    let groups = cities(rng, 6);
+    let links = names(rng, 12);
     let mut result = "- main [ref=e1]:\n".to_owned();
     let mut places = Vec::new();
     for (group, links) in groups.into_iter().zip(links.chunks(2)) {

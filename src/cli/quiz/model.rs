@@ -7,7 +7,7 @@ use serde_json::Value;
 use std::time::Duration;
 
 pub const ROUTE: &str = "/chat/completions";
-const MOST_QUOTED_CHARS: usize = 300;
+const MAX_QUOTED_CHARS: usize = 300;
 /// The waits, in seconds, before a request goes again to a server that is busy.
 const WAITS: [u64; 4] = [1, 4, 15, 60];
 
@@ -100,7 +100,7 @@ fn read_reply(body: &str) -> Option<ModelReply> {
 }
 
 fn quote(body: &str) -> String {
-    let start = body.trim().chars().take(MOST_QUOTED_CHARS);
+    let start = body.trim().chars().take(MAX_QUOTED_CHARS);
     start
         .map(|c| if c.is_control() { ' ' } else { c })
         .collect()

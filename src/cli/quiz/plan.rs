@@ -113,7 +113,8 @@ impl Plan {
                 }
             }
             // The questions on one text follow each other, for the server's cache.
-            let (before, after) = (self.ask(index, &original), self.ask(index, &rewritten));
+            let before = self.ask(index, &original);
+            let after = self.ask(index, &rewritten);
             let pair = |(before, after)| PromptPair {
                 family,
                 rules: rules.clone(),

@@ -4,21 +4,22 @@ use super::plan::{Candidate, PromptPair};
 use crate::settings::rules::Rule;
 
 /// A reply that lists all that it was shown must not count as right.
-const MOST_ANSWER_BYTES: usize = 200;
+const MAX_ANSWER_BYTES: usize = 200;
 /// A loss counts if chance alone gives it less often than this. It is lower for one layout, since
 /// there are many.
 const CHANCE_FOR_ALL: f64 = 0.05;
 const CHANCE_FOR_ONE_LAYOUT: f64 = 0.01;
 /// With fewer right answers before rewriting, a loss would not show.
-const LEAST_RIGHT: u32 = 15;
-const LEAST_RIGHT_SHARE: f64 = 1.0 / 3.0;
+const MIN_RIGHT: u32 = 15;
+const MIN_RIGHT_SHARE: f64 = 1.0 / 3.0;
 
 /// Whether the reply holds the answer, and not as part of a longer number.
 pub fn is_right(reply: &str, answer: &str) -> bool {
-    let (reply, answer) = (reply.to_lowercase(), answer.to_lowercase());
+    let reply = reply.to_lowercase();
+    let answer = answer.to_lowercase();
     let is_digit = |c: char| c.is_ascii_digit();
     reply.match_indices(&answer).any(|(at, _)| {
-        at < MOST_ANSWER_BYTES
+        at < MAX_ANSWER_BYTES
             && !reply[..at].ends_with(is_digit)
             && !reply[at + answer.len()..].starts_with(is_digit)
     })
@@ -130,8 +131,8 @@ impl ProfileScore {
             .any(|(_, counts)| counts.is_worse_layout());
         if has_worse_layout || self.total.chance() < CHANCE_FOR_ALL {
             Grade::LosesAnswers
-        } else if right_before < LEAST_RIGHT
-            || f64::from(right_before) < LEAST_RIGHT_SHARE * f64::from(asked)
+        } else if right_before < MIN_RIGHT
+            || f64::from(right_before) < MIN_RIGHT_SHARE * f64::from(asked)
         {
             Grade::TooFewRight
         } else {

@@ -8,7 +8,7 @@ use crate::cli::options::DEFAULT_MAX_WINDOW;
 use crate::wire::Section;
 use serde_json::json;
 
-const MOST_NAMED_TOOLS: usize = 5;
+const MAX_NAMED_TOOLS: usize = 5;
 
 impl Figures {
     pub fn advice_for_miss(&self, reason: Miss, section: Option<Section>) -> String {
@@ -103,7 +103,7 @@ impl Figures {
         let words = tools.iter().copied().filter(is_word);
         // Without this one, Claude Code would send every tool.
         let words = words.filter(|name| *name != "ToolSearch");
-        let named: Vec<&str> = words.take(MOST_NAMED_TOOLS).collect();
+        let named: Vec<&str> = words.take(MAX_NAMED_TOOLS).collect();
         if self.only_agent() == Some(Agent::Codex) {
             "Drop an MCP server that you don't need: codex -c mcp_servers.NAME.enabled=false"
                 .to_owned()

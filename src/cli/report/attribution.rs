@@ -8,7 +8,7 @@ use crate::settings::rules::Rule;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-const MOST_KNOWN_CHANGES: usize = 1 << 17;
+const MAX_KNOWN_CHANGES: usize = 1 << 17;
 
 /// An item's hashes before and after the profile.
 type Change = (u64, u64);
@@ -86,7 +86,7 @@ impl RuleShares {
             }
             items = now;
         }
-        if self.known.len() > MOST_KNOWN_CHANGES {
+        if self.known.len() > MAX_KNOWN_CHANGES {
             self.known.clear();
         }
         let learned = changes.iter().copied().zip(shares);

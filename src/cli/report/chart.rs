@@ -12,9 +12,9 @@ const TOP: f64 = 34.0;
 const BOTTOM: f64 = 168.0;
 const WIDEST_TURN: f64 = 40.0;
 /// A longer conversation shows the most telling turn of each few.
-const MOST_BARS: usize = 348;
+const MAX_BARS: usize = 348;
 /// A window of more than this many times the largest prompt would flatten the bars.
-const MOST_WINDOW_TIMES: u64 = 4;
+const MAX_WINDOW_TIMES: u64 = 4;
 
 fn is_cut(turn: &ChartedTurn) -> bool {
     matches!(
@@ -25,7 +25,7 @@ fn is_cut(turn: &ChartedTurn) -> bool {
 
 pub fn svg(turns: &[ChartedTurn]) -> String {
     let numbered: Vec<_> = (1..).zip(turns).collect();
-    let groups = numbered.chunks(turns.len().div_ceil(MOST_BARS).max(1));
+    let groups = numbered.chunks(turns.len().div_ceil(MAX_BARS).max(1));
     let telling = groups.filter_map(|group| {
         group
             .iter()
@@ -41,7 +41,7 @@ pub fn svg(turns: &[ChartedTurn]) -> String {
         .max(1);
     let shown_window = |turn: &ChartedTurn| {
         turn.window
-            .filter(|&window| window / MOST_WINDOW_TIMES <= largest)
+            .filter(|&window| window / MAX_WINDOW_TIMES <= largest)
     };
     let top = turns
         .iter()
@@ -53,7 +53,8 @@ pub fn svg(turns: &[ChartedTurn]) -> String {
     let mut out =
         format!(r#"<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Tokens by turn">"#);
     for tokens in [0, top / 2, top] {
-        let (y, label) = (y(tokens), number(tokens as i64));
+        let y = y(tokens);
+        let label = number(tokens as i64);
         out += &format!(
             r#"<path class="grid" d="M{LEFT} {y:.1}H{WIDTH}"/><text class="tick" x="{}" y="{:.1}">{label}</text>"#,
             LEFT - 8.0,
@@ -61,7 +62,8 @@ pub fn svg(turns: &[ChartedTurn]) -> String {
         );
     }
     for (index, &&(count, turn)) in bars.iter().enumerate() {
-        let (x, width) = (LEFT + step * index as f64, step * 0.8);
+        let x = LEFT + step * index as f64;
+        let width = step * 0.8;
         let middle = x + width / 2.0;
         let bar = |class: &str, tokens: u64| {
             format!(

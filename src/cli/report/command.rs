@@ -1,3 +1,5 @@
+//! `promptpress report`: reads traffic, adds it up, and prints what it cost and what would have helped.
+
 use super::bill::Bill;
 use super::count::Counts;
 use super::figures::Figures;
@@ -61,7 +63,8 @@ impl ReportCommand {
     }
 
     fn show_changes(&self, settings: &Settings) -> Result<usize> {
-        let (rewriter, mut out) = (Rewriter::new(settings.clone()), std::io::stdout().lock());
+        let rewriter = Rewriter::new(settings.clone());
+        let mut out = std::io::stdout().lock();
         traffic::read_all(self.choice(), settings, &ProgressBar::hidden(), |traffic| {
             let changes = match traffic {
                 Traffic::Exchange(exchange) => exchange
@@ -81,7 +84,7 @@ impl ReportCommand {
 
     fn choice(&self) -> FileChoice<'_> {
         match &self.paths[..] {
-            [] => FileChoice::UsualLogs,
+            [] => FileChoice::DefaultLogs,
             paths => FileChoice::Named(paths),
         }
     }

@@ -14,8 +14,8 @@ use crate::settings::Settings;
 use crate::wire::Route;
 use std::collections::{BTreeMap, VecDeque};
 
-const MOST_WAITING_BYTES: usize = 48 << 20;
-const MOST_WAITING_REQUESTS: usize = 256;
+const MAX_WAITING_BYTES: usize = 48 << 20;
+const MAX_WAITING_REQUESTS: usize = 256;
 
 /// One amount for the tools' schemas, and one for their results.
 #[derive(Clone, Copy, Default)]
@@ -201,7 +201,9 @@ impl Counts {
                 .map(|text| self.tokenizer.count(text).tokens)
                 .sum::<i64>()
         };
-        let (mut middles, mut size, mut counted) = (Vec::new(), 0, 0);
+        let mut middles = Vec::new();
+        let mut size = 0;
+        let mut counted = 0;
         for tool in tools {
             middles.push(size + tool.tokens / 2);
             size += tool.tokens;
@@ -211,7 +213,8 @@ impl Counts {
             let before = texts.rest_before.get(index).copied().unwrap_or(counted);
             size += count(&texts.rest[counted..before]);
             middles.push(size + result.tokens / 2);
-            (size, counted) = (size + result.tokens, before);
+            size += result.tokens;
+            counted = before;
         }
         (middles, size + count(&texts.rest[counted..]))
     }
@@ -242,10 +245,10 @@ impl Counts {
             digest,
         });
         let bytes = |waiting: &WaitingRequest| waiting.request.body.len();
-        while self.waiting.len() > MOST_WAITING_REQUESTS
-            || self.waiting.iter().map(bytes).sum::<usize>() > MOST_WAITING_BYTES
+        while self.waiting.len() > MAX_WAITING_REQUESTS
+            || self.waiting.iter().map(bytes).sum::<usize>() > MAX_WAITING_BYTES
         {
-            self.settle_oldest()?;
+            self.tally_oldest()?;
         }
         Ok(())
     }
@@ -256,7 +259,7 @@ impl Counts {
         request: &CountedRequest,
         sendings: &[Sendings],
     ) -> Result<(), Reason> {
-        self.settle(request, sendings).map(drop)
+        self.tally(request, sendings).map(drop)
     }
 
     /// `sent` is the request as a proxy rewrote it.
@@ -270,12 +273,12 @@ impl Counts {
 
     pub fn finish(&mut self) -> Result<(), Reason> {
         while !self.waiting.is_empty() {
-            self.settle_oldest()?;
+            self.tally_oldest()?;
         }
         Ok(())
     }
 
-    fn settle_oldest(&mut self) -> Result<(), Reason> {
+    fn tally_oldest(&mut self) -> Result<(), Reason> {
         let Some(WaitingRequest {
             request, sendings, ..
         }) = self.waiting.pop_front()
@@ -283,7 +286,7 @@ impl Counts {
             return Ok(());
         };
         let times: Vec<i64> = sendings.iter().map(|sendings| sendings.times).collect();
-        let rewritten = self.settle(&request, &sendings)?;
+        let rewritten = self.tally(&request, &sendings)?;
         for (column, after) in self.columns.iter_mut().zip(rewritten) {
             column
                 .rules
@@ -293,7 +296,7 @@ impl Counts {
     }
 
     /// Returns the request's items under each profile.
-    fn settle(
+    fn tally(
         &mut self,
         request: &CountedRequest,
         sendings: &[Sendings],

@@ -1,3 +1,5 @@
+//! `report --diff`: shows what a profile would change in each request.
+
 use super::texts::Texts;
 use crate::base::reason::Reason;
 use crate::rewrite::Rewriter;

@@ -95,7 +95,7 @@ impl Figures {
         if let Some(response) = &exchange.response {
             self.tool_use.add_response(&response.body);
         }
-        self.note_client(route, exchange, &texts);
+        self.record_client(route, exchange, &texts);
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl Figures {
         rates
     }
 
-    fn note_client(&mut self, route: &Route, exchange: &RecordedExchange, texts: &Texts) {
+    fn record_client(&mut self, route: &Route, exchange: &RecordedExchange, texts: &Texts) {
         let introduces = |words: &str| texts.system.iter().any(|text| text.starts_with(words));
         let agent = INTRODUCTIONS.iter().find(|(words, _)| introduces(words));
         // An agent's small requests on the side have no tools, and another system text.
@@ -131,7 +131,7 @@ impl Figures {
         if !self.marks_cache
             && let Some(sent) = &exchange.sent
         {
-            let markers = |body| wire::count_markers(route, body);
+            let markers = |body| wire::count_markers(route.api(), body);
             self.marks_cache =
                 sent.len() != exchange.request.len() && markers(sent) > markers(&exchange.request);
         }
@@ -143,7 +143,9 @@ impl Figures {
 
     /// The agent that sent all the requests, if one did.
     pub fn only_agent(&self) -> Option<Agent> {
-        let first = self.clients.first().copied().flatten();
-        first.filter(|_| self.clients.len() == 1)
+        if self.clients.len() > 1 {
+            return None;
+        }
+        *self.clients.first()?
     }
 }

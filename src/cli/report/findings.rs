@@ -8,9 +8,9 @@ use super::words::{counted, list, number, profile_name, tool_name};
 use crate::cli::messages::one_line;
 use serde_json::json;
 
-const MOST_NAMED_TOOLS: usize = 5;
+const MAX_NAMED_TOOLS: usize = 5;
 /// A smaller saving would be shown as 0.0%.
-const LEAST_SHARE: f64 = 0.0005;
+const MIN_SHARE: f64 = 0.0005;
 
 pub struct Finding {
     /// `cache_miss`, `cut`, `omission`, `profile`, `unused_tools` or `guarded_results`.
@@ -48,7 +48,7 @@ impl Figures {
         savings.extend((!self.has_only_agents()).then(|| self.guarded_results()));
         let savings = savings.into_iter().filter(|finding| {
             let share = self.bill.share(finding.cost.unwrap_or_default());
-            finding.tokens > 0 && share >= LEAST_SHARE
+            finding.tokens > 0 && share >= MIN_SHARE
         });
         let mut findings: Vec<Finding> =
             misses.chain(cuts).chain(omissions).chain(savings).collect();
@@ -63,7 +63,8 @@ impl Figures {
     /// The words that a finding opens with.
     pub fn heading(&self, finding: &Finding) -> String {
         finding.cost.map_or("Lost text".to_owned(), |cost| {
-            let (percent, money) = (self.bill.percent(cost), self.bill.money(cost));
+            let percent = self.bill.percent(cost);
+            let money = self.bill.money(cost);
             format!("{percent} of the bill{money}")
         })
     }
@@ -110,7 +111,7 @@ impl Figures {
         let entry = |tool: &ToolAmount| {
             format!("{} {}", tool_name(tool.name), self.bill.percent(tool.cost))
         };
-        list(tools.iter().map(entry), MOST_NAMED_TOOLS)
+        list(tools.iter().map(entry), MAX_NAMED_TOOLS)
     }
 
     fn profile(&self) -> Finding {

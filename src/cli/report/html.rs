@@ -12,8 +12,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-const MOST_CHARTS: usize = 200;
-const MOST_FINDINGS: usize = 50;
+const MAX_CHARTS: usize = 200;
+const MAX_FINDINGS: usize = 50;
 const HEAD_BYTES: u64 = 1024;
 
 fn escape(text: &str) -> String {
@@ -42,19 +42,18 @@ pub fn page(figures: &Figures) -> String {
     let findings: String = figures
         .findings()
         .iter()
-        .take(MOST_FINDINGS)
+        .take(MAX_FINDINGS)
         .map(|one| finding(figures, one))
         .collect();
     let mut conversations: Vec<&Conversation> = figures.outcomes.conversations.iter().collect();
     conversations.sort_by_cached_key(|conversation| std::cmp::Reverse(tokens(conversation)));
-    let left_out = match figures.outcomes.conversation_count - conversations.len().min(MOST_CHARTS)
-    {
+    let left_out = match figures.outcomes.conversation_count - conversations.len().min(MAX_CHARTS) {
         0 => String::new(),
         count => format!("<p>{count} more conversations are not shown.</p>"),
     };
     let charts: String = conversations
         .into_iter()
-        .take(MOST_CHARTS)
+        .take(MAX_CHARTS)
         .map(figure)
         .collect();
     format!(

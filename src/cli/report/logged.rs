@@ -18,11 +18,11 @@ use crate::wire::{HOUR, Section};
 use std::time::Duration;
 
 /// A smaller loss, in tokens or as a part of what was cached, is the provider's rounding or a dropped thought.
-const LEAST_LOST_TOKENS: u64 = 1024;
-const LEAST_LOST_PART: u64 = 20;
+const MIN_LOST_TOKENS: u64 = 1024;
+const MIN_LOST_PART: u64 = 20;
 /// A prompt that shrinks by this factor has lost its history.
 const SHRINKING_FACTOR: u64 = 2;
-const USUAL_LIFETIME: Duration = Duration::from_secs(300);
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
 
 /// What one turn cost for a token that it was the first to send, and for one of its history.
 #[derive(Clone, Copy, Default)]
@@ -84,7 +84,8 @@ impl Figures {
                 .any(|turn| turn.billed.cache_read > 0),
             ..CacheState::default()
         };
-        let (mut chart, mut sendings) = (None, Vec::new());
+        let mut chart = None;
+        let mut sendings = Vec::new();
         for turn in &conversation.turns {
             let forgets_history = cache.is_forgotten_by(turn);
             let cached = if forgets_history {
@@ -193,13 +194,13 @@ impl<'c> CacheState<'c> {
 
     fn miss(&self, turn: &LoggedTurn, held: u64) -> Option<ExplainedMiss> {
         let lost = held.saturating_sub(turn.billed.cache_read);
-        if lost < LEAST_LOST_TOKENS.max(held / LEAST_LOST_PART) {
+        if lost < MIN_LOST_TOKENS.max(held / MIN_LOST_PART) {
             return None;
         }
         let lifetime = if self.lasts_an_hour {
             HOUR
         } else {
-            USUAL_LIFETIME
+            DEFAULT_LIFETIME
         };
         let pause = self.pause_before(turn);
         let (miss, section, at) = if pause > Some(lifetime) {

@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, SystemTime};
 
 /// Past this many, further turns are not charted.
-const MOST_TURNS: usize = 100_000;
+const MAX_TURNS: usize = 100_000;
 /// Past this many, it is forgotten when each conversation was last seen.
-const MOST_FOLLOWED: usize = 100_000;
+const MAX_FOLLOWED: usize = 100_000;
 
 /// Some exchanges that went wrong in one way.
 #[derive(Default)]
@@ -165,7 +165,7 @@ impl Outcomes {
         let Some(cache) = &verdict.cache else {
             return;
         };
-        if self.followed.len() > MOST_FOLLOWED {
+        if self.followed.len() > MAX_FOLLOWED {
             self.followed.clear();
         }
         let mut followed = self
@@ -222,7 +222,8 @@ impl Outcomes {
 
     fn add_miss(&mut self, turn: &Turn, missed: &ExplainedMiss) {
         let MissCause { miss, section, at } = &missed.cause;
-        let (rates, billed) = (&turn.rates, &turn.billed);
+        let rates = &turn.rates;
+        let billed = &turn.billed;
         let lost = missed
             .lost
             .min(billed.input.saturating_add(billed.cache_write));
@@ -283,7 +284,7 @@ impl Outcomes {
             self.conversation_count += 1;
             self.conversation_count - 1
         });
-        if self.turns == MOST_TURNS {
+        if self.turns == MAX_TURNS {
             return;
         }
         self.turns += 1;

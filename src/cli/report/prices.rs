@@ -164,7 +164,9 @@ fn read_list(text: &str) -> Result<HashMap<String, Tiers>> {
     let mut list = HashMap::new();
     for (model, entry) in whole.as_object().into_iter().flatten() {
         // The list also has models that are paid by the image or the second.
-        if let Some(entry) = entry.as_object().filter(|_| !entry[KEYS[0]].is_null()) {
+        if !entry[KEYS[0]].is_null()
+            && let Some(entry) = entry.as_object()
+        {
             let tiers = read_tiers(entry).with_context(|| format!("the model {model:?}"))?;
             list.insert(model.clone(), tiers);
         }
@@ -198,7 +200,8 @@ fn read_tiers(entry: &Map<String, Value>) -> Result<Tiers> {
             Ok(above.or(price(KEYS[kind])?))
         };
         let input = stated(0)?.unwrap_or(0.0);
-        let (read, write) = (stated(1)?.unwrap_or(input), stated(2)?.unwrap_or(input));
+        let read = stated(1)?.unwrap_or(input);
+        let write = stated(2)?.unwrap_or(input);
         let for_an_hour = stated(3)?.unwrap_or(input * CLAUDES_RATIOS[3]);
         let dollars = [input, read, write, for_an_hour, stated(4)?.unwrap_or(0.0)];
         Ok((u64::from(thousands) * 1000, dollars))

@@ -5,11 +5,12 @@ use super::figures::Figures;
 use super::words::{counted, number, profile_name, tool_name};
 use crate::settings::rules::Rule;
 
-const MOST_TOOLS: usize = 15;
-const MOST_FINDINGS: usize = 4;
+const MAX_TOOLS: usize = 15;
+const MAX_FINDINGS: usize = 4;
 
 pub fn text(figures: &Figures) -> String {
-    let (bill, findings) = (&figures.bill, figures.findings());
+    let bill = &figures.bill;
+    let findings = figures.findings();
     let mut lines = vec![
         figures.opening(),
         String::new(),
@@ -24,7 +25,7 @@ pub fn text(figures: &Figures) -> String {
     }
     lines.extend(figures.shares());
     lines.push(String::new());
-    for (rank, finding) in (1..).zip(findings.iter().take(MOST_FINDINGS)) {
+    for (rank, finding) in (1..).zip(findings.iter().take(MAX_FINDINGS)) {
         lines.push(format!(
             "{rank}. {}: {}.",
             figures.heading(finding),
@@ -35,9 +36,9 @@ pub fn text(figures: &Figures) -> String {
     }
     match findings.len() {
         0 => lines.push(figures.without_findings().to_owned()),
-        1..=MOST_FINDINGS => {}
+        1..=MAX_FINDINGS => {}
         count => {
-            let more = counted((count - MOST_FINDINGS) as u64, "smaller finding");
+            let more = counted((count - MAX_FINDINGS) as u64, "smaller finding");
             lines.push(format!("--json and --html show {more} too."));
         }
     }
@@ -88,7 +89,7 @@ pub fn tables(counts: &Counts) -> String {
 
     let mut tools: Vec<_> = counts.tokens.amounts.iter().collect();
     tools.sort_by_key(|(_, tokens)| -sum(**tokens));
-    let (largest, others) = tools.split_at(tools.len().min(MOST_TOOLS));
+    let (largest, others) = tools.split_at(tools.len().min(MAX_TOOLS));
     let mut add_tools = |name: &str, tools: &[(&String, &Parts)]| {
         let saved = |column: &ProfileColumn| {
             tools

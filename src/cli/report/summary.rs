@@ -5,7 +5,7 @@ use super::figures::Figures;
 use super::words::{counted, list, profile_name};
 use crate::cli::messages::one_line;
 
-const MOST_NAMED_MODELS: usize = 3;
+const MAX_NAMED_MODELS: usize = 3;
 
 impl Figures {
     /// What was read.
@@ -30,7 +30,8 @@ impl Figures {
     pub fn shares(&self) -> Vec<String> {
         let saving = |column: &ProfileColumn| {
             let cost = column.saved.cost();
-            let (percent, money) = (self.bill.percent(cost), self.bill.money(cost));
+            let percent = self.bill.percent(cost);
+            let money = self.bill.money(cost);
             format!("{} {percent}{money}", profile_name(column.name))
         };
         let savings: Vec<String> = self.counts.columns.iter().map(saving).collect();
@@ -47,7 +48,8 @@ impl Figures {
 
     /// What could not be seen or judged.
     pub fn blind_spots(&self) -> Vec<String> {
-        let (mut lines, unjudged) = (Vec::new(), &self.outcomes.unjudged);
+        let mut lines = Vec::new();
+        let unjudged = &self.outcomes.unjudged;
         if !self.logged.is_empty() {
             lines.push(
                 "Not seen: logs lack most system text and tools, and show neither cuts nor what changed in a prompt."
@@ -82,7 +84,7 @@ impl Figures {
                 .map(|model| format!("\"{}\"", one_line(model)));
             lines.push(format!(
                 "The price list lacks {}. The money leaves that out, and shares go by usual ratios.",
-                list(names, MOST_NAMED_MODELS)
+                list(names, MAX_NAMED_MODELS)
             ));
         } else if !self.bill.goes_by_money() {
             lines.push(

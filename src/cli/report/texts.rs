@@ -102,7 +102,8 @@ impl Texts {
 /// Compact JSON, since how the body is spaced and escaped does not reach the model.
 fn render(tool: &Tool) -> String {
     let text = |literal: Literal| json::quote(&literal.decode_lossy(), Spelling::default());
-    let (name, description) = (text(tool.name), text(tool.description.unwrap_or_default()));
+    let name = text(tool.name);
+    let description = text(tool.description.unwrap_or_default());
     let schema = if tool.schema.is_empty() {
         "{}"
     } else {

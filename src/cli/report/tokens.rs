@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// How many counts are remembered at once.
-const MOST_COUNTS: usize = 1 << 18;
+const MAX_COUNTS: usize = 1 << 18;
 
 /// A schema or a result.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Tokenizer(HashMap<u64, i64>);
 
 impl Tokenizer {
     pub fn count(&mut self, text: &str) -> Counted {
-        if self.0.len() == MOST_COUNTS {
+        if self.0.len() == MAX_COUNTS {
             self.0.clear();
         }
         let hash = rapidhash::v3::rapidhash_v3(text.as_bytes());

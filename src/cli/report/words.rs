@@ -3,7 +3,7 @@
 use crate::cli::messages::one_line;
 use indicatif::HumanCount;
 
-const MOST_NAME_CHARS: usize = 40;
+const MAX_NAME_CHARS: usize = 40;
 
 pub fn number(count: i64) -> String {
     let sign = if count < 0 { "-" } else { "" };
@@ -20,7 +20,7 @@ pub fn tool_name(name: &str) -> String {
     if name.is_empty() {
         "(no call)".to_owned()
     } else {
-        one_line(name).chars().take(MOST_NAME_CHARS).collect()
+        one_line(name).chars().take(MAX_NAME_CHARS).collect()
     }
 }
 

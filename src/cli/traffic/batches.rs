@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 const ANTHROPIC_PATH: &str = "/v1/messages";
 /// Past this many bytes, what has come is paired, and requests stop waiting for their results.
-const MOST_WAITING_BYTES: usize = 192 << 20;
+const MAX_WAITING_BYTES: usize = 192 << 20;
 /// The words by which the names of one batch's files differ.
 const FILE_ROLES: [&str; 11] = [
     "in", "out", "input", "output", "request", "response", "result", "error", "batch", "json",
@@ -60,7 +60,7 @@ impl Batches {
             self.bytes += result.body.len();
             self.results.push((key, result));
         }
-        Ok(if self.bytes > MOST_WAITING_BYTES {
+        Ok(if self.bytes > MAX_WAITING_BYTES {
             self.take_all()
         } else {
             Vec::new()
@@ -74,7 +74,8 @@ impl Batches {
             std::mem::take(&mut self.requests).into_iter().unzip();
         let (result_keys, results): (Vec<LineKey>, Vec<RecordedResponse>) =
             std::mem::take(&mut self.results).into_iter().unzip();
-        let (requests, rivals) = (only_holders(&keys), only_holders(&result_keys));
+        let requests = only_holders(&keys);
+        let rivals = only_holders(&result_keys);
         for ((id, batch), result) in result_keys.iter().zip(results) {
             let sure = [None, Some(batch)]
                 .into_iter()

@@ -17,7 +17,7 @@ pub enum FileChoice<'p> {
     /// Files of any kind, and folders of them.
     Named(&'p [PathBuf]),
     /// The folders in which agents keep their logs.
-    UsualLogs,
+    DefaultLogs,
 }
 
 pub(super) struct FoundFile {
@@ -44,7 +44,7 @@ impl FileChoice<'_> {
     pub(super) fn files(self) -> Result<Vec<Result<FoundFile>>> {
         let mut files = match self {
             Self::Named(paths) => paths.iter().flat_map(|path| named_by(path)).collect(),
-            Self::UsualLogs => usual_logs()?,
+            Self::DefaultLogs => default_logs()?,
         };
         logs::sort_parents_first(&mut files, |file| file.as_ref().ok()?.log?.thread);
         Ok(files)
@@ -68,8 +68,8 @@ fn named_by(path: &Path) -> Vec<Result<FoundFile>> {
     found
 }
 
-fn usual_logs() -> Result<Vec<Result<FoundFile>>> {
-    let folders = logs::usual_folders();
+fn default_logs() -> Result<Vec<Result<FoundFile>>> {
+    let folders = logs::default_folders();
     let present = folders.iter().filter(|folder| folder.is_dir());
     let mut found: Vec<_> = present
         .flat_map(|folder| under(folder, LOG_ENDINGS))

@@ -48,7 +48,7 @@ pub fn read_all(
     progress.set_length(sizes.map(|metadata| metadata.len()).sum());
     for file in files {
         match file {
-            Ok(file) => reader.read_file(&file, matches!(choice, FileChoice::UsualLogs))?,
+            Ok(file) => reader.read_file(&file, matches!(choice, FileChoice::DefaultLogs))?,
             Err(error) => reader.fail(error),
         }
     }
@@ -107,7 +107,7 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
     }
 
     /// Only an error of writing is passed on.
-    fn tell(&mut self, outcome: Result<()>) -> Result<()> {
+    fn warn(&mut self, outcome: Result<()>) -> Result<()> {
         match outcome {
             Err(error) if error.is::<std::io::Error>() => return Err(error),
             Err(error) => self.fail(error),
@@ -119,13 +119,13 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
     fn give(&mut self, exchange: Result<RecordedExchange>) -> Result<()> {
         let outcome = exchange
             .and_then(|exchange| (self.each)(Traffic::Exchange(&exchange)).context(exchange.place));
-        self.tell(outcome)
+        self.warn(outcome)
     }
 
     fn give_logged(&mut self, conversations: Vec<LoggedConversation>) -> Result<()> {
         for conversation in conversations.iter().filter(|one| one.has_new_usage()) {
             let outcome = (self.each)(Traffic::Logged(conversation, &self.file));
-            self.tell(outcome.context(self.file.clone()))?;
+            self.warn(outcome.context(self.file.clone()))?;
         }
         Ok(())
     }
@@ -156,7 +156,7 @@ impl<F: FnMut(Traffic) -> Result<()>> TrafficReader<'_, F> {
             }
             match self.logs.read_row(record.json, &record.place) {
                 Ok(ended) => self.give_logged(ended),
-                Err(error) => self.tell(Err(error)),
+                Err(error) => self.warn(Err(error)),
             }
         })?;
         let ended = self.logs.end_file();

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 /// What `proxy --record` writes. Every later release reads it.
 pub const RECORDING_VERSION: u64 = 1;
 /// A time in seconds is far under this, and one in milliseconds far over it.
-const LEAST_MILLISECONDS: f64 = 1e11;
+const MIN_MILLISECONDS: f64 = 1e11;
 
 #[derive(Default)]
 pub struct RecordedExchange {
@@ -65,7 +65,7 @@ pub fn read_time(time: &Value) -> Result<Option<SystemTime>> {
         Value::String(text) => parse_time(text),
         _ => {
             let number = time.as_f64()?;
-            let seconds = if number < LEAST_MILLISECONDS {
+            let seconds = if number < MIN_MILLISECONDS {
                 number
             } else {
                 number / 1000.0
@@ -137,9 +137,13 @@ impl RecordedExchange {
         })
     }
 
-    /// `usual_path` is for a body without a URL. Without either, the body's keys tell its format.
-    pub fn route(&self, settings: &Settings, usual_path: Option<&String>) -> Result<Route, Reason> {
-        match self.path.as_ref().or(usual_path) {
+    /// `default_path` is for a body without a URL. Without either, the body's keys tell its format.
+    pub fn route(
+        &self,
+        settings: &Settings,
+        default_path: Option<&String>,
+    ) -> Result<Route, Reason> {
+        match self.path.as_ref().or(default_path) {
             Some(path) => settings.admit("POST", path, []),
             None => Route::guess(self.request.as_bytes()),
         }

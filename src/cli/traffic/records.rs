@@ -180,7 +180,8 @@ fn read_whole(text: &str, name: &str, each: Each) -> Result<()> {
         [] => vec![text.trim()],
         _ => elements.into_iter().map(RawValue::get).collect(),
     };
-    let (mut line, mut counted) = (1, 0);
+    let mut line = 1;
+    let mut counted = 0;
     values.into_iter().try_for_each(|json| {
         let start = json.as_ptr().addr() - text.as_ptr().addr();
         line += text[std::mem::replace(&mut counted, start)..start]

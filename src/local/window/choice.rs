@@ -2,7 +2,7 @@
 
 use crate::base::notice::Notice;
 use crate::local::servers::FingerprintRecorder;
-use crate::wire::{ErrorKind, ServerKind, WindowCarrier};
+use crate::wire::{ErrorKind, ServerKind, SetWindowBy};
 
 /// How the client's request is to be sent.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(crate) struct WindowChoice {
     pub digest: u64,
     pub window: Option<u64>,
     /// `None` if the request gets that window as it is.
-    pub carrier: Option<WindowCarrier>,
+    pub set_by: Option<SetWindowBy>,
     /// What to tell the user if the server proves to be Ollama.
     pub notice: Option<Notice>,
     pub fingerprint_recorder: Option<FingerprintRecorder>,

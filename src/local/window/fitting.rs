@@ -1,19 +1,19 @@
 //! Finds the least window that holds a prompt and its reply, and gives it to the request.
 
 use super::choice::{Fit, Refusal, WindowChoice};
+use super::discover::{self, FoundModel, Runner};
 use super::request::WindowRequest;
-use super::survey::{self, FoundModel, Runner};
 use crate::base::notice::Notice;
 use crate::local::io::{Answer, SideCalls};
 use crate::local::lock::{ChoosingGuard, Probing, SendingGuard};
 use crate::response::{self, Ending};
-use crate::wire::{ModelList, ModelQuery, Probe, ServerKind, WindowCarrier};
+use crate::wire::{ModelList, ModelQuery, Probe, ServerKind, SetWindowBy};
 use std::sync::OnceLock;
 
 /// The least window that is given where the server's own can't be known.
-const LEAST_GIVEN_WINDOW: u64 = 4096;
+const MIN_GIVEN_WINDOW: u64 = 4096;
 /// The window of the smallest models for embeddings, and the most that Ollama embeds in one batch.
-const LEAST_EMBEDDING_WINDOW: u64 = 256;
+const MIN_EMBEDDING_WINDOW: u64 = 256;
 const EMBEDDING_BATCH: u64 = 2048;
 /// What a tokenizer may put around a document.
 const TOKENS_AROUND_DOCUMENT: u64 = 4;
@@ -55,9 +55,11 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
         mut runner: Runner,
         guard: ChoosingGuard,
     ) -> Self {
-        let trained = model.card.trained_length.unwrap_or(u64::MAX);
-        runner.usual = runner.usual.map(|usual| usual.min(trained));
-        let largest = request.limit().max(runner.usual);
+        let trained = model.info.trained_length.unwrap_or(u64::MAX);
+        runner.default_window = runner
+            .default_window
+            .map(|default_window| default_window.min(trained));
+        let largest = request.limit().max(runner.default_window);
         Self {
             io,
             request,
@@ -86,7 +88,8 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
                     .filter(|&found| Some(found) <= self.largest);
                 (
                     guard,
-                    kept.max(self.runner.usual).unwrap_or(LEAST_GIVEN_WINDOW),
+                    kept.max(self.runner.default_window)
+                        .unwrap_or(MIN_GIVEN_WINDOW),
                 )
             }
             (Stage::Sent(guard, tried), Some(largest)) if tried < largest => {
@@ -98,18 +101,18 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
             let Some((window, fit)) = self.choose(&guard, least.min(largest), largest).await else {
                 return Err(self.too_long(largest));
             };
-            let carrier = match self.carrier(window).await {
-                Ok(carrier) => carrier,
+            let set_by = match self.way_to_set(window).await {
+                Ok(set_by) => set_by,
                 Err(status) => {
                     self.io.warn(Notice::CannotDerive);
                     self.derive_failure = Some(status);
                     let derived = self.model.derived_windows.iter().copied();
                     let smaller = derived.filter(|&derived| derived < window);
-                    self.largest = smaller.chain(self.runner.usual).max();
+                    self.largest = smaller.chain(self.runner.default_window).max();
                     continue;
                 }
             };
-            self.load_window(&guard, window, carrier.is_some()).await;
+            self.load_window(&guard, window, set_by.is_some()).await;
             self.stage = Stage::Sent(guard.into_sending(), window);
             return Ok(WindowChoice {
                 server: ServerKind::Ollama,
@@ -117,11 +120,11 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
                 fit,
                 window: Some(window),
                 digest: self.model.listed.digest_hash(),
-                carrier,
+                set_by,
                 ..WindowChoice::default()
             });
         }
-        Ok(survey::unasked(&self.request, ServerKind::Ollama))
+        Ok(discover::unasked(&self.request, ServerKind::Ollama))
     }
 
     fn too_long(&self, window: u64) -> Refusal {
@@ -137,11 +140,10 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
 
     /// `None` if the prompt does not fit the largest window.
     async fn choose(&self, guard: &ChoosingGuard, least: u64, largest: u64) -> Option<(u64, Fit)> {
-        let (size, room) = (self.request.size, self.request.room());
-        let (most, refuses_by_itself) = (
-            size.most + self.model.card.added_tokens,
-            self.request.route.is_ollamas(),
-        );
+        let size = self.request.size;
+        let room = self.request.room();
+        let most = size.most + self.model.info.added_tokens;
+        let refuses_by_itself = self.request.route.is_ollamas();
         if size.least > largest {
             return None;
         }
@@ -195,7 +197,7 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
             let request = &self.request;
             let probe = self
                 .probe
-                .get_or_init(|| Probe::read(&request.route, request.text(), &self.model.card));
+                .get_or_init(|| Probe::read(&request.route, request.text(), &self.model.info));
             let answer = self
                 .load_with(guard, probe.query(options, window, room))
                 .await;
@@ -224,12 +226,12 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
     }
 
     /// Fails with the server's status if it takes a model that can't be derived.
-    async fn carrier(&mut self, window: u64) -> Result<Option<WindowCarrier>, u16> {
-        if Some(window) == self.runner.usual {
+    async fn way_to_set(&mut self, window: u64) -> Result<Option<SetWindowBy>, u16> {
+        if Some(window) == self.runner.default_window {
             return Ok(None);
         }
         if self.request.route.is_ollamas() {
-            return Ok(Some(WindowCarrier::NumCtx(window)));
+            return Ok(Some(SetWindowBy::NumCtx(window)));
         }
         // Another request may have derived it while this one waited for its turn.
         if !self.model.derived_windows.contains(&window)
@@ -250,7 +252,7 @@ impl<'io, Io: SideCalls> Fitting<'io, Io> {
             answer.ok().ok_or(answer.status)?;
             self.model.derived_windows.push(window);
         }
-        Ok(Some(WindowCarrier::DerivedModel(
+        Ok(Some(SetWindowBy::DerivedModel(
             self.model.listed.derived_name(window),
         )))
     }
@@ -289,24 +291,24 @@ pub(super) async fn check_documents(
     request: &WindowRequest,
     model: FoundModel,
 ) -> Result<WindowChoice, Refusal> {
-    let FoundModel { listed, card, .. } = model;
-    let loaded = survey::list_loaded(io)
+    let FoundModel { listed, info, .. } = model;
+    let loaded = discover::list_loaded(io)
         .await
         .and_then(|list| list.window_of(&listed));
-    let known = [loaded, card.window].into_iter().flatten().min();
+    let known = [loaded, info.window].into_iter().flatten().min();
     let window = known
-        .unwrap_or(LEAST_EMBEDDING_WINDOW)
-        .min(card.trained_length.unwrap_or(u64::MAX));
+        .unwrap_or(MIN_EMBEDDING_WINDOW)
+        .min(info.trained_length.unwrap_or(u64::MAX));
     let sure_bytes = window
         .min(EMBEDDING_BATCH)
         .saturating_sub(TOKENS_AROUND_DOCUMENT);
     let mut fit = Fit::Proven;
     if let Some(query) =
-        Probe::read(&request.route, request.text(), &card).embedding_query(&listed.name, sure_bytes)
+        Probe::read(&request.route, request.text(), &info).embedding_query(&listed.name, sure_bytes)
     {
         let answer = io.ask(query).await;
         if answer.ok().is_none() && is_overflow(&answer.body) {
-            let window = survey::list_loaded(io)
+            let window = discover::list_loaded(io)
                 .await
                 .and_then(|list| list.window_of(&listed))
                 .unwrap_or(window);

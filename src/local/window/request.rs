@@ -8,8 +8,8 @@ use bytes::Bytes;
 use std::sync::Arc;
 
 /// The room for a reply, if the request sets no limit on it, and the most that a limit gets.
-const USUAL_ROOM: u64 = 1024;
-const MOST_ROOM: u64 = 8192;
+const DEFAULT_ROOM: u64 = 1024;
+const MAX_ROOM: u64 = 8192;
 
 pub(crate) struct WindowRequest {
     pub servers: Arc<KnownServers>,
@@ -44,6 +44,6 @@ impl WindowRequest {
     pub(super) fn room(&self) -> u64 {
         self.fields
             .reply_limit
-            .map_or(USUAL_ROOM, |limit| limit.min(MOST_ROOM))
+            .map_or(DEFAULT_ROOM, |limit| limit.min(MAX_ROOM))
     }
 }

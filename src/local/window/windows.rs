@@ -1,9 +1,9 @@
 //! The windows that one request is tried in, from the smallest that should hold it.
 
 use super::choice::{Refusal, SendAsIs, WindowChoice};
+use super::discover;
 use super::fitting::{self, Fitting};
 use super::request::WindowRequest;
-use super::survey;
 use crate::local::io::SideCalls;
 
 pub(crate) enum Windows<'io, Io> {
@@ -16,14 +16,14 @@ impl<'io, Io: SideCalls> Windows<'io, Io> {
     /// Asks the server what it is, what the model is, and which window that has now.
     pub async fn discover(io: &'io Io, request: WindowRequest) -> Self {
         let found = async {
-            let (model, guard) = survey::find_model(io, &request).await?;
+            let (model, guard) = discover::find_model(io, &request).await?;
             if request.route.embeds() {
                 drop(guard);
                 return Ok(Self::Only(
                     fitting::check_documents(io, &request, model).await,
                 ));
             }
-            let runner = survey::find_runner(io, &request, &model, &guard).await?;
+            let runner = discover::find_runner(io, &request, &model, &guard).await?;
             Ok(Self::Growing(Box::new(Fitting::new(
                 io, request, model, runner, guard,
             ))))

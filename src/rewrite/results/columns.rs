@@ -10,7 +10,7 @@ use std::collections::HashSet;
 const TABLE_COST: usize = 32;
 const SHARED_COST: usize = 20;
 /// Records of more fields are maps. A column takes far more memory than a cell.
-const MOST_COLUMNS: usize = 1024;
+const MAX_COLUMNS: usize = 1024;
 
 /// Values of one tape, kept as their ids.
 pub(super) struct Cells<'t, 'a> {
@@ -139,7 +139,7 @@ impl<'t, 'a> Table<'t, 'a> {
     /// The table for an array's or object's values, if one pays.
     pub fn plan(container: Value<'t, 'a>, refine: Refine) -> Option<Self> {
         let rows = commonest(container)?;
-        let columns = Column::all(&rows, &mut { MOST_COLUMNS });
+        let columns = Column::all(&rows, &mut { MAX_COLUMNS });
         let mut names = HashSet::new();
         // A repeated key would change its meaning when the fields are moved apart.
         if columns.is_empty()
@@ -214,7 +214,8 @@ fn commonest<'t, 'a>(container: Value<'t, 'a>) -> Option<Cells<'t, 'a>> {
         lists.sort_unstable();
         let groups = lists.chunk_by(|(one, _), (other, _)| one == other);
         let largest = groups.max_by_key(|group| (group.len(), Reverse(group[0].1)))?;
-        (model, count) = (model.with_id(largest[0].1), largest.len());
+        model = model.with_id(largest[0].1);
+        count = largest.len();
     }
     let mut rows = Cells::with_capacity(model, count);
     records

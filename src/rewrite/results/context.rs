@@ -1,5 +1,7 @@
+//! All that a rule may know of a result besides its text: the profile, its call, and the results before it.
+
 use super::earlier::Earlier;
-use super::guard::{self, CallFacts, Classed, LineClass, Stretches, TextClass};
+use super::guard::{self, CallFacts, Classed, LineClass, LineRuns, TextClass};
 use super::table;
 use crate::base::reason::Reason;
 use crate::settings::profile::ProfileSpec;
@@ -37,11 +39,11 @@ impl<'c> ResultContext<'c> {
     }
 
     /// The text's lines by class. Without the guard, all are free.
-    pub(super) fn stretches<'t>(&self, text: &'t str) -> Stretches<'t> {
+    pub(super) fn line_runs<'t>(&self, text: &'t str) -> LineRuns<'t> {
         if self.call.is_some() {
-            Stretches::of(text)
+            LineRuns::of(text)
         } else {
-            Stretches::whole(text, LineClass::Free)
+            LineRuns::whole(text, LineClass::Free)
         }
     }
 }

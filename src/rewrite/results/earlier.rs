@@ -4,7 +4,7 @@
 //! quotes the first words, because models count badly.
 
 use super::quotes::RunCounts;
-use crate::base::frugal::push_frugally;
+use crate::base::growth::push_bounded;
 use crate::json::Literal;
 use crate::simd::scan;
 use rapidhash::fast::RandomState;
@@ -14,17 +14,17 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 /// The least lines and bytes in a passage.
-pub(super) const LEAST_LINES: usize = 4;
-pub(super) const LEAST_BYTES: usize = 160;
+pub(super) const MIN_LINES: usize = 4;
+pub(super) const MIN_BYTES: usize = 160;
 /// One passage is remembered for this many bytes, which bounds the memory where lines are short.
 const BYTES_PER_PASSAGE: usize = 24;
 const FREE_PASSAGES: usize = 1024;
-const MOST_PASSAGES: usize = 1 << 18;
-const MOST_TOOL_NAME_BYTES: usize = 128;
+const MAX_PASSAGES: usize = 1 << 18;
+const MAX_TOOL_NAME_BYTES: usize = 128;
 /// Lines are counted ahead up to each multiple of this many bytes.
 const LINE_MARK_BYTES: usize = 4096;
 /// A shorter text holds no quote.
-const LEAST_QUOTED_BYTES: usize = 16;
+const MIN_QUOTED_BYTES: usize = 16;
 
 /// Which text of the request.
 pub(crate) struct Source<'n> {
@@ -75,24 +75,24 @@ impl<'a> Earlier<'a> {
             text.shrink_to_fit();
         }
         let is_nameable = |source: &Source| {
-            (1..=MOST_TOOL_NAME_BYTES).contains(&source.tool.len())
+            (1..=MAX_TOOL_NAME_BYTES).contains(&source.tool.len())
                 && !source.tool.contains(|c| c <= ' ')
         };
         match source.filter(is_nameable) {
-            Some(source) if text.len() >= LEAST_BYTES => self.add_named(&source, text),
-            _ if text.len() < LEAST_QUOTED_BYTES => {}
+            Some(source) if text.len() >= MIN_BYTES => self.add_named(&source, text),
+            _ if text.len() < MIN_QUOTED_BYTES => {}
             _ => {
                 self.other_bytes += text.len();
-                push_frugally(&mut self.others, OtherText::Plain(text));
+                push_bounded(&mut self.others, OtherText::Plain(text));
             }
         }
     }
 
     /// For a text that was left alone without being unescaped.
     pub fn add_unread(&mut self, text: Literal<'a>) {
-        if text.0.len() >= LEAST_QUOTED_BYTES {
+        if text.0.len() >= MIN_QUOTED_BYTES {
             self.other_bytes += text.0.len();
-            push_frugally(&mut self.others, OtherText::Escaped(text));
+            push_bounded(&mut self.others, OtherText::Escaped(text));
         }
     }
 
@@ -103,10 +103,10 @@ impl<'a> Earlier<'a> {
         self.whole
             .entry(hash(&text))
             .or_insert(self.texts.len() as u32);
-        let most = MOST_PASSAGES.min(FREE_PASSAGES + self.named_bytes / BYTES_PER_PASSAGE);
+        let most = MAX_PASSAGES.min(FREE_PASSAGES + self.named_bytes / BYTES_PER_PASSAGE);
         let breaks = || scan::places(text.as_bytes(), [b'\n']);
         let line_starts = [0].into_iter().chain(breaks().map(|at| at + 1));
-        let window_ends = breaks().chain([text.len()]).skip(LEAST_LINES - 1);
+        let window_ends = breaks().chain([text.len()]).skip(MIN_LINES - 1);
         for (from, to) in line_starts.zip(window_ends) {
             if self.passages.len() >= most {
                 break;
@@ -130,7 +130,7 @@ impl<'a> Earlier<'a> {
             text,
             start,
         };
-        push_frugally(&mut self.texts, named);
+        push_bounded(&mut self.texts, named);
     }
 
     /// The name of the first result that has this very text.
@@ -139,7 +139,7 @@ impl<'a> Earlier<'a> {
         (named.text == text).then_some(&named.name)
     }
 
-    /// The first passage that starts with these [`LEAST_LINES`] lines.
+    /// The first passage that starts with these [`MIN_LINES`] lines.
     pub(super) fn passage(&self, lines: &str) -> Option<Passage<'_>> {
         let place = *self.passages.get(&hash(lines))? as usize;
         let named = &self.texts[self.texts.partition_point(|named| named.start <= place) - 1];

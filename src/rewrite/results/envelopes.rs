@@ -10,11 +10,11 @@ pub(super) fn open(result: &str, tape: &mut Tape) -> Option<String> {
     let result = result.trim_matches(is_space);
     let text = match result.as_bytes().first()? {
         b'{' | b'[' if result.contains("\"text\"") => {
-            tape.parse_frugally(result).ok().and_then(text_of)
+            tape.parse_bounded(result).ok().and_then(text_of)
         }
         _ => None,
     };
-    let text = text.or_else(|| text_of(tape.parse_frugally(&python::to_json(result)?).ok()?))?;
+    let text = text.or_else(|| text_of(tape.parse_bounded(&python::to_json(result)?).ok()?))?;
     may_stand_alone(&text).then_some(text)
 }
 

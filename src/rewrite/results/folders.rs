@@ -4,8 +4,8 @@ use super::notes::rough_tokens;
 use std::collections::BTreeMap;
 
 const MARK: char = '§';
-const MOST_FOLDERS: usize = 4;
-const MOST_DEPTH: usize = 16;
+const MAX_FOLDERS: usize = 4;
+const MAX_DEPTH: usize = 16;
 /// What a short name costs where it is used, and where it is explained, with a margin.
 const NAME_TOKENS: usize = 3;
 const LEGEND_TOKENS: usize = 10;
@@ -24,10 +24,10 @@ impl<'t> ShortFolders<'t> {
         if paths.iter().any(|path| path.contains(MARK)) {
             return chosen;
         }
-        while chosen.folders.len() < MOST_FOLDERS {
+        while chosen.folders.len() < MAX_FOLDERS {
             let mut counts = BTreeMap::new();
             for path in paths.iter().filter(|path| chosen.find(path).is_none()) {
-                for (at, _) in path.match_indices(['/', '\\']).skip(1).take(MOST_DEPTH) {
+                for (at, _) in path.match_indices(['/', '\\']).skip(1).take(MAX_DEPTH) {
                     *counts.entry(&path[..=at]).or_insert(0) += 1;
                 }
             }

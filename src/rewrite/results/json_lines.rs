@@ -10,7 +10,8 @@ pub(super) fn rewrite_json_spans(
     text: &str,
     mut shorten: impl FnMut(&str) -> Option<String>,
 ) -> Result<Option<String>, Reason> {
-    let (mut out, mut copied) = (String::new(), 0);
+    let mut out = String::new();
+    let mut copied = 0;
     for span in json_spans(text) {
         let span = span?;
         if let Some(shorter) = shorten(span) {

@@ -6,9 +6,9 @@
 use crate::simd::scan;
 use std::collections::BTreeSet;
 
-pub(super) const MOST_PATH_BYTES: usize = 512;
+pub(super) const MAX_PATH_BYTES: usize = 512;
 /// One note speaks of at most this many, which keeps the time linear where it does not pay.
-pub(super) const MOST_LINES: usize = 1024;
+pub(super) const MAX_LINES: usize = 1024;
 /// What grep writes between groups of lines.
 pub(super) const SEPARATOR: &str = "--";
 
@@ -21,8 +21,9 @@ impl<'t> MatchedFiles<'t> {
         if !is_found(scan::first_line(text)) {
             return None;
         }
-        let (mut length, mut files) = (0, BTreeSet::new());
-        let lines = scan::lines(text).take(MOST_LINES);
+        let mut length = 0;
+        let mut files = BTreeSet::new();
+        let lines = scan::lines(text).take(MAX_LINES);
         for line in lines.take_while(|&line| line == SEPARATOR || is_found(line)) {
             length += line.len() + 1;
             files.extend(matched_path(line));
@@ -69,9 +70,10 @@ fn path_ends(line: &str) -> impl Iterator<Item = usize> {
     let may_start_path = !matches!(bytes.first(), None | Some(b'0'..=b'9' | b'-' | b'['));
     let word = bytes
         .iter()
-        .take(if may_start_path { MOST_PATH_BYTES } else { 0 })
+        .take(if may_start_path { MAX_PATH_BYTES } else { 0 })
         .take_while(|&&byte| byte > b' ' && byte != b'"');
-    let (mut has_extension, mut has_ended) = (false, false);
+    let mut has_extension = false;
+    let mut has_ended = false;
     word.enumerate().filter_map(move |(at, &byte)| {
         match byte {
             _ if has_ended => {}

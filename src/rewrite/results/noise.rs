@@ -52,14 +52,15 @@ fn tidy_free_lines(
     if tidied.is_none() || whitespace_matters(text) {
         return Ok(Tidied::Done);
     }
-    let (stretches, has_own_json) = (context.stretches(text), is_json_with_header(text));
+    let line_runs = context.line_runs(text);
+    let has_own_json = is_json_with_header(text);
     if !has_own_json {
         rules = rules.only(Rules::NONE.with(Rule::TrailingBlanks, true));
     }
-    let are_all_free = stretches.are_all_free();
+    let are_all_free = line_runs.are_all_free();
     if !are_all_free || !has_own_json {
         drop(tidied);
-        tidied = stretches.rewrite(LineClass::Free, |lines| {
+        tidied = line_runs.rewrite(LineClass::Free, |lines| {
             tidy_lines(lines, rules, Blanks::Padding).ok()?
         });
     }

@@ -6,7 +6,7 @@ use crate::simd::scan::{self, first_line};
 /// A note must save this many times its own bytes, since its words cost more tokens than most.
 pub(super) const GAIN: usize = 2;
 /// Texts of more lines than this get no notes.
-const MOST_LINES: usize = 1 << 18;
+const MAX_LINES: usize = 1 << 18;
 
 /// Looks at the first line of a text, and at as many after it as it likes.
 pub(super) type LineRule = fn(&str) -> Taken;
@@ -46,7 +46,7 @@ pub(super) fn count_breaks(text: &str) -> usize {
 }
 
 pub(super) fn takes_notes(text: &str) -> bool {
-    text.len() < MOST_LINES || count_breaks(text) < MOST_LINES
+    text.len() < MAX_LINES || count_breaks(text) < MAX_LINES
 }
 
 /// What follows the bracket, in each line that starts with one.
@@ -143,7 +143,8 @@ pub(super) fn apply(text: &str, rules: &[LineRule]) -> Option<String> {
 /// Goes through a text's lines with one rule. `None` if it writes nothing.
 pub(super) fn rewrite(text: &str, mut rule: impl FnMut(&str) -> Taken) -> Option<String> {
     let mut out = String::new();
-    let (mut at, mut copied) = (0, 0);
+    let mut at = 0;
+    let mut copied = 0;
     while at < text.len() {
         let taken = rule(&text[at..]);
         if let Some(written) = taken.written {

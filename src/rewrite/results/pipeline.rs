@@ -1,10 +1,10 @@
 //! Takes one result through the table's stages.
 
+use super::annotating;
 use super::context::ResultContext;
+use super::fixed_point::{FixedPoint, run_to_fixed_point};
 use super::guard::{CallFacts, TextClass, WrapperKind};
-use super::noting;
 use super::rules::lifted_output;
-use super::settle::{Settled, settle};
 use super::table::{self, LAYOUT_RULES, SHAPE_KEEPING_RULES};
 use crate::base::reason::Reason;
 use crate::json::{Spelling, Splice, Tape, is_json};
@@ -36,7 +36,7 @@ pub(crate) fn compact(text: &mut Cow<str>, context: ResultContext) -> Result<boo
     if !spec.rules.has_any(LAYOUT_RULES) {
         // In place, so that no more than two copies of the text are alive.
         let length = text.len();
-        if let Settled::As(class) = settle(text, context)?
+        if let FixedPoint::As(class) = run_to_fixed_point(text, context)?
             && let Some(reason) = class.held_back(context.call)
         {
             return Err(reason);
@@ -54,11 +54,11 @@ pub(crate) fn compact(text: &mut Cow<str>, context: ResultContext) -> Result<boo
 /// The shorter text, or `None` if nothing changes.
 fn lay_out(original: &str, context: ResultContext) -> Result<Option<String>, Reason> {
     let mut text = Cow::Borrowed(original);
-    let (shorter, reason) = match settle(&mut text, context)? {
-        Settled::Final => (None, None),
-        Settled::Lifted => (lay_out_below(&text, context), None),
-        Settled::As(class) => (
-            noting::write_notes(&text, class, context),
+    let (shorter, reason) = match run_to_fixed_point(&mut text, context)? {
+        FixedPoint::Final => (None, None),
+        FixedPoint::Lifted => (lay_out_below(&text, context), None),
+        FixedPoint::As(class) => (
+            annotating::write_notes(&text, class, context),
             class.held_back(context.call),
         ),
     };
@@ -75,7 +75,7 @@ fn lay_out_below(text: &str, context: ResultContext) -> Option<String> {
     let lifted = lifted_output::split(text)?;
     let call = context.call.unwrap_or_default();
     let is_result = Tape::default()
-        .parse_frugally(lifted.wrapper)
+        .parse_bounded(lifted.wrapper)
         .is_ok_and(|wrapper| {
             call.result_fields(wrapper)
                 .any(lifted_output::is_placeholder)
@@ -123,7 +123,7 @@ fn compact_fields(json: &str, context: ResultContext) -> Option<String> {
         ..context
     };
     let mut tape = Tape::default();
-    let wrapper = tape.parse_frugally(json).ok()?;
+    let wrapper = tape.parse_bounded(json).ok()?;
     let call = context.call.unwrap_or_default();
     let class = TextClass::freest_for(context.call);
     if !call.may_open(class, json, WrapperKind::of(wrapper)) {

@@ -134,7 +134,8 @@ pub(super) fn read_string(printed: &str) -> Option<(String, Option<&str>)> {
         .as_bytes()
         .first()
         .filter(|first| matches!(first, b'\'' | b'"'))?;
-    let (mut text, mut copied) = (String::new(), 1);
+    let mut text = String::new();
+    let mut copied = 1;
     for stop in scan::places(printed.as_bytes(), [delimiter, b'\\']) {
         // It opens the string, or is escaped.
         if stop < copied {

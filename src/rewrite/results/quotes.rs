@@ -8,9 +8,9 @@ use crate::base::chars;
 use crate::simd::scan;
 
 const RUN_BYTES: usize = 16;
-const USUAL_CHARS: usize = 24;
-const MOST_BYTES: usize = 120;
-const LEAST_SLOTS: usize = 1 << 17;
+const DEFAULT_CHARS: usize = 24;
+const MAX_BYTES: usize = 120;
+const MIN_SLOTS: usize = 1 << 17;
 const SLOTS_PER_BYTE: usize = 2;
 
 #[derive(Default)]
@@ -22,10 +22,8 @@ pub(super) struct RunCounts {
 impl RunCounts {
     /// Empties the counts and says so, if they have no room for this many bytes of text.
     pub fn make_room(&mut self, bytes: usize) -> bool {
-        let words = (bytes * SLOTS_PER_BYTE)
-            .max(LEAST_SLOTS)
-            .next_power_of_two()
-            / u64::BITS as usize;
+        let words =
+            (bytes * SLOTS_PER_BYTE).max(MIN_SLOTS).next_power_of_two() / u64::BITS as usize;
         let grows = words > self.slots.len();
         if grows {
             self.slots = Vec::new();
@@ -51,17 +49,17 @@ impl RunCounts {
 
     /// The start of `text`, within its first line.
     pub fn quote<'t>(&self, text: &'t str) -> Option<&'t str> {
-        let start = &text[..chars::boundary_before(text, MOST_BYTES)];
+        let start = &text[..chars::boundary_before(text, MAX_BYTES)];
         let start = &start[..start.find(|c| c < ' ' && c != '\t').unwrap_or(start.len())];
         let rare = runs(start).position(|run| {
             let (word, bit) = slot(run, self.slots.len());
             self.slots[word][1] & bit == 0
         })?;
-        let usual = start
+        let default = start
             .char_indices()
-            .nth(USUAL_CHARS)
+            .nth(DEFAULT_CHARS)
             .map_or(start.len(), |(at, _)| at);
-        Some(&start[..chars::boundary_after(start, usual.max(rare + RUN_BYTES))])
+        Some(&start[..chars::boundary_after(start, default.max(rare + RUN_BYTES))])
     }
 }
 

@@ -1,10 +1,10 @@
 //! The result rules, in the order in which they are tried, each with the texts that it reaches.
 
 use super::earlier::Earlier;
-use super::glance::Glance;
 use super::guard::TextClass::{self, *};
-use super::guard::{Opened, Stretches};
+use super::guard::{LineRuns, Opened};
 use super::notes::LineRule;
+use super::prefilter::Prefilter;
 use super::rules::*;
 use crate::json::{Tape, Value};
 use crate::settings::rules::{Rule, Rules};
@@ -17,10 +17,10 @@ pub(super) struct Row {
     /// JSON stays JSON with the same keys and types, so the rule runs under `keep_shape` too.
     keeps_shape: bool,
     /// What shows, in a result that is still escaped, that the rule has nothing to do.
-    cleared_by: Option<Glance>,
+    ruled_out_by: Option<Prefilter>,
 }
 
-/// When a rule runs, with its function. The stages up to `Lift` repeat until the text has settled.
+/// When a rule runs, with its function. The stages up to `Lift` repeat until none changes the text.
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
     /// One of the rules that share the scan in `noise`.
@@ -34,13 +34,13 @@ pub(super) enum Stage {
     /// Turns JSON into plain text, once the rules for JSON are done with it.
     Lift(fn(&str, &mut Tape) -> Option<Opened>),
     /// Writes one note for the whole text.
-    Layout(fn(&Stretches) -> Option<String>),
+    Layout(fn(&LineRuns) -> Option<String>),
     /// Writes a note for some lines.
     Lines(LineRule),
     /// Writes a reference for the whole text.
     WholeReference(fn(&str, &Earlier) -> Option<String>),
     /// Writes references for parts of the text.
-    PartReference(fn(&Stretches, &Earlier) -> Option<String>),
+    PartReference(fn(&LineRuns, &Earlier) -> Option<String>),
 }
 
 const ANY_JSON: &[TextClass] = &[Free, Record, Declared];
@@ -49,20 +49,20 @@ const LOGS: &[TextClass] = &[Free, Output];
 
 #[rustfmt::skip]
 static TABLE: &[Row] = &[
-    Row::new(Rule::JsonWhitespace, Stage::Noise, ANY_JSON).keeps_shape().cleared_by(Glance::Noise),
-    Row::new(Rule::UnicodeEscapes, Stage::Noise, ANY_JSON).keeps_shape().cleared_by(Glance::Noise),
-    Row::new(Rule::JsonInText, Stage::Noise, &[Free]).cleared_by(Glance::Noise),
-    Row::new(Rule::TrailingBlanks, Stage::Noise, &[Free]).cleared_by(Glance::Noise),
+    Row::new(Rule::JsonWhitespace, Stage::Noise, ANY_JSON).keeps_shape().ruled_out_by(Prefilter::Noise),
+    Row::new(Rule::UnicodeEscapes, Stage::Noise, ANY_JSON).keeps_shape().ruled_out_by(Prefilter::Noise),
+    Row::new(Rule::JsonInText, Stage::Noise, &[Free]).ruled_out_by(Prefilter::Noise),
+    Row::new(Rule::TrailingBlanks, Stage::Noise, &[Free]).ruled_out_by(Prefilter::Noise),
 
     Row::new(Rule::TextWrappers, Stage::Unwrap(text_wrappers::open), &[Free, Record, Output, Matches, Page, View, File])
-        .cleared_by(Glance::Layout),
-    Row::new(Rule::TerminalCodes, Stage::Strip(terminal_codes::strip), LOGS).cleared_by(Glance::Layout),
-    Row::new(Rule::GutterPadding, Stage::Strip(gutter_padding::strip), &[View]).cleared_by(Glance::Layout),
+        .ruled_out_by(Prefilter::Layout),
+    Row::new(Rule::TerminalCodes, Stage::Strip(terminal_codes::strip), LOGS).ruled_out_by(Prefilter::Layout),
+    Row::new(Rule::GutterPadding, Stage::Strip(gutter_padding::strip), &[View]).ruled_out_by(Prefilter::Layout),
 
     Row::new(Rule::DerivedColumns, Stage::Json(derived_columns::tabulate), RECORDS),
     Row::new(Rule::Tables, Stage::Json(tables::tabulate), RECORDS),
     Row::new(Rule::LiftedOutput, Stage::Lift(lifted_output::lift), &[Free, Record, Output, Matches, View, File])
-        .cleared_by(Glance::Layout),
+        .ruled_out_by(Prefilter::Layout),
 
     Row::new(Rule::Indentation, Stage::Layout(indentation::shorten), &[Free]),
     // The path before a match is not the file's text.
@@ -79,7 +79,7 @@ impl Row {
             stage,
             reach,
             keeps_shape: false,
-            cleared_by: None,
+            ruled_out_by: None,
         }
     }
 
@@ -90,9 +90,9 @@ impl Row {
         }
     }
 
-    const fn cleared_by(self, glance: Glance) -> Self {
+    const fn ruled_out_by(self, prefilter: Prefilter) -> Self {
         Self {
-            cleared_by: Some(glance),
+            ruled_out_by: Some(prefilter),
             ..self
         }
     }
@@ -118,7 +118,7 @@ macro_rules! rules_in {
 pub(crate) const REFERENCE_RULES: Rules =
     rules_in!(Stage::WholeReference(_) | Stage::PartReference(_));
 /// The rules that write a note in brackets.
-pub(super) const NOTING_RULES: Rules =
+pub(super) const ANNOTATING_RULES: Rules =
     REFERENCE_RULES.with_all(rules_in!(Stage::Layout(_) | Stage::Lines(_)));
 /// The rules that do more than remove noise.
 pub(super) const LAYOUT_RULES: Rules = rules_in!(_).without(rules_in!(Stage::Noise));
@@ -148,10 +148,10 @@ pub(super) fn rows(rules: Rules) -> impl Iterator<Item = &'static Row> + Clone {
     TABLE.iter().filter(move |row| rules.has(row.rule))
 }
 
-/// The glance that clears a result of all these rules. `None` if some rule has none.
-pub(crate) fn glance_for(rules: Rules) -> Option<Glance> {
-    rows(rules).try_fold(Glance::Noise, |widest, row| {
-        Some(widest.max(row.cleared_by?))
+/// The prefilter that can rule out all these rules for a result. `None` if some rule has none.
+pub(crate) fn prefilter_for(rules: Rules) -> Option<Prefilter> {
+    rows(rules).try_fold(Prefilter::Noise, |widest, row| {
+        Some(widest.max(row.ruled_out_by?))
     })
 }
 

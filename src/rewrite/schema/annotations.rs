@@ -51,7 +51,8 @@ fn repeats_name(title: &str, subschema: Subschema, context: &ToolContext) -> boo
         Place::Property | Place::Definition => subschema.value.key().decode_lossy(),
         Place::Other => return false,
     };
-    let (title_letters, name_letters) = (prose::letters(title), prose::letters(&name));
+    let title_letters = prose::letters(title);
+    let name_letters = prose::letters(&name);
     let has_its_letters = !name_letters.is_empty()
         && matches!(
             title_letters.strip_prefix(&name_letters),

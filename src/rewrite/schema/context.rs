@@ -1,3 +1,5 @@
+//! All that a rule may know of a schema besides its text: the profile, the tool and the dialect.
+
 use crate::settings::profile::ProfileSpec;
 use crate::settings::rules::Rules;
 use crate::wire::Dialect;

@@ -26,8 +26,9 @@ pub(super) fn prune(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
             .or_default()
             .push(&reference.path);
     }
-    let (mut reached, mut whole_maps, mut pending) =
-        (HashSet::new(), HashSet::new(), vec![schema.root.id()]);
+    let mut reached = HashSet::new();
+    let mut whole_maps = HashSet::new();
+    let mut pending = vec![schema.root.id()];
     while let Some(owner) = pending.pop() {
         for path in made_in.remove(&owner).unwrap_or_default() {
             pending.extend(path.iter().filter(|&&id| reached.insert(id)));

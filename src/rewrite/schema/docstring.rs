@@ -5,7 +5,7 @@ use crate::simd::scan;
 
 const BLANKS: [char; 2] = [' ', '\t'];
 /// A docstring stands in a function, so its margin is at least one level of code.
-const LEAST_MARGIN: usize = 4;
+const MIN_MARGIN: usize = 4;
 
 /// The dedented text, or `None` if nothing changes.
 pub(super) fn dedent(text: &str) -> Option<String> {
@@ -39,7 +39,8 @@ pub(super) fn is_fence(line: &str) -> bool {
 fn dedent_once(text: &str) -> String {
     let margin = margin(text);
     let mut out = String::with_capacity(text.len() + 1);
-    let (mut fenced, mut blank_before) = (false, false);
+    let mut fenced = false;
+    let mut blank_before = false;
     for line in scan::lines(text) {
         let has_margin = common_start(line, margin).len() == margin.len();
         let line = if has_margin {
@@ -86,7 +87,7 @@ fn margin(text: &str) -> &str {
         common_start(shared, closing)
     } else if first.trim_end_matches(is_space).ends_with(':')
         || is_fence(first)
-        || (shared.len() < LEAST_MARGIN && !shared.contains('\t'))
+        || (shared.len() < MIN_MARGIN && !shared.contains('\t'))
     {
         // The indentation means something: a list under its heading, or code.
         ""

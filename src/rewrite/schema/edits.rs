@@ -52,7 +52,9 @@ impl Edits {
             Some((&id, Edit::Value(json))) if id == value.id() => return out.push_str(json),
             Some(_) => {}
         }
-        let (mut read, mut opening, mut wrote_one) = (0, None, false);
+        let mut read = 0;
+        let mut opening = None;
+        let mut wrote_one = false;
         for child in value.values() {
             let start = offset_in(raw, child.raw());
             let head = if value.kind() == Kind::Object {

@@ -85,10 +85,8 @@ fn possible_moves<'t, 'a>(schema: &Schema<'t, 'a>) -> Vec<Move<'t, 'a>> {
         let &[_, target] = &reference.path[..] else {
             return None;
         };
-        let (definition, site) = (
-            schema.subschema(target)?,
-            schema.subschema(reference.holder.id())?,
-        );
+        let definition = schema.subschema(target)?;
+        let site = schema.subschema(reference.holder.id())?;
         let is_used_once = definition.place == Place::Definition && uses[&target] == 1;
         if !is_used_once || !reference.is_ref || site.place == Place::Root {
             return None;

@@ -38,7 +38,8 @@ pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
         }
     };
     let entry_width = width(lines.get(heading + 1)?);
-    let (mut kept, mut at) = (lines[..=heading].to_vec(), heading + 1);
+    let mut kept = lines[..=heading].to_vec();
+    let mut at = heading + 1;
     while entry_width > 0 && lines.get(at).is_some_and(|line| width(line) == entry_width) {
         let length = 1 + lines[at + 1..]
             .iter()

@@ -34,7 +34,9 @@ pub(super) fn letters(text: &str) -> String {
 /// Whether `whole` contains `part`, ignoring case, spacing and punctuation. "valid" does not contain "id".
 fn contains(whole: &str, part: &str) -> bool {
     let part = letters(part);
-    let (mut joined, mut edges, mut in_word) = (String::new(), Vec::new(), false);
+    let mut joined = String::new();
+    let mut edges = Vec::new();
+    let mut in_word = false;
     for character in whole.chars() {
         let continues = in_word && character.is_ascii_alphanumeric();
         in_word = character.is_ascii_alphanumeric();

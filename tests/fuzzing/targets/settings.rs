@@ -19,7 +19,7 @@ pub fn check(data: &[u8]) {
             &route,
             br#"{"tools":[{"name":"t","input_schema":{"$comment":""}}]}"#,
         );
-        assert!(route.sealed().is_none() || !rewritten.report.changed);
+        assert!(!route.is_signed() || !rewritten.report.changed);
     }
     rewriter.compact(value, ToolCall::new().name(name));
     assert!(rewriter.minify_tool(name, value, "{}").is_ok());

@@ -6,7 +6,7 @@ use super::environment::{no_proxy_with_loopback, value_of};
 #[cfg(unix)]
 use super::launcher::{Launcher, end_like};
 #[cfg(not(unix))]
-use super::plain_launcher::{PlainLauncher as Launcher, end_like};
+use super::plain_launcher::{Launcher, end_like};
 use super::providers::{ANTHROPIC_BASE_URL, Provider};
 use super::servers::NamedServers;
 use crate::cli::messages::say;

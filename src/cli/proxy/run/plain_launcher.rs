@@ -3,9 +3,9 @@
 use std::io;
 use std::process::{Command, ExitCode, ExitStatus};
 
-pub struct PlainLauncher;
+pub struct Launcher;
 
-impl PlainLauncher {
+impl Launcher {
     pub fn before_any_thread() -> io::Result<Self> {
         Ok(Self)
     }

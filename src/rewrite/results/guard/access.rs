@@ -1,4 +1,6 @@
-/// What a call does with files. The later, the more of its result must stay as it is.
+//! What a call does with files, which decides how far its result is guarded.
+
+/// The later, the more of its result must stay as it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Access {
     #[default]

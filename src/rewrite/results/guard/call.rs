@@ -29,7 +29,7 @@ impl ToolKind {
                 ..CallFacts::default()
             },
         };
-        match tape.parse_frugally(arguments) {
+        match tape.parse_bounded(arguments) {
             Ok(value) => judge.value(value, Field::Other),
             Err(_) => judge.code(arguments),
         }
@@ -78,10 +78,14 @@ enum Field {
 impl Field {
     fn of(key: &str) -> Self {
         let lower = lower_case(key);
-        let (mut before, mut last) = ("", "");
-        let (mut has_file, mut has_raw, mut has_editor) = (false, false, false);
+        let mut before = "";
+        let mut last = "";
+        let mut has_file = false;
+        let mut has_raw = false;
+        let mut has_editor = false;
         for word in identifier_words(key) {
-            (before, last) = (last, &lower[offset_in(key, word)..][..word.len()]);
+            before = last;
+            last = &lower[offset_in(key, word)..][..word.len()];
             has_file |= last == "file";
             has_raw |= is_raw_word(last);
             has_editor |= is_editor_word(last);
@@ -186,7 +190,7 @@ impl ArgumentJudge {
             ..
         } = self.tool;
         if matches!(field, Field::Path | Field::Origin | Field::Other) && !text.contains('\n') {
-            self.note_file(text);
+            self.record_file(text);
         }
         if !runs_commands && is_editor_action(text) {
             self.raise(|| Access::File);
@@ -218,14 +222,14 @@ impl ArgumentJudge {
         }
     }
 
-    fn note_file(&mut self, word: &str) {
+    fn record_file(&mut self, word: &str) {
         if self.facts.named != NamedFiles::Data {
             self.facts.named = self.facts.named.max(named_file(word));
         }
     }
 
     /// Line numbers count as added only if every part of the call that prints a file adds them.
-    fn note_numbering(&mut self, numbering: Numbering) {
+    fn record_numbering(&mut self, numbering: Numbering) {
         if self.facts.numbering != Numbering::Absent {
             self.facts.numbering = numbering;
         }
@@ -241,12 +245,12 @@ impl ArgumentJudge {
         self.facts.is_printed |= !is_key;
         self.may_pick_lines = true;
         for word in shell::words(line) {
-            self.note_file(word);
+            self.record_file(word);
             self.asks_for_raw |= matches!(word, "--raw" | "--raw-output");
         }
         let access = shell::command_access(line);
         if access == Access::File {
-            self.note_numbering(shell::numbering(line));
+            self.record_numbering(shell::numbering(line));
         }
         self.raise(|| access);
     }
@@ -265,7 +269,7 @@ impl ArgumentJudge {
             self.facts.named = self.facts.named.max(inner.named);
             self.facts.is_printed |= inner.is_printed;
             if inner.reads_file() {
-                self.note_numbering(inner.numbering);
+                self.record_numbering(inner.numbering);
             }
             self.raise(|| inner.access);
         }

@@ -8,7 +8,7 @@ use crate::json::{self, Checked};
 
 /// What editor tools write above a file's numbered lines, and how near the top.
 const VIEW_HEADING: &str = "result of running `cat -n`";
-const MOST_HEADING_BYTES: usize = 512;
+const MAX_HEADING_BYTES: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum TextClass {
@@ -95,7 +95,7 @@ fn has_added_numbers(call: CallFacts, text: &str) -> bool {
         // No source file starts with a line number of its own.
         Numbering::Unknown => {
             (call.named == NamedFiles::Source && starts_as_view(text))
-                || text[..chars::boundary_before(text, MOST_HEADING_BYTES)].contains(VIEW_HEADING)
+                || text[..chars::boundary_before(text, MAX_HEADING_BYTES)].contains(VIEW_HEADING)
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::simd::scan;
 use std::ops::RangeInclusive;
 
 /// A longer number is no line number.
-const MOST_DIGITS: usize = 7;
+const MAX_DIGITS: usize = 7;
 /// `cat -n` pads its numbers to this many places.
 const CAT_WIDTH: usize = 6;
 /// Every line that counts here starts with one of these: a colour, a number or a sign of a diff. The
@@ -31,7 +31,8 @@ pub(super) fn starts_as_view(text: &str) -> bool {
 /// A log or a listing has few such lines.
 pub(crate) fn is_laid_out_as_source(text: &str) -> bool {
     const LINES_PER_SOURCE_LINE: usize = 3;
-    let (mut lines, mut source_lines) = (0, 0);
+    let mut lines = 0;
+    let mut source_lines = 0;
     for line in scan::lines(text).map(str::trim_ascii_end) {
         lines += usize::from(!line.is_empty());
         source_lines +=
@@ -125,10 +126,10 @@ fn line_number(line: &[u8]) -> Option<(u32, bool)> {
     let text = text.strip_prefix(b"L").unwrap_or(text);
     let digits = text
         .iter()
-        .take(MOST_DIGITS + 1)
+        .take(MAX_DIGITS + 1)
         .take_while(|byte| byte.is_ascii_digit())
         .count();
-    if !(1..=MOST_DIGITS).contains(&digits) {
+    if !(1..=MAX_DIGITS).contains(&digits) {
         return None;
     }
     let number = text[..digits]

@@ -5,11 +5,11 @@ use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::collections::HashSet;
 
-const LEAST_BYTES: usize = 5;
+const MIN_BYTES: usize = 5;
 /// Shorter numbers are lines, ports and time-outs.
-const LEAST_DIGITS_ALONE: usize = 6;
+const MIN_DIGITS_ALONE: usize = 6;
 /// A call that fetches by a handle says little else.
-const MOST_ARGUMENT_BYTES: usize = 512;
+const MAX_ARGUMENT_BYTES: usize = 512;
 
 /// The words in the results of file calls that may be handles.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub(crate) struct Handles {
 impl Handles {
     /// Whether it is worth reading the earlier results for a call with these arguments.
     pub fn may_be_in(arguments: &str) -> bool {
-        arguments.len() <= MOST_ARGUMENT_BYTES && candidates(arguments).next().is_some()
+        arguments.len() <= MAX_ARGUMENT_BYTES && candidates(arguments).next().is_some()
     }
 
     pub fn add_from(&mut self, file_result: &str) {
@@ -37,9 +37,9 @@ impl Handles {
 fn candidates(text: &str) -> impl Iterator<Item = u32> {
     let may_be_handle = |word: &&[u8]| {
         let digits = || word.iter().filter(|byte| byte.is_ascii_digit()).count();
-        word.len() >= LEAST_BYTES
+        word.len() >= MIN_BYTES
             && digits() > 0
-            && (word.len() >= LEAST_DIGITS_ALONE || digits() < word.len())
+            && (word.len() >= MIN_DIGITS_ALONE || digits() < word.len())
     };
     text.as_bytes()
         .split(|byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'_' | b'-'))

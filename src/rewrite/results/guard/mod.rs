@@ -22,7 +22,7 @@ pub(crate) use access::CallFacts;
 pub(super) use class::{Classed, TextClass, classify};
 pub(super) use file_text::is_laid_out_as_source;
 pub(crate) use handles::Handles;
-pub(crate) use source_lines::{LineClass, Stretches};
+pub(crate) use source_lines::{LineClass, LineRuns};
 pub(crate) use tool::ToolKind;
 pub(super) use whitespace::{is_json_with_header, whitespace_matters};
 pub(super) use wrappers::{Opened, WrapperKind};

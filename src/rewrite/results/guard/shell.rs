@@ -12,7 +12,7 @@ use crate::json::offset_in;
 use std::borrow::Cow;
 
 /// Prose of fewer words may be a file's name, or a command.
-const LEAST_PROSE_WORDS: usize = 4;
+const MIN_PROSE_WORDS: usize = 4;
 
 /// One program of a command line.
 #[derive(Clone, Copy)]
@@ -64,7 +64,7 @@ pub(super) fn prose_access(text: &str) -> Access {
     };
     let is_prose = || {
         text.split_ascii_whitespace()
-            .nth(LEAST_PROSE_WORDS - 1)
+            .nth(MIN_PROSE_WORDS - 1)
             .is_some()
     };
     if is_command {
@@ -81,7 +81,8 @@ pub(super) fn prose_access(text: &str) -> Access {
 /// The highest access among the programs of a command line.
 pub(super) fn command_access(line: &str) -> Access {
     let line = without_written_text(line);
-    let (mut input, mut quote) = (PipeInput::None, None);
+    let mut input = PipeInput::None;
+    let mut quote = None;
     let mut latest = Access::Run;
     Access::most(line.split_inclusive(['|', ';', '&', '\n']).map(|piece| {
         // The signs in a client's quoted URL or query start no other program.

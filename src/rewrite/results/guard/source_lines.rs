@@ -1,12 +1,12 @@
 //! Finds the lines of source code within other output: tracebacks, compilers' errors and search
 //! matches. An agent quotes them in its edits, so they keep their bytes and stay in one piece.
 
-use crate::base::frugal::push_frugally;
+use crate::base::growth::push_bounded;
 use crate::rewrite::results::colour::{split_code, visible_start};
 use crate::simd::scan;
 
 /// A longer word is no path.
-const MOST_PATH_BYTES: usize = 512;
+const MAX_PATH_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum LineClass {
@@ -17,7 +17,7 @@ pub(crate) enum LineClass {
 }
 
 /// A text as runs of whole lines of one class.
-pub(crate) struct Stretches<'t> {
+pub(crate) struct LineRuns<'t> {
     text: &'t str,
     /// Where each run ends, before its last line break.
     ends: Vec<(u32, LineClass)>,
@@ -31,7 +31,7 @@ struct IndentedBlock {
     is_source: bool,
 }
 
-impl<'t> Stretches<'t> {
+impl<'t> LineRuns<'t> {
     pub fn whole(text: &'t str, class: LineClass) -> Self {
         Self {
             text,
@@ -40,7 +40,7 @@ impl<'t> Stretches<'t> {
     }
 
     pub fn of(text: &'t str) -> Self {
-        let mut stretches = Self {
+        let mut line_runs = Self {
             text,
             ends: Vec::new(),
         };
@@ -60,7 +60,7 @@ impl<'t> Stretches<'t> {
             } else {
                 // pytest explains a failure right under its source.
                 block.is_source |= words.starts_with("E  ");
-                stretches.close(&block, start);
+                line_runs.close(&block, start);
                 let is_underlined = lines
                     .peek()
                     .is_some_and(|next| is_underline(visible_start(next).trim_ascii_end()));
@@ -74,7 +74,7 @@ impl<'t> Stretches<'t> {
                 } else {
                     LineClass::Free
                 };
-                stretches.push(end, class);
+                line_runs.push(end, class);
                 block = IndentedBlock {
                     end: None,
                     is_source: class != LineClass::Free || is_frame || after_place.is_some(),
@@ -82,8 +82,8 @@ impl<'t> Stretches<'t> {
             }
             start = end + 1;
         }
-        stretches.close(&block, start);
-        stretches
+        line_runs.close(&block, start);
+        line_runs
     }
 
     /// Ends a block before the line that starts at `next`.
@@ -105,7 +105,7 @@ impl<'t> Stretches<'t> {
     fn push(&mut self, end: usize, class: LineClass) {
         match self.ends.last_mut() {
             Some(last) if last.1 == class => last.0 = end as u32,
-            _ => push_frugally(&mut self.ends, (end as u32, class)),
+            _ => push_bounded(&mut self.ends, (end as u32, class)),
         }
     }
 
@@ -162,7 +162,8 @@ impl<'t> Stretches<'t> {
             return change(self.text, class);
         }
         let mut out = String::new();
-        let (mut start, mut copied) = (0, 0);
+        let mut start = 0;
+        let mut copied = 0;
         for &(end, class) in &self.ends {
             if let Some(changed) = change(&self.text[start..end as usize], class) {
                 if copied == 0 {
@@ -245,8 +246,9 @@ fn is_numbered_match(words: &str) -> bool {
 /// What follows the file and line that `words` start with: `src/a.rs:12:`, `a.rs-13-` or `a.ts(5,`.
 fn after_place(words: &str) -> Option<&[u8]> {
     let bytes = words.as_bytes();
-    let (mut has_folder, mut has_extension) = (false, false);
-    for (at, &byte) in bytes.iter().take(MOST_PATH_BYTES).enumerate() {
+    let mut has_folder = false;
+    let mut has_extension = false;
+    for (at, &byte) in bytes.iter().take(MAX_PATH_BYTES).enumerate() {
         match (byte, &bytes[at + 1..]) {
             (b' ' | b'\t' | b'"' | b'{' | b'=', _) | (b':', [b'/', b'/', ..]) => break,
             (b'/', _) => has_folder = true,

@@ -18,7 +18,7 @@ const COMPARISON_WORDS: [&str; 4] = [
 ];
 
 /// Clients put up to five lines about the command above its output.
-const MOST_HEADER_LINES: usize = 6;
+const MAX_HEADER_LINES: usize = 6;
 
 #[derive(Default)]
 struct Signs {
@@ -80,16 +80,17 @@ fn starts_with_label(text: &str) -> bool {
 pub(crate) fn is_json_with_header(text: &str) -> bool {
     let count = |lines: &str| {
         let filled = scan::lines(lines).filter(|line| !line.trim_ascii().is_empty());
-        filled.take(MOST_HEADER_LINES + 1).count()
+        filled.take(MAX_HEADER_LINES + 1).count()
     };
-    let (mut other_lines, mut read) = (0, 0);
+    let mut other_lines = 0;
+    let mut read = 0;
     for span in json_spans(text).map_while(Result::ok) {
         let before = &text[read..offset_in(text, span)];
         other_lines += count(before);
-        if other_lines > MOST_HEADER_LINES || before.ends_with([' ', '\t']) {
+        if other_lines > MAX_HEADER_LINES || before.ends_with([' ', '\t']) {
             return false;
         }
         read += before.len() + span.len();
     }
-    other_lines + count(&text[read..]) <= MOST_HEADER_LINES
+    other_lines + count(&text[read..]) <= MAX_HEADER_LINES
 }

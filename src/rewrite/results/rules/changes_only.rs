@@ -4,27 +4,27 @@
 //! follow it are short, and so pay for fewer lines.
 
 use crate::base::chars;
-use crate::rewrite::results::earlier::{Earlier, LEAST_LINES, Passage};
-use crate::rewrite::results::guard::Stretches;
+use crate::rewrite::results::earlier::{Earlier, MIN_LINES, Passage};
+use crate::rewrite::results::guard::LineRuns;
 use crate::rewrite::results::notes::{self, GAIN, Taken};
 use crate::rewrite::results::pieces::TextPieces;
 use crate::simd::scan;
 
 /// How many lines of the earlier result may have gone before the two agree again.
-const MOST_SKIPPED_LINES: usize = 6;
-const MOST_SKIPPED_BYTES: usize = 2048;
+const MAX_SKIPPED_LINES: usize = 6;
+const MAX_SKIPPED_BYTES: usize = 2048;
 /// How much of a result is tried for a quote, from the passage on and from the top.
-const MOST_QUOTE_LINES: usize = 48;
-const MOST_QUOTE_BYTES: usize = 4096;
+const MAX_QUOTE_LINES: usize = 48;
+const MAX_QUOTE_BYTES: usize = 4096;
 /// No passage is shorter than its note.
-const LEAST_BYTES: usize = 60;
+const MIN_BYTES: usize = 60;
 /// What a note must save, since it is harder to read than the lines.
-const LEAST_SAVED_TOKENS: usize = 6;
+const MIN_SAVED_TOKENS: usize = 6;
 
-pub(crate) fn refer(stretches: &Stretches, earlier: &Earlier) -> Option<String> {
-    let text = stretches.text();
+pub(crate) fn refer(line_runs: &LineRuns, earlier: &Earlier) -> Option<String> {
+    let text = line_runs.text();
     let mut changes = Changes {
-        pieces: TextPieces { stretches },
+        pieces: TextPieces { line_runs },
         earlier,
         named: None,
         next: None,
@@ -43,10 +43,10 @@ struct Changes<'c> {
 
 impl<'c> Changes<'c> {
     fn take(&mut self, start: usize) -> Taken {
-        let rest = &self.pieces.stretches.text()[start..];
+        let rest = &self.pieces.line_runs.text()[start..];
         let nearby = self.nearby(scan::first_line(rest));
         let anywhere =
-            notes::first_lines(rest, LEAST_LINES).and_then(|lines| self.earlier.passage(lines));
+            notes::first_lines(rest, MIN_LINES).and_then(|lines| self.earlier.passage(lines));
         let candidates = [anywhere, nearby]
             .into_iter()
             .flatten()
@@ -76,10 +76,10 @@ impl<'c> Changes<'c> {
     /// The place of this line shortly after the last one that agreed.
     fn nearby(&self, line: &str) -> Option<Passage<'c>> {
         let next = self.next?;
-        let near = &next.text()[..chars::boundary_before(next.text(), MOST_SKIPPED_BYTES)];
+        let near = &next.text()[..chars::boundary_before(next.text(), MAX_SKIPPED_BYTES)];
         let found = near
             .split('\n')
-            .take(MOST_SKIPPED_LINES + 1)
+            .take(MAX_SKIPPED_LINES + 1)
             .find(|theirs| *theirs == line)?;
         match crate::json::offset_in(near, found) {
             0 => Some(next),
@@ -89,7 +89,7 @@ impl<'c> Changes<'c> {
 
     fn note(&self, shared: &str, passage: Passage<'c>, is_named: bool) -> Option<String> {
         let count = notes::count_breaks(shared) + 1;
-        if count < 2 || shared.len() < LEAST_BYTES {
+        if count < 2 || shared.len() < MIN_BYTES {
             return None;
         }
         let line = passage.line();
@@ -98,9 +98,9 @@ impl<'c> Changes<'c> {
         }
         // Lines that many results have can't be quoted. Then another line tells which result it is.
         let lines = |text: &'c str| {
-            text[..chars::boundary_before(text, MOST_QUOTE_BYTES)]
+            text[..chars::boundary_before(text, MAX_QUOTE_BYTES)]
                 .split('\n')
-                .take(MOST_QUOTE_LINES)
+                .take(MAX_QUOTE_LINES)
         };
         let lines = lines(passage.text())
             .chain(lines(passage.whole_result()))
@@ -121,6 +121,6 @@ impl<'c> Changes<'c> {
 fn pays(note: &str, shared: &str) -> bool {
     const SURE_GAIN: usize = 2 * GAIN;
     let saves_tokens =
-        || notes::rough_tokens(shared) >= notes::rough_tokens(note) + LEAST_SAVED_TOKENS;
+        || notes::rough_tokens(shared) >= notes::rough_tokens(note) + MIN_SAVED_TOKENS;
     shared.len() > SURE_GAIN * note.len() || (shared.len() > note.len() && saves_tokens())
 }

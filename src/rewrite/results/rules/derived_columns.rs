@@ -12,10 +12,10 @@ use crate::rewrite::results::columns::{Column, Derivation, Table};
 /// What a template's key and brackets cost, in bytes, with a margin.
 const DERIVED_COST: usize = 32;
 /// A shorter fixed text is not worth cutting a value in two.
-const LEAST_FIXED_BYTES: usize = 16;
+const MIN_FIXED_BYTES: usize = 16;
 /// Each column is tried against this many others, which keeps the time linear.
-const MOST_BASES: usize = 32;
-const MOST_CELL_BYTES: usize = 1024;
+const MAX_BASES: usize = 32;
+const MAX_CELL_BYTES: usize = 1024;
 
 pub(crate) fn tabulate(value: Value) -> Option<String> {
     let writer = tables::write(value, |table: &mut Table| {
@@ -40,7 +40,7 @@ fn derive_all(columns: &mut [Column], key_column: Option<&str>) -> usize {
         let bases = columns.iter().filter(|base| {
             base.key != column.key && base.derivation.is_none() && is_plain_key(base.key)
         });
-        let bases = bases.take(MOST_BASES).map(Some).chain([None]);
+        let bases = bases.take(MAX_BASES).map(Some).chain([None]);
         let cost = |derivation: &Derivation| {
             derivation.template.len()
                 + derivation
@@ -72,7 +72,7 @@ fn plain_text<'a>(cell: Value<'_, 'a>) -> Option<&'a str> {
     let (text, is_plain) = match cell.literal() {
         Some(text) => (
             text.0,
-            text.0.len() <= MOST_CELL_BYTES
+            text.0.len() <= MAX_CELL_BYTES
                 && !text.0.contains(' ')
                 && memchr::memchr3(b'\\', b'<', b'>', text.0.as_bytes()).is_none(),
         ),
@@ -138,7 +138,7 @@ fn template<'a, Heads: Iterator<Item = &'a str>>(
     });
     let end = &first.as_bytes()[first.len() - shared_end.min()?..];
     let middle = end.iter().skip_while(|&&byte| byte != b'/').count();
-    if start + middle < LEAST_FIXED_BYTES {
+    if start + middle < MIN_FIXED_BYTES {
         return None;
     }
     Some(Derivation {

@@ -10,7 +10,7 @@
 //! ```
 
 use crate::rewrite::results::folders::ShortFolders;
-use crate::rewrite::results::matches::{MOST_LINES, MOST_PATH_BYTES, MatchedFiles, SEPARATOR};
+use crate::rewrite::results::matches::{MAX_LINES, MAX_PATH_BYTES, MatchedFiles, SEPARATOR};
 use crate::rewrite::results::notes::{Taken, rough_tokens};
 use crate::simd::scan::{self, first_line};
 
@@ -45,9 +45,13 @@ fn group_by<'t>(
     split(first_line(text))?;
     let is_kept = |line: &str| kind == "file" && line == SEPARATOR;
     let mut root: Option<&str> = None;
-    let (mut previous, mut tokens) = ("", 0);
-    let (mut length, mut headings, mut lines, mut saving) = (0, 0, 0, 0);
-    for line in scan::lines(text).take(MOST_LINES) {
+    let mut previous = "";
+    let mut tokens = 0;
+    let mut length = 0;
+    let mut headings = 0;
+    let mut lines = 0;
+    let mut saving = 0;
+    for line in scan::lines(text).take(MAX_LINES) {
         if !is_kept(line) {
             let Some((heading, _)) = split(line) else {
                 break;
@@ -55,7 +59,8 @@ fn group_by<'t>(
             if heading == previous {
                 saving += tokens;
             } else {
-                (previous, tokens) = (heading, rough_tokens(heading));
+                previous = heading;
+                tokens = rough_tokens(heading);
                 root = Some(shared_folder(root.unwrap_or(heading), heading));
                 headings += 1;
             }
@@ -63,7 +68,8 @@ fn group_by<'t>(
         length += line.len() + 1;
         lines += 1;
     }
-    let (text, root) = (&text[..length - 1], root.unwrap_or_default());
+    let text = &text[..length - 1];
+    let root = root.unwrap_or_default();
     // Each heading takes a line break more.
     saving += (headings - 1) * rough_tokens(root);
     if headings == 1 {
@@ -130,7 +136,7 @@ fn shared_folder<'t>(root: &'t str, heading: &str) -> &'t str {
 
 /// A line that is only a path, as its folder and its last name.
 fn split_path(line: &str) -> Option<(&str, &str)> {
-    let is_path = line.len() <= MOST_PATH_BYTES
+    let is_path = line.len() <= MAX_PATH_BYTES
         && !line.starts_with('[')
         && line.bytes().all(|byte| byte > b' ' && byte != b'"');
     if !is_path {

@@ -5,8 +5,8 @@ use crate::simd::scan;
 /// What `cat -n` pads to. One line in this form is proof enough.
 const CAT_WIDTH: usize = 6;
 /// Narrower numbers are as likely a table's first column.
-const LEAST_WIDTH: usize = 4;
-const MOST_WIDTH: usize = 8;
+const MIN_WIDTH: usize = 4;
+const MAX_WIDTH: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Gutter {
@@ -20,14 +20,14 @@ struct Gutter {
 impl Gutter {
     /// `text` starts with a line.
     fn of(text: &str) -> Option<Self> {
-        let start = &text.as_bytes()[..text.len().min(MOST_WIDTH)];
+        let start = &text.as_bytes()[..text.len().min(MAX_WIDTH)];
         let padding = start.iter().take_while(|&&byte| byte == b' ').count();
         let width = padding
             + start[padding..]
                 .iter()
                 .take_while(|byte| byte.is_ascii_digit())
                 .count();
-        if width < LEAST_WIDTH || width == padding {
+        if width < MIN_WIDTH || width == padding {
             return None;
         }
         let separator = match text[width..].chars().next() {

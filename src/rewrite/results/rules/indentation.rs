@@ -1,16 +1,16 @@
 //! Writes each level of a tree's indentation as one space, and says so in a first line.
 
-use crate::rewrite::results::guard::Stretches;
+use crate::rewrite::results::guard::LineRuns;
 use crate::simd::scan;
 
 /// Fewer indented lines than this don't pay for the note.
-const LEAST_LINES: usize = 24;
+const MIN_LINES: usize = 24;
 
-pub(crate) fn shorten(stretches: &Stretches) -> Option<String> {
-    let text = stretches.text();
+pub(crate) fn shorten(line_runs: &LineRuns) -> Option<String> {
+    let text = line_runs.text();
     let (blank, step) = unit(text)?;
     let is_indented = |line: &str| line.starts_with([' ', '\t']);
-    if stretches
+    if line_runs
         .guarded()
         .any(|lines| scan::lines(lines).any(is_indented))
     {
@@ -43,7 +43,8 @@ fn indentation(line: &str) -> &[u8] {
 /// The blank that all indentation is made of, and how many of them make a level.
 fn unit(text: &str) -> Option<(u8, usize)> {
     let mut blank = None;
-    let (mut step, mut lines) = (0, 0);
+    let mut step = 0;
+    let mut lines = 0;
     for indentation in scan::lines(text)
         .map(indentation)
         .filter(|indentation| !indentation.is_empty())
@@ -61,7 +62,7 @@ fn unit(text: &str) -> Option<(u8, usize)> {
     }
     let blank = blank?;
     if blank == b'\t' {
-        return (lines >= LEAST_LINES).then_some((blank, step));
+        return (lines >= MIN_LINES).then_some((blank, step));
     }
     // A run of spaces is one token at any length, so only the first level gains. And YAML, whose
     // indentation is no tree's, has lines that are no list items.
@@ -70,7 +71,7 @@ fn unit(text: &str) -> Option<(u8, usize)> {
     let first_level = indented()
         .filter(|line| indentation(line).len() == step)
         .count();
-    (step > 1 && first_level >= LEAST_LINES && indented().all(is_item)).then_some((blank, step))
+    (step > 1 && first_level >= MIN_LINES && indented().all(is_item)).then_some((blank, step))
 }
 
 fn common_divisor(one: usize, other: usize) -> usize {

@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 const PLACEHOLDER: &str = "(text below)";
 const QUOTED_PLACEHOLDER: &str = "\"(text below)\"";
 /// The placeholder costs about as many tokens as the escapes of a few lines.
-const LEAST_LINES: usize = 4;
-const LEAST_QUOTES: usize = 16;
+const MIN_LINES: usize = 4;
+const MIN_QUOTES: usize = 16;
 /// Those are the line breaks between the least lines.
-const LEAST_ESCAPES: usize = LEAST_LINES - 1;
+const MIN_ESCAPES: usize = MIN_LINES - 1;
 
 pub(crate) struct LiftedParts<'t> {
     /// Up to the wrapper's line break, with it.
@@ -42,7 +42,7 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<Opened> {
     let result = result.trim_ascii_end();
     let has_enough_escapes = || {
         memchr::memchr_iter(b'\\', result.as_bytes())
-            .nth(LEAST_ESCAPES - 1)
+            .nth(MIN_ESCAPES - 1)
             .is_some()
     };
     if !result.ends_with(['}', ']']) || !has_enough_escapes() || result.contains(PLACEHOLDER) {
@@ -59,16 +59,17 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<Opened> {
         Some(tight) => ("", &tight[..]),
         None => (&result[..result.len() - last_line.len()], last_line),
     };
-    let value = tape.parse_frugally(wrapper).ok()?;
-    let string = most_escaped(value)?;
+    let value = tape.parse_bounded(wrapper).ok()?;
+    let string = max_escaped(value)?;
     let text = string.string()?;
-    let has_many_lines = text.lines().nth(LEAST_LINES - 1).is_some();
-    let is_long_json = || text.matches('"').nth(LEAST_QUOTES - 1).is_some() && json::is_json(&text);
+    let has_many_lines = text.lines().nth(MIN_LINES - 1).is_some();
+    let is_long_json = || text.matches('"').nth(MIN_QUOTES - 1).is_some() && json::is_json(&text);
     if !has_many_lines && !is_long_json() {
         return None;
     }
     let start = offset_in(wrapper, string.raw());
-    let (before, after) = (&wrapper[..start], &wrapper[start + string.raw().len()..]);
+    let before = &wrapper[..start];
+    let after = &wrapper[start + string.raw().len()..];
     Some(Opened {
         text: [lines, before, QUOTED_PLACEHOLDER, after, "\n", &text].concat(),
         wrapper: WrapperKind::of(value),
@@ -76,7 +77,7 @@ pub(crate) fn lift(result: &str, tape: &mut Tape) -> Option<Opened> {
 }
 
 /// The first of the strings with the most escapes.
-fn most_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
+fn max_escaped<'t, 'a>(wrapper: Value<'t, 'a>) -> Option<Value<'t, 'a>> {
     let mut best = None;
     let mut most = 0;
     for value in wrapper.descendants() {

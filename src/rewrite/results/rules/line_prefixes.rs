@@ -6,10 +6,10 @@ use crate::simd::scan::{self, first_line};
 
 /// The note's own words, with a margin.
 const NOTE_TOKENS: usize = 16;
-const LEAST_PREFIX_BYTES: usize = 8;
-const MOST_PREFIX_BYTES: usize = 256;
+const MIN_PREFIX_BYTES: usize = 8;
+const MAX_PREFIX_BYTES: usize = 256;
 /// How many lines in a row may fail to improve the saving. It keeps the time linear.
-const PATIENCE: usize = 16;
+const TIMEOUT: usize = 16;
 
 pub(crate) fn state_once(text: &str) -> Taken {
     let first = first_line(text);
@@ -17,21 +17,25 @@ pub(crate) fn state_once(text: &str) -> Taken {
     if first.starts_with([' ', '\t']) {
         return Taken::unchanged(first.len());
     }
-    let mut prefix = &first[..chars::boundary_before(first, MOST_PREFIX_BYTES)];
+    let mut prefix = &first[..chars::boundary_before(first, MAX_PREFIX_BYTES)];
     let mut tokens = None;
-    let (mut best_prefix, mut best_lines, mut best_saving) = ("", 1, NOTE_TOKENS);
+    let mut best_prefix = "";
+    let mut best_lines = 1;
+    let mut best_saving = NOTE_TOKENS;
     for (count, line) in (2..).zip(scan::lines(text).skip(1)) {
         if tokens.is_none() || !(line.starts_with(prefix) && line.len() > prefix.len()) {
             prefix = shared_words(prefix, line, first);
-            if prefix.len() < LEAST_PREFIX_BYTES {
+            if prefix.len() < MIN_PREFIX_BYTES {
                 break;
             }
             tokens = Some(rough_tokens(prefix));
         }
         let saving = (count - 1) * tokens.unwrap_or(0);
         if saving > best_saving {
-            (best_prefix, best_lines, best_saving) = (prefix, count, saving);
-        } else if count > best_lines + PATIENCE {
+            best_prefix = prefix;
+            best_lines = count;
+            best_saving = saving;
+        } else if count > best_lines + TIMEOUT {
             break;
         }
     }

@@ -9,7 +9,7 @@ use crate::rewrite::results::colour;
 const ESCAPE: char = '\x1b';
 const LINK_START: &str = "\x1b]8;";
 /// A link with a longer address and text is left as it is.
-const MOST_LINK_BYTES: usize = 4096;
+const MAX_LINK_BYTES: usize = 4096;
 
 /// Where the cursor is, as far as that tells whether a code would do anything.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,8 @@ pub(crate) fn strip(text: &str) -> Option<String> {
     memchr::memchr(ESCAPE as u8, text.as_bytes())?;
     let keeps_colour = colour::marks_a_change(text);
     let mut out = String::with_capacity(text.len());
-    let (mut rest, mut cursor) = (text, Cursor::OnEmptyLine);
+    let mut rest = text;
+    let mut cursor = Cursor::OnEmptyLine;
     while let Some(at) = memchr::memchr(ESCAPE as u8, rest.as_bytes()) {
         out.push_str(&rest[..at]);
         cursor = cursor.after(&rest[..at]);
@@ -113,7 +114,7 @@ fn split_control(text: &str) -> Option<(&str, u8, &str)> {
 
 /// The address and label of the link that a text starts with, and the rest.
 fn split_link(text: &str) -> Option<(&str, &str, &str)> {
-    let near = &text[..chars::boundary_before(text, MOST_LINK_BYTES)];
+    let near = &text[..chars::boundary_before(text, MAX_LINK_BYTES)];
     let (address, labelled) = split_link_code(near)?;
     let label = &labelled[..labelled.find(LINK_START)?];
     let (none, after) = split_link_code(&labelled[label.len()..])?;

@@ -5,7 +5,7 @@ use crate::simd::scan;
 use std::ops::Range;
 
 /// A shorter run of spaces is often part of a value.
-pub(crate) const LEAST_PADDING: usize = 8;
+pub(crate) const MIN_PADDING: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Blanks {
@@ -28,7 +28,8 @@ pub(crate) fn strip(text: &str, blanks: Blanks) -> Option<String> {
 /// Needs no second copy of the text.
 pub(crate) fn strip_in_place(text: String, blanks: Blanks) -> String {
     let mut bytes = text.into_bytes();
-    let (mut read, mut written) = (0, 0);
+    let mut read = 0;
+    let mut written = 0;
     while read < bytes.len() {
         let run = next_run(&bytes, read, blanks).unwrap_or(bytes.len()..bytes.len());
         bytes.copy_within(read..run.start, written);
@@ -51,7 +52,7 @@ fn next_run(text: &[u8], start: usize, blanks: Blanks) -> Option<Range<usize>> {
         let goes = match blanks {
             Blanks::All => count > 0,
             Blanks::Padding => {
-                count >= LEAST_PADDING
+                count >= MIN_PADDING
                     && rest[..end - count]
                         .last()
                         .is_some_and(|byte| !byte.is_ascii_whitespace())

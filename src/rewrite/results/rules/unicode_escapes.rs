@@ -6,7 +6,8 @@ use crate::json;
 pub(crate) fn write_out(json: &str) -> Option<String> {
     let bytes = json.as_bytes();
     let mut out = String::new();
-    let (mut copied, mut at) = (0, 0);
+    let mut copied = 0;
+    let mut at = 0;
     while let Some(found) = memchr::memchr(b'\\', bytes.get(at..)?) {
         at += found;
         match json::unicode_escape(&bytes[at..]) {

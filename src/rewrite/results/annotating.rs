@@ -2,9 +2,9 @@
 //! what an earlier result holds. References come last, since the earlier results were sent with their own notes.
 
 use super::context::ResultContext;
-use super::guard::{LineClass, Stretches, TextClass, is_laid_out_as_source};
+use super::guard::{LineClass, LineRuns, TextClass, is_laid_out_as_source};
 use super::notes::{self, LineRule};
-use super::table::{self, NOTING_RULES, Stage};
+use super::table::{self, ANNOTATING_RULES, Stage};
 use crate::settings::rules::Rules;
 
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub(super) fn write_notes(
     context: ResultContext,
 ) -> Option<String> {
     let rules = context.rules_for(class);
-    if !rules.has_any(NOTING_RULES) {
+    if !rules.has_any(ANNOTATING_RULES) {
         return None;
     }
     if let Some(reference) = refer_to_whole(original, rules, context) {
@@ -34,22 +34,22 @@ pub(super) fn write_notes(
         return None;
     }
     if class == TextClass::Matches {
-        return note_lines(&Stretches::whole(original, LineClass::Match), rules);
+        return annotate_lines(&LineRuns::whole(original, LineClass::Match), rules);
     }
 
     let mut shortest: Option<String> = None;
     let mut passes = [Pass::Layout, Pass::Lines, Pass::References].into_iter();
     // The lines are classed anew only after a pass that has changed them.
     while passes.len() > 0 {
-        let stretches = context.stretches(shortest.as_deref().unwrap_or(original));
+        let line_runs = context.line_runs(shortest.as_deref().unwrap_or(original));
         let shorter = passes.find_map(|pass| match pass {
-            Pass::Layout => lay_out(&stretches, rules),
-            Pass::Lines => note_lines(&stretches, rules),
+            Pass::Layout => lay_out(&line_runs, rules),
+            Pass::Lines => annotate_lines(&line_runs, rules),
             // With its notes, the text may be the same as an earlier one that the original was not.
             Pass::References => shortest
                 .as_deref()
                 .and_then(|text| refer_to_whole(text, rules, context))
-                .or_else(|| refer_to_parts(&stretches, rules, context)),
+                .or_else(|| refer_to_parts(&line_runs, rules, context)),
         });
         if shorter.is_some() {
             shortest = shorter;
@@ -58,9 +58,9 @@ pub(super) fn write_notes(
     shortest
 }
 
-fn lay_out(stretches: &Stretches, rules: Rules) -> Option<String> {
+fn lay_out(line_runs: &LineRuns, rules: Rules) -> Option<String> {
     table::rows(rules).find_map(|row| match row.stage {
-        Stage::Layout(apply) => apply(stretches),
+        Stage::Layout(apply) => apply(line_runs),
         _ => None,
     })
 }
@@ -72,14 +72,14 @@ fn refer_to_whole(text: &str, rules: Rules, context: ResultContext) -> Option<St
     })
 }
 
-fn refer_to_parts(stretches: &Stretches, rules: Rules, context: ResultContext) -> Option<String> {
+fn refer_to_parts(line_runs: &LineRuns, rules: Rules, context: ResultContext) -> Option<String> {
     table::rows(rules).find_map(|row| match row.stage {
-        Stage::PartReference(refer) => refer(stretches, context.earlier?),
+        Stage::PartReference(refer) => refer(line_runs, context.earlier?),
         _ => None,
     })
 }
 
-fn note_lines(stretches: &Stretches, rules: Rules) -> Option<String> {
+fn annotate_lines(line_runs: &LineRuns, rules: Rules) -> Option<String> {
     let line_rules = |rules: Rules| -> Vec<LineRule> {
         let rules = table::rows(rules).filter_map(|row| match row.stage {
             Stage::Lines(rule) => Some(rule),
@@ -89,7 +89,7 @@ fn note_lines(stretches: &Stretches, rules: Rules) -> Option<String> {
     };
     let for_free = line_rules(rules);
     let for_matches = line_rules(table::reaching(rules, TextClass::Matches));
-    stretches.rewrite_each(|lines, class| match class {
+    line_runs.rewrite_each(|lines, class| match class {
         LineClass::Free if !for_free.is_empty() => notes::apply(lines, &for_free),
         LineClass::Match if !for_matches.is_empty() => notes::apply(lines, &for_matches),
         _ => None,

@@ -11,15 +11,15 @@ const TEXT_TYPES: [&str; 3] = ["text", "input_text", "output_text"];
 /// A message's role counts apart, and servers don't show the rest.
 const BOOKKEEPING: [&str; 4] = ["role", "type", "id", "status"];
 /// No marker stands deeper than in a block of a result of a message.
-const MOST_DEPTH: u8 = 3;
+const MAX_DEPTH: u8 = 3;
 
 /// `None` for a block that is only a marker.
-pub(crate) fn fingerprint(value: Value) -> Option<u64> {
+pub(crate) fn content_hash(value: Value) -> Option<u64> {
     block(value, 0)
 }
 
 /// A message apart from its role. A string stands for a message with that content.
-pub(super) fn message_fingerprint(message: Value) -> u64 {
+pub(super) fn message_content_hash(message: Value) -> u64 {
     if message.kind() != Kind::Object {
         return hash(list(message, 0), b"content");
     }
@@ -45,7 +45,7 @@ fn block(value: Value, depth: u8) -> Option<u64> {
 
 fn members(value: Value, skipped: &[&str], depth: u8) -> Option<u64> {
     // A very large object may look empty.
-    if depth == MOST_DEPTH || value.members().next().is_none() {
+    if depth == MAX_DEPTH || value.members().next().is_none() {
         return Some(hash(0, value.raw().as_bytes()));
     }
     let counted = value

@@ -6,20 +6,20 @@ use crate::base::notice::Notice;
 use crate::local::io::SideCalls;
 use crate::local::lock::{ChoosingGuard, Probing};
 use crate::local::servers::FingerprintRecorder;
-use crate::wire::{self, ListedModel, ModelCard, ModelList, ModelQuery, RunnerOptions, ServerKind};
+use crate::wire::{self, ListedModel, ModelInfo, ModelList, ModelQuery, RunnerOptions, ServerKind};
 use std::sync::Arc;
 
 /// The request's model.
 pub(super) struct FoundModel {
     pub listed: ListedModel,
     pub derived_windows: Vec<u64>,
-    pub card: Arc<ModelCard>,
+    pub info: Arc<ModelInfo>,
 }
 
 /// How the model runs.
 pub(super) struct Runner {
     /// The window that the request would get as it is, if that can be known.
-    pub usual: Option<u64>,
+    pub default_window: Option<u64>,
     /// The window that it had when the request came.
     pub found: Option<u64>,
     pub is_pinned: bool,
@@ -87,21 +87,21 @@ pub(super) async fn find_model(
     }
     let lock = request.servers.lock_of(&request.server_url, &listed.digest);
     let guard = lock.choose().await;
-    let card = match guard.with_facts(|facts| facts.card.clone()) {
-        Some(card) => card,
+    let info = match guard.with_facts(|facts| facts.info.clone()) {
+        Some(info) => info,
         None => {
             let answer = io.ask(ModelQuery::show(&listed.name)).await;
-            Arc::new(answer.ok().and_then(ModelCard::read).ok_or_else(unknown)?)
+            Arc::new(answer.ok().and_then(ModelInfo::read).ok_or_else(unknown)?)
         }
     };
-    guard.with_facts(|facts| facts.card = Some(Arc::clone(&card)));
-    if card.takes_no_window {
+    guard.with_facts(|facts| facts.info = Some(Arc::clone(&info)));
+    if info.takes_no_window {
         return Err(never_cut());
     }
     let model = FoundModel {
         derived_windows: list.derived_windows(&listed),
         listed,
-        card,
+        info,
     };
     Ok((model, guard))
 }
@@ -109,7 +109,7 @@ pub(super) async fn find_model(
 async fn list_models(io: &impl SideCalls, request: &WindowRequest) -> Result<ModelList, SendAsIs> {
     let had_fingerprint = request.servers.had_fingerprint(&request.server_url);
     let is_ollama = request.server == ServerKind::Ollama || had_fingerprint == Some(true);
-    // Ollama's embeddings bear no marks.
+    // Ollama's embeddings have no fingerprint.
     let recorder = |may_be_other: bool| {
         Some(FingerprintRecorder::new(
             &request.servers,
@@ -150,12 +150,13 @@ pub(super) async fn find_runner(
     model: &FoundModel,
     guard: &ChoosingGuard,
 ) -> Result<Runner, SendAsIs> {
-    let FoundModel { listed, card, .. } = model;
+    let FoundModel { listed, info, .. } = model;
     let unknown = || SendAsIs(unasked(request, ServerKind::Ollama));
     // While other requests are on their way, the server's list lags behind them.
     if !guard.are_others_sending() {
         let list = list_loaded(io).await.ok_or_else(unknown)?;
-        let (window, own) = (list.window_of(listed), list.runner_of(listed));
+        let window = list.window_of(listed);
+        let own = list.runner_of(listed);
         guard.with_facts(|facts| {
             let is_as_we_left_it =
                 window.is_some() && [facts.window, facts.servers_window].contains(&window);
@@ -178,20 +179,22 @@ pub(super) async fn find_runner(
         request.text(),
         facts.is_pinned,
     );
-    let mut usual = request
+    let mut default_window = request
         .fields
         .own_window
-        .or(card.window)
+        .or(info.window)
         .or(facts.servers_window);
     // No route states the server's own window. A model that is loaded without one gets it.
-    if usual.is_none() {
+    if default_window.is_none() {
         guard.change_window(None).await;
         io.ask(options.load(None)).await.ok().ok_or_else(unknown)?;
-        usual = list_loaded(io).await.ok_or_else(unknown)?.window_of(listed);
-        guard.with_facts(|facts| (facts.window, facts.servers_window) = (usual, usual));
+        default_window = list_loaded(io).await.ok_or_else(unknown)?.window_of(listed);
+        guard.with_facts(|facts| {
+            (facts.window, facts.servers_window) = (default_window, default_window)
+        });
     }
     Ok(Runner {
-        usual,
+        default_window,
         found: facts.window,
         is_pinned: facts.is_pinned,
         options,

@@ -75,11 +75,13 @@ fn text_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
 /// ```
 #[inline(always)]
 fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
-    let (mut escapes, mut strings) = (Escapes::default(), Strings::default());
+    let mut escapes = Escapes::default();
+    let mut strings = Strings::default();
     let mut after = [Follows::default(); 4];
     for at in (0..raw.len()).step_by(WIDTH) {
         let block = Block::load(simd, raw, at, b'.');
-        let (backslashes, letter_u) = (block.is(b'\\'), block.is(b'u'));
+        let backslashes = block.is(b'\\');
+        let letter_u = block.is(b'u');
         let escaped = escapes.next(backslashes);
         let after_own = after[0].next(escaped & backslashes);
         let two_after_own = after[1].next(after_own & backslashes);
@@ -111,7 +113,7 @@ fn json_may_change<S: Simd>(simd: S, raw: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::rewrite::results::glance::Glance;
+    use crate::rewrite::results::prefilter::Prefilter;
     use crate::simd::vector::samples;
 
     const TEXT: &[&str] = &[
@@ -140,32 +142,35 @@ mod tests {
         "words",
     ];
 
-    fn cleared(raw: &str) -> bool {
-        Glance::Noise.checked(raw)
+    fn is_ruled_out(raw: &str) -> bool {
+        Prefilter::Noise.checked(raw)
     }
 
     #[test]
-    fn clean_text_is_cleared_and_noise_never_is() {
+    fn clean_text_is_ruled_out_and_noise_never_is() {
         for (index, raw) in samples(TEXT).enumerate() {
-            assert!(cleared(&format!("{raw}.")), "{raw}");
-            assert!(!cleared(&format!("x{raw}{}end", RARE[index % RARE.len()])));
+            assert!(is_ruled_out(&format!("{raw}.")), "{raw}");
+            assert!(!is_ruled_out(&format!(
+                "x{raw}{}end",
+                RARE[index % RARE.len()]
+            )));
         }
     }
 
     #[test]
-    fn json_behind_any_whitespace_is_not_cleared() {
+    fn json_behind_any_whitespace_is_not_ruled_out() {
         for space in [" ", "\\t", "\\r", "\\n", "\\r\\t", "\\n\\r", "\\u000d"] {
-            assert!(!cleared(&format!("{space}[1]")), "{space}");
+            assert!(!is_ruled_out(&format!("{space}[1]")), "{space}");
         }
     }
 
     #[test]
-    fn compact_json_is_cleared_and_noise_never_is() {
+    fn compact_json_is_ruled_out_and_noise_never_is() {
         let mut clean = 0;
         for raw in samples(STRING) {
-            clean += usize::from(cleared(&format!(r#"[\"{raw}\",\"b c\"]"#)));
-            assert!(!cleared(&format!(r#"[\"{raw}\", \"b\"]"#)));
-            assert!(!cleared(&format!(r#"[\"{raw}\\u0416\"]"#)));
+            clean += usize::from(is_ruled_out(&format!(r#"[\"{raw}\",\"b c\"]"#)));
+            assert!(!is_ruled_out(&format!(r#"[\"{raw}\", \"b\"]"#)));
+            assert!(!is_ruled_out(&format!(r#"[\"{raw}\\u0416\"]"#)));
         }
         assert!(clean > 1000, "{clean}");
     }

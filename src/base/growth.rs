@@ -11,7 +11,7 @@ pub(crate) fn spare_room(length: usize, item_bytes: usize) -> usize {
 }
 
 #[inline]
-pub(crate) fn push_frugally<T>(list: &mut Vec<T>, item: T) {
+pub(crate) fn push_bounded<T>(list: &mut Vec<T>, item: T) {
     if list.len() == list.capacity() && size_of_val(&list[..]) >= SMALL_BYTES {
         list.reserve_exact(spare_room(list.len(), size_of::<T>()));
     }

@@ -35,7 +35,8 @@ fn hides_something(digits: &[u8]) -> bool {
 #[inline(always)]
 fn has_signs<S: Simd>(simd: S, raw: &[u8]) -> bool {
     let mut escapes = Escapes::default();
-    let (mut line_starts, mut line_heads) = (Follows::START, NextPast::START);
+    let mut line_starts = Follows::START;
+    let mut line_heads = NextPast::START;
     for at in (0..raw.len()).step_by(WIDTH) {
         let block = Block::load(simd, raw, at, b'.');
         let escaped = escapes.next(block.is(b'\\'));
@@ -57,7 +58,7 @@ fn has_signs<S: Simd>(simd: S, raw: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::rewrite::results::glance::Glance;
+    use crate::rewrite::results::prefilter::Prefilter;
     use crate::simd::vector::samples;
 
     const PLAIN: &[&str] = &[
@@ -78,20 +79,20 @@ mod tests {
     ];
 
     #[test]
-    fn plain_text_is_cleared_and_layout_never_is() {
+    fn plain_text_is_ruled_out_and_layout_never_is() {
         let layouts = ["\\n     7\\tcode", "\\n\\u0020    7\\tcode", "\\u001b[1m"];
         for (index, raw) in samples(PLAIN).enumerate() {
-            assert!(Glance::Layout.checked(&format!("x{raw}.")), "{raw}");
+            assert!(Prefilter::Layout.checked(&format!("x{raw}.")), "{raw}");
             let layout = layouts[index % layouts.len()];
             assert!(
-                !Glance::Layout.checked(&format!("x{raw}{layout}end")),
+                !Prefilter::Layout.checked(&format!("x{raw}{layout}end")),
                 "{raw}"
             );
         }
     }
 
     #[test]
-    fn no_wrapper_is_cleared() {
+    fn no_wrapper_is_ruled_out() {
         let wrappers = [
             r#"\"a\\nb\""#,
             r#"[{\"type\":\"text\",\"text\":\"a\"}]"#,
@@ -100,7 +101,7 @@ mod tests {
         ];
         for wrapper in wrappers {
             for space in ["", " ", "\\n\\t"] {
-                assert!(!Glance::Layout.checked(&format!("{space}{wrapper}")));
+                assert!(!Prefilter::Layout.checked(&format!("{space}{wrapper}")));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The stages that repeat until a text has settled.
+//! The stages that repeat until a text is at a fixed point: no rule changes it any more.
 
 use super::context::ResultContext;
 use super::guard::{
@@ -8,14 +8,14 @@ use super::json_lines::rewrite_json_spans;
 use super::noise::{self, Tidied};
 use super::notes;
 use super::rules::lifted_output;
-use super::table::{self, LAYOUT_RULES, NOTING_RULES, Stage};
+use super::table::{self, ANNOTATING_RULES, LAYOUT_RULES, Stage};
 use crate::base::limits::MAX_ROUNDS;
 use crate::base::reason::Reason;
 use crate::json::{self, Tape};
 use crate::settings::rules::{Rule, Rules};
 use std::borrow::Cow;
 
-pub(super) enum Settled {
+pub(super) enum FixedPoint {
     /// No further rule may run.
     Final,
     /// A wrapper with its text under it.
@@ -25,18 +25,21 @@ pub(super) enum Settled {
 
 /// Applies rules until none does anything, since one can uncover work for another. What a rule other
 /// than those for noise gives is a new text, and is classed as one.
-pub(super) fn settle(text: &mut Cow<str>, context: ResultContext) -> Result<Settled, Reason> {
+pub(super) fn run_to_fixed_point(
+    text: &mut Cow<str>,
+    context: ResultContext,
+) -> Result<FixedPoint, Reason> {
     let all_rules = context.spec.rules;
     for round in 0..MAX_ROUNDS {
         // Such a text has been rewritten already, or would be ambiguous afterwards.
-        if all_rules.has_any(NOTING_RULES) && notes::has_any_note(text) {
-            return Ok(Settled::Final);
+        if all_rules.has_any(ANNOTATING_RULES) && notes::has_any_note(text) {
+            return Ok(FixedPoint::Final);
         }
         if all_rules.has(Rule::LiftedOutput)
             && !context.is_declared
             && lifted_output::split(text).is_some()
         {
-            return Ok(Settled::Lifted);
+            return Ok(FixedPoint::Lifted);
         }
         let Classed { class, json } = context.classify(text)?;
         let rules = context.rules_for(class);
@@ -44,10 +47,10 @@ pub(super) fn settle(text: &mut Cow<str>, context: ResultContext) -> Result<Sett
         let tidied = match noise::tidy(text, json, rules, context) {
             Ok(tidied) => tidied,
             Err(reason) if round == 0 => return Err(reason),
-            Err(_) => return Ok(Settled::Final),
+            Err(_) => return Ok(FixedPoint::Final),
         };
         if !rules.has_any(LAYOUT_RULES) && tidied == Tidied::Done {
-            return Ok(Settled::As(class));
+            return Ok(FixedPoint::As(class));
         }
         let round = Round {
             text,
@@ -58,7 +61,7 @@ pub(super) fn settle(text: &mut Cow<str>, context: ResultContext) -> Result<Sett
         };
         match round.step() {
             Some(shorter) => *text = Cow::Owned(shorter),
-            None if tidied == Tidied::Done => return Ok(Settled::As(class)),
+            None if tidied == Tidied::Done => return Ok(FixedPoint::As(class)),
             None => {}
         }
     }
@@ -105,7 +108,7 @@ impl Round<'_> {
 
     /// Only in free text may a wrapper follow other lines.
     fn may_lift(&self) -> bool {
-        let ends_in_source = || self.context.stretches(self.text).last_class() != LineClass::Free;
+        let ends_in_source = || self.context.line_runs(self.text).last_class() != LineClass::Free;
         match self.class {
             _ if self.is_json => true,
             TextClass::Free => {
@@ -116,7 +119,8 @@ impl Round<'_> {
     }
 
     fn step_in_all_json(&self) -> Option<String> {
-        let (text, tape) = (self.text, &mut Tape::default());
+        let text = self.text;
+        let tape = &mut Tape::default();
         if self.is_json && text.trim_ascii().len() == text.len() {
             return self.step_in_json(text, tape);
         }
@@ -129,12 +133,12 @@ impl Round<'_> {
             return None;
         }
         self.context
-            .stretches(text)
+            .line_runs(text)
             .rewrite(LineClass::Free, change)
     }
 
     fn step_in_json(&self, json: &str, tape: &mut Tape) -> Option<String> {
-        let value = tape.parse_frugally(json).ok()?;
+        let value = tape.parse_bounded(json).ok()?;
         table::rows(self.rules).find_map(|row| match row.stage {
             Stage::Json(apply) => apply(value).filter(|shorter| shorter.len() < json.len()),
             _ => None,
