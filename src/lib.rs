@@ -1,5 +1,5 @@
-//! Sits in the HTTP path to a language model. It minifies tool schemas, compacts tool results, and tells when a
-//! server such as Ollama cut the prompt in silence.
+//! Sits in the HTTP path to a language model. It grows Ollama's context window so that no prompt is cut, explains misses
+//! of the prompt cache and adds the markers that it needs, and shortens tool schemas and tool results.
 //!
 //! | To | Start with |
 //! |---|---|
@@ -10,9 +10,12 @@
 //! | learn why a prompt cache missed | [`cache`] |
 //! | choose the rules | [`Profile`], [`Settings`] |
 //!
-//! Only tool definitions and tool results change, and a conversation's earlier turns come out the same in every
-//! request. What can't be rewritten goes on as it is, with a [`Reason`] in the [`Report`]. Switching promptpress
-//! on or off, or changing its settings, in mid-conversation does change those earlier turns.
+//! In what the model reads, only tool definitions and tool results change. Settings such as `grow_window` and
+//! `mark_cache` also edit fields that the model does not read. What can't be rewritten goes on as it is, with a
+//! [`Reason`] in the [`Report`].
+//!
+//! A conversation's earlier turns come out the same in every request, so the prompt cache keeps working. Switching
+//! promptpress on or off, or changing its settings, does change those turns.
 //!
 //! | Feature | Adds |
 //! |---|---|

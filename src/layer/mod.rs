@@ -2,7 +2,7 @@
 //!
 //! | Layer | Does |
 //! |---|---|
-//! | [`PromptPressLayer`] | the next three, buffering the body once |
+//! | [`PromptPressLayer`] | all that the settings ask for, buffering the body once |
 //! | [`MinifySchemasLayer`] | minifies tool definitions |
 //! | [`CompactResultsLayer`] | compacts tool results |
 //! | [`DetectCutLayer`] | tells when the server cut the prompt |
@@ -39,6 +39,9 @@
 //! ```
 //!
 //! # An axum router
+//!
+//! Under `grow_window`, the layer's own calls, such as `GET /api/tags`, go to the route's handler too. So a handler must
+//! forward each request by its own method and path.
 //!
 //! ```
 //! use axum::{Router, routing::post};
