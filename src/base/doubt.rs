@@ -17,7 +17,7 @@ named_enum! {
         UnreadResponse = "unread_response",
         /// The request is too large, compressed or not JSON.
         UnreadRequest = "unread_request",
-        /// The server is one that cuts, or the reply may have overrun the window, and nothing shows that it did not.
+        /// The server is one that cuts, or the reply may have overrun the window, and there is no evidence either way.
         Unproven = "unproven",
         /// The request lets the server drop or re-render the prompt.
         NoBound = "no_bound",

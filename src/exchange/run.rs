@@ -12,7 +12,7 @@ use bytes::Bytes;
 pub(super) async fn run(io: Io, client_body: Bytes) -> Step {
     let mut resend = None;
     loop {
-        // Minify the tools, compact the results and choose cache markers, but for what the server has refused.
+        // Minify the tools, compact the results and choose cache markers. A resend leaves out what was refused.
         let request = io.prepare(&client_body, resend).await;
         match send(&io, &client_body, request).await {
             Ok(last_step) => return last_step,
@@ -35,8 +35,11 @@ async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Ste
             return Ok(Step::Send(attempt));
         }
         return match io.send(attempt).await {
+            // The prompt is too long for this window, so try the next.
             Reply::Overflow if windows.can_grow() => continue,
+            // Claude has signed its earlier thinking for the client's own bytes, so send those.
             Reply::BoundThinking if request.may_be_refused() => Err(Resend::BoundThinking),
+            // The server takes no cache markers, or not in the form that we gave them.
             Reply::BadMarkers if request.has_markers() => Err(Resend::MarkersRefused),
             Reply::BadBlocks if request.has_made_blocks() => Err(Resend::MarkersRefused),
             // The model has not read the whole prompt, so the client gets an error in place of its answer.

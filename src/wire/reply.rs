@@ -173,7 +173,7 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
 }
 
 /// Whether a response in another vendor's format comes from Ollama. Its Chat route has a
-/// content hash, and its Anthropic and Responses routes have ids of their own kind.
+/// fingerprint, and its Anthropic and Responses routes have ids of their own kind.
 fn is_from_ollama(event: Value) -> bool {
     const MESSAGE_ID_DIGITS: usize = 24;
     const MAX_RESPONSE_ID_DIGITS: usize = 6;

@@ -2,6 +2,7 @@
 
 use crate::server::full;
 use crate::support::*;
+use futures_util::FutureExt;
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use promptpress::cut::Detector;
@@ -149,7 +150,6 @@ fn grow_window_stops_references_only_where_the_url_has_no_host() {
 #[cfg(feature = "tracing")]
 #[test]
 fn a_setting_that_has_no_effect_gives_one_warning() {
-    use futures_util::FutureExt;
     let all = || {
         Settings::from(Profile::Lean)
             .grow_window(4096)
@@ -244,5 +244,151 @@ fn each_model_gets_its_own_profiles_view_of_structured_results() {
             assert_eq!(mixed, rewrite_as(Format::Gemini, settings(profile), &body));
             assert_eq!(mixed.1.changed, profile == classic);
         }
+    }
+}
+
+#[tokio::test]
+async fn the_off_switch_holds_in_every_layer_and_for_a_tenant() {
+    const NAME: &str = "config::the_off_switch_holds_in_every_layer_and_for_a_tenant";
+    // The variable would reach every other test of this process.
+    if std::env::var_os("PROMPTPRESS_DISABLE").is_none() {
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = alone
+            .args(["--exact", NAME])
+            .env("PROMPTPRESS_DISABLE", "1")
+            .output()
+            .unwrap();
+        let output = String::from_utf8(output.stdout).unwrap();
+        return assert!(output.contains("ok. 1 passed"), "{output}");
+    }
+    let detecting = || DetectCutLayer::with_settings(preventing());
+    for options in [
+        RequestOptions::new(),
+        RequestOptions::new().settings(preventing()),
+    ] {
+        assert_eq!(
+            echo!([detecting()], "/api/chat", options.clone(), ASKED).1,
+            ASKED
+        );
+        assert_eq!(
+            echo!([MinifySchemasLayer::new()], CHAT, options, noisy()).1,
+            noisy()
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_is_passed_over_keeps_its_tag_its_size_and_its_dry_run() {
+    let options = || RequestOptions::new().tag("t").dry_run();
+    for (path, bytes) in [(CHAT, 8), ("/other", 0)] {
+        let (head, _) = echo!([PromptPressLayer::new()], path, options(), "not json");
+        let report = head.extensions.get::<Report>().unwrap();
+        assert!(report.skipped.is_some() && report.dry_run);
+        assert_eq!(
+            (
+                report.tag.as_deref(),
+                report.bytes_before,
+                report.bytes_after
+            ),
+            (Some("t"), bytes, bytes)
+        );
+    }
+}
+
+#[test]
+fn a_body_of_exactly_the_limit_is_read() {
+    let (body, route) = (noisy(), promptpress::Route::new(Format::OpenAiChat));
+    for (limit, is_read) in [
+        (body.len() - 9, false),
+        (body.len() - 1, false),
+        (body.len(), true),
+    ] {
+        let settings = Settings::new().max_body_bytes(limit);
+        assert_eq!(rewrite(settings.clone(), &body).1.changed, is_read);
+        let mut watch = Detector::new(settings).begin(&route, body.as_bytes());
+        watch.feed(br#"{"usage":{"prompt_tokens":99}}"#);
+        assert_eq!(
+            watch.finish().outcome.reason() != Some("unread_request"),
+            is_read
+        );
+    }
+}
+
+#[tokio::test]
+async fn only_requests_of_one_scope_are_compared() {
+    let layer = DetectCutLayer::new();
+    let body = r#"{"messages":[{"role":"user","content":"Hi"}]}"#;
+    for (scope, tokens, is_cut) in [("a", 900, false), ("b", 100, false), ("a", 100, true)] {
+        let answer = json!({"usage": {"prompt_tokens": tokens}}).to_string();
+        let service = ServiceBuilder::new()
+            .layer(&layer)
+            .service_fn(async |_| Ok::<_, Infallible>(Response::new(full(answer.clone()))));
+        let request = Request::post(CHAT).extension(RequestOptions::new().scope(scope));
+        let (head, body) = service
+            .oneshot(request.body(full(body)).unwrap())
+            .await
+            .unwrap()
+            .into_parts();
+        body.collect().await.unwrap();
+        let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
+        assert_eq!(verdict.unwrap().is_cut(), is_cut, "{scope}");
+    }
+}
+
+#[test]
+fn a_layer_that_only_rewrites_does_not_wait_for_a_signed_body() {
+    let service = ServiceBuilder::new()
+        .layer(MinifySchemasLayer::new())
+        .service_fn(async |_| Ok::<_, Infallible>(Response::new(full(""))));
+    let request = Request::post(CHAT).header("content-digest", "x");
+    let response = service.oneshot(request.body(crate::server::stalling(vec![])).unwrap());
+    assert!(response.now_or_never().is_some());
+}
+
+#[cfg(feature = "tracing")]
+#[test]
+fn a_missing_protection_is_a_warning_only_if_the_user_counts_on_it() {
+    let with = |settings| DetectCutLayer::with_settings(settings);
+    for (layer, fails_outside, level) in [
+        (with(Settings::new()), false, "INFO"),
+        (with(Settings::new()), true, "WARN"),
+        (with(Settings::new()).on_verdict(|_| {}), false, "WARN"),
+        (with(Settings::new().window(9)), false, "WARN"),
+        (with(Settings::new().ask_for_usage(true)), false, "WARN"),
+        (with(Settings::new().fail_on_cut(true)), false, "WARN"),
+        (with(preventing()), false, "WARN"),
+    ] {
+        let service = ServiceBuilder::new().layer(layer).service_fn(async |_| {
+            Ok::<_, Infallible>(crate::stand_in::streamed(
+                "text/event-stream",
+                "data: {}\n\ndata: [DONE]\n\n",
+            ))
+        });
+        let request = Request::post(CHAT).body(full(ASKED)).unwrap();
+        let exchange = async {
+            if fails_outside {
+                let service = promptpress::layer::FailOnCut::new(service);
+                service
+                    .oneshot(request)
+                    .await
+                    .unwrap()
+                    .collect()
+                    .await
+                    .unwrap();
+            } else {
+                service
+                    .oneshot(request)
+                    .await
+                    .unwrap()
+                    .collect()
+                    .await
+                    .unwrap();
+            }
+        };
+        let log = crate::telemetry::log_of("notice", || exchange.now_or_never().unwrap());
+        assert!(
+            log.contains(&format!("{level} promptpress: a stream stated no")),
+            "{log}"
+        );
     }
 }

@@ -616,3 +616,19 @@ async fn the_proxy_grows_with_no_flag_says_so_and_hides_what_it_derives() {
         assert!(proxy.stop().contains(said));
     }
 }
+
+#[tokio::test]
+async fn ollama_is_not_asked_where_truncate_is_enough() {
+    let refusing = PromptPressLayer::with_settings(Settings::new().prevent_cut(true));
+    let mut allowing = body(OWN, 20, false);
+    allowing["truncate"] = true.into();
+    for (layer, path, request) in [
+        (refusing, OWN, body(OWN, 20, false)),
+        (growing(4096), "/api/embed", body("/api/embed", 20, false)),
+        (growing(4096), OWN, allowing),
+    ] {
+        let ollama = StandIn::start(|_| {}).await;
+        assert_eq!(send(&layer, &ollama, path, &request).await.status, 200);
+        assert_eq!(calls(&ollama), [path]);
+    }
+}

@@ -10,7 +10,6 @@ use http_body_util::BodyExt;
 use promptpress::{GrowWindowLayer, Profile, PromptPressLayer, RequestOptions, Rewriter, Settings};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 use tokio::sync::Notify;
 use tower::util::BoxCloneService;
 use tower::{BoxError, Layer, ServiceExt, service_fn};
@@ -49,7 +48,7 @@ fn post(url: &str, body: &Value) -> Request<AnyBody> {
     Request::post(url).body(full(body.to_string())).unwrap()
 }
 
-/// The status and the text of the response. A request that waits for ever fails the test.
+/// The status and the text of the response.
 async fn answer(
     layer: &PromptPressLayer,
     inner: Inner,
@@ -68,10 +67,7 @@ async fn answer(
             String::from_utf8(text.into()).unwrap(),
         )
     };
-    let limit = Duration::from_secs(30);
-    tokio::time::timeout(limit, exchange)
-        .await
-        .expect("it hangs")
+    soon(exchange).await
 }
 
 /// Whether this is the client's request, and no probe or load.
@@ -179,7 +175,7 @@ async fn a_request_that_is_dropped_gives_up_its_turn() {
             .layer(stalling)
             .oneshot(post(&url, &body(OWN, 20, false)));
         let first = tokio::spawn(first);
-        has_stalled.notified().await;
+        soon(has_stalled.notified()).await;
 
         let request = post(&url, &body(OWN, 1500, false));
         let has_listed = Arc::new(Notify::new());
@@ -189,7 +185,7 @@ async fn a_request_that_is_dropped_gives_up_its_turn() {
             None
         });
         let drop_first = async {
-            has_listed.notified().await;
+            soon(has_listed.notified()).await;
             first.abort();
         };
         let ((status, _), ()) = tokio::join!(answer(&layer, inner, request), drop_first);

@@ -91,6 +91,14 @@ impl Server {
     }
 }
 
+/// So that a fault fails a test, and does not hang it.
+pub async fn soon<T>(future: impl Future<Output = T>) -> T {
+    let timeout = std::time::Duration::from_secs(60);
+    tokio::time::timeout(timeout, future)
+        .await
+        .expect("it hangs")
+}
+
 pub fn full(body: impl Into<Bytes>) -> AnyBody {
     Full::new(body.into())
         .map_err(|never| match never {})

@@ -8,9 +8,6 @@ use std::time::Duration;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-/// So that a fault fails a test and does not hang it.
-const TIMEOUT: Duration = Duration::from_secs(60);
-
 /// A connection that closes later than this after a request was not stale.
 pub const STALE_CONNECTION_TIME: Duration = Duration::from_millis(300);
 /// A client that closes later than this after its request has left, and has not half closed.
@@ -19,12 +16,6 @@ pub const HALF_CLOSE_TIME: Duration = Duration::from_millis(100);
 pub const STREAM_START: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n5\r\nfirst\r\n";
 pub const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 pub const UPGRADE: &str = "connection: upgrade\r\nupgrade: websocket\r\n\r\n";
-
-pub async fn soon<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(TIMEOUT, future)
-        .await
-        .expect("it hangs")
-}
 
 /// Lets one of the proxy's own time limits pass. That orders no events: on a slow machine it has passed all the more.
 pub async fn outlast(limit: Duration) {
