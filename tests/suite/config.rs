@@ -261,6 +261,11 @@ async fn the_off_switch_holds_in_every_layer_and_for_a_tenant() {
         let output = String::from_utf8(output.stdout).unwrap();
         return assert!(output.contains("ok. 1 passed"), "{output}");
     }
+    let route = promptpress::Route::new(Format::OpenAiChat);
+    let report = Rewriter::default()
+        .rewrite(&route, noisy().as_bytes())
+        .report;
+    assert_eq!(report.skipped, Some(promptpress::Reason::Disabled));
     let detecting = || DetectCutLayer::with_settings(preventing());
     for options in [
         RequestOptions::new(),
@@ -391,4 +396,22 @@ fn a_missing_protection_is_a_warning_only_if_the_user_counts_on_it() {
             "{log}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_stream_to_a_stated_ollama_is_asked_for_its_usage() {
+    let layer = DetectCutLayer::with_settings(Settings::new().server(Server::Ollama));
+    let (_, sent) = echo!([layer], CHAT, RequestOptions::new(), r#"{"stream":true}"#);
+    assert_eq!(
+        sent,
+        r#"{"stream":true,"stream_options":{"include_usage":true}}"#
+    );
+}
+
+#[tokio::test]
+async fn a_request_that_only_counts_tokens_is_not_judged() {
+    let path = "/v1/messages/count_tokens";
+    let (head, _) = echo!([DetectCutLayer::new()], path, RequestOptions::new(), ASKED);
+    let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
+    assert_eq!(verdict.unwrap().outcome.reason(), Some("not_generation"));
 }

@@ -6,7 +6,7 @@ use crate::stand_in::{DEFAULT_WINDOW, Model, Rendering, StandIn};
 use crate::support::*;
 use http::{Request, Response};
 use http_body_util::BodyExt;
-use promptpress::cut::{Notice, Outcome, Verdict};
+use promptpress::cut::{Detector, Notice, Outcome, Verdict};
 use promptpress::{GrowWindowLayer, PromptPressLayer, RequestOptions, Settings, VerdictHandle};
 use serde_json::{Value, json};
 use tower::{ServiceBuilder, ServiceExt};
@@ -630,5 +630,61 @@ async fn ollama_is_not_asked_where_truncate_is_enough() {
         let ollama = StandIn::start(|_| {}).await;
         assert_eq!(send(&layer, &ollama, path, &request).await.status, 200);
         assert_eq!(calls(&ollama), [path]);
+    }
+}
+
+#[tokio::test]
+async fn a_client_that_asked_for_the_usage_itself_keeps_it() {
+    let ollama = StandIn::start(|_| {}).await;
+    let mut request = body(CHAT, 1500, true);
+    request["stream_options"] = json!({"include_usage": true});
+    let reply = send(&growing(4096), &ollama, CHAT, &request).await;
+    assert!(
+        reply.text.contains(r#""prompt_tokens":1500"#),
+        "{}",
+        reply.text
+    );
+}
+
+#[tokio::test]
+async fn an_outer_layer_takes_the_verdict_of_one_that_knows_more() {
+    let ollama = StandIn::start(|_| {}).await;
+    let outer = PromptPressLayer::with_settings(Settings::new().window(99_999));
+    let refusing = GrowWindowLayer::with_settings(Settings::new().prevent_cut(true));
+    let watching = promptpress::DetectCutLayer::new();
+    let request = body(OWN, 20, false);
+    assert_eq!(
+        send!([outer, refusing], ollama.server, OWN, request)
+            .verdict
+            .window,
+        None
+    );
+    assert_eq!(
+        send!([outer, watching], ollama.server, OWN, request)
+            .verdict
+            .window,
+        Some(99_999)
+    );
+}
+
+#[test]
+fn a_detector_alone_says_where_it_cannot_prevent_a_cut() {
+    let answer = json!({"system_fingerprint": "fp_ollama", "done": true, "prompt_eval_count": 20, "usage": {"prompt_tokens": 20}});
+    let preventing = || Settings::new().prevent_cut(true);
+    for (settings, path, is_told) in [
+        (preventing(), CHAT, true),
+        (preventing(), OWN, false),
+        (preventing().dry_run(true), CHAT, false),
+        (Settings::new(), CHAT, false),
+    ] {
+        let route = settings.admit("POST", path, []).unwrap();
+        let mut watch =
+            Detector::new(settings).begin(&route, body(path, 20, false).to_string().as_bytes());
+        watch.feed(answer.to_string().as_bytes());
+        assert_eq!(
+            watch.finish().notices == [Notice::CannotPreventCut],
+            is_told,
+            "{path}"
+        );
     }
 }

@@ -248,6 +248,33 @@ async fn a_large_body_is_rewritten_where_the_host_says() {
     }
 }
 
+#[test]
+fn an_offloaded_body_is_read_by_the_job_and_only_if_it_is_still_wanted() {
+    use futures_util::FutureExt;
+    use std::sync::mpsc::channel;
+
+    for is_wanted in [true, false] {
+        let ((counting, counted), (spawning, jobs)) = (channel(), channel());
+        let layer = PromptPressLayer::new()
+            .floor(move |_: &str| {
+                counting.send(()).unwrap();
+                0
+            })
+            .offload(1, move |job| spawning.send(job).unwrap());
+        let service = ServiceBuilder::new().layer(layer).service_fn(echo);
+        let mut waiting = Box::pin(outcome(service, RequestOptions::new()));
+        assert!((&mut waiting).now_or_never().is_none());
+        let waiting = is_wanted.then_some(waiting);
+        jobs.try_recv().unwrap()();
+        assert_eq!(counted.try_iter().count() > 0, is_wanted);
+        assert_eq!(
+            waiting.and_then(FutureExt::now_or_never).is_some(),
+            is_wanted
+        );
+        assert_eq!(counted.try_iter().count(), 0);
+    }
+}
+
 #[tokio::test]
 async fn a_tenants_settings_replace_the_layers_whole() {
     let settings = promptpress::Settings::new().ask_for_usage(true).window(7);

@@ -3,6 +3,7 @@
 mod architecture;
 #[cfg(feature = "cli")]
 mod bill;
+mod bodies;
 mod cache;
 mod cases;
 #[cfg(feature = "cli")]

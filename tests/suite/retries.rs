@@ -323,3 +323,42 @@ async fn a_body_that_goes_again_is_offloaded_again_and_reported_again() {
         ["job", "None", "job", "Some(MarkersRefused)"]
     );
 }
+
+#[tokio::test]
+async fn a_refusal_of_what_we_did_not_change_reaches_the_client() {
+    let says = |role, content| json!({"role": role, "content": content});
+    let block = || json!([{"type": "text", "text": "Hi"}]);
+    let thinking = json!([{"type": "thinking", "thinking": "", "signature": "s"}]);
+    let messages = [
+        says("user", block()),
+        says("assistant", thinking),
+        says("user", block()),
+    ];
+    let tools = json!([{"name": "t", "input_schema": {"$comment": "c"}}]);
+    let claude = json!({"model": "claude-x", "tools": tools, "messages": messages});
+    let (plain, marking) = (Settings::new, || Settings::new().mark_cache(true));
+    for (settings, request, error) in [
+        (plain(), claude.clone(), "cache_control is not permitted"),
+        (marking(), claude, "content must be a string"),
+        (
+            plain().grow_window(4096),
+            body(CHAT, 20, false),
+            "The block is bound to a different conversation.",
+        ),
+    ] {
+        let ollama = StandIn::start(|_| {}).await;
+        let calls = Arc::new(Mutex::new(0));
+        let count = Arc::clone(&calls);
+        let inner = before(&ollama, move |path, _| {
+            (path == "/v1/messages").then(|| *count.lock().unwrap() += 1)?;
+            let text = json!({"error": {"message": error}}).to_string();
+            Some(Ok(Response::builder()
+                .status(400)
+                .body(full(text))
+                .unwrap()))
+        });
+        let request = post(&ollama.server.at("/v1/messages"), &request);
+        let (status, _) = answer(&PromptPressLayer::with_settings(settings), inner, request).await;
+        assert_eq!((status, *calls.lock().unwrap()), (400, 1), "{error}");
+    }
+}
