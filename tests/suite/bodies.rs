@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use http::{HeaderMap, Request, Response};
 use http_body::{Body, Frame};
 use http_body_util::BodyExt;
+use promptpress::cut::Notice;
 use promptpress::layer::{FailOnCut, RequestBody, ResponseBody};
 use promptpress::{PromptPressLayer, Settings, VerdictHandle};
 use serde_json::json;
@@ -245,5 +246,80 @@ fn failing_on_cuts_leaves_other_responses_as_they_are() {
         assert_eq!(got.size_hint().exact(), Some(USAGE.len() as u64));
         assert_eq!(read(&mut got).0, USAGE);
         assert!(got.is_end_stream());
+    }
+}
+
+#[test]
+fn a_body_in_pieces_is_read_up_to_exactly_the_limit() {
+    for (limit, expected) in [(noisy().len(), clean()), (noisy().len() - 1, noisy())] {
+        let pieces = frames(noisy().split_inclusive(',').map(data).collect());
+        let got = passed_on(Settings::new().max_body_bytes(limit), CHAT, pieces);
+        assert_eq!(read(got).0, expected);
+    }
+}
+
+#[test]
+fn a_compressed_stream_that_was_cut_is_not_edited_and_ends_with_a_cut_error() {
+    use std::io::Write;
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    write!(gzip, "data: {USAGE}\n\ndata: [DONE]\n\n").unwrap();
+    let gzip = Bytes::from(gzip.finish().unwrap());
+    let compressed = || {
+        let mut sent = response(200, SSE, full(gzip.clone()));
+        sent.headers_mut()
+            .insert("content-encoding", "gzip".parse().unwrap());
+        sent
+    };
+    let request = json!({"messages": [{"role": "user", "content": words(1000)}]}).to_string();
+    let failing = || Settings::new().fail_on_cut(true);
+
+    let got = exchange(failing(), CHAT, request.clone(), compressed()).unwrap();
+    assert_eq!(
+        got.collect().now_or_never().unwrap().unwrap().to_bytes(),
+        gzip
+    );
+
+    let server = service_fn(async |_| Ok::<_, Infallible>(compressed()));
+    // A limit inside panics if the layers call it without having polled it.
+    let server = tower::limit::ConcurrencyLimit::new(server, 1);
+    let service = FailOnCut::new(PromptPressLayer::with_settings(failing()).layer(server));
+    let got = service.oneshot(Request::post(CHAT).body(full(request)).unwrap());
+    let error = got
+        .now_or_never()
+        .unwrap()
+        .unwrap()
+        .collect()
+        .now_or_never()
+        .unwrap()
+        .unwrap_err();
+    assert!(error.is::<promptpress::cut::CutError>());
+}
+
+#[test]
+fn a_response_without_a_count_has_a_notice_only_if_there_is_a_cure() {
+    for (kind, encoding, text, notice) in [
+        (
+            SSE,
+            "identity",
+            "data: {}\n\ndata: [DONE]\n\n",
+            Some(Notice::StreamWithoutUsage),
+        ),
+        ("application/json", "identity", r#"{"choices":[]}"#, None),
+        (
+            "application/json",
+            "lzma",
+            "?",
+            Some(Notice::CompressedResponse),
+        ),
+    ] {
+        let mut sent = response(200, kind, full(text));
+        sent.headers_mut()
+            .insert("content-encoding", encoding.parse().unwrap());
+        let mut got = exchange(Settings::new(), CHAT, clean(), sent).unwrap();
+        read(&mut got);
+        assert_eq!(
+            verdict_of(&got).get().unwrap().notices,
+            Vec::from_iter(notice)
+        );
     }
 }

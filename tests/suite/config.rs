@@ -414,4 +414,5 @@ async fn a_request_that_only_counts_tokens_is_not_judged() {
     let (head, _) = echo!([DetectCutLayer::new()], path, RequestOptions::new(), ASKED);
     let verdict = head.extensions.get::<VerdictHandle>().unwrap().get();
     assert_eq!(verdict.unwrap().outcome.reason(), Some("not_generation"));
+    assert_eq!(verdict.unwrap().format, Some(Format::Anthropic));
 }

@@ -251,6 +251,10 @@ async fn reqwest_users_find_the_error_too() {
         .await
         .unwrap_err();
     assert!(CutError::find(&error).is_some(), "{error:?}");
+    assert!(
+        error.to_string().contains("the server cut the prompt"),
+        "{error}"
+    );
 
     let layers = promptpress::ReqwestLayer::new(ServiceBuilder::new().fail_on_cut().promptpress());
     let request = plain

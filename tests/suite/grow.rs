@@ -649,16 +649,12 @@ async fn a_client_that_asked_for_the_usage_itself_keeps_it() {
 #[tokio::test]
 async fn an_outer_layer_takes_the_verdict_of_one_that_knows_more() {
     let ollama = StandIn::start(|_| {}).await;
-    let outer = PromptPressLayer::with_settings(Settings::new().window(99_999));
+    let outer = PromptPressLayer::with_settings(Settings::new().window(99_999).watch_cache(true));
     let refusing = GrowWindowLayer::with_settings(Settings::new().prevent_cut(true));
     let watching = promptpress::DetectCutLayer::new();
     let request = body(OWN, 20, false);
-    assert_eq!(
-        send!([outer, refusing], ollama.server, OWN, request)
-            .verdict
-            .window,
-        None
-    );
+    let verdict = send!([outer, refusing], ollama.server, OWN, request).verdict;
+    assert!(verdict.window.is_none() && verdict.cache.is_some());
     assert_eq!(
         send!([outer, watching], ollama.server, OWN, request)
             .verdict

@@ -362,3 +362,24 @@ async fn a_refusal_of_what_we_did_not_change_reaches_the_client() {
         assert_eq!((status, *calls.lock().unwrap()), (400, 1), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_stream_is_not_held_past_ollamas_first_line_nor_at_all_from_another_server() {
+    for (path, kind, start) in [
+        (OWN, "application/x-ndjson", "{\"done\":false}\n{\"do"),
+        // The server can't be asked, and may yet prove to be Ollama. This is half an event.
+        (CHAT, "text/event-stream", "data: {\"choices\":[{}]}\n"),
+    ] {
+        let ollama = StandIn::start(|state| state.outage = (path == CHAT).then_some(404)).await;
+        let inner = before(&ollama, move |_, body| {
+            let response = Response::builder().header("content-type", kind);
+            generates(body).then(|| Ok(response.body(stalling(vec![data(start)])).unwrap()))
+        });
+        let request = post(&ollama.server.at(path), &body(path, 20, true));
+        let mut response = soon(growing(4096).layer(inner).oneshot(request))
+            .await
+            .unwrap();
+        let first = response.frame().now_or_never().flatten().unwrap().unwrap();
+        assert_eq!(first.into_data().unwrap(), start);
+    }
+}
