@@ -281,3 +281,21 @@ mod with_reqwest {
         assert_eq!(server.last().header_lines(), ["accept: */*"]);
     }
 }
+
+#[cfg(feature = "reqwest")]
+#[tokio::test]
+async fn on_reqwest_a_body_that_was_partly_read_goes_on_whole_and_limits_are_polled() {
+    let (server, client) = (Server::ok().await, reqwest::Client::new());
+    let layer = PromptPressLayer::with_settings(Settings::new().max_body_bytes(100));
+    // A limit panics if it is called without having been polled.
+    let service = ServiceBuilder::new()
+        .layer(promptpress::ReqwestLayer::new(layer))
+        .concurrency_limit(1)
+        .service(client.clone());
+    let pieces = frames(noisy().split_inclusive(',').map(data).collect());
+    let request = client
+        .post(server.at(CHAT))
+        .body(reqwest::Body::wrap(pieces));
+    service.oneshot(request.build().unwrap()).await.unwrap();
+    assert_eq!(server.last().body, noisy());
+}

@@ -128,9 +128,9 @@ fn events_hold_figures_and_advice_only() {
     assert!(!log.contains("SECRET"), "{log}");
 }
 
+/// Each counter that `action` touches, with its labels and its count.
 #[cfg(feature = "metrics")]
-#[test]
-fn counters_have_fixed_labels() {
+fn counters_of<T>(action: impl FnOnce() -> T) -> Vec<String> {
     use metrics::{Counter, Gauge, Histogram, Key, KeyName, Metadata, SharedString, Unit};
     use std::sync::atomic::{AtomicU64, Ordering};
     use std::sync::{Arc, Mutex};
@@ -157,13 +157,58 @@ fn counters_have_fixed_labels() {
     }
 
     let counters = Counters::default();
-    metrics::with_local_recorder(&counters, exchanges);
+    metrics::with_local_recorder(&counters, action);
     let counters = counters.0.into_inner().unwrap();
+    counters
+        .iter()
+        .map(|(name, count)| format!("{name} {}", count.load(Ordering::Relaxed)))
+        .collect()
+}
+
+#[cfg(feature = "metrics")]
+#[test]
+fn markers_and_cache_misses_are_counted() {
+    let layer =
+        promptpress::PromptPressLayer::with_settings(promptpress::Settings::new().mark_cache(true));
+    let service = ServiceBuilder::new().layer(layer).service_fn(async |_| {
+        let usage = json!({"input_tokens": 9, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 9000});
+        Ok::<_, std::convert::Infallible>(Response::new(full(json!({"usage": usage}).to_string())))
+    });
+    let talk = ["user", "assistant", "user"].map(|role| json!({"role": role, "content": "Hi"}));
+    let counters = counters_of(|| {
+        for system in ["It is 10:01.", "It is 10:02."] {
+            let body = json!({"model": "claude-x", "system": system, "messages": talk}).to_string();
+            let request = Request::post("/v1/messages").body(full(body)).unwrap();
+            let exchange = async {
+                service
+                    .clone()
+                    .oneshot(request)
+                    .await
+                    .unwrap()
+                    .collect()
+                    .await
+            };
+            futures_util::FutureExt::now_or_never(exchange)
+                .unwrap()
+                .unwrap();
+        }
+    });
+    for start in [
+        "promptpress_cache_markers_added_total ",
+        "promptpress_cache_misses_total changed 1",
+    ] {
+        assert!(
+            counters.iter().any(|counter| counter.starts_with(start)),
+            "{counters:?}"
+        );
+    }
+}
+
+#[cfg(feature = "metrics")]
+#[test]
+fn counters_have_fixed_labels() {
     assert_eq!(
-        counters
-            .iter()
-            .map(|(name, count)| format!("{name} {}", count.load(Ordering::Relaxed)))
-            .collect::<Vec<_>>(),
+        counters_of(exchanges),
         [
             "promptpress_requests_passed_over_total unknown_route 1",
             "promptpress_saved_bytes_total openai_chat results 4000",
