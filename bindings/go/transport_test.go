@@ -173,14 +173,15 @@ func TestUsageThatWeAskedForIsTakenOut(t *testing.T) {
 func TestPlainResponsesFailOnACutAndScopesStayApart(t *testing.T) {
 	r := start(t, "", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Answer")) })
 	r.FailOnCut = true
+	plain := strings.Replace(noisy, `"stream":true`, `"stream":false`, 1)
 	var group sync.WaitGroup
 	for tenant := range 8 {
 		group.Add(1)
 		go func() {
 			defer group.Done()
 			ctx, size := WithScope(t.Context(), fmt.Sprint(tenant)), 1000*(tenant+1)
-			equal(t, text(r.post(ctx, strings.NewReader(noisy), "X-Answer", usage(size))), usage(size))
-			_, err := r.post(ctx, strings.NewReader(noisy), "X-Answer", usage(100))
+			equal(t, text(r.post(ctx, strings.NewReader(plain), "X-Answer", usage(size))), usage(size))
+			_, err := r.post(ctx, strings.NewReader(plain), "X-Answer", usage(100))
 			var cut *CutError
 			equal(t, errors.As(err, &cut) && cut.Verdict.Held == int64(size), true)
 		}()
