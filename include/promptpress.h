@@ -74,6 +74,9 @@
 // A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 #define PROMPTPRESS_STEP_REFUSE 5
 
+// A step: the library has written the response from the answers to its own calls. It has status 200, is JSON, and has `out_body`.
+#define PROMPTPRESS_STEP_RESPOND 6
+
 // A hold: give the answer none of the body.
 #define PROMPTPRESS_HOLD_NOTHING 0
 
@@ -286,8 +289,8 @@ promptpress_status promptpress_rewriter_minify_tool(const struct promptpress_rew
                                                     struct promptpress_buffer *out_schema,
                                                     struct promptpress_buffer *error);
 
-// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
-// or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
+// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver,
+// refuse or respond, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
 // exchange at once, since others may wait for it.
 promptpress_status promptpress_exchange_step(struct promptpress_exchange *exchange,
                                              uint32_t *step,

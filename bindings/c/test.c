@@ -165,6 +165,34 @@ static void a_count_under_the_prompts_own_words_is_a_cut(void) {
     promptpress_detector_free(detector);
 }
 
+/* One answer serves for every call: the lists of models, the model's details, a test run and embeddings. */
+#define OLLAMAS_ANSWER                                                                                                 \
+    "{\"models\":[{\"name\":\"m:latest\",\"digest\":\"0123456789ab\",\"context_length\":512}],"                        \
+    "\"model_info\":{\"general.architecture\":\"a\",\"a.context_length\":8192},"                                       \
+    "\"prompt_eval_count\":200,\"embeddings\":[[0.5]]}"
+
+static void embeddings_come_from_the_librarys_own_call(void) {
+    promptpress_detector *detector;
+    promptpress_exchange *exchange;
+    promptpress_buffer url, out;
+    uint32_t step;
+    promptpress_detector_new(TEXT("{\"grow_window\":4096}"), &detector, NULL);
+    promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("http://o.test/v1/embeddings"), NULL, 0, NULL, 0, NULL,
+                             0, 0, &exchange);
+    promptpress_exchange_request(exchange, TEXT("{\"model\":\"m\",\"input\":\"Hi\"}"), &out);
+    promptpress_buffer_free(out);
+    promptpress_exchange_step(exchange, &step, &url, &out);
+    for (int calls = 0; step == PROMPTPRESS_STEP_ASK && calls < 9; calls++) {
+        promptpress_buffer_free(url);
+        promptpress_buffer_free(out);
+        promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(OLLAMAS_ANSWER));
+        promptpress_exchange_step(exchange, &step, &url, &out);
+    }
+    CHECK(step == PROMPTPRESS_STEP_RESPOND && holds(out, "\"embedding\":[0.5]"));
+    promptpress_exchange_free(exchange);
+    promptpress_detector_free(detector);
+}
+
 static void a_request_gets_a_window_with_room_for_its_reply(void) {
     static const char body[] = "{\"model\":\"m\",\"prompt\":\"Hi\",\"options\":{\"num_ctx\":512}}";
     promptpress_detector *detector;
@@ -178,25 +206,22 @@ static void a_request_gets_a_window_with_room_for_its_reply(void) {
     promptpress_buffer_free(out);
     CHECK(promptpress_exchange_state(exchange) & PROMPTPRESS_GROWS);
 
-    // One answer serves for the list of models, the model's details and the list of those that are loaded.
-    static const char answer[] =
-        "{\"model_info\":{},\"models\":[{\"name\":\"m:latest\",\"digest\":\"0123456789ab\",\"context_length\":512}]}";
     promptpress_exchange_step(exchange, &step, &url, &out);
     CHECK(step == PROMPTPRESS_STEP_ASK && same(promptpress_exchange_method(exchange), TEXT("GET")));
     for (int calls = 0; step == PROMPTPRESS_STEP_ASK && calls < 9; calls++) {
         promptpress_buffer_free(out);
         CHECK(holds(url, calls == 0 ? "http://o.test/api/tags" : "http://o.test/api/"));
-        promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(answer));
+        promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(OLLAMAS_ANSWER));
         promptpress_exchange_step(exchange, &step, &url, &out);
     }
-    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":2048"));
+    CHECK(step == PROMPTPRESS_STEP_SEND && holds(out, "\"num_ctx\":4096"));
     promptpress_exchange_answer(exchange, 200, NULL, 0, NULL, 0);
     promptpress_exchange_step(exchange, &step, &url, &out);
     CHECK(step == PROMPTPRESS_STEP_DELIVER);
 
     promptpress_exchange_respond(exchange, 200, NULL, 0);
     promptpress_exchange_feed(exchange, TEXT("{\"done\":true,\"prompt_eval_count\":600}"), &out);
-    CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":2048"));
+    CHECK(!promptpress_exchange_verdict(exchange, &out) && holds(out, "\"window\":4096"));
     promptpress_exchange_free(exchange);
     promptpress_detector_free(detector);
 }
@@ -258,6 +283,7 @@ int main(int argc, char **argv) {
     a_signed_request_is_not_admitted();
     a_count_under_the_prompts_own_words_is_a_cut();
     a_request_gets_a_window_with_room_for_its_reply();
+    embeddings_come_from_the_librarys_own_call();
     fail_on_cut_gives_the_apis_own_error();
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;

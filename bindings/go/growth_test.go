@@ -11,12 +11,14 @@ import (
 	"testing"
 )
 
-// ollama has a window of 512 by default, counts a token for each word, and renders no prompt.
+// ollama has a window of 512 by default, counts a token for each word, and renders no prompt. Only the
+// library's own calls state "stream".
 func ollama(windows chan<- int) http.HandlerFunc {
 	var loaded atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			Prompt   string
+			Stream   *bool
 			Truncate *bool
 			Options  struct {
 				NumCtx int `json:"num_ctx"`
@@ -26,7 +28,9 @@ func ollama(windows chan<- int) http.HandlerFunc {
 		tokens, window := len(strings.Fields(request.Prompt)), cmp.Or(request.Options.NumCtx, 512)
 		switch {
 		case r.URL.Path == "/api/show":
-			fmt.Fprint(w, `{"model_info":{}}`)
+			fmt.Fprint(w, `{"model_info":{"general.architecture":"a","a.context_length":8192}}`)
+		case r.URL.Path == "/api/embed":
+			fmt.Fprint(w, `{"embeddings":[[0.5,1]],"prompt_eval_count":1}`)
 		case r.URL.Path == "/api/tags" || r.URL.Path == "/api/ps":
 			fmt.Fprintf(w, `{"models":[{"name":"m:latest","digest":"0123456789ab","context_length":%d}]}`, loaded.Load())
 		case r.URL.Path == "/api/chat":
@@ -35,6 +39,8 @@ func ollama(windows chan<- int) http.HandlerFunc {
 			loaded.Store(int64(window))
 		case tokens > window && request.Truncate != nil:
 			http.Error(w, `{"error":"the input length exceeds the context length"}`, 400)
+		case request.Stream != nil:
+			fmt.Fprintf(w, `{"prompt_eval_count":%d}`, tokens)
 		default:
 			loaded.Store(int64(window))
 			windows <- window
@@ -51,7 +57,7 @@ func TestTheWindowGrowsUpToItsLimit(t *testing.T) {
 		body := fmt.Sprintf(`{"model":"m","options":{"num_predict":1},"prompt":"%s"}`, strings.Repeat("word ", words))
 		return (&http.Client{Transport: r.Transport}).Post(r.url+"/api/generate", "application/json", strings.NewReader(body))
 	}
-	for _, turn := range [][2]int{{50, 512}, {150, 1024}, {1500, 2048}, {50, 2048}} {
+	for _, turn := range [][2]int{{50, 512}, {500, 512}, {1500, 2048}, {50, 2048}} {
 		equal(t, text(post(turn[0])), fmt.Sprintf("{\"response\":\"Hi\"}\n{\"done\":true,\"prompt_eval_count\":%d}\n", turn[0]))
 		equal(t, <-windows, turn[1])
 		verdict := <-r.verdicts
@@ -64,6 +70,14 @@ func TestTheWindowGrowsUpToItsLimit(t *testing.T) {
 	equal(t, response.StatusCode, 400)
 	equal(t, strings.Contains(text(response, nil), "longer than the context length (2048 tokens)"), true)
 	equal(t, (<-r.verdicts).Outcome, Overflow)
+}
+
+func TestEmbeddingsOnV1ComeFromOllamasOwnRoute(t *testing.T) {
+	r := start(t, `{"grow_window":2048}`, ollama(nil))
+	body := strings.NewReader(`{"model":"m","input":"word"}`)
+	reply := text((&http.Client{Transport: r.Transport}).Post(r.url+"/v1/embeddings", "application/json", body))
+	equal(t, strings.Contains(reply, `{"object":"embedding","embedding":[0.5,1],"index":0}`), true)
+	equal(t, (<-r.verdicts).Outcome, Clear)
 }
 
 // The Ollama is the one that .ci/run starts: the model smol, with a window of 512 tokens.

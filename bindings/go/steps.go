@@ -48,6 +48,8 @@ func sendInSteps(base http.RoundTripper, e exchange, request *http.Request) (*ht
 		case C.PROMPTPRESS_STEP_REFUSE:
 			status, contentType := e.refusalHead()
 			return ownResponse(request, status, contentType, newBody), nil
+		case C.PROMPTPRESS_STEP_RESPOND:
+			return ownResponse(request, http.StatusOK, "application/json", newBody), nil
 		default:
 			return base.RoundTrip(request)
 		}

@@ -24,11 +24,12 @@ pub async fn url_and_model() -> Result<(String, String), BoxError> {
     let model =
         json!({"name": "stand-in:latest", "digest": "0123456789ab", "context_length": WINDOW});
     let models = json!({"models": [model]}).to_string();
+    let facts = json!({"general.architecture": "a", "a.context_length": 32_768});
     let routes = Router::new()
         .route("/v1/chat/completions", post(complete))
         .route("/api/tags", get(models.clone()))
         .route("/api/ps", get(models))
-        .route("/api/show", post(r#"{"model_info":{}}"#))
+        .route("/api/show", post(json!({"model_info": facts}).to_string()))
         .route("/api/chat", post(render))
         .route("/api/generate", post("{}"))
         .route("/api/create", post("{}"));
@@ -38,6 +39,15 @@ pub async fn url_and_model() -> Result<(String, String), BoxError> {
 
 fn tokens_in(message: &Value) -> usize {
     message.to_string().len() / 3
+}
+
+/// A derived model's name starts with `promptpress-` and its window.
+fn window_of(request: &Value) -> usize {
+    let name = request["model"].as_str().unwrap_or_default();
+    let derived = name.split('-').nth(1);
+    derived
+        .and_then(|window| window.parse().ok())
+        .unwrap_or(WINDOW)
 }
 
 /// Does what Ollama does: drops the oldest messages until the rest fits. The newest comes first.
@@ -54,21 +64,18 @@ fn kept_messages(request: &Value, window: usize) -> Vec<&Value> {
 /// Shows what the model would be given, which is how promptpress learns whether a prompt fits.
 async fn render(body: String) -> String {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    let window = request["options"]["num_ctx"].as_u64();
-    let kept = kept_messages(&request, window.map_or(WINDOW, |window| window as usize));
+    let window = match request["truncate"].as_bool() {
+        Some(false) => usize::MAX,
+        _ => window_of(&request),
+    };
+    let kept = kept_messages(&request, window);
     json!({"_debug_info": {"rendered_template": json!(kept).to_string()}}).to_string()
 }
 
 /// Answers 200, whatever was dropped.
 async fn complete(body: String) -> ([(&'static str, &'static str); 1], String) {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    // A derived model's name ends with its window.
-    let ending = request["model"]
-        .as_str()
-        .and_then(|model| model.rsplit(':').next());
-    let window = ending
-        .and_then(|ending| ending.parse().ok())
-        .unwrap_or(WINDOW);
+    let window = window_of(&request);
     let kept = kept_messages(&request, window);
     let mut texts = kept
         .iter()

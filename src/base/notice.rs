@@ -18,6 +18,8 @@ named_enum! {
         CannotProbe = "cannot_probe",
         /// A model with a larger window could not be made.
         CannotDerive = "cannot_derive",
+        /// A request has a part of which it is not known what Ollama makes, so it went with no window.
+        UnknownPrompt = "unknown_prompt",
     }
 }
 
@@ -42,11 +44,15 @@ impl Notice {
                  /api/ps, /api/show and /api/generate through: a gateway must forward each call by its own path"
             }
             Self::CannotProbe => {
-                "this Ollama or this model does not tell whether a prompt fits, so windows are chosen \
-                 for one token a byte, and are often larger than needed"
+                "Ollama did not tell whether a prompt fits, so its window did not grow. Let /api/chat, /api/generate \
+                 and /api/embed through"
             }
             Self::CannotDerive => {
                 "the window can't grow on /v1, since the model could not be derived. Let /api/create through"
+            }
+            Self::UnknownPrompt => {
+                "a request could not be put into Ollama's own form, so its window did not grow. It has a kind of \
+                 message or part that promptpress does not know, or is over a limit"
             }
         }
     }

@@ -22,6 +22,8 @@ pub const PROMPTPRESS_STEP_WAIT: u32 = 3;
 pub const PROMPTPRESS_STEP_DELIVER: u32 = 4;
 /// A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 pub const PROMPTPRESS_STEP_REFUSE: u32 = 5;
+/// A step: the library has written the response from the answers to its own calls. It has status 200, is JSON, and has `out_body`.
+pub const PROMPTPRESS_STEP_RESPOND: u32 = 6;
 
 /// A hold: give the answer none of the body.
 pub const PROMPTPRESS_HOLD_NOTHING: u32 = 0;
@@ -30,8 +32,8 @@ pub const PROMPTPRESS_HOLD_FIRST_LINE: u32 = 1;
 /// A hold: give the answer the whole body.
 pub const PROMPTPRESS_HOLD_WHOLE: u32 = 2;
 
-/// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver
-/// or refuse, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
+/// Gives the next step in sending a request under `PROMPTPRESS_GROWS`. Call it until the step is to pass, deliver,
+/// refuse or respond, and then go on with `promptpress_exchange_respond` and the whole response. If the request can't be sent, end or free the
 /// exchange at once, since others may wait for it.
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_exchange_step(
@@ -67,13 +69,21 @@ pub extern "C" fn promptpress_exchange_step(
             }
             Poll::Ready(Step::Deliver) => PROMPTPRESS_STEP_DELIVER,
             Poll::Ready(Step::Refuse(refusal)) => {
-                let response = exchange.exchange.own_response(&refusal);
+                let response = exchange.exchange.own_refusal(&refusal);
                 *out_body = promptpress_buffer::new(Some(response.body.clone()));
                 exchange.refusal = Some(response);
                 PROMPTPRESS_STEP_REFUSE
             }
+            Poll::Ready(Step::Respond(embedded)) => {
+                let response = exchange.exchange.own_success(embedded);
+                *out_body = promptpress_buffer::new(Some(response.body));
+                PROMPTPRESS_STEP_RESPOND
+            }
         };
-        exchange.is_stepping = !matches!(*step, PROMPTPRESS_STEP_DELIVER | PROMPTPRESS_STEP_REFUSE);
+        exchange.is_stepping = matches!(
+            *step,
+            PROMPTPRESS_STEP_WAIT | PROMPTPRESS_STEP_SEND | PROMPTPRESS_STEP_ASK
+        );
         Ok(())
     })
 }

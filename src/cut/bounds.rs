@@ -59,3 +59,13 @@ fn higher(own_text: u64, anchor: u64) -> (u64, Bound) {
         (anchor, Bound::Anchor)
     }
 }
+
+impl Shape {
+    /// A lower bound of the prompt's size, whatever the template leaves out.
+    pub(crate) fn min_tokens(&self) -> u64 {
+        match self.is_bounded {
+            true => Bounds::new(self, None, None).sure().0,
+            false => 0,
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Polls `run.rs` for a tower layer or a C host, and hands it the responses.
 //!
-//! The caller loops: `poll_step`, make the call, read as much as `hold` says, `answer`. It stops at `Deliver` or
-//! `Refuse`, and feeds that response to the watch in `record`.
+//! The caller loops: `poll_step`, make the call, read as much as `hold` says, `answer`. It stops at `Deliver`,
+//! `Refuse` or `Respond`, and feeds that response to the watch in `record`.
 
 use super::admission::Admission;
 use super::io::{Io, Step};
@@ -10,7 +10,7 @@ use super::reply::Reply;
 use super::run::run;
 use super::watch::Watch;
 use crate::base::reason::Reason;
-use crate::local::{Answer, Refusal};
+use crate::local::{Answer, Embedded, Refusal};
 use crate::response::ResponseHead;
 use crate::rewrite::Report;
 use crate::wire::{ErrorKind, OwnResponse, Route};
@@ -157,7 +157,7 @@ impl Exchange {
                     can_retry: attempt.can_retry,
                 }
             }
-            Step::Deliver | Step::Refuse(_) => Awaited::Nothing,
+            Step::Deliver | Step::Refuse(_) | Step::Respond(_) => Awaited::Nothing,
         };
         if let Some(watch) = &mut self.record.watch {
             watch.notices.clone_from(&mailbox.notices);
@@ -226,13 +226,21 @@ impl Exchange {
         }
     }
 
+    /// The response for a `Respond`.
+    pub fn own_success(&mut self, embedded: Embedded) -> OwnResponse {
+        if let Some(watch) = &mut self.record.watch {
+            watch.expect_own_success(embedded.window);
+        }
+        OwnResponse::success(embedded.body)
+    }
+
     /// The response for a `Refuse`, in the words of the request's API.
-    pub fn own_response(&mut self, refusal: &Refusal) -> OwnResponse {
+    pub fn own_refusal(&mut self, refusal: &Refusal) -> OwnResponse {
         let errors = self.io.admission.errors;
         let Some(watch) = &mut self.record.watch else {
             return errors.response(refusal.kind, &refusal.detail);
         };
-        watch.expect_own_response(refusal.window);
+        watch.expect_own_refusal(refusal.window);
         if watch.asks_for_stream() {
             errors.response_to_stream(refusal.kind, &refusal.detail)
         } else {

@@ -7,7 +7,7 @@ use super::admission::Admission;
 use super::prepared::{Attempt, Prepared, Record};
 use super::reply::Reply;
 use crate::base::notice::Notice;
-use crate::local::{Answer, Refusal, SideCalls};
+use crate::local::{Answer, Embedded, Refusal, SideCalls};
 use crate::rewrite::Resend;
 use crate::wire::ModelQuery;
 use bytes::Bytes;
@@ -22,8 +22,10 @@ pub(crate) enum Step {
     Send(Attempt),
     /// The latest response is the client's. All of it goes through the watch.
     Deliver,
-    /// The client gets the error that `Exchange::own_response` makes of this. That goes through the watch too.
+    /// The client gets the error that `Exchange::own_refusal` makes of this. That goes through the watch too.
     Refuse(Refusal),
+    /// The same for a success, which `Exchange::own_success` makes.
+    Respond(Embedded),
 }
 
 /// A request of ours, to be sent with the client's credentials. If it fails, it gets no answer.
@@ -31,6 +33,8 @@ pub(crate) struct SideCall {
     pub method: &'static str,
     pub url: String,
     pub body: Option<String>,
+    /// The server may be no Ollama, and may never answer.
+    pub may_time_out: bool,
 }
 
 #[derive(Default)]
@@ -112,6 +116,7 @@ impl SideCalls for Io {
             method: query.method,
             url: [server, query.path].concat(),
             body: query.body,
+            may_time_out: query.may_time_out,
         };
         self.hand_over(Step::Ask(call)).await;
         std::mem::take(&mut self.mailbox().answer)

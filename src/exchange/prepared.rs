@@ -174,14 +174,15 @@ impl Prepared {
         self.has_markers() || (is_rewritten && self.first_signature.is_some())
     }
 
+    fn fails_on_cut(&self) -> bool {
+        let prompt = self.prompt.as_ref();
+        prompt.is_some_and(|prompt| prompt.fail_on_cut)
+    }
+
     /// Whether it may take more than sending the request once.
     #[cfg(feature = "capi")]
     pub fn has_steps(&self) -> bool {
-        let fails_on_cut = self
-            .prompt
-            .as_ref()
-            .is_some_and(|prompt| prompt.fail_on_cut);
-        self.may_be_refused() || fails_on_cut || self.window_request(&Bytes::new()).is_some()
+        self.may_be_refused() || self.fails_on_cut() || self.window_request(&Bytes::new()).is_some()
     }
 
     /// The record before any attempt.
@@ -201,7 +202,7 @@ impl Prepared {
         match self.window_request(client_body) {
             // Boxed, so that other requests don't carry the room that this takes.
             Some(request) => Box::pin(Windows::discover(io, request)).await,
-            None => Windows::Only(Ok(self.unasked_window())),
+            None => Windows::only(self.unasked_window()),
         }
     }
 
@@ -224,16 +225,13 @@ impl Prepared {
             OnOverflow::Allow => config.asks_server,
             // On Ollama's own API, `truncate: false` is all that it takes to refuse.
             OnOverflow::Refuse => !route.is_ollamas(),
-            OnOverflow::Grow(_) if route.is_ollamas() => {
-                !route.embeds() && prompt.fields.allows_cut != Some(true)
-            }
-            OnOverflow::Grow(_) => true,
+            OnOverflow::Grow(_) => prompt.fields.allows_cut != Some(true),
         };
         if !has_question || !config.may_edit_fields(route) || prompt.fields.model.is_empty() {
             return None;
         }
         Some(WindowRequest {
-            size: prompt.shape.as_ref().ok()?.forecast()?,
+            min_tokens: prompt.shape.as_ref().ok()?.min_tokens(),
             servers: Arc::clone(&self.admission.servers),
             server_url: server_url.clone(),
             server: prompt.stated.server,
@@ -252,10 +250,7 @@ impl Prepared {
         can_grow: bool,
     ) -> Attempt {
         let can_retry = can_grow || self.may_be_refused();
-        let fails_on_cut = self
-            .prompt
-            .as_ref()
-            .is_some_and(|prompt| prompt.fail_on_cut);
+        let fails_on_cut = self.fails_on_cut();
         let may_edit_headers = self
             .admission
             .route

@@ -133,7 +133,8 @@ impl Prompt {
         match &self.route {
             Some(route) if config.may_edit_fields(route) => FieldEdits {
                 asks_for_usage: config.ask_for_usage || window.server == wire::ServerKind::Ollama,
-                forbids_cut: config.forbids_cuts() && window.fit != Fit::NeverCut,
+                forbids_cut: config.forbids_cuts()
+                    && !matches!(window.fit, Fit::NeverCut | Fit::LeftAlone),
                 set_by: window.set_by.clone(),
             },
             _ => FieldEdits::default(),

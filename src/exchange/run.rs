@@ -5,6 +5,7 @@
 use super::io::{Io, Step};
 use super::prepared::Prepared;
 use super::reply::Reply;
+use crate::local::Next;
 use crate::rewrite::Resend;
 use bytes::Bytes;
 
@@ -27,8 +28,9 @@ async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Ste
     let mut windows = request.windows(io, client_body).await;
     loop {
         let attempt = match windows.next().await {
-            Ok(window) => request.attempt(client_body, window, windows.can_grow()),
-            Err(too_long) => return Ok(Step::Refuse(too_long)),
+            Next::Send(window) => request.attempt(client_body, window, windows.can_grow()),
+            Next::Refuse(too_long) => return Ok(Step::Refuse(too_long)),
+            Next::Respond(embedded) => return Ok(Step::Respond(embedded)),
         };
         // Most requests end here: whatever the server says, the client gets it.
         if !attempt.needs_reply {

@@ -8,7 +8,7 @@ use super::prompt::Prompt;
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
 use crate::cache::{CacheWatch, Timing};
-use crate::cut::{Finality, Outcome, Stated, Verdict};
+use crate::cut::{Bound, Finality, Outcome, Stated, Verdict};
 use crate::json::Patch;
 use crate::local::{Fit, Refusal, WindowChoice};
 use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
@@ -177,8 +177,15 @@ impl Watch {
         Some(refusal)
     }
 
-    /// Makes ready for a response of ours. `window` is the largest that there was.
-    pub(super) fn expect_own_response(&mut self, window: Option<u64>) {
+    /// Makes ready for a response that we have written from Ollama's answer to a call that forbade cuts.
+    pub(super) fn expect_own_success(&mut self, window: Option<u64>) {
+        self.stated.server = ServerKind::Ollama;
+        self.stated.given_window = window;
+        self.stated.fits = true;
+    }
+
+    /// Makes ready for an error of ours. `window` is the largest that there was.
+    pub(super) fn expect_own_refusal(&mut self, window: Option<u64>) {
         self.stated.given_window = window.or(self.stated.given_window);
         self.window.fingerprint_recorder = None;
         self.editor = None;
@@ -191,14 +198,18 @@ impl Watch {
     }
 
     fn refusal_for(&self, verdict: &Verdict) -> Option<Refusal> {
-        // The server's own refusal needs no other.
-        let is_likely_cut = verdict.is_too_long() && verdict.outcome != Outcome::Overflow;
-        let detail = if self.guards_by_response() && is_likely_cut {
+        // A suspicion is no ground for failing a request.
+        if !verdict.is_cut() {
+            return None;
+        }
+        // A reply that has outrun the window is no fault of the prompt's.
+        let is_prompts_cut = verdict.outcome != Outcome::Cut(Bound::Reply);
+        let detail = if self.guards_by_response() && is_prompts_cut {
             match self.window.notice {
                 Some(cause) => format!("{verdict}. Cause: {}", cause.message()),
                 None => verdict.to_string(),
             }
-        } else if self.prompt.fail_on_cut && verdict.is_cut() {
+        } else if self.prompt.fail_on_cut {
             verdict.to_string()
         } else {
             return None;
@@ -334,6 +345,13 @@ impl Watch {
     fn final_verdict(&self, ending: Ending) -> Verdict {
         let prompt = &self.prompt;
         let verdict = self.judge(ending, Finality::Final);
+        if let (Some(recorder), Ending::Usage(usage)) = (&self.window.usage_recorder, ending)
+            && !usage.is_sum
+            && !usage.is_provisional
+        {
+            let is_whole = verdict.outcome == Outcome::Clear;
+            recorder.record(usage.processed, usage.reply.unwrap_or(0), is_whole);
+        }
         let is_ollama = self.stated.server == ServerKind::Ollama;
         let finish = |cache: &CacheWatch| {
             cache.finish(

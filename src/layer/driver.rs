@@ -5,7 +5,7 @@
 
 use super::buffer::{BufferBody, Buffered};
 use super::convert::{own_response, pairs};
-use super::outgoing::{self, OwnRefusal};
+use super::outgoing::{self, OwnBody};
 use super::publisher::VerdictPublisher;
 use super::request_body::RequestBody;
 use super::response_body::ResponseBody;
@@ -16,6 +16,7 @@ use crate::base::reason::Reason;
 use crate::exchange::{self, Exchange, Hold, RequestOptions};
 use crate::response::ResponseHead;
 use crate::rewrite::Report;
+use crate::wire::OwnResponse;
 use http::{HeaderMap, Request, Response, request, response};
 use http_body::Body;
 use std::pin::Pin;
@@ -158,17 +159,29 @@ impl<B: Body, R: Body> Driver<B, R> {
             }
             exchange::Step::Deliver => Step::Done(self.finish(latest)),
             exchange::Step::Refuse(refusal) => {
-                let refusal = self.exchange.own_response(&refusal);
-                let mut response = own_response(latest.into_parts().0, refusal);
-                let watch = self.exchange.record.watch.as_ref();
-                // A recording holds the response that the verdict is about.
-                if watch.is_none_or(|watch| watch.verdict().is_none()) {
-                    let body = OwnRefusal(response.body().clone());
-                    response.extensions_mut().insert(body);
-                }
-                Step::Done(self.finish(response.map(RequestBody::from)))
+                let own = self.exchange.own_refusal(&refusal);
+                Step::Done(self.finish_with_own(latest, own))
+            }
+            exchange::Step::Respond(embedded) => {
+                let own = self.exchange.own_success(embedded);
+                Step::Done(self.finish_with_own(latest, own))
             }
         })
+    }
+
+    fn finish_with_own(
+        &mut self,
+        latest: Response<RequestBody<R>>,
+        own: OwnResponse,
+    ) -> Response<ResponseBody<R>> {
+        let mut response = own_response(latest.into_parts().0, own);
+        let watch = self.exchange.record.watch.as_ref();
+        // A recording holds the response that the verdict is about.
+        if watch.is_none_or(|watch| watch.verdict().is_none()) {
+            let body = OwnBody(response.body().clone());
+            response.extensions_mut().insert(body);
+        }
+        self.finish(response.map(RequestBody::from))
     }
 
     pub fn take_response(&mut self, response: Response<R>) {

@@ -5,7 +5,7 @@ use super::fail::{FailOnCutFuture, FailOnCutLayer};
 use super::layers::{
     CompactResultsLayer, DetectCutLayer, GrowWindowLayer, MinifySchemasLayer, PromptPressLayer,
 };
-use super::outgoing::OwnRefusal;
+use super::outgoing::OwnBody;
 use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
 use super::state::LayerState;
 use crate::exchange::RequestOptions;
@@ -47,7 +47,7 @@ async fn run(
                 Ok(response) => driver.take_response(response_to_http(response)),
                 Err(error) => driver.take_error(error)?,
             },
-            Step::Done(response) if response.extensions().get::<OwnRefusal>().is_some() => {
+            Step::Done(response) if response.extensions().get::<OwnBody>().is_some() => {
                 return Ok(response_from_http(with_url(response, url)));
             }
             Step::Done(response) => return Ok(response_from_http(response)),

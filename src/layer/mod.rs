@@ -79,6 +79,6 @@ pub use layers::{
     MinifySchemas, MinifySchemasLayer, PromptPress, PromptPressLayer,
 };
 #[cfg(feature = "cli")]
-pub(crate) use outgoing::{OwnRefusal, RequestKind};
+pub(crate) use outgoing::{OwnBody, RequestKind};
 pub use request_body::RequestBody;
 pub use response_body::ResponseBody;

@@ -8,14 +8,17 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Request};
 use http_body::Body;
 
-/// A request extension, for the proxy's recorder. A request without it is the client's, as the verdict describes it.
+/// A request extension, for the proxy. A request without it is the client's, as the verdict describes it.
 #[derive(Clone)]
 #[cfg_attr(
     not(feature = "cli"),
-    expect(dead_code, reason = "only the recorder reads it")
+    expect(dead_code, reason = "only the proxy reads it")
 )]
 pub(crate) enum RequestKind {
-    SideCall,
+    SideCall {
+        /// The server may be no Ollama, and may never answer.
+        may_time_out: bool,
+    },
     /// The client's request with a window. This is its body without that.
     WithWindow(Bytes),
 }
@@ -26,7 +29,7 @@ pub(crate) enum RequestKind {
     not(feature = "cli"),
     expect(dead_code, reason = "only the recorder reads it")
 )]
-pub(crate) struct OwnRefusal(pub Bytes);
+pub(crate) struct OwnBody(pub Bytes);
 
 pub(super) fn attempt<B: Body>(
     mut parts: Parts,
@@ -65,7 +68,9 @@ pub(super) fn side_call<B: Body>(
         .headers
         .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     parts.extensions.insert(RequestOptions::new().bypass());
-    parts.extensions.insert(RequestKind::SideCall);
+    parts.extensions.insert(RequestKind::SideCall {
+        may_time_out: call.may_time_out,
+    });
     Some(Request::from_parts(
         parts,
         Bytes::from(call.body.unwrap_or_default()).into(),

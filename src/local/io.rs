@@ -1,10 +1,11 @@
 //! The calls that we make to a local server of our own accord. The exchange has them made, so nothing here does I/O.
 
 use crate::base::notice::Notice;
+use crate::response::{self, Ending};
 use crate::wire::ModelQuery;
 
-pub(crate) trait SideCalls: Sync {
-    fn ask(&self, query: ModelQuery) -> impl Future<Output = Answer> + Send + Sync;
+pub(crate) trait SideCalls {
+    fn ask(&self, query: ModelQuery) -> impl Future<Output = Answer>;
 
     /// Has the verdict tell the user.
     fn warn(&self, notice: Notice);
@@ -21,6 +22,12 @@ impl Answer {
     /// The body of a success.
     pub fn ok(&self) -> Option<&[u8]> {
         (200..300).contains(&self.status).then_some(&self.body)
+    }
+
+    /// Whether the server has refused a prompt or a document as too long.
+    pub fn is_too_long(&self) -> bool {
+        let ending = || response::classify(&String::from_utf8_lossy(&self.body));
+        self.ok().is_none() && matches!(ending(), Ending::Overflow { .. })
     }
 
     /// Whether it is a failure that may be gone at the next call.

@@ -1,12 +1,16 @@
-//! Lets the requests to one model share a window, and change it one at a time.
+//! Lets the requests to one file of weights share a window, and change it one at a time.
 //!
-//! Ollama loads a model anew for each other window. So this works like a reader-writer lock that is keyed by the
-//! window. One request at a time asks the server and chooses, under a [`ChoosingGuard`]. Any number may be on their way
-//! with the same window, each under a [`SendingGuard`]. A request that needs another window waits for those.
+//! Ollama has one runner for a file of weights, and loads it anew for each other window. So this works like a
+//! reader-writer lock. One request at a time asks the server and chooses, under a [`ChoosingGuard`]. Any number may be on
+//! their way with the loaded window, each under a [`SendingGuard`]. A request that needs another window waits for those.
 
+use super::counts::RecentCounts;
+use super::memory::Memory;
 use crate::base::monitor::Monitor;
-use crate::wire::ModelInfo;
+use crate::wire::RunnerSize;
+use jiff::Timestamp;
 use std::sync::Arc;
+use std::time::Instant;
 
 #[derive(Default)]
 pub(super) struct ModelLock(Monitor<State>);
@@ -18,25 +22,36 @@ struct State {
     senders: usize,
 }
 
-/// What is known of a model. Its info goes with its digest. The rest holds only while the server shows it loaded as we
-/// left it.
-#[derive(Clone, Default)]
+/// What is known of a file of weights on one server. None of it can get a prompt refused.
+#[derive(Default)]
 pub(super) struct ModelFacts {
-    pub info: Option<Arc<ModelInfo>>,
-    /// The window that is loaded, or that the latest request is loading.
-    pub window: Option<u64>,
-    pub servers_window: Option<u64>,
-    pub is_pinned: bool,
-    pub probing: Probing,
+    /// What was loaded at our last look, or what the latest request is loading.
+    pub loaded: Option<Loaded>,
+    /// Until when the model would have stayed loaded, by the server's clock. It outlasts a load that fails.
+    pub expiry: Option<Timestamp>,
+    /// The window that the server gives a model which states none. It holds while the model stays loaded as we left it.
+    pub default_window: Option<u64>,
+    /// What we last grew the runner to.
+    pub grown: RunnerSize,
+    pub memory: Memory,
+    pub counts: RecentCounts,
+    pub has_reply_overrun: bool,
+    pub ignores_probes: bool,
+    /// When the server was last seen to unload the model at once, as under `OLLAMA_KEEP_ALIVE=0`.
+    pub unloaded_at_once: Option<Instant>,
 }
 
-/// Whether the server answers a probe for this model.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Probing {
-    #[default]
-    Untried,
-    Works,
-    Unsupported,
+#[derive(Clone, Copy)]
+pub(super) struct Loaded {
+    pub window: u64,
+    /// The server lists all of it as on the GPU.
+    pub is_on_gpu: bool,
+}
+
+impl ModelFacts {
+    pub fn loaded_window(&self) -> Option<u64> {
+        self.loaded.map(|loaded| loaded.window)
+    }
 }
 
 impl ModelLock {
@@ -69,18 +84,19 @@ impl ChoosingGuard {
         self.state().with(|state| state.senders > 0)
     }
 
-    /// Waits until no request with another window is on its way, and tells whether the window is new.
-    /// `None` is the server's own, while its size is not known.
-    pub async fn change_window(&self, window: Option<u64>) -> bool {
-        let change = |state: &mut State| {
-            let is_new = window.is_none() || state.facts.window != window;
-            if is_new && state.senders > 0 {
-                return None;
-            }
-            state.facts.window = window;
-            Some(is_new)
-        };
-        self.state().wait_for(change).await
+    /// Call it before the window changes.
+    pub async fn wait_for_senders(&self) {
+        let are_gone = |state: &mut State| (state.senders == 0).then_some(());
+        self.state().wait_for(are_gone).await;
+    }
+
+    /// For a request that leaves with this window. `prompt_hash` is `None` if its count is not to be kept.
+    pub fn usage_recorder(&self, window: u64, prompt_hash: Option<u64>) -> UsageRecorder {
+        UsageRecorder {
+            lock: Arc::clone(&self.0),
+            window,
+            prompt_hash,
+        }
     }
 
     /// The request leaves, and the next one may choose.
@@ -111,5 +127,24 @@ impl SendingGuard {
 impl Drop for SendingGuard {
     fn drop(&mut self) {
         self.0.0.update(|state| state.senders -= 1);
+    }
+}
+
+/// Goes with a request, and records what its response has counted. It holds up no other request.
+pub(crate) struct UsageRecorder {
+    lock: Arc<ModelLock>,
+    window: u64,
+    prompt_hash: Option<u64>,
+}
+
+impl UsageRecorder {
+    /// `is_whole` says that the verdict found nothing missing from the prompt's count.
+    pub fn record(&self, prompt: u64, reply: u64, is_whole: bool) {
+        self.lock.0.with(|State { facts, .. }| {
+            facts.has_reply_overrun |= prompt.saturating_add(reply) > self.window;
+            if is_whole && let Some(hash) = self.prompt_hash {
+                facts.counts.record(hash, prompt);
+            }
+        });
     }
 }

@@ -2,11 +2,18 @@
 //!
 //! The code is `async`, but does no I/O: its calls go through [`SideCalls`].
 
+mod counts;
+mod derived;
 mod io;
 mod lock;
+mod memory;
+mod ollama;
+mod runner;
 mod servers;
 mod window;
 
+#[cfg(feature = "cli")]
+pub(crate) use derived::remove_unused_derived;
 pub(crate) use io::{Answer, SideCalls};
 pub(crate) use servers::KnownServers;
-pub(crate) use window::{Fit, Refusal, WindowChoice, WindowRequest, Windows};
+pub(crate) use window::{Embedded, Fit, Next, Refusal, WindowChoice, WindowRequest, Windows};

@@ -1,7 +1,10 @@
-//! What the requests of one layer remember of local servers: which of them are Ollama, and a lock for each model.
+//! What the requests of one layer remember of local servers: which of them are Ollama, their models, and a lock for
+//! each file of weights.
 
 use super::lock::ModelLock;
+use crate::wire::{ModelInfo, ModelList};
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Past this many servers, models or removals, those that are idle are forgotten.
@@ -10,13 +13,15 @@ const MAX_ENTRIES: usize = 1024;
 #[derive(Default)]
 pub(crate) struct KnownServers(Mutex<Entries>);
 
-/// A server's URL, and a model's digest or name.
+/// A server's URL, and a model's digest, weights or name.
 type ModelKey = (String, String);
 
 #[derive(Default)]
 struct Entries {
     /// Of servers that could not be asked: whether their responses have Ollama's fingerprint.
     fingerprints: HashMap<String, bool>,
+    lists: HashMap<String, Arc<ModelList>>,
+    infos: HashMap<ModelKey, Arc<ModelInfo>>,
     models: HashMap<ModelKey, Arc<ModelLock>>,
     removals: HashSet<ModelKey>,
 }
@@ -30,14 +35,37 @@ impl KnownServers {
         self.entries().fingerprints.get(server).copied()
     }
 
-    pub(super) fn lock_of(&self, server: &str, digest: &str) -> Arc<ModelLock> {
+    pub(super) fn last_list(&self, server: &str) -> Option<Arc<ModelList>> {
+        self.entries().lists.get(server).cloned()
+    }
+
+    /// `None` if the server has not answered as Ollama does.
+    pub(super) fn record_list(&self, server: &str, list: Option<Arc<ModelList>>) {
+        let lists = &mut self.entries().lists;
+        match list {
+            Some(list) => insert_bounded(lists, server.to_owned(), list),
+            None => _ = lists.remove(server),
+        }
+    }
+
+    pub(super) fn info(&self, server: &str, digest: &str) -> Option<Arc<ModelInfo>> {
+        let key = (server.to_owned(), digest.to_owned());
+        self.entries().infos.get(&key).cloned()
+    }
+
+    pub(super) fn record_info(&self, server: &str, digest: &str, info: &Arc<ModelInfo>) {
+        let key = (server.to_owned(), digest.to_owned());
+        insert_bounded(&mut self.entries().infos, key, Arc::clone(info));
+    }
+
+    pub(super) fn lock_of(&self, server: &str, weights: &str) -> Arc<ModelLock> {
         let models = &mut self.entries().models;
         if models.len() >= MAX_ENTRIES {
             models.retain(|_, lock| Arc::strong_count(lock) > 1);
         }
         Arc::clone(
             models
-                .entry((server.to_owned(), digest.to_owned()))
+                .entry((server.to_owned(), weights.to_owned()))
                 .or_default(),
         )
     }
@@ -76,12 +104,16 @@ impl FingerprintRecorder {
     }
 
     pub fn record(self, has_fingerprint: bool) {
-        let fingerprints = &mut self.servers.entries().fingerprints;
-        if fingerprints.len() >= MAX_ENTRIES {
-            fingerprints.clear();
-        }
         if has_fingerprint || self.may_be_other {
-            fingerprints.insert(self.server, has_fingerprint);
+            let fingerprints = &mut self.servers.entries().fingerprints;
+            insert_bounded(fingerprints, self.server, has_fingerprint);
         }
     }
+}
+
+fn insert_bounded<K: Eq + Hash, V>(map: &mut HashMap<K, V>, key: K, value: V) {
+    if map.len() >= MAX_ENTRIES {
+        map.clear();
+    }
+    map.insert(key, value);
 }

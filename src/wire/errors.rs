@@ -81,6 +81,16 @@ pub(crate) struct OwnResponse {
     pub body: Vec<u8>,
 }
 
+impl OwnResponse {
+    pub fn success(json: String) -> Self {
+        Self {
+            status: 200,
+            headers: vec![("content-type", "application/json")],
+            body: json.into(),
+        }
+    }
+}
+
 impl ErrorApi {
     fn write(&self, kind: ErrorKind, detail: &str) -> Value {
         let message = match kind {

@@ -12,7 +12,6 @@ pub(crate) struct RequestFields {
     pub asks_for_stream: bool,
     /// Ollama's `options.num_ctx`.
     pub own_window: Option<u64>,
-    pub reply_limit: Option<u64>,
     /// Ollama's `truncate`.
     pub allows_cut: Option<bool>,
     hides_usage: bool,
@@ -20,6 +19,7 @@ pub(crate) struct RequestFields {
     model_slot: FieldSlot,
     truncate: FieldSlot,
     include_usage: FieldSlot,
+    options: FieldSlot,
     num_ctx: FieldSlot,
 }
 
@@ -50,6 +50,8 @@ pub(crate) struct FieldEdits {
 #[derive(Clone)]
 pub(crate) enum SetWindowBy {
     NumCtx(u64),
+    /// All of `options`, as JSON. Documents need `num_batch` too.
+    Options(String),
     /// Under `/v1`, only a model sets the window.
     DerivedModel(String),
 }
@@ -65,7 +67,6 @@ impl RequestFields {
 
     /// Looks at a top-level field of `body`.
     pub fn take(&mut self, body: &str, key: &str, value: Value) {
-        let positive = |value| count(value).filter(|&number| number > 0);
         match key {
             "model" => {
                 self.model = value.string().unwrap_or_default().into_owned();
@@ -80,16 +81,16 @@ impl RequestFields {
                     FieldSlot::within(body, value, "include_usage")
                 };
             }
-            "max_tokens" | "max_completion_tokens" | "max_output_tokens" if !self.is_ollamas => {
-                self.reply_limit = self.reply_limit.max(positive(value));
-            }
             "truncate" if self.is_ollamas => {
                 self.allows_cut = value.raw().parse().ok();
                 self.truncate = FieldSlot::Value(span(body, value));
             }
             "options" if self.is_ollamas => {
-                self.own_window = positive(value.get("num_ctx"));
-                self.reply_limit = positive(value.get("num_predict"));
+                self.own_window = count(value.get("num_ctx")).filter(|&window| window > 0);
+                self.options = match value.kind() {
+                    Kind::Null | Kind::Object => FieldSlot::Value(span(body, value)),
+                    _ => FieldSlot::Closed,
+                };
                 self.num_ctx = FieldSlot::within(body, value, "num_ctx");
             }
             _ => {}
@@ -152,6 +153,7 @@ impl RequestFields {
                 "num_ctx",
                 window.to_string(),
             ),
+            SetWindowBy::Options(json) => (&self.options, None, "options", json.clone()),
             SetWindowBy::DerivedModel(name) => (&self.model_slot, None, "model", quoted(name)),
         });
         [usage, truncate, window].into_iter().flatten()

@@ -20,8 +20,8 @@ mod cohere;
 mod converse;
 mod gemini;
 mod ollama;
-mod ollama_models;
-mod ollama_probe;
+mod ollama_calls;
+mod ollama_form;
 mod plain_text;
 mod responses;
 
@@ -37,11 +37,13 @@ pub(crate) use fields::{FieldEdits, RequestFields, SetWindowBy, model_member};
 pub use format::Format;
 pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, block_hashes};
 #[cfg(feature = "cli")]
-pub(crate) use ollama_models::is_derived;
-pub(crate) use ollama_models::{
-    ListedModel, ModelInfo, ModelList, ModelQuery, is_cloud_model, ollama_server,
+pub(crate) use ollama_calls::is_derived;
+pub(crate) use ollama_calls::{
+    DerivedName, Documents, ListedModel, ModelInfo, ModelList, ModelQuery, Probe, RunnerOptions,
+    RunnerSize, error_text, is_cloud_model, ollama_server, rendered_text, test_run, tested_count,
+    time_of_load,
 };
-pub(crate) use ollama_probe::{Probe, RunnerOptions, TOKENS_PER_MEDIUM};
+pub(crate) use ollama_form::{OllamaPrompt, OllamaVersion, PromptPrefix};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;

@@ -5,19 +5,16 @@ usage: check_window.py PROGRAM OLLAMA_URL OLLAMA_LOG
 The Ollama is the one that .ci/run starts: the model `smol`, with a window of 512 tokens.
 """
 
-import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import anthropic
 import ollama
 import openai
-from running import proxy
+from running import OllamaLog, proxy, unload
 
 LARGEST = 4096
 SENTENCE = "The train leaves the station at noon. "
@@ -95,26 +92,19 @@ def is_too_long(ask: Ask, url: str, stream: bool) -> bool:
     return False
 
 
-class OllamaLog:
-    def __init__(self, path: str) -> None:
-        self.path, self.read = Path(path), Path(path).stat().st_size
-
-    def loads(self) -> list[int]:
-        """The windows that were loaded since the last call. Nothing may have been cut."""
-        text = self.path.read_bytes()[self.read :].decode(errors="replace")
-        self.read = self.path.stat().st_size
-        # A probe that does not fit is logged as "truncating input messages". The counts show that no request lost any.
-        assert "truncating input prompt" not in text, "Ollama cut a prompt"
-        return [int(size) for size in re.findall(r"Operation:commit .*? KvSize:(\d+)", text)]
-
-
-def unload(server: ollama.Client) -> None:
-    """Ollama answers before the model has gone, and the proxy would keep the window that it finds."""
-    server.generate("smol", keep_alive=0)
-    deadline = time.monotonic() + 60
-    while server.ps().models:
-        assert time.monotonic() < deadline, "the model stays loaded"
-        time.sleep(0.05)
+def check_documents(program: str, upstream: str) -> None:
+    """OpenAI's client asks for base64, unless it is told otherwise."""
+    short, long = [SENTENCE, SENTENCE * 3], [SENTENCE, SENTENCE * 100]
+    unload(upstream, "smol")
+    with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _):
+        alone, through = (openai.OpenAI(base_url=f"{base}/v1", api_key="unused").embeddings for base in (upstream, url))
+        formats: list[Any] = [{}, {"encoding_format": "float", "dimensions": 8}]
+        for fields in formats:
+            expected = alone.with_raw_response.create(model="smol", input=short, **fields).content
+            assert through.with_raw_response.create(model="smol", input=short, **fields).content == expected
+        tokens = through.create(model="smol", input=long).usage.prompt_tokens
+        assert tokens == ollama.Client(host=url).embed("smol", long).prompt_eval_count
+        assert tokens > 1.5 * alone.create(model="smol", input=long).usage.prompt_tokens
 
 
 def main(program: str, upstream: str, log_path: str) -> None:
@@ -131,15 +121,15 @@ def main(program: str, upstream: str, log_path: str) -> None:
         assert ask(url, "smol", conversation(turns), stream) == (expected[ask, turns], "smol"), (ask, turns, stream)
 
     for ask, stream in ROUTES:
-        unload(server)
+        unload(upstream, "smol")
         with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _):
             for turns in sizes:
                 check(url, ask, turns, stream)
             assert is_too_long(ask, url, stream), (ask, stream)
         loads = log.loads()
-        assert loads == sorted(set(loads)) and len(loads) > 2, (ask, stream, loads)
+        assert loads == [512, LARGEST], (ask, stream, loads)
 
-    unload(server)
+    unload(upstream, "smol")
     with proxy(program, upstream, "--grow-window", str(LARGEST)) as (url, _), ThreadPoolExecutor(8) as pool:
         jobs = [
             pool.submit(check, url, ask, sizes[n % len(sizes)], stream) for n, (ask, stream) in enumerate(ROUTES * 2)
@@ -147,7 +137,9 @@ def main(program: str, upstream: str, log_path: str) -> None:
         for job in jobs:
             job.result()
     loads = log.loads()
-    assert loads == sorted(set(loads)), loads
+    assert loads in ([512, LARGEST], [LARGEST]), loads
+
+    check_documents(program, upstream)
 
     server.delete("smol-wide")
     removed = subprocess.run([program, "derived", "--url", upstream, "--remove"], capture_output=True, check=True)

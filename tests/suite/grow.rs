@@ -2,7 +2,7 @@
 
 use crate::cuts::words;
 use crate::server::*;
-use crate::stand_in::{DEFAULT_WINDOW, Model, Rendering, StandIn};
+use crate::stand_in::{DEFAULT_WINDOW, Loaded, Model, Rendering, StandIn};
 use crate::support::*;
 use http::{Request, Response};
 use http_body_util::BodyExt;
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tower::{ServiceBuilder, ServiceExt};
 
 pub const OWN: &str = "/api/chat";
-const ROUTES: [&str; 6] = [
+pub const ROUTES: [&str; 6] = [
     OWN,
     "/api/generate",
     CHAT,
@@ -21,7 +21,7 @@ const ROUTES: [&str; 6] = [
     "/v1/completions",
 ];
 
-fn body_of(path: &str, text: String, stream: bool) -> Value {
+pub fn body_of(path: &str, text: String, stream: bool) -> Value {
     let mut body = json!({"model": "m", "stream": stream});
     match path {
         "/api/generate" | "/v1/completions" => body["prompt"] = text.into(),
@@ -30,6 +30,7 @@ fn body_of(path: &str, text: String, stream: bool) -> Value {
     }
     match path {
         OWN | "/api/generate" => body["options"] = json!({"num_predict": 100}),
+        "/v1/responses" => body["max_output_tokens"] = 100.into(),
         _ => body["max_tokens"] = 100.into(),
     }
     body
@@ -43,10 +44,10 @@ pub fn growing(largest: u64) -> PromptPressLayer {
     PromptPressLayer::with_settings(Settings::new().grow_window(largest))
 }
 
-struct Reply {
-    status: u16,
-    text: String,
-    verdict: Verdict,
+pub struct Reply {
+    pub status: u16,
+    pub text: String,
+    pub verdict: Verdict,
 }
 
 /// Sends through these layers, and one permit that a waiting request must not hold.
@@ -61,15 +62,15 @@ macro_rules! send {
     }};
 }
 
-async fn send(layer: &PromptPressLayer, ollama: &StandIn, path: &str, body: &Value) -> Reply {
+pub async fn send(layer: &PromptPressLayer, ollama: &StandIn, path: &str, body: &Value) -> Reply {
     send!([layer], ollama.server, path, body)
 }
 
-async fn ask(layer: &PromptPressLayer, ollama: &StandIn, path: &str, size: usize) -> Reply {
+pub async fn ask(layer: &PromptPressLayer, ollama: &StandIn, path: &str, size: usize) -> Reply {
     send(layer, ollama, path, &body(path, size, false)).await
 }
 
-fn calls(ollama: &StandIn) -> Vec<String> {
+pub fn calls(ollama: &StandIn) -> Vec<String> {
     ollama
         .server
         .all()
@@ -79,7 +80,7 @@ fn calls(ollama: &StandIn) -> Vec<String> {
 }
 
 #[tokio::test]
-async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_layer() {
+async fn every_route_goes_straight_to_the_large_window_by_the_setting_or_the_layer() {
     for (path, stream, way) in ROUTES
         .into_iter()
         .flat_map(|path| (0..6).map(move |n| (path, n % 2 == 0, n / 2)))
@@ -108,16 +109,8 @@ async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_l
         }
         assert_eq!(
             (ollama.loads(), ollama.cuts()),
-            (vec![DEFAULT_WINDOW, 1024, 2048, 4096], 0),
+            (vec![DEFAULT_WINDOW, 8192], 0),
             "{path} {stream} {way}"
-        );
-        assert_eq!(
-            calls(&ollama)
-                .iter()
-                .filter(|path| *path == "/api/ps")
-                .count(),
-            // Two layers that each grow the window each ask.
-            if way == 2 { 12 } else { 6 }
         );
         assert!(
             ollama
@@ -130,25 +123,38 @@ async fn every_route_gets_the_least_window_that_holds_it_by_the_setting_or_the_l
 }
 
 #[tokio::test]
-async fn the_window_goes_by_the_servers_count_and_has_room_for_the_reply() {
+async fn a_prompt_stays_in_the_default_window_only_with_room_for_its_reply() {
     for path in [OWN, CHAT] {
-        for (size, limit, window) in [
-            (900, 100, 1024),
-            (950, 100, 2048),
-            (100, 0, 2048),
-            (100, 30_000, 16_384),
+        for (size, limit, can_think, stays) in [
+            (3996, Some(100), false, true),
+            (3997, Some(100), false, false),
+            (4095, Some(1), false, true),
+            (4096, Some(1), false, false),
+            (3072, None, false, true),
+            (3073, None, false, false),
+            (3072, Some(-1), false, true),
+            // No reply gets more than three quarters of the window.
+            (1024, Some(30_000), false, true),
+            (1025, Some(30_000), false, false),
+            (1024, None, true, true),
+            (1025, None, true, false),
         ] {
-            let ollama = StandIn::start(|_| {}).await;
+            let ollama = StandIn::start(|state| {
+                state.default_window = 4096;
+                state.models.get_mut("m:latest").unwrap().can_think = can_think;
+            })
+            .await;
             let mut request = body_of(path, "字".repeat(size), false);
             (request["max_tokens"], request["options"]) =
                 (limit.into(), json!({"num_predict": limit}));
             let verdict = send(&growing(32_768), &ollama, path, &request)
                 .await
                 .verdict;
+            let window = if stays { 4096 } else { 32_768 };
             assert_eq!(
                 (verdict.processed, verdict.window),
                 (Some(size as u64), Some(window)),
-                "{path}"
+                "{path} {limit:?}"
             );
         }
     }
@@ -156,7 +162,8 @@ async fn the_window_goes_by_the_servers_count_and_has_room_for_the_reply() {
 
 #[tokio::test]
 async fn a_request_that_plainly_fits_goes_as_it_is_after_two_looks() {
-    let (ollama, layer) = (StandIn::start(|_| {}).await, growing(4096));
+    let ollama = StandIn::start(|state| state.default_window = 2048).await;
+    let layer = growing(4096);
     ask(&layer, &ollama, CHAT, 20).await;
     let before = calls(&ollama).len();
     ask(&layer, &ollama, CHAT, 21).await;
@@ -202,7 +209,7 @@ async fn concurrent_requests_load_each_window_once() {
             assert_eq!((reply.status, reply.verdict.outcome), (200, Outcome::Clear));
         }
         assert!(
-            ollama.loads().is_sorted() && ollama.cuts() == 0,
+            ollama.loads() == [DEFAULT_WINDOW, 8192] && ollama.cuts() == 0,
             "{:?}",
             ollama.loads()
         );
@@ -252,43 +259,20 @@ async fn past_the_limit_the_api_refuses_before_the_model_runs() {
 }
 
 #[tokio::test]
-async fn a_server_that_does_not_render_gets_a_roomy_window_one_notice_and_no_stray_reply() {
-    for rendering in [
-        Rendering::Ignored,
-        Rendering::Refused,
-        Rendering::HidesSentinel,
-    ] {
-        let (ollama, layer) = (
-            StandIn::start(|state| state.rendering = rendering).await,
-            growing(8192),
-        );
-        let mut notices = Vec::new();
-        for size in [600, 2000] {
-            let verdict = send(
-                &layer,
-                &ollama,
-                CHAT,
-                &body_of(CHAT, "字".repeat(size), true),
-            )
-            .await
-            .verdict;
-            assert_eq!(verdict.processed, Some(size as u64));
-            notices.extend(verdict.notices);
+async fn where_no_probe_works_a_test_run_decides() {
+    for rendering in [Rendering::Ignored, Rendering::Refused, Rendering::LastAlone] {
+        let ollama = StandIn::start(|state| state.rendering = rendering).await;
+        let layer = growing(8192);
+        for (size, status, window) in [(412, 200, 512), (413, 200, 8192), (8193, 400, 8192)] {
+            let request = body_of(CHAT, "字".repeat(size), true);
+            let reply = send(&layer, &ollama, CHAT, &request).await;
+            assert_eq!((reply.status, reply.verdict.window), (status, Some(window)));
+            assert_eq!(reply.verdict.notices, []);
         }
-        assert_eq!((notices, ollama.cuts()), (vec![Notice::CannotProbe], 0));
-        let ours: Vec<_> = ollama
-            .state()
-            .runs
-            .iter()
-            .copied()
-            .filter(|(size, _)| *size < 600)
-            .collect();
-        assert_eq!(
-            ours,
-            Vec::from_iter((rendering == Rendering::Ignored).then_some((0, Some(1))))
-        );
-        // At the limit only the response can tell.
-        assert_eq!(ask(&layer, &ollama, CHAT, 8500).await.status, 400);
+        assert_eq!(ollama.cuts(), 0);
+        // A server that runs the model for a probe gets no second one.
+        let probes = crate::fit::probes(&ollama).len();
+        assert_eq!(probes == 1, rendering == Rendering::Ignored);
     }
 }
 
@@ -303,7 +287,7 @@ async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
     ollama.state().loaded = None;
     assert_eq!(
         ask(&layer, &ollama, CHAT, 600).await.verdict.window,
-        Some(1024)
+        Some(8192)
     );
 
     ollama.state().models.insert(
@@ -320,7 +304,7 @@ async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
     );
     assert_eq!(
         ollama.state().models.keys().collect::<Vec<_>>(),
-        ["m:latest", "promptpress/000000000002:2048"]
+        ["m:latest", "promptpress-8192-2/m:latest"]
     );
 
     ollama.state().models.remove("m:latest");
@@ -330,18 +314,16 @@ async fn a_restart_and_a_model_that_is_made_anew_are_seen() {
 }
 
 #[tokio::test]
-async fn any_spelling_of_a_name_grows_and_a_pin_stays() {
+async fn any_spelling_of_a_name_grows_and_the_model_stays_as_long_as_it_would_have() {
     for name in ["M", "m:latest:local", "library/m"] {
-        for size in [130, 700] {
-            let ollama = StandIn::start(|state| {
-                state.loaded = Some(("m:latest".into(), DEFAULT_WINDOW, true))
-            })
-            .await;
-            let mut request = body(CHAT, size, false);
-            (request["model"], request["max_tokens"]) = (name.into(), 1100.into());
+        for (before, after) in [(-1, -1), (86_400, 86_400), (10, 300)] {
+            let ollama =
+                StandIn::start(|state| state.loaded = Loaded::new(DEFAULT_WINDOW, before)).await;
+            let mut request = body(CHAT, 700, false);
+            request["model"] = name.into();
             let reply = send(&growing(4096), &ollama, CHAT, &request).await;
             assert_eq!(parse(&reply.text)["model"], name);
-            assert!(matches!(ollama.state().loaded, Some((_, 2048, true))));
+            assert_eq!(ollama.state().loaded, Loaded::new(4096, after));
         }
     }
 }
@@ -373,30 +355,6 @@ async fn while_it_cannot_be_asked_a_cut_is_an_error_and_that_is_not_remembered()
 }
 
 #[tokio::test]
-async fn a_window_that_does_not_load_fails_only_the_requests_that_need_it() {
-    for path in [OWN, CHAT] {
-        let (ollama, layer) = (
-            StandIn::start(|state| state.largest_that_loads = 2048).await,
-            growing(8192),
-        );
-        assert_eq!(ask(&layer, &ollama, path, 600).await.status, 200);
-        let (large, small) = tokio::join!(
-            ask(&layer, &ollama, path, 5000),
-            ask(&layer, &ollama, path, 100)
-        );
-        assert!(
-            large.status == 500 && large.text.contains("more system memory"),
-            "{}",
-            large.text
-        );
-        assert_eq!(
-            (small.status, ask(&layer, &ollama, path, 600).await.status),
-            (200, 200)
-        );
-    }
-}
-
-#[tokio::test]
 async fn a_failure_to_derive_is_named() {
     let (ollama, layer) = (
         StandIn::start(|state| state.can_create = false).await,
@@ -414,21 +372,6 @@ async fn a_failure_to_derive_is_named() {
         ask(&layer, &ollama, CHAT, 450).await.verdict.processed,
         Some(450)
     );
-}
-
-#[tokio::test]
-async fn a_document_is_embedded_whole_or_refused() {
-    for path in ["/api/embed", "/v1/embeddings"] {
-        let (ollama, layer) = (StandIn::start(|_| {}).await, growing(4096));
-        for (size, status) in [(20, 200), (400, 200), (600, 400)] {
-            assert_eq!(
-                ask(&layer, &ollama, path, size).await.status,
-                status,
-                "{path}"
-            );
-        }
-        assert_eq!(ollama.cuts(), 0);
-    }
 }
 
 #[tokio::test]
@@ -580,7 +523,7 @@ async fn derived_models_are_listed_and_removed() {
         let run = move || crate::cli::run(&[&["derived", "--url", &url], flags].concat(), "");
         assert_eq!(
             tokio::task::spawn_blocking(run).await.unwrap().1,
-            b"promptpress/000000000001:2048\n"
+            b"promptpress-4096-1/m:latest\n"
         );
         assert_eq!(ollama.state().models.len(), left);
     }
@@ -588,7 +531,7 @@ async fn derived_models_are_listed_and_removed() {
 
 #[cfg(all(feature = "cli", unix))]
 #[tokio::test(flavor = "multi_thread")]
-async fn the_proxy_grows_with_no_flag_says_so_and_hides_what_it_derives() {
+async fn the_proxy_grows_with_no_flag_says_so_and_hides_and_removes_what_it_derives() {
     use crate::running::Proxy;
     for (flags, status, cuts, said) in [
         (&[][..], 200, 0, "grows up to 32768"),
@@ -613,6 +556,9 @@ async fn the_proxy_grows_with_no_flag_says_so_and_hides_what_it_derives() {
                 serde_json::from_slice(&list.collect().await.unwrap().to_bytes()).unwrap();
             assert_eq!(list[key].as_array().unwrap().len(), 1);
         }
+        let removal = Request::delete(proxy.at("/api/delete")).body(full(r#"{"model":"m"}"#));
+        client().request(removal.unwrap()).await.unwrap();
+        assert!(ollama.state().models.is_empty());
         assert!(proxy.stop().contains(said));
     }
 }
@@ -623,8 +569,8 @@ async fn ollama_is_not_asked_where_truncate_is_enough() {
     let mut allowing = body(OWN, 20, false);
     allowing["truncate"] = true.into();
     for (layer, path, request) in [
-        (refusing, OWN, body(OWN, 20, false)),
-        (growing(4096), "/api/embed", body("/api/embed", 20, false)),
+        (refusing.clone(), OWN, body(OWN, 20, false)),
+        (refusing, "/api/embed", body("/api/embed", 20, false)),
         (growing(4096), OWN, allowing),
     ] {
         let ollama = StandIn::start(|_| {}).await;

@@ -13,7 +13,9 @@ mod conversation;
 mod cut_layers;
 mod cuts;
 mod dense;
+mod documents;
 mod errors;
+mod fit;
 mod formats;
 mod generate;
 mod grow;
@@ -25,12 +27,14 @@ mod job_control;
 mod keep_shape;
 mod layers;
 mod lean;
+mod loads;
 #[cfg(feature = "cli")]
 mod logs;
 mod markers;
 mod matches;
 mod notations;
 mod ollama;
+mod ollama_form;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;

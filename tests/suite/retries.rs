@@ -21,7 +21,7 @@ type Layered = promptpress::layer::RequestBody<AnyBody>;
 type Intercepted = Option<Result<Response<AnyBody>, BoxError>>;
 
 /// Forwards by path to the stand-in, unless `intercept` answers. That gets the path and the body.
-fn before(
+pub fn before(
     ollama: &StandIn,
     intercept: impl Fn(&str, &Value) -> Intercepted + Send + Sync + 'static,
 ) -> Inner {
@@ -44,12 +44,12 @@ fn before(
     }))
 }
 
-fn post(url: &str, body: &Value) -> Request<AnyBody> {
+pub fn post(url: &str, body: &Value) -> Request<AnyBody> {
     Request::post(url).body(full(body.to_string())).unwrap()
 }
 
 /// The status and the text of the response.
-async fn answer(
+pub async fn answer(
     layer: &PromptPressLayer,
     inner: Inner,
     request: Request<AnyBody>,
@@ -76,12 +76,9 @@ fn generates(body: &Value) -> bool {
 }
 
 #[tokio::test]
-async fn a_prompt_that_ollama_refuses_goes_again_in_larger_windows_up_to_the_limit() {
+async fn a_prompt_that_ollama_refuses_goes_again_in_the_large_window() {
     for in_first_line in [false, true] {
-        for (limit, status, windows) in [
-            (4096, 200, &[512, 1024, 2048][..]),
-            (1024, 400, &[512, 1024]),
-        ] {
+        for (limit, status, windows) in [(4096, 200, &[512, 4096][..]), (1024, 400, &[512, 1024])] {
             let ollama = StandIn::start(|_| {}).await;
             let tried = Arc::new(Mutex::new(Vec::new()));
             let log = Arc::clone(&tried);
@@ -128,7 +125,7 @@ async fn a_gateway_asks_its_upstream_though_its_url_names_none() {
     request.headers_mut().insert("host", public);
     let (status, _) = answer(&growing(4096), before(&ollama, |_, _| None), request).await;
     assert_eq!((status, ollama.cuts()), (200, 0));
-    assert_eq!(ollama.loads().last(), Some(&2048));
+    assert_eq!(ollama.loads().last(), Some(&4096));
 }
 
 #[tokio::test]
@@ -153,7 +150,7 @@ async fn a_requests_own_rewriter_leaves_the_growing_layer_its_window() {
     request.extensions_mut().insert(options);
     let service = GrowWindowLayer::new(4096).layer(client());
     assert_eq!(service.oneshot(request).await.unwrap().status(), 200);
-    assert_eq!((ollama.loads().last(), ollama.cuts()), (Some(&2048), 0));
+    assert_eq!((ollama.loads().last(), ollama.cuts()), (Some(&4096), 0));
 }
 
 #[tokio::test]

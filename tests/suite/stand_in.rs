@@ -8,6 +8,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub const DEFAULT_WINDOW: u64 = 512;
+const DEFAULT_BATCH: u64 = 2048;
+/// The server's clock is far from ours, and in another time zone.
+const NOW: &str = "2020-02-29T23:59:58.5-08:00";
 
 #[derive(Clone, Default)]
 pub struct Model {
@@ -16,6 +19,30 @@ pub struct Model {
     /// The words of the one message that it puts before each conversation.
     pub own_words: usize,
     pub format: &'static str,
+    /// Models with the same number share a runner.
+    pub weights: u64,
+    pub can_think: bool,
+}
+
+/// The runner.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loaded {
+    pub name: String,
+    pub window: u64,
+    pub batch: Option<u64>,
+    /// In seconds from the server's time, which stands still.
+    pub keep_alive: i64,
+}
+
+impl Loaded {
+    pub fn new(window: u64, keep_alive: i64) -> Option<Self> {
+        Some(Self {
+            name: "m:latest".into(),
+            window,
+            batch: None,
+            keep_alive,
+        })
+    }
 }
 
 /// What the server does with `_debug_render_only`.
@@ -25,7 +52,7 @@ pub enum Rendering {
     Ignored,
     Refused,
     /// The template shows only the last message.
-    HidesSentinel,
+    LastAlone,
 }
 
 pub struct Behaviour {
@@ -33,13 +60,17 @@ pub struct Behaviour {
     pub default_window: u64,
     pub trained: u64,
     pub largest_that_loads: u64,
+    pub largest_on_gpu: u64,
+    pub default_keep_alive: i64,
+    /// The size of each reply.
+    pub reply: u64,
+    pub version: &'static str,
     pub can_create: bool,
     pub rendering: Rendering,
     /// The status with which a server in front answers all but `/v1`.
     pub outage: Option<u16>,
-    /// The name and the window of the model in memory, and whether it is pinned.
-    pub loaded: Option<(String, u64, bool)>,
-    /// The window of each load.
+    pub loaded: Option<Loaded>,
+    /// The window of each load, whether it worked or not.
     pub loads: Vec<u64>,
     pub cuts: usize,
     /// The prompt's size and the reply's limit, each time that the model ran.
@@ -64,6 +95,10 @@ impl StandIn {
             default_window: DEFAULT_WINDOW,
             trained: 1 << 15,
             largest_that_loads: u64::MAX,
+            largest_on_gpu: u64::MAX,
+            default_keep_alive: 300,
+            reply: 1,
+            version: "0.24.0",
             can_create: true,
             rendering: Rendering::Works,
             outage: None,
@@ -149,18 +184,24 @@ impl Behaviour {
         }
         match (&*received.target, self.models.get(&name).cloned()) {
             ("/api/ps", _) => {
-                let loaded = self.loaded.iter().map(|(name, window, is_pinned)| {
-                    let mut model = self.listed(name);
-                    model["context_length"] = json!(window);
-                    model["expires_at"] = json!(if *is_pinned {
-                        "2318-01-01T00:00:00Z"
-                    } else {
-                        "2026-01-01T00:00:00Z"
-                    });
+                let kept = self.loaded.iter().filter(|loaded| loaded.keep_alive != 0);
+                let loaded = kept.map(|loaded| {
+                    let mut model = self.listed(&loaded.name);
+                    let seconds = match loaded.keep_alive {
+                        ..0 => 9_223_372_036,
+                        seconds => seconds,
+                    };
+                    let now: jiff::Timestamp = NOW.parse().unwrap();
+                    let expiry = now + jiff::SignedDuration::from_secs(seconds);
+                    model["context_length"] = json!(loaded.window);
+                    model["expires_at"] = json!(expiry.to_string());
+                    model["size"] = json!(2);
+                    model["size_vram"] = json!(1 + u64::from(loaded.window <= self.largest_on_gpu));
                     model
                 });
                 reply(200, json!({"models": loaded.collect::<Vec<_>>()}))
             }
+            ("/api/version", _) => reply(200, json!({"version": self.version})),
             ("/api/tags", _) => reply(
                 200,
                 json!({"models": self.models.keys().map(|name| self.listed(name)).collect::<Vec<_>>()}),
@@ -188,13 +229,16 @@ impl Behaviour {
             (_, None) => reply(404, json!({"error": format!("model '{asked}' not found")})),
             ("/api/delete", _) => reply(200, json!(self.models.remove(&name).is_some())),
             ("/api/show", Some(model)) => {
-                let parameters = model.num_ctx.map(|window| format!("num_ctx    {window}"));
+                let parameters = model.num_ctx.map(|window| format!("num_ctx    {window}\n"));
+                let parameters = parameters.unwrap_or_default() + "stop    \"<end>\"";
                 let info = json!({"general.architecture": "a", "a.context_length": self.trained});
                 let messages = (model.own_words > 0)
                     .then(|| json!([{"content": "word ".repeat(model.own_words)}]));
+                let modelfile = format!("# FROM {name}\nFROM /blobs/{}\n", model.weights);
+                let capabilities = model.can_think.then_some(["thinking"]);
                 reply(
                     200,
-                    json!({"parameters": parameters, "model_info": info, "messages": messages}),
+                    json!({"modelfile": modelfile, "parameters": parameters, "model_info": info, "messages": messages, "capabilities": capabilities}),
                 )
             }
             (path, Some(model)) => {
@@ -205,38 +249,81 @@ impl Behaviour {
                     .or(model.num_ctx)
                     .unwrap_or(self.default_window)
                     .min(self.trained);
-                if window > self.largest_that_loads {
+                if !self.load(name, window, &request) {
                     return reply(500, json!({"error": "model requires more system memory"}));
                 }
-                if self.loaded.as_ref().is_none_or(|loaded| loaded.1 != window) {
-                    self.loads.push(window);
-                    self.loaded = Some((name, window, false));
-                }
-                self.loaded.as_mut().unwrap().2 |= request["keep_alive"] == -1;
+                let is_probe = request["_debug_render_only"] == true;
+                let has_prompt = ["messages", "prompt", "input"]
+                    .iter()
+                    .any(|key| !request[key].is_null());
                 match self.rendering {
-                    _ if ["messages", "prompt", "input"]
-                        .iter()
-                        .all(|key| request[key].is_null()) =>
-                    {
-                        reply(200, json!({"done": true}))
+                    _ if !has_prompt => reply(200, json!({"done": true, "created_at": NOW})),
+                    _ if path.contains("embed") => self.embed(path, &request, window),
+                    Rendering::Refused if is_probe => reply(400, json!({"error": "unknown field"})),
+                    Rendering::Works | Rendering::LastAlone if is_probe => {
+                        self.render(&request, &model, window)
                     }
-                    _ if request["_debug_render_only"] != true => {
-                        self.generate(path, &request, &model, window)
-                    }
-                    Rendering::Ignored => self.generate(path, &request, &model, window),
-                    Rendering::Refused => reply(400, json!({"error": "unknown field"})),
-                    rendering => {
-                        let fits = tokens(&request) <= window && rendering == Rendering::Works;
-                        let shown = if fits {
-                            request["messages"].to_string()
-                        } else {
-                            String::new()
-                        };
-                        reply(200, json!({"_debug_info": {"rendered_template": shown}}))
-                    }
+                    _ => self.generate(path, &request, &model, window),
                 }
             }
         }
+    }
+
+    fn load(&mut self, name: String, window: u64, request: &Value) -> bool {
+        let batch = request["options"]["num_batch"].as_u64();
+        let serves = |loaded: &Loaded| {
+            (loaded.window, loaded.batch) == (window, batch) && loaded.keep_alive != 0
+        };
+        if !self.loaded.as_ref().is_some_and(serves) {
+            self.loads.push(window);
+            self.loaded = (window <= self.largest_that_loads).then_some(Loaded {
+                name,
+                window,
+                batch,
+                keep_alive: self.default_keep_alive,
+            });
+        }
+        if let Some((loaded, seconds)) = self.loaded.as_mut().zip(request["keep_alive"].as_i64()) {
+            loaded.keep_alive = seconds;
+        }
+        self.loaded.is_some()
+    }
+
+    fn render(&self, request: &Value, model: &Model, window: u64) -> Response<AnyBody> {
+        let messages = request["messages"].as_array().unwrap();
+        let is_cut =
+            request["truncate"] != false && tokens(request) + model.own_words as u64 > window;
+        let shown = match is_cut || self.rendering == Rendering::LastAlone {
+            true => json!(messages.last()),
+            false => json!(messages),
+        };
+        reply(
+            200,
+            json!({"_debug_info": {"rendered_template": shown.to_string()}}),
+        )
+    }
+
+    /// A document's embedding is its size, and a half.
+    fn embed(&mut self, path: &str, request: &Value, window: u64) -> Response<AnyBody> {
+        let sizes: Vec<u64> = match request["input"].as_array() {
+            Some(inputs) => inputs.iter().map(tokens).collect(),
+            None => vec![tokens(&request["input"])],
+        };
+        let batch = request["options"]["num_batch"].as_u64();
+        let most = window.min(batch.unwrap_or(DEFAULT_BATCH));
+        let is_cut = sizes.iter().any(|&size| size > most);
+        if is_cut && path == "/api/embed" && request["truncate"] == false {
+            return too_long();
+        }
+        self.cuts += usize::from(is_cut);
+        let read = sizes.iter().map(|&size| size.min(most));
+        let count: u64 = read.clone().sum();
+        self.runs.push((count, None));
+        let vectors: Vec<Value> = read.map(|size| json!([size, 0.5])).collect();
+        reply(
+            200,
+            json!({"embeddings": vectors, "prompt_eval_count": count, "usage": {"prompt_tokens": count}}),
+        )
     }
 
     fn generate(
@@ -254,7 +341,7 @@ impl Behaviour {
         self.cuts += usize::from(size > window);
         self.runs
             .push((size, request["options"]["num_predict"].as_u64()));
-        let usage = json!({"prompt_tokens": tokens, "input_tokens": tokens});
+        let usage = json!({"prompt_tokens": tokens, "input_tokens": tokens, "completion_tokens": self.reply});
         let event = |mut event: Value| {
             (event["model"], event["system_fingerprint"]) = (model.clone(), json!("fp_ollama"));
             event
@@ -266,7 +353,9 @@ impl Behaviour {
                 .collect();
             streamed("text/event-stream", &(events + end))
         };
-        let last = event(json!({"done": true, "prompt_eval_count": tokens, "usage": usage}));
+        let last = event(
+            json!({"done": true, "prompt_eval_count": tokens, "eval_count": self.reply, "usage": usage}),
+        );
         match path {
             _ if request["stream"] != true => reply(200, last),
             "/v1/chat/completions" | "/v1/completions" => {

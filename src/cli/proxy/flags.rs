@@ -135,13 +135,16 @@ impl ProxyFlags {
     ) -> Result<Forwarder> {
         let settings = self.settings(shared.settings.clone(), &upstream, server);
         let changes_nothing = ollama::changes_nothing(&settings);
+        let client = HttpClient::new(&upstream)?;
         Ok(Forwarder {
             stack: stack::build(
                 self.detecting.detector(settings.clone())?,
-                HttpClient::new(&upstream)?,
+                client.clone(),
                 Arc::clone(&shared.budget),
                 self.upstream_timeout,
             ),
+            client,
+            upstream_timeout: self.upstream_timeout,
             hides_derived: may_be_ollama(&upstream, &settings) && !changes_nothing,
             guards_window: settings.on_overflow() != OnOverflow::Allow,
             guards_sign_in: self.guards_sign_in,

@@ -8,12 +8,13 @@ use super::intake::ClientBody;
 use super::journal::LogEntry;
 use super::ollama;
 use super::record::ExchangeRecorder;
+use super::removal::Removal;
 use super::secrets;
 use super::sign_in;
 use super::stack::{HeldResponse, InMemory, Stack};
 use super::totals::Totals;
-use crate::cli::client::{AnyBody, whole_body};
-use crate::layer::OwnRefusal;
+use crate::cli::client::{AnyBody, HttpClient, whole_body};
+use crate::layer::OwnBody;
 use crate::settings::Settings;
 use crate::wire::ErrorKind;
 use http::header::{self, HeaderValue};
@@ -36,6 +37,9 @@ pub struct Forwarder {
     pub origin: Arc<str>,
     pub settings: Settings,
     pub stack: Stack,
+    /// For calls that are no client's.
+    pub client: HttpClient,
+    pub upstream_timeout: Duration,
     pub hosts: HostGuard,
     pub budget: Arc<Budget>,
     pub recorder: Option<Arc<ExchangeRecorder>>,
@@ -167,6 +171,11 @@ impl Forwarder {
             request.headers_mut().remove(header::ACCEPT_ENCODING);
         }
 
+        let removal = match self.hides_derived {
+            true => Removal::in_request(&request, &self.client),
+            false => None,
+        };
+
         let target = request.uri().clone();
         entry.sent_to = Some(Arc::clone(&self.origin));
         let mut response = self
@@ -176,16 +185,21 @@ impl Forwarder {
             .await
             .map_err(|error| Failure::of(&error))?;
         drop(claim);
+        if let Some(removal) = removal
+            && response.status().is_success()
+        {
+            removal.remove_derived(self.upstream_timeout).await;
+        }
         if hides_derived && response.status() == StatusCode::OK {
             response = ollama::hide_derived(response)
                 .await
                 .map_err(|error| Failure::of(&error))?;
         }
-        if let Some((draft, OwnRefusal(refusal))) =
+        if let Some((draft, OwnBody(own))) =
             entry.draft.as_ref().zip(response.extensions_mut().remove())
         {
             let (head, body) = response.into_parts();
-            draft.record_refusal(&head, &refusal);
+            draft.record_own_response(&head, &own);
             response = Response::from_parts(head, body);
         }
         if response.status() == StatusCode::NOT_FOUND

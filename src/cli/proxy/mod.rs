@@ -12,6 +12,7 @@ mod journal;
 mod logging;
 mod ollama;
 mod record;
+mod removal;
 mod run;
 mod secrets;
 mod serve;

@@ -191,8 +191,8 @@ impl RecordDraft {
         });
     }
 
-    /// Records a refusal of ours, unless the server has answered.
-    pub fn record_refusal(&self, head: &response::Parts, body: &[u8]) {
+    /// Records a response of ours, unless the server has answered.
+    pub fn record_own_response(&self, head: &response::Parts, body: &[u8]) {
         let mut is_answered = false;
         self.edit(|line| is_answered = line.head.is_some());
         if !is_answered {

@@ -11,7 +11,7 @@ use crate::layer::{RequestBody, RequestKind};
 use crate::settings::OnOverflow;
 use crate::wire::ErrorKind;
 use bytes::Bytes;
-use http::{Method, Request, Response, header};
+use http::{Request, Response, header};
 use http_body::Body;
 use http_body_util::BodyExt;
 use std::sync::Arc;
@@ -27,8 +27,8 @@ const LARGE_BYTES: usize = 512 << 10;
 /// A body for another route is held, so that it can be sent again, if it is no larger.
 const MAX_HELD_OTHER_BYTES: u64 = 64 << 10;
 
-/// Ollama lists its models in a millisecond, so a server that takes longer than this is none.
-const LIST_TIMEOUT: Duration = Duration::from_secs(5);
+/// A request waits no longer than this to learn whether a server is Ollama. One that is known for it may take any time.
+const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub type Stack = BoxCloneSyncService<Request<ClientBody>, Response<AnyBody>, BoxError>;
 
@@ -53,10 +53,10 @@ pub fn build(
             let is_for_model = request.extensions().get::<InMemory>().is_some();
             let draft: Option<RecordDraft> = request.extensions().get().cloned();
             let sent = match request.extensions().get() {
-                Some(RequestKind::SideCall) if request.method() == Method::GET => {
-                    return send(client, request, timeout.min(LIST_TIMEOUT)).await;
+                Some(RequestKind::SideCall { may_time_out: true }) => {
+                    return send(client, request, timeout.min(FIRST_LIST_TIMEOUT)).await;
                 }
-                Some(RequestKind::SideCall) => return send(client, request, timeout).await,
+                Some(RequestKind::SideCall { .. }) => return send(client, request, timeout).await,
                 Some(RequestKind::WithWindow(body)) => Some(body.clone().into()),
                 None => request.body().try_clone(),
             };

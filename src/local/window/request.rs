@@ -1,15 +1,12 @@
 //! What the window's procedure knows of a request.
 
-use crate::cut::Forecast;
+use super::choice::{Fit, SendAsIs, WindowChoice};
+use crate::base::notice::Notice;
 use crate::local::servers::KnownServers;
 use crate::settings::OnOverflow;
 use crate::wire::{self, RequestFields, Route, ServerKind};
 use bytes::Bytes;
 use std::sync::Arc;
-
-/// The room for a reply, if the request sets no limit on it, and the most that a limit gets.
-const DEFAULT_ROOM: u64 = 1024;
-const MAX_ROOM: u64 = 8192;
 
 pub(crate) struct WindowRequest {
     pub servers: Arc<KnownServers>,
@@ -17,7 +14,8 @@ pub(crate) struct WindowRequest {
     pub server: ServerKind,
     pub route: Route,
     pub fields: RequestFields,
-    pub size: Forecast,
+    /// A lower bound of the prompt's size. It is only told in a refusal, and causes none.
+    pub min_tokens: u64,
     /// Where cuts are allowed, the server is only asked what it is.
     pub on_overflow: OnOverflow,
     /// As the rules left it.
@@ -33,17 +31,33 @@ impl WindowRequest {
         self.on_overflow != OnOverflow::Allow
     }
 
-    /// How far the window may grow, if at all.
-    pub(super) fn limit(&self) -> Option<u64> {
+    /// How far the window may grow. It is 0 if it may not.
+    pub(super) fn limit(&self) -> u64 {
         match self.on_overflow {
-            OnOverflow::Grow(limit) => Some(limit.get()),
-            OnOverflow::Allow | OnOverflow::Refuse => None,
+            OnOverflow::Grow(limit) => limit.get(),
+            OnOverflow::Allow | OnOverflow::Refuse => 0,
         }
     }
 
-    pub(super) fn room(&self) -> u64 {
-        self.fields
-            .reply_limit
-            .map_or(DEFAULT_ROOM, |limit| limit.min(MAX_ROOM))
+    /// Sends it with whatever window it gets. `cause` says why.
+    pub(super) fn as_it_is(&self, server: ServerKind, cause: Notice) -> SendAsIs {
+        let forbids_cuts = self.forbids_cuts();
+        let fit = match forbids_cuts {
+            true if self.route.is_ollamas() => Fit::Proven,
+            true => Fit::Unproven,
+            false => Fit::NotGuarded,
+        };
+        SendAsIs(WindowChoice {
+            server,
+            is_asked_ollama: server == ServerKind::Ollama,
+            fit,
+            notice: forbids_cuts.then_some(cause),
+            ..WindowChoice::default()
+        })
+    }
+
+    /// For an Ollama that does not tell what a window takes.
+    pub(super) fn with_unknown_window(&self) -> SendAsIs {
+        self.as_it_is(ServerKind::Ollama, Notice::WindowUnknown)
     }
 }

@@ -1,55 +1,116 @@
-//! The windows that one request is tried in, from the smallest that should hold it.
+//! The windows that one request is tried in.
 
-use super::choice::{Refusal, SendAsIs, WindowChoice};
-use super::discover;
-use super::fitting::{self, Fitting};
+use super::choice::{Fit, Next, SendAsIs, WindowChoice};
+use super::documents::Embedding;
+use super::growth::Growth;
+use super::identify::identify;
 use super::request::WindowRequest;
+use super::start::{Start, start};
+use super::target::{Stage, Target};
+use crate::base::notice::Notice;
 use crate::local::io::SideCalls;
+use crate::local::lock::ChoosingGuard;
+use crate::wire::{Documents, ModelQuery, OllamaPrompt, OllamaVersion, ServerKind, SetWindowBy};
 
-pub(crate) enum Windows<'io, Io> {
+pub(crate) struct Windows<'io, Io>(Kind<'io, Io>);
+
+enum Kind<'io, Io> {
     /// There is nothing to choose.
-    Only(Result<WindowChoice, Refusal>),
-    Growing(Box<Fitting<'io, Io>>),
+    Only(WindowChoice),
+    Prompt(Box<Growth<'io, Io>>),
+    Documents(Box<Embedding<'io, Io>>),
 }
 
 impl<'io, Io: SideCalls> Windows<'io, Io> {
+    pub fn only(choice: WindowChoice) -> Self {
+        Self(Kind::Only(choice))
+    }
+
     /// Asks the server what it is, what the model is, and which window that has now.
     pub async fn discover(io: &'io Io, request: WindowRequest) -> Self {
-        let found = async {
-            let (model, guard) = discover::find_model(io, &request).await?;
-            if request.route.embeds() {
-                drop(guard);
-                return Ok(Self::Only(
-                    fitting::check_documents(io, &request, model).await,
-                ));
-            }
-            let runner = discover::find_runner(io, &request, &model, &guard).await?;
-            Ok(Self::Growing(Box::new(Fitting::new(
-                io, request, model, runner, guard,
-            ))))
+        let kind = match identify(io, request).await {
+            Ok(target) if target.request.route.embeds() => for_documents(target).await,
+            Ok(target) => for_prompt(target).await,
+            Err(as_it_is) => Err(as_it_is),
         };
-        found
-            .await
-            .unwrap_or_else(|SendAsIs(choice)| Self::Only(Ok(choice)))
+        Self(kind.unwrap_or_else(|SendAsIs(choice)| Kind::Only(choice)))
     }
 
     /// After the first, call it only if the window [can grow](Self::can_grow), and Ollama has refused the prompt.
-    pub async fn next(&mut self) -> Result<WindowChoice, Refusal> {
-        let fitting = match self {
-            Self::Only(only) => return std::mem::replace(only, Ok(WindowChoice::default())),
-            Self::Growing(fitting) => fitting,
-        };
-        // Boxed, so that other requests don't carry the room that this takes.
-        let next = Box::pin(fitting.next()).await;
-        if next.as_ref().is_ok_and(|choice| choice.window.is_none()) {
-            // No window could be given, so there is no larger one to try.
-            *self = Self::Only(Ok(WindowChoice::default()));
+    pub async fn next(&mut self) -> Next {
+        // Boxed, so that other requests don't carry the room that these take.
+        match &mut self.0 {
+            Kind::Only(choice) => Next::Send(std::mem::take(choice)),
+            Kind::Prompt(growth) => Box::pin(growth.next()).await,
+            Kind::Documents(embedding) => Box::pin(embedding.next()).await,
         }
-        next
     }
 
     /// Whether Ollama's refusal of the latest window leads to another, or else to an error that names the limit.
     pub fn can_grow(&self) -> bool {
-        matches!(self, Self::Growing(_))
+        match &self.0 {
+            Kind::Only(_) => false,
+            Kind::Prompt(growth) => matches!(growth.stage, Stage::Sent(..)),
+            Kind::Documents(embedding) => matches!(embedding.stage, Stage::Sent(..)),
+        }
     }
+}
+
+async fn for_prompt<Io: SideCalls>(target: Target<'_, Io>) -> Result<Kind<'_, Io>, SendAsIs> {
+    let request = &target.request;
+    let prompt = read_prompt(&target).await;
+    let prompt =
+        prompt.ok_or_else(|| request.as_it_is(ServerKind::Ollama, Notice::UnknownPrompt))?;
+    let guard = target.ollama.take_turn(&target.model).await;
+    target.runner(&guard).look().await;
+    if prompt.is_empty() {
+        return Err(without_prompt(&target, &guard).await);
+    }
+    Ok(Kind::Prompt(Box::new(Growth::new(target, prompt, guard))))
+}
+
+/// The server's version is asked for only where it matters.
+async fn read_prompt(target: &Target<'_, impl SideCalls>) -> Option<OllamaPrompt> {
+    let Target { request, model, .. } = target;
+    let read = |version| {
+        OllamaPrompt::read(
+            &request.route,
+            request.text(),
+            version,
+            model.info.can_think,
+        )
+    };
+    let as_newest = read(OllamaVersion::NEWEST)?;
+    if !as_newest.depends_on_version {
+        return Some(as_newest);
+    }
+    let answer = target.ollama.io.ask(ModelQuery::VERSION).await;
+    match answer.ok().and_then(OllamaVersion::read) {
+        Some(version) => read(version),
+        None => Some(as_newest),
+    }
+}
+
+/// Clients send such a request to have the model ready. It must not take a grown window away.
+async fn without_prompt(target: &Target<'_, impl SideCalls>, guard: &ChoosingGuard) -> SendAsIs {
+    let mut as_it_is = SendAsIs::with(Fit::LeftAlone);
+    if target.request.route.is_ollamas()
+        && let Start::Loaded(window) = start(target, guard).await
+    {
+        as_it_is.0.set_by = Some(SetWindowBy::NumCtx(window));
+    }
+    as_it_is
+}
+
+async fn for_documents<Io: SideCalls>(target: Target<'_, Io>) -> Result<Kind<'_, Io>, SendAsIs> {
+    let request = &target.request;
+    match Documents::read(request.text()) {
+        None => return Err(request.as_it_is(ServerKind::Ollama, Notice::UnknownPrompt)),
+        Some(documents) if documents.is_empty() || documents.allows_cut => {
+            return Err(SendAsIs::with(Fit::LeftAlone));
+        }
+        Some(_) => {}
+    }
+    let guard = target.ollama.take_turn(&target.model).await;
+    Ok(Kind::Documents(Box::new(Embedding::new(target, guard))))
 }

@@ -24,6 +24,8 @@ public struct PromptPressError: Error, Sendable, Equatable, CustomStringConverti
         public static let tooLong = Kind(status: -1)
         /// The server answered a streamed request with an error.
         public static let serverError = Kind(status: -2)
+        /// Embeddings were asked for as a stream of bytes. Under `grow_window` they come only as `Data`.
+        public static let notAStream = Kind(status: -3)
     }
 
     public let kind: Kind

@@ -66,6 +66,8 @@ extension Watch {
                 case PROMPTPRESS_STEP_REFUSE:
                     let verdict = finish(status: exchange.refusalStatus, body: body ?? Data()).verdict
                     throw PromptPressError(kind: .tooLong, description: verdict?.message ?? "the prompt is too long")
+                case PROMPTPRESS_STEP_RESPOND:
+                    return (try ownResponse(to: request, body ?? Data()), nil)
                 default:
                     if step == PROMPTPRESS_STEP_DELIVER, let latest { return latest }
                     return (try await fetch(request), nil)
@@ -77,6 +79,17 @@ extension Watch {
             throw error
         }
     }
+}
+
+/// The library writes the response to `/v1/embeddings` itself. No stream of the caller's own type can be made of that.
+private func ownResponse<Body>(to request: URLRequest, _ data: Data) throws -> (Body, URLResponse) {
+    let headers = ["Content-Type": "application/json"]
+    guard let body = data as? Body, let url = request.url,
+        let response = HTTPURLResponse(url: url, statusCode: httpOK, httpVersion: nil, headerFields: headers)
+    else {
+        throw PromptPressError(kind: .notAStream, description: "fetch embeddings as Data, such as with URLSession.data(for:)")
+    }
+    return (body, response)
 }
 
 private func status(of response: URLResponse) -> Int {

@@ -101,7 +101,8 @@ final class PromptPressTests: XCTestCase {
             let window = (body?["options"] as? [String: Int])?["num_ctx"] ?? 512
             let (status, text) =
                 switch request.url?.path {
-                case "/api/show": (200, #"{"model_info":{}}"#)
+                case "/api/show": (200, #"{"model_info":{"general.architecture":"a","a.context_length":8192}}"#)
+                case "/api/embed": (200, #"{"embeddings":[[0.5,1]],"prompt_eval_count":1}"#)
                 case "/api/tags", "/api/ps": (200, #"{"models":[{"name":"m:latest","digest":"0123456789ab","context_length":512}]}"#)
                 case _ where tokens > window: (400, #"{"error":"the input length exceeds the context length"}"#)
                 default: (200, #"{"done":true,"prompt_eval_count":\#(tokens)}"#)
@@ -120,6 +121,13 @@ final class PromptPressTests: XCTestCase {
         watch.receive(response)
         watch.feed(data)
         XCTAssertEqual([watch.finish().verdict?.processed, watch.verdict?.window], [700, 2048])
+
+        request = post(#"{"model":"m","input":"word"}"#)
+        request.url = URL(string: "http://ollama.test/v1/embeddings")
+        watch = try detector.watch(&request)
+        let (embedded, _) = try await watch.send(request, with: ollama)
+        XCTAssert(String(decoding: embedded, as: UTF8.self).contains(#"{"object":"embedding","embedding":[0.5,1],"index":0}"#))
+        XCTAssertEqual(watch.finish(status: 200, body: embedded).verdict?.outcome, .clear)
 
         (watch, request) = try begin(words: 2100)
         do {

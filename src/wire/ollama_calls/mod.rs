@@ -1,0 +1,19 @@
+//! The calls that we make to Ollama of our own accord, and how their answers are read.
+
+mod derived;
+mod documents;
+mod info;
+mod list;
+mod probe;
+mod query;
+mod runner;
+
+pub(crate) use derived::DerivedName;
+#[cfg(feature = "cli")]
+pub(crate) use derived::is_derived;
+pub(crate) use documents::Documents;
+pub(crate) use info::ModelInfo;
+pub(crate) use list::{ListedModel, ModelList, is_cloud_model};
+pub(crate) use probe::{Probe, rendered_text, test_run, tested_count};
+pub(crate) use query::{ModelQuery, error_text, ollama_server};
+pub(crate) use runner::{RunnerOptions, RunnerSize, time_of_load};
