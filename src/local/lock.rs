@@ -5,15 +5,19 @@
 //! their way with the loaded window, each under a [`SendingGuard`]. A request that needs another window waits for those.
 
 use super::counts::RecentCounts;
+use super::load_queue::{LoadQueue, LoadTurn};
 use super::memory::Memory;
 use crate::base::monitor::Monitor;
 use crate::wire::RunnerSize;
 use jiff::Timestamp;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-#[derive(Default)]
-pub(super) struct ModelLock(Monitor<State>);
+pub(super) struct ModelLock {
+    state: Monitor<State>,
+    /// The server's, which all its models share.
+    load_queue: Arc<LoadQueue>,
+}
 
 #[derive(Default)]
 struct State {
@@ -55,6 +59,13 @@ impl ModelFacts {
 }
 
 impl ModelLock {
+    pub fn new(load_queue: Arc<LoadQueue>) -> Self {
+        Self {
+            state: Monitor::default(),
+            load_queue,
+        }
+    }
+
     /// Waits until no other request asks or chooses.
     pub async fn choose(self: &Arc<Self>) -> ChoosingGuard {
         let take = |state: &mut State| {
@@ -62,18 +73,25 @@ impl ModelLock {
                 return None;
             }
             state.is_choosing = true;
-            Some(ChoosingGuard(Arc::clone(self)))
+            Some(ChoosingGuard {
+                lock: Arc::clone(self),
+                load_turn: OnceLock::new(),
+            })
         };
-        self.0.wait_for(take).await
+        self.state.wait_for(take).await
     }
 }
 
 /// While it lives, no other request chooses a window for the model.
-pub(super) struct ChoosingGuard(Arc<ModelLock>);
+pub(super) struct ChoosingGuard {
+    lock: Arc<ModelLock>,
+    /// From the request's first load on.
+    load_turn: OnceLock<LoadTurn>,
+}
 
 impl ChoosingGuard {
     fn state(&self) -> &Monitor<State> {
-        &self.0.0
+        &self.lock.state
     }
 
     pub fn with_facts<T>(&self, action: impl FnOnce(&mut ModelFacts) -> T) -> T {
@@ -84,7 +102,19 @@ impl ChoosingGuard {
         self.state().with(|state| state.senders > 0)
     }
 
-    /// Call it before the window changes.
+    /// Call it before a load.
+    pub async fn wait_to_load(&self) {
+        self.wait_for_senders().await;
+        if self.load_turn.get().is_none() {
+            let _ = self.load_turn.set(self.lock.load_queue.take_turn().await);
+        }
+    }
+
+    /// Whether a request is on its way to any of the server's models.
+    pub fn has_server_senders(&self) -> bool {
+        self.lock.load_queue.has_senders()
+    }
+
     pub async fn wait_for_senders(&self) {
         let are_gone = |state: &mut State| (state.senders == 0).then_some(());
         self.state().wait_for(are_gone).await;
@@ -93,16 +123,25 @@ impl ChoosingGuard {
     /// For a request that leaves with this window. `prompt_hash` is `None` if its count is not to be kept.
     pub fn usage_recorder(&self, window: u64, prompt_hash: Option<u64>) -> UsageRecorder {
         UsageRecorder {
-            lock: Arc::clone(&self.0),
+            lock: Arc::clone(&self.lock),
             window,
             prompt_hash,
         }
     }
 
-    /// The request leaves, and the next one may choose.
-    pub fn into_sending(self) -> SendingGuard {
+    /// The request leaves, and the next one may choose. A stream keeps its turn to load until its response begins, since
+    /// only that shows that it has the runner. A plain response begins too late for other models to wait for it.
+    pub fn into_sending(mut self, is_stream: bool) -> SendingGuard {
         self.state().with(|state| state.senders += 1);
-        SendingGuard(Arc::clone(&self.0))
+        self.lock.load_queue.add_sender();
+        SendingGuard {
+            lock: Arc::clone(&self.lock),
+            _load_turn: if is_stream {
+                self.load_turn.take()
+            } else {
+                None
+            },
+        }
     }
 }
 
@@ -113,12 +152,15 @@ impl Drop for ChoosingGuard {
 }
 
 /// While it lives, the model keeps its window.
-pub(super) struct SendingGuard(Arc<ModelLock>);
+pub(super) struct SendingGuard {
+    lock: Arc<ModelLock>,
+    _load_turn: Option<LoadTurn>,
+}
 
 impl SendingGuard {
     /// For a request that needs a larger window after all.
     pub async fn choose_again(self) -> ChoosingGuard {
-        let lock = Arc::clone(&self.0);
+        let lock = Arc::clone(&self.lock);
         drop(self);
         lock.choose().await
     }
@@ -126,7 +168,8 @@ impl SendingGuard {
 
 impl Drop for SendingGuard {
     fn drop(&mut self) {
-        self.0.0.update(|state| state.senders -= 1);
+        self.lock.load_queue.remove_sender();
+        self.lock.state.update(|state| state.senders -= 1);
     }
 }
 
@@ -140,7 +183,7 @@ pub(crate) struct UsageRecorder {
 impl UsageRecorder {
     /// `is_whole` says that the verdict found nothing missing from the prompt's count.
     pub fn record(&self, prompt: u64, reply: u64, is_whole: bool) {
-        self.lock.0.with(|State { facts, .. }| {
+        self.lock.state.with(|State { facts, .. }| {
             facts.has_reply_overrun |= prompt.saturating_add(reply) > self.window;
             if is_whole && let Some(hash) = self.prompt_hash {
                 facts.counts.record(hash, prompt);

@@ -5,6 +5,7 @@
 mod counts;
 mod derived;
 mod io;
+mod load_queue;
 mod lock;
 mod memory;
 mod ollama;

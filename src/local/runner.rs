@@ -85,8 +85,9 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
 
     /// Loads the model, and keeps it for as long as it would have stayed. Gives what the server then lists, if anything.
     pub async fn load(&self, size: RunnerSize) -> Result<Option<Loaded>, LoadError> {
-        self.guard.wait_for_senders().await;
+        self.guard.wait_to_load().await;
         self.guard.with_facts(|facts| facts.loaded = None);
+        let mut is_first_try = true;
         loop {
             let since = self.guard.with_facts(|facts| facts.unloaded_at_once);
             let is_short = since.is_some_and(|since| since.elapsed() < SHORT_KEEP_ALIVE_PERIOD);
@@ -108,8 +109,13 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
                 .zip(now)
                 .is_some_and(|(end, now)| !is_later(end, now));
             if (listed.is_none() || has_expired) && !is_short {
-                self.guard
-                    .with_facts(|facts| facts.unloaded_at_once = Some(Instant::now()));
+                // A request to another model may have pushed it out, which says nothing of the server's habit.
+                let may_be_pushed_out = is_first_try && self.guard.has_server_senders();
+                if !may_be_pushed_out {
+                    self.guard
+                        .with_facts(|facts| facts.unloaded_at_once = Some(Instant::now()));
+                }
+                is_first_try = false;
                 continue;
             }
             let loaded = listed.map(|listed| self.as_loaded(&listed));

@@ -1,6 +1,7 @@
 //! What the requests of one layer remember of local servers: which of them are Ollama, their models, and a lock for
 //! each file of weights.
 
+use super::load_queue::LoadQueue;
 use super::lock::ModelLock;
 use crate::wire::{ModelInfo, ModelList};
 use std::collections::{HashMap, HashSet};
@@ -23,6 +24,7 @@ struct Entries {
     lists: HashMap<String, Arc<ModelList>>,
     infos: HashMap<ModelKey, Arc<ModelInfo>>,
     models: HashMap<ModelKey, Arc<ModelLock>>,
+    load_queues: HashMap<String, Arc<LoadQueue>>,
     removals: HashSet<ModelKey>,
 }
 
@@ -59,15 +61,21 @@ impl KnownServers {
     }
 
     pub(super) fn lock_of(&self, server: &str, weights: &str) -> Arc<ModelLock> {
-        let models = &mut self.entries().models;
+        let Entries {
+            models,
+            load_queues,
+            ..
+        } = &mut *self.entries();
         if models.len() >= MAX_ENTRIES {
             models.retain(|_, lock| Arc::strong_count(lock) > 1);
+            load_queues.retain(|_, queue| Arc::strong_count(queue) > 1);
         }
-        Arc::clone(
-            models
-                .entry((server.to_owned(), weights.to_owned()))
-                .or_default(),
-        )
+        let new_lock = || {
+            let queue = load_queues.entry(server.to_owned()).or_default();
+            Arc::new(ModelLock::new(Arc::clone(queue)))
+        };
+        let key = (server.to_owned(), weights.to_owned());
+        Arc::clone(models.entry(key).or_insert_with(new_lock))
     }
 
     /// A server that refuses to remove a model is not asked with each request.

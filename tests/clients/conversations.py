@@ -95,7 +95,7 @@ def responses_step(step: Step) -> list[Json]:
     ]
     results = [{"type": "function_call_output", "call_id": c.id, "output": "".join(c.result)} for c in step.calls]
     # Agents put a text on either side of its calls.
-    said = [*text, *calls] if len(step.text) % 2 else [*calls, *text]
+    said: list[Json] = [*text, *calls] if len(step.text) % 2 else [*calls, *text]
     return [*thinking, *said, *results]
 
 

@@ -1,8 +1,8 @@
 """Measures the delay that the growing window adds to the warm turns of recorded conversations, on a real Ollama.
 
-Each turn is minified first, and gets a reply of one token. It goes straight to Ollama twice, of which the second time
-counts, and then through the proxy. So Ollama has the prompt in its cache both times, and the difference is the proxy's.
-Each round has a new proxy. The first turn of a round is not counted, since that proxy knows nothing yet.
+Each turn is minified first, and gets a reply of one token. Ollama reads it once, so that it has the prompt in its cache.
+Then it goes by turns straight to Ollama and through a proxy. There are several proxies, and each sees each turn once.
+The first turn is not counted, since the proxies know nothing yet.
 
 It fails if more than one turn in three needs a probe. Times are only shown.
 
@@ -11,6 +11,7 @@ usage: measure_window.py PROGRAM OLLAMA_URL OLLAMA_LOG RECORDING...
 The Ollama is the one that .ci/run starts, with the model `smol`.
 """
 
+import contextlib
 import json
 import statistics
 import subprocess
@@ -24,7 +25,7 @@ from typing import Any
 import ollama
 from running import OllamaLog, proxy, unload
 
-ROUNDS = 3
+PROXIES = 7
 LIMIT = 32768
 Request = tuple[str, dict[str, Any]]
 
@@ -58,16 +59,19 @@ def milliseconds(url: str, request: Request, model: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def one_round(program: str, upstream: str, log: OllamaLog, requests: list[Request]) -> list[Timing]:
+def measure(program: str, upstream: str, log: OllamaLog, requests: list[Request]) -> list[Timing]:
     timings = []
-    with proxy(program, upstream) as (url, _):
-        milliseconds(url, requests[0], "smol")
+    with contextlib.ExitStack() as stack:
+        urls = [stack.enter_context(proxy(program, upstream))[0] for _ in range(PROXIES)]
+        for url in urls:
+            milliseconds(url, requests[0], "smol")
         for request in requests[1:]:
             milliseconds(upstream, request, "smol-wide")
-            straight = milliseconds(upstream, request, "smol-wide")
-            log.news()
-            through = milliseconds(url, request, "smol")
-            timings.append(Timing(straight, through, '"/api/chat"' in log.news()))
+            for url in urls:
+                straight = milliseconds(upstream, request, "smol-wide")
+                log.news()
+                through = milliseconds(url, request, "smol")
+                timings.append(Timing(straight, through, '"/api/chat"' in log.news()))
     return timings
 
 
@@ -76,15 +80,14 @@ def main(program: str, upstream: str, log_path: str, *recordings: str) -> None:
     server.create("smol-wide", from_="smol", parameters={"num_ctx": LIMIT})
     unload(upstream, "smol")
     for recording in recordings:
-        requests = requests_in(program, recording)
-        timings = [timing for _ in range(ROUNDS) for timing in one_round(program, upstream, log, requests)]
+        timings = measure(program, upstream, log, requests_in(program, recording))
         for was_probed in (False, True):
             some = [timing for timing in timings if timing.was_probed == was_probed]
             if some:
                 straight = statistics.median(timing.straight for timing in some)
                 added = statistics.median(timing.through - timing.straight for timing in some)
                 print(
-                    f"{Path(recording).stem}: {len(some) / ROUNDS:g} turns {'with' if was_probed else 'without'} a"
+                    f"{Path(recording).stem}: {len(some) / PROXIES:g} turns {'with' if was_probed else 'without'} a"
                     f" probe take {straight:.0f} ms straight, and {added:.0f} ms more ({1 + added / straight:.2f} times)"
                 )
         assert 3 * sum(timing.was_probed for timing in timings) <= len(timings)

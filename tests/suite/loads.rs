@@ -5,8 +5,13 @@ use crate::retries::{answer, before, post};
 use crate::server::*;
 use crate::stand_in::{DEFAULT_WINDOW, Loaded, Model, StandIn};
 use crate::support::*;
+use futures_util::FutureExt;
 use http::Response;
 use serde_json::json;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tokio::sync::Notify;
+use tower::{Layer, ServiceExt, service_fn};
 
 const LARGE: u64 = 32_768;
 
@@ -100,6 +105,59 @@ async fn a_server_that_keeps_no_model_costs_one_load_to_learn_that() {
         ollama.state().loaded = None;
     }
     assert_eq!(ollama.loads(), [DEFAULT_WINDOW; 4]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn two_models_that_push_each_other_out_are_loaded_once_each() {
+    let other = Model {
+        digest: 2,
+        weights: 7,
+        ..Model::default()
+    };
+    for _ in 0..10 {
+        let ollama =
+            StandIn::start(|state| _ = state.models.insert("n:latest".into(), other.clone()));
+        let (ollama, layer) = (ollama.await, growing(LARGE));
+        let (first, mut second) = (body(CHAT, 300, true), body(CHAT, 300, true));
+        second["model"] = "n".into();
+        tokio::join!(
+            send(&layer, &ollama, CHAT, &first),
+            send(&layer, &ollama, CHAT, &second)
+        );
+        assert_eq!(ollama.loads(), [DEFAULT_WINDOW; 2]);
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_another_has_pushed_out_is_still_kept_as_long_as_ever() {
+    let other = Model {
+        digest: 2,
+        weights: 7,
+        ..Model::default()
+    };
+    let ollama = StandIn::start(|state| _ = state.models.insert("n:latest".into(), other)).await;
+    let (layer, url) = (growing(LARGE), ollama.server.at(CHAT));
+    let has_left = Arc::new(Notify::new());
+    let (forward, signal) = (before(&ollama, |_, _| None), Arc::clone(&has_left));
+    let stalling = service_fn(move |request: http::Request<_>| {
+        if request.uri().path() == CHAT {
+            signal.notify_one();
+            return std::future::pending().boxed();
+        }
+        forward.clone().oneshot(request).boxed()
+    });
+    let mut request = body(CHAT, 20, false);
+    request["model"] = "n".into();
+    tokio::spawn(layer.layer(stalling).oneshot(post(&url, &request)));
+    soon(has_left.notified()).await;
+
+    let looks = AtomicUsize::new(0);
+    let inner = before(&ollama, move |path, _| {
+        let follows_load = path == "/api/ps" && looks.fetch_add(1, Ordering::Relaxed) == 1;
+        follows_load.then(|| Ok(Response::new(full(r#"{"models":[]}"#))))
+    });
+    answer(&layer, inner, post(&url, &body(CHAT, 20, false))).await;
+    assert_eq!(ollama.state().loaded, Loaded::new(DEFAULT_WINDOW, 300));
 }
 
 #[tokio::test]

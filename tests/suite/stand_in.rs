@@ -24,7 +24,7 @@ pub struct Model {
     pub can_think: bool,
 }
 
-/// The runner.
+/// The runner. Memory holds only one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Loaded {
     pub name: String,
@@ -271,8 +271,10 @@ impl Behaviour {
 
     fn load(&mut self, name: String, window: u64, request: &Value) -> bool {
         let batch = request["options"]["num_batch"].as_u64();
+        let weights = |name: &str| self.models.get(name).map_or(0, |model| model.weights);
         let serves = |loaded: &Loaded| {
-            (loaded.window, loaded.batch) == (window, batch) && loaded.keep_alive != 0
+            (weights(&loaded.name), loaded.window, loaded.batch) == (weights(&name), window, batch)
+                && loaded.keep_alive != 0
         };
         if !self.loaded.as_ref().is_some_and(serves) {
             self.loads.push(window);

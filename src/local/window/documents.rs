@@ -50,7 +50,7 @@ impl<'io, Io: SideCalls> Embedding<'io, Io> {
                 }
                 Stage::Over => return Next::Send(target.request.with_unknown_window().0),
             };
-            let sending = guard.into_sending();
+            let sending = guard.into_sending(false);
             if target.request.route.is_ollamas() {
                 self.stage = Stage::Sent(sending, size);
                 let options = size.window.map(|_| target.options.options(size));

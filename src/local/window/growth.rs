@@ -196,7 +196,8 @@ impl<'io, Io: SideCalls> Growth<'io, Io> {
         // A runner that was grown for documents loses its batch to a request that states none.
         guard.with_facts(|facts| facts.grown.batch = None);
         let usage_recorder = guard.usage_recorder(window.tokens, prompt_hash);
-        self.stage = Stage::Sent(guard.into_sending(), window.tokens);
+        let is_stream = self.target().request.fields.asks_for_stream;
+        self.stage = Stage::Sent(guard.into_sending(is_stream), window.tokens);
         WindowChoice {
             set_by: window.set_by,
             notice: (!is_proven).then_some(Notice::CannotProbe),
