@@ -26,7 +26,8 @@ impl<Io: SideCalls> DerivedModels<'_, '_, Io> {
     pub async fn any_has(&self, window: u64) -> bool {
         let list = self.ollama.latest_list();
         for (_, derived) in list.derived() {
-            if derived.window == window && self.ollama.shares_weights(derived.base, self.base).await
+            if derived.window == window
+                && self.ollama.shares_weights(derived.base, self.base).await == Some(true)
             {
                 return true;
             }

@@ -83,27 +83,34 @@ impl<Io: SideCalls> Ollama<'_, Io> {
         lock.choose().await
     }
 
-    /// Whether the model with this digest has the same weights as `model`.
-    pub async fn shares_weights(&self, short_digest: u64, model: &Model) -> bool {
+    /// Whether the model with this digest has the same weights as `model`. `None` if it is gone, or can't be asked about.
+    pub async fn shares_weights(&self, short_digest: u64, model: &Model) -> Option<bool> {
         if short_digest == model.listed.short_digest() {
-            return true;
+            return Some(true);
         }
-        let other = match self.list.with_digest(short_digest) {
-            Some(other) if !other.is_never_cut() => self.describe(other.clone()).await,
-            _ => None,
-        };
-        other.is_some_and(|other| other.weights() == model.weights())
+        let other = self.list.with_digest(short_digest)?;
+        if other.is_never_cut() {
+            return Some(false);
+        }
+        Some(self.describe(other.clone()).await?.weights() == model.weights())
     }
 
-    /// Among the `loaded` models: the runner of this one's weights. It is listed under the name that started it.
+    /// Among the `loaded` models: the runner of this one's weights. It is listed as the model that started it.
     pub async fn runner_of(&self, model: &Model, loaded: ModelList) -> Option<ListedModel> {
+        let mut likely = None;
         for runner in loaded.models {
+            if runner.context_length == 0 {
+                continue;
+            }
             let derived = DerivedName::read(&runner.name);
             let digest = derived.map_or(runner.short_digest(), |derived| derived.base);
-            if runner.context_length > 0 && self.shares_weights(digest, model).await {
-                return Some(runner);
+            match self.shares_weights(digest, model).await {
+                Some(true) => return Some(runner),
+                // A runner outlives a model that is removed or made anew.
+                None if runner.is_built_like(&model.listed) => likely = Some(runner),
+                _ => {}
             }
         }
-        None
+        likely
     }
 }

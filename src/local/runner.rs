@@ -86,7 +86,7 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
     /// Loads the model, and keeps it for as long as it would have stayed. Gives what the server then lists, if anything.
     pub async fn load(&self, size: RunnerSize) -> Result<Option<Loaded>, LoadError> {
         self.guard.wait_to_load().await;
-        self.guard.with_facts(|facts| facts.loaded = None);
+        let was_loaded = self.guard.with_facts(|facts| facts.loaded.take().is_some());
         let mut is_first_try = true;
         loop {
             let since = self.guard.with_facts(|facts| facts.unloaded_at_once);
@@ -109,9 +109,9 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
                 .zip(now)
                 .is_some_and(|(end, now)| !is_later(end, now));
             if (listed.is_none() || has_expired) && !is_short {
-                // A request to another model may have pushed it out, which says nothing of the server's habit.
-                let may_be_pushed_out = is_first_try && self.guard.has_server_senders();
-                if !may_be_pushed_out {
+                // An earlier request's `keep_alive: 0`, or a request to another model, may have unloaded it.
+                let has_other_cause = was_loaded || self.guard.has_server_senders();
+                if !(is_first_try && has_other_cause) {
                     self.guard
                         .with_facts(|facts| facts.unloaded_at_once = Some(Instant::now()));
                 }

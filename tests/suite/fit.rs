@@ -1,7 +1,7 @@
 //! Whether a prompt fits: when the growing window asks Ollama, and what may get a prompt refused.
 
 use crate::cuts::words;
-use crate::grow::{OWN, body, growing, send};
+use crate::grow::{OWN, body, body_of, growing, send};
 use crate::retries::{answer, before, post};
 use crate::server::*;
 use crate::stand_in::StandIn;
@@ -94,6 +94,34 @@ async fn a_prompt_that_no_chat_can_express_gets_a_test_run_and_no_probe() {
             assert_eq!(probes(&ollama), [] as [Value; 0]);
         }
     }
+}
+
+#[tokio::test]
+async fn a_prompt_that_is_far_too_long_gets_no_probe_and_is_refused_only_on_ollamas_word() {
+    // The stand-in counts no token for these words, as if its template left them out.
+    for (text, status) in [(words(9000), 400), ("other ".repeat(9000), 200)] {
+        let ollama = StandIn::start(|_| {}).await;
+        let reply = send(&growing(4096), &ollama, CHAT, &body_of(CHAT, text, false)).await;
+        assert_eq!((reply.status, probes(&ollama).len()), (status, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_failed_probe_makes_the_window_grow_though_the_test_run_fails_too() {
+    let ollama = StandIn::start(|_| {}).await;
+    let inner = before(&ollama, |path, body| {
+        let busy = Response::builder().status(503).body(full(""));
+        (path == OWN && body["_debug_render_only"].is_null()).then(|| Ok(busy.unwrap()))
+    });
+    let mut request = body_of(CHAT, "字".repeat(513), false);
+    request["max_tokens"] = 1.into();
+    answer(
+        &growing(4096),
+        inner,
+        post(&ollama.server.at(CHAT), &request),
+    )
+    .await;
+    assert_eq!((ollama.loads(), ollama.cuts()), (vec![512, 4096], 0));
 }
 
 #[tokio::test]

@@ -25,13 +25,31 @@ fn names(ollama: &StandIn) -> Vec<String> {
 
 #[tokio::test]
 async fn a_new_process_keeps_the_window_that_it_finds() {
-    for (first, second) in [(CHAT, CHAT), (CHAT, OWN), (OWN, OWN)] {
-        let ollama = StandIn::start(|_| {}).await;
+    for (first, second, trained) in [
+        (CHAT, CHAT, LARGE),
+        (CHAT, OWN, LARGE),
+        (OWN, OWN, LARGE),
+        (OWN, OWN, 2 * LARGE),
+    ] {
+        let ollama = StandIn::start(|state| state.trained = trained).await;
         ask(&growing(LARGE), &ollama, first, 900).await;
         assert_eq!(new_loads(&ollama), [DEFAULT_WINDOW, LARGE]);
         let reply = ask(&growing(LARGE), &ollama, second, 20).await;
         assert_eq!((reply.status, new_loads(&ollama)), (200, vec![]));
+        assert_eq!(names(&ollama).len(), if trained > LARGE { 1 } else { 2 });
     }
+}
+
+#[tokio::test]
+async fn a_default_that_ollama_has_lowered_to_the_trained_length_is_not_stated() {
+    let ollama = StandIn::start(|state| {
+        state.default_window = 8 * LARGE;
+        state.loaded = Loaded::new(LARGE, 300);
+    });
+    let ollama = ollama.await;
+    ask(&growing(LARGE), &ollama, OWN, 900).await;
+    let states_window = |sent: &Received| str::from_utf8(&sent.body).unwrap().contains("num_ctx");
+    assert!(!ollama.server.all().iter().any(states_window));
 }
 
 #[tokio::test]
@@ -67,6 +85,18 @@ async fn models_share_a_window_only_if_they_share_their_weights() {
         let reply = send(&growing(LARGE), &ollama, CHAT, &request).await;
         assert_eq!(reply.verdict.window, Some(window));
     }
+}
+
+#[tokio::test]
+async fn a_runner_that_has_outlived_the_model_that_started_it_is_found() {
+    let ollama = StandIn::start(|state| {
+        state.loaded = Loaded::new(DEFAULT_WINDOW, 300);
+        state.loaded.as_mut().unwrap().name = "gone:latest".into();
+    });
+    let ollama = ollama.await;
+    let reply = ask(&growing(LARGE), &ollama, CHAT, 900).await;
+    assert_eq!(reply.verdict.processed, Some(900));
+    assert_eq!(ollama.state().loaded, Loaded::new(LARGE, 300));
 }
 
 #[tokio::test]
@@ -226,13 +256,15 @@ async fn where_the_large_window_does_not_load_it_doubles_and_a_refusal_names_the
 
 #[tokio::test]
 async fn a_window_that_pushes_the_model_off_the_gpu_is_given_up_until_a_prompt_needs_it() {
-    let ollama = StandIn::start(|state| state.largest_on_gpu = 1024).await;
-    ask(&growing(LARGE), &ollama, CHAT, 600).await;
-    assert_eq!(new_loads(&ollama), [DEFAULT_WINDOW, LARGE, 1024]);
-    assert_eq!(names(&ollama), ["m:latest", "promptpress-1024-1/m:latest"]);
-    // That derived model tells the next process.
-    ask(&growing(LARGE), &ollama, CHAT, 1500).await;
-    assert_eq!(new_loads(&ollama), [2048]);
+    for path in [OWN, CHAT] {
+        let ollama = StandIn::start(|state| state.largest_on_gpu = 1024).await;
+        ask(&growing(LARGE), &ollama, path, 600).await;
+        assert_eq!(new_loads(&ollama), [DEFAULT_WINDOW, LARGE, 1024]);
+        assert_eq!(names(&ollama), ["m:latest", "promptpress-1024-1/m:latest"]);
+        // That derived model tells the next process.
+        ask(&growing(LARGE), &ollama, path, 1500).await;
+        assert_eq!(new_loads(&ollama), [2048]);
+    }
 
     let without_gpu = StandIn::start(|state| state.largest_on_gpu = 0).await;
     ask(&growing(LARGE), &without_gpu, CHAT, 600).await;

@@ -2,7 +2,7 @@
 //! both.
 
 use crate::fit::probes;
-use crate::grow::{growing, send};
+use crate::grow::{ROUTES, growing, send};
 use crate::stand_in::StandIn;
 use crate::support::*;
 use serde_json::{Value, json};
@@ -199,4 +199,60 @@ async fn arguments_that_are_no_json_never_become_part_of_a_call_of_ours() {
         crate::grow::calls(&ollama),
         ["/api/tags", "/api/show", CHAT]
     );
+}
+
+/// A value made of the keys and words that the routes know, in any arrangement.
+fn jumble(rng: &mut fastrand::Rng, depth: usize) -> Value {
+    const KEYS: &str = "type type type role role content content text thinking reasoning tool_calls function name arguments \
+        id call_id tool_call_id input output image_url url source data tools parameters input_schema namespace author images";
+    const WORDS: &str = "text image image_url input_text input_image thinking tool_use tool_result web_search_tool_result \
+        message reasoning function_call function_call_output tool_search_output agent_message namespace web_search user \
+        assistant tool system {} [ \"\\ data:,QUJD";
+    let mut pick =
+        |words: &'static str| *rng.choice(&words.split(' ').collect::<Vec<_>>()).unwrap();
+    let (word, keys) = (pick(WORDS), [(); 5].map(|()| pick(KEYS)));
+    match rng.usize(..if depth == 0 { 3 } else { 7 }) {
+        0 => [Value::Null, json!(1), json!(true), json!("")][rng.usize(..4)].clone(),
+        1 | 2 => word.into(),
+        3 | 4 => (0..rng.usize(..3))
+            .map(|_| jumble(rng, depth - 1))
+            .collect(),
+        _ => keys
+            .into_iter()
+            .map(|key| (key, jumble(rng, depth - 1)))
+            .collect(),
+    }
+}
+
+#[tokio::test]
+async fn whatever_a_body_holds_our_calls_are_json_and_name_its_model() {
+    let ollama = StandIn::start(|_| {}).await;
+    let (layer, mut rng) = (growing(4096), fastrand::Rng::with_seed(1));
+    for path in ROUTES.into_iter().cycle().take(600) {
+        let mut request = json!({"model": "m"});
+        for key in ["messages", "input", "tools"] {
+            request[key] = json!([jumble(&mut rng, 3)]);
+        }
+        for key in [
+            "prompt",
+            "system",
+            "instructions",
+            "images",
+            "think",
+            "suffix",
+        ] {
+            request[key] = jumble(&mut rng, 1);
+        }
+        send(&layer, &ollama, path, &request).await;
+    }
+    assert!(probes(&ollama).len() > 200, "{}", probes(&ollama).len());
+    for sent in ollama
+        .server
+        .all()
+        .iter()
+        .filter(|sent| !sent.body.is_empty())
+    {
+        let model = parse(str::from_utf8(&sent.body).unwrap())["model"].clone();
+        assert!(model == "m" || model.as_str().unwrap().ends_with("m:latest"));
+    }
 }

@@ -97,7 +97,9 @@ impl<Io: SideCalls> Question<'_, '_, Io> {
     pub async fn fits(&self, room: u64) -> Fits {
         let has_images = self.prompt.images > 0;
         let padding = room + MAX_IMAGE_TOKENS * self.prompt.images;
-        let probed = match padding < self.window {
+        // In a probe, Ollama counts the prompt anew for each message that it drops. A test run is refused at once.
+        let may_fit = padding < self.window && self.target.request.min_tokens <= self.window;
+        let probed = match may_fit {
             true => self.probe(Probe::padded(self.prompt, padding)).await,
             false => Fits::Unknown,
         };
@@ -105,7 +107,10 @@ impl<Io: SideCalls> Question<'_, '_, Io> {
             Fits::Yes => Fits::Yes,
             // This only makes the window grow, so it need not be exact.
             Fits::No if room > PROBE_FRAME_TOKENS && !has_images => Fits::No,
-            _ => self.fits_exactly(room).await,
+            _ => match self.fits_exactly(room).await {
+                Fits::Unknown if room > 0 => probed,
+                fits => fits,
+            },
         }
     }
 

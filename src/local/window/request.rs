@@ -14,7 +14,7 @@ pub(crate) struct WindowRequest {
     pub server: ServerKind,
     pub route: Route,
     pub fields: RequestFields,
-    /// A lower bound of the prompt's size. It is only told in a refusal, and causes none.
+    /// A lower bound of the prompt's size. It gets no prompt refused.
     pub min_tokens: u64,
     /// Where cuts are allowed, the server is only asked what it is.
     pub on_overflow: OnOverflow,

@@ -137,6 +137,10 @@ impl<Io: SideCalls> Resizer<'_, Io> {
             Ok(_) | Err(LoadError::Unanswered) => {
                 runner.assume_loaded(tokens);
                 guard.with_facts(|facts| facts.grown = window.size());
+                // Ollama's own routes need no derived model, but the next process learns the window from it.
+                if !self.target.keeps_on_sight(tokens) {
+                    let _ = self.target.derived().name_for(tokens).await;
+                }
                 return Some(window);
             }
         }

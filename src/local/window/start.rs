@@ -35,9 +35,8 @@ pub(super) async fn start(target: &Target<'_, impl SideCalls>, guard: &ChoosingG
         (Some(_), _) => Start::Own,
         (None, Some(loaded)) if loaded > large || default >= Some(loaded) => Start::Default,
         (None, Some(loaded)) => {
-            // A request on Ollama's own routes leaves no derived model for the next process to find.
             let is_ours = grown == Some(loaded)
-                || (loaded == large && target.request.route.is_ollamas())
+                || target.keeps_on_sight(loaded)
                 || target.derived().any_has(loaded).await;
             match is_ours {
                 true => Start::Loaded(loaded),

@@ -24,6 +24,13 @@ impl<'io, Io> Target<'io, Io> {
         self.request.limit().min(self.trained_length)
     }
 
+    /// Whether a loaded window is kept with no derived model to show that it is ours: the large one, on Ollama's own
+    /// routes. At the trained length it may be a larger default that Ollama has lowered, and stating that loads it anew.
+    pub fn keeps_on_sight(&self, window: u64) -> bool {
+        let is_large = window == self.large_window();
+        is_large && window < self.trained_length && self.request.route.is_ollamas()
+    }
+
     /// The `num_ctx` of the request, or else of the model.
     pub fn own_window(&self) -> Option<u64> {
         let own = self.request.fields.own_window.or(self.model.info.window);

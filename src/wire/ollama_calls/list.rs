@@ -83,6 +83,13 @@ impl ListedModel {
         self.size_vram >= self.size
     }
 
+    /// Whether the two may have the same weights.
+    pub fn is_built_like(&self, other: &Self) -> bool {
+        let keys = ["family", "parameter_size", "quantization_level"];
+        keys.iter()
+            .all(|key| self.details[key] == other.details[key])
+    }
+
     pub fn is_never_cut(&self) -> bool {
         is_never_cut(&self.remote_host, &self.details)
     }
