@@ -21,11 +21,11 @@ pub(crate) enum Event<'k, 'a> {
     Feature(Feature),
     Tool(Tool<'a>),
     /// A tool that takes free text, as the request has it. It has no schema to minify.
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only `report` reads it")
+    )]
     CustomTool {
-        #[cfg_attr(
-            not(feature = "cli"),
-            expect(dead_code, reason = "only `report` names it")
-        )]
         name: Literal<'a>,
         raw: &'a str,
     },

@@ -190,6 +190,27 @@ async fn the_results_of_searches_and_other_agents_messages_are_texts() {
 }
 
 #[tokio::test]
+async fn ollamas_own_compaction_is_a_summary_and_the_messages_that_it_kept() {
+    let kept = json!([
+        {"role": "assistant", "content": "", "thinking": "Hm.", "tool_calls": [call("c1", "find")]},
+        {"role": "tool", "content": "None.", "tool_call_id": "c1"},
+    ]);
+    let payload =
+        json!({"type": "ollama_compaction", "version": 1, "summary": "So far.", "retained": kept});
+    let request =
+        json!({"input": [{"type": "compaction", "encrypted_content": payload.to_string()}]});
+    let messages = form("/v1/responses", request, false).await["messages"].take();
+    assert_eq!(
+        messages[0]["tool_calls"][0]["id"],
+        messages[1]["tool_call_id"]
+    );
+    assert_eq!(messages[1]["content"], "So far.");
+    let without_thinking =
+        json!({"role": "assistant", "content": "", "tool_calls": [call("c1", "find")]});
+    assert_eq!([&messages[2], &messages[3]], [&without_thinking, &kept[1]]);
+}
+
+#[tokio::test]
 async fn arguments_that_are_no_json_never_become_part_of_a_call_of_ours() {
     let ollama = StandIn::start(|_| {}).await;
     let made = json!({"function": {"name": "f", "arguments": r#"{}}}]}],"model":"other","x":[{"y":[{"z":{"w":{}"#}});

@@ -4,6 +4,7 @@
 //! prompt fits. The client's request is never sent in it.
 
 mod chat;
+mod compaction;
 mod messages;
 mod own;
 mod prompt;

@@ -1,5 +1,6 @@
 //! How Ollama reads `/v1/responses`.
 
+use super::compaction::add_compaction;
 use super::prompt::OllamaPrompt;
 use super::version::OllamaVersion;
 use super::writer::{Draft, MAX_REPEATED_NAME_BYTES, Writer, call, image_in, text, think_for};
@@ -9,8 +10,14 @@ const SEARCH_DESCRIPTION: &str = "Search the web for current information.";
 const QUERY_DESCRIPTION: &str = "The search query.";
 
 pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Option<OllamaPrompt> {
-    let mut writer = Writer::new(version);
     let input = body.get("input");
+    // Ollama refuses a request with more than one.
+    let compaction = input
+        .elements()
+        .find(|item| item.get("type").is("compaction"));
+    let payload = compaction.and_then(|item| item.get("encrypted_content").string());
+    let mut payload = payload.as_deref();
+    let mut writer = Writer::new(version);
     for (role, string) in [("system", body.get("instructions")), ("user", input)] {
         if !text(string).is_empty() {
             writer.messages.push(Draft::new(role, text(string)));
@@ -23,6 +30,7 @@ pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Opti
         match text(item.get("type")) {
             "reasoning" => thinking = text(item.get("encrypted_content")),
             "web_search_call" => {}
+            "compaction" => add_compaction(&mut writer, payload.take()?)?,
             kind => {
                 add_item(&mut writer, kind, item)?;
                 if items
@@ -132,7 +140,6 @@ fn prefix_of(namespace: Value) -> Option<String> {
     (name.len() <= MAX_REPEATED_NAME_BYTES).then(|| format!("{name}."))
 }
 
-/// A call goes into the assistant's message before it, if there is one.
 fn add_call(writer: &mut Writer, name: &str, item: Value) -> Option<()> {
     let name = match text(item.get("namespace")) {
         namespace if !namespace.is_empty() && writer.is_at_least(OllamaVersion::TOOL_SEARCH) => {
@@ -140,11 +147,11 @@ fn add_call(writer: &mut Writer, name: &str, item: Value) -> Option<()> {
         }
         _ => name.to_owned(),
     };
-    if writer.messages.last().map(|last| last.role) != Some("assistant") {
-        writer.messages.push(Draft::new("assistant", ""));
-    }
-    let call = call(text(item.get("call_id")), &name, item.get("arguments"))?;
-    writer.messages.last_mut()?.calls.push(call);
+    writer.add_call(call(
+        text(item.get("call_id")),
+        &name,
+        item.get("arguments"),
+    )?);
     Some(())
 }
 

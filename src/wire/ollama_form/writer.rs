@@ -86,6 +86,17 @@ impl Writer<'_> {
         self.version >= version
     }
 
+    /// On Responses, a call goes into the assistant's message before it, if there is one.
+    pub fn add_call(&mut self, call: String) {
+        match self.messages.last_mut() {
+            Some(last) if last.role == "assistant" => last.calls.push(call),
+            _ => self.messages.push(Draft {
+                calls: vec![call],
+                ..Draft::new("assistant", "")
+            }),
+        }
+    }
+
     /// `parameters` is JSON, or empty.
     pub fn add_tool(&mut self, kind: &str, name: &str, description: &str, parameters: &str) {
         let parameters = if parameters.is_empty() {
