@@ -1,6 +1,6 @@
 //! A stand-in for a model server, so that the examples run with nothing installed.
 
-use axum::{Router, routing::get, routing::post};
+use axum::{Router, http::StatusCode, routing::get, routing::post};
 use serde_json::{Value, json};
 use tower::BoxError;
 
@@ -30,7 +30,7 @@ pub async fn url_and_model() -> Result<(String, String), BoxError> {
         .route("/api/tags", get(models.clone()))
         .route("/api/ps", get(models))
         .route("/api/show", post(json!({"model_info": facts}).to_string()))
-        .route("/api/chat", post(render))
+        .route("/api/chat", post(own_chat))
         .route("/api/generate", post("{}"))
         .route("/api/create", post("{}"));
     tokio::spawn(axum::serve(listener, routes).into_future());
@@ -61,15 +61,22 @@ fn kept_messages(request: &Value, window: usize) -> Vec<&Value> {
     messages.rev().take_while(fits).collect()
 }
 
-/// Shows what the model would be given, which is how promptpress learns whether a prompt fits.
-async fn render(body: String) -> String {
+/// Ollama's own route, on which promptpress learns whether a prompt fits. It shows the prompt, or counts it.
+async fn own_chat(body: String) -> (StatusCode, String) {
     let request: Value = serde_json::from_str(&body).unwrap_or_default();
-    let window = match request["truncate"].as_bool() {
-        Some(false) => usize::MAX,
-        _ => window_of(&request),
+    let window = window_of(&request);
+    let may_cut = request["truncate"] != false;
+    let kept = kept_messages(&request, if may_cut { window } else { usize::MAX });
+    let tokens: usize = kept.iter().copied().map(tokens_in).sum();
+    let answer = if request["_debug_render_only"] == true {
+        json!({"_debug_info": {"rendered_template": json!(kept).to_string()}})
+    } else if tokens > window {
+        let error = json!({"error": "the input length exceeds the context length"});
+        return (StatusCode::BAD_REQUEST, error.to_string());
+    } else {
+        json!({"prompt_eval_count": tokens})
     };
-    let kept = kept_messages(&request, window);
-    json!({"_debug_info": {"rendered_template": json!(kept).to_string()}}).to_string()
+    (StatusCode::OK, answer.to_string())
 }
 
 /// Answers 200, whatever was dropped.

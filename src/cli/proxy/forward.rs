@@ -48,6 +48,7 @@ pub struct Forwarder {
     pub guards_window: bool,
     pub guards_sign_in: bool,
     pub changes_nothing: bool,
+    /// It also removes them with their base.
     pub hides_derived: bool,
     pub refuses_websockets: bool,
     pub decodes_zstd: bool,

@@ -53,10 +53,15 @@ pub fn build(
             let is_for_model = request.extensions().get::<InMemory>().is_some();
             let draft: Option<RecordDraft> = request.extensions().get().cloned();
             let sent = match request.extensions().get() {
-                Some(RequestKind::SideCall { may_time_out: true }) => {
-                    return send(client, request, timeout.min(FIRST_LIST_TIMEOUT)).await;
+                Some(&RequestKind::SideCall { may_time_out }) => {
+                    let timeout = match may_time_out {
+                        true => timeout.min(FIRST_LIST_TIMEOUT),
+                        false => timeout,
+                    };
+                    // Its answer is held whole, and may be a batch of embeddings.
+                    let answer = send(client, request, timeout).await?;
+                    return Ok(tap(answer, None, true, &budget));
                 }
-                Some(RequestKind::SideCall { .. }) => return send(client, request, timeout).await,
                 Some(RequestKind::WithWindow(body)) => Some(body.clone().into()),
                 None => request.body().try_clone(),
             };
