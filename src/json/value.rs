@@ -164,6 +164,12 @@ impl<'t, 'a> Value<'t, 'a> {
         value
     }
 
+    /// Like [`get`](Self::get), for code with many lookups in which size counts for more than speed.
+    #[inline(never)]
+    pub fn member(self, word: &str) -> Self {
+        self.get(word)
+    }
+
     /// Several members in one pass. Their names must be plain words.
     #[inline(always)]
     pub fn fields<const N: usize>(self, words: [&str; N]) -> [Self; N] {

@@ -8,8 +8,7 @@ use super::counts::RecentCounts;
 use super::load_queue::{LoadQueue, LoadTurn};
 use super::memory::Memory;
 use crate::base::monitor::Monitor;
-use crate::wire::RunnerSize;
-use jiff::Timestamp;
+use crate::wire::{RunnerSize, UnixTime};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -32,7 +31,7 @@ pub(super) struct ModelFacts {
     /// What was loaded at our last look, or what the latest request is loading.
     pub loaded: Option<Loaded>,
     /// Until when the model would have stayed loaded, by the server's clock. It outlasts a load that fails.
-    pub expiry: Option<Timestamp>,
+    pub expiry: Option<UnixTime>,
     /// The window that the server gives a model which states none. It holds while the model stays loaded as we left it.
     pub default_window: Option<u64>,
     /// What we last grew the runner to.

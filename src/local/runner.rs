@@ -3,9 +3,8 @@
 use super::io::{Answer, SideCalls};
 use super::lock::{ChoosingGuard, Loaded};
 use super::ollama::{Model, Ollama};
-use crate::wire::{self, ListedModel, ModelList, ModelQuery, RunnerOptions, RunnerSize};
-use jiff::Timestamp;
-use std::time::{Duration, Instant};
+use crate::wire::{self, ListedModel, ModelList, ModelQuery, RunnerOptions, RunnerSize, UnixTime};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 /// On a server that unloads a model at once, our load asks for this long, so that the request finds the model loaded.
 const SHORT_KEEP_ALIVE_SECONDS: i64 = 5;
@@ -138,8 +137,8 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
     }
 
     /// `now` is the server's time, if it has told that.
-    async fn keep_until(&self, expiry: Timestamp, now: Option<Timestamp>, size: RunnerSize) {
-        let seconds = match expiry.as_second() - now.unwrap_or_else(Timestamp::now).as_second() {
+    async fn keep_until(&self, expiry: UnixTime, now: Option<UnixTime>, size: RunnerSize) {
+        let seconds = match expiry - now.unwrap_or_else(our_time) {
             ..=0 => return,
             MIN_FOR_EVER_SECONDS.. => FOR_EVER,
             seconds => seconds,
@@ -148,6 +147,10 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
     }
 }
 
-fn is_later(time: Timestamp, other: Timestamp) -> bool {
-    time.as_second() - other.as_second() > SAME_TIME_SECONDS
+fn is_later(time: UnixTime, other: UnixTime) -> bool {
+    time - other > SAME_TIME_SECONDS
+}
+
+fn our_time() -> UnixTime {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as UnixTime
 }

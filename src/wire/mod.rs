@@ -40,8 +40,8 @@ pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, block_hashes};
 pub(crate) use ollama_calls::is_derived;
 pub(crate) use ollama_calls::{
     DerivedName, Documents, ListedModel, ModelInfo, ModelList, ModelQuery, Probe, RunnerOptions,
-    RunnerSize, error_text, is_cloud_model, ollama_server, rendered_text, test_run, tested_count,
-    time_of_load,
+    RunnerSize, UnixTime, error_text, is_cloud_model, ollama_server, rendered_text, test_run,
+    tested_count, time_of_load,
 };
 pub(crate) use ollama_form::{OllamaPrompt, OllamaVersion, PromptPrefix};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};

@@ -137,7 +137,8 @@ impl<Io: SideCalls> Question<'_, '_, Io> {
             _ => return Fits::Unknown,
         };
         match self.render(&probe, true).await {
-            Some(kept) if kept == whole => Fits::Yes,
+            // Not by the texts themselves, since a template may write the time, or a map in any order.
+            Some(kept) if kept.len() == whole.len() => Fits::Yes,
             Some(_) => Fits::No,
             None => Fits::Unknown,
         }

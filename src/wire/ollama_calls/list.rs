@@ -1,7 +1,7 @@
 //! Ollama's lists of models: those that it has, and those that are loaded.
 
 use super::derived::{DerivedName, has_former_name, short_digest};
-use jiff::Timestamp;
+use super::time::{UnixTime, read_time};
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -74,8 +74,8 @@ impl ListedModel {
     }
 
     /// When a loaded model will be unloaded, by the server's clock.
-    pub fn expiry(&self) -> Option<Timestamp> {
-        self.expires_at.parse().ok()
+    pub fn expiry(&self) -> Option<UnixTime> {
+        read_time(&self.expires_at)
     }
 
     /// Whether all of a loaded model is on the GPU.

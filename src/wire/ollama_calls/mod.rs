@@ -7,6 +7,7 @@ mod list;
 mod probe;
 mod query;
 mod runner;
+mod time;
 
 pub(crate) use derived::DerivedName;
 #[cfg(feature = "cli")]
@@ -16,4 +17,5 @@ pub(crate) use info::ModelInfo;
 pub(crate) use list::{ListedModel, ModelList, is_cloud_model};
 pub(crate) use probe::{Probe, rendered_text, test_run, tested_count};
 pub(crate) use query::{ModelQuery, error_text, ollama_server};
-pub(crate) use runner::{RunnerOptions, RunnerSize, time_of_load};
+pub(crate) use runner::{RunnerOptions, RunnerSize};
+pub(crate) use time::{UnixTime, time_of_load};

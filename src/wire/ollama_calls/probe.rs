@@ -1,7 +1,7 @@
 //! The two ways of asking Ollama whether a prompt fits: a probe and a test run.
 //!
 //! With `_debug_render_only`, Ollama builds the prompt's text and does not run the model. With `truncate`, it first drops
-//! messages from the front until the rest fits. So if the text is the same with and without `truncate`, it fits.
+//! messages from the front until the rest fits. So if the text is as long with and without `truncate`, it fits.
 
 use super::query::ModelQuery;
 use super::runner::{RunnerOptions, RunnerSize};

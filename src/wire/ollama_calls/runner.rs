@@ -5,7 +5,6 @@
 use super::query::ModelQuery;
 use crate::json;
 use crate::wire::route::Route;
-use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 /// What we set of a runner. `None` leaves it to the request, the model and the server.
@@ -91,10 +90,4 @@ impl RunnerOptions {
         text.pop();
         text + ","
     }
-}
-
-/// The server's time, from its answer to a load. `/api/embed` does not tell it.
-pub(crate) fn time_of_load(answer: &[u8]) -> Option<Timestamp> {
-    let answer: Value = serde_json::from_slice(answer).ok()?;
-    answer["created_at"].as_str()?.parse().ok()
 }

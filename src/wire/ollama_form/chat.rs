@@ -8,22 +8,27 @@ use std::collections::HashMap;
 
 pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Option<OllamaPrompt> {
     let mut writer = Writer::new(version);
-    let messages = body.get("messages").elements();
+    let messages = body.member("messages").elements();
     let calls = messages
         .clone()
-        .flat_map(|message| message.get("tool_calls").elements());
+        .flat_map(|message| message.member("tool_calls").elements());
     let names_by_id = calls
-        .map(|call| (text(call.get("id")), text(call.get("function").get("name"))))
+        .map(|call| {
+            (
+                text(call.member("id")),
+                text(call.member("function").member("name")),
+            )
+        })
         .collect();
     for message in messages {
         add_message(&mut writer, message, &names_by_id)?;
     }
-    let tools = body.get("tools").elements();
+    let tools = body.member("tools").elements();
     writer.tools = tools.map(|tool| tool.raw().to_owned()).collect();
-    let effort = body.get("reasoning").get("effort");
-    writer.think = think_for(effort.or(body.get("reasoning_effort")));
+    let effort = body.member("reasoning").member("effort");
+    writer.think = think_for(effort.or(body.member("reasoning_effort")));
     // Ollama ignores `max_completion_tokens`.
-    Some(writer.finish(body.get("max_tokens"), can_think))
+    Some(writer.finish(body.member("max_tokens"), can_think))
 }
 
 fn add_message<'a>(
@@ -31,11 +36,11 @@ fn add_message<'a>(
     message: Value<'_, 'a>,
     names_by_id: &HashMap<&'a str, &'a str>,
 ) -> Option<()> {
-    let content = message.get("content");
-    let role = text(message.get("role"));
-    let call_id = text(message.get("tool_call_id"));
+    let content = message.member("content");
+    let role = text(message.member("role"));
+    let call_id = text(message.member("tool_call_id"));
     let is_result = role.eq_ignore_ascii_case("tool");
-    let tool_name = match text(message.get("name")) {
+    let tool_name = match text(message.member("name")) {
         _ if !is_result => "",
         "" => names_by_id.get(call_id).copied().unwrap_or_default(),
         name => name,
@@ -47,12 +52,13 @@ fn add_message<'a>(
     {
         return None;
     }
-    let calls = message.get("tool_calls").elements().map(|made| {
-        let [name, arguments] = made.get("function").fields(["name", "arguments"]);
-        call(text(made.get("id")), text(name), arguments)
+    let calls = message.member("tool_calls").elements().map(|made| {
+        let [name, arguments] =
+            ["name", "arguments"].map(|key| made.member("function").member(key));
+        call(text(made.member("id")), text(name), arguments)
     });
     let whole = Draft {
-        thinking: text(message.get("reasoning")),
+        thinking: text(message.member("reasoning")),
         calls: calls.collect::<Option<_>>()?,
         tool_name,
         call_id,
@@ -87,12 +93,12 @@ fn add_message<'a>(
 }
 
 fn read_part<'a>(role: &'a str, part: Value<'_, 'a>) -> Option<Draft<'a>> {
-    let url = part.get("image_url");
-    let image = match text(part.get("type")) {
-        "text" => return Some(Draft::new(role, text(part.get("text")))),
-        "image_url" => image_in(url.get("url").or(url))?,
+    let url = part.member("image_url");
+    let image = match text(part.member("type")) {
+        "text" => return Some(Draft::new(role, text(part.member("text")))),
+        "image_url" => image_in(url.member("url").or(url))?,
         // Ollama passes sound on as it does images.
-        "input_audio" => text(part.get("input_audio").get("data")),
+        "input_audio" => text(part.member("input_audio").member("data")),
         _ => return None,
     };
     Some(Draft {

@@ -12,28 +12,29 @@ const SUMMARY_CALL: &str = r#"{"name":"ollama_compaction_summary","arguments":{"
 pub(super) fn add_compaction<'a>(writer: &mut Writer<'a>, payload: &'a str) -> Option<()> {
     let mut tape = Tape::default();
     let payload = tape.parse(payload).ok()?;
-    if !payload.get("type").is("ollama_compaction") || payload.get("version").raw() != "1" {
+    if !payload.member("type").is("ollama_compaction") || payload.member("version").raw() != "1" {
         return None;
     }
     writer.add_call(format!(r#"{{"id":"{CALL_ID}","function":{SUMMARY_CALL}}}"#));
     writer.messages.push(Draft {
         call_id: CALL_ID,
-        ..Draft::new("tool", text(payload.get("summary")))
+        ..Draft::new("tool", text(payload.member("summary")))
     });
-    for kept in payload.get("retained").elements() {
-        let [role, content, images] = kept.fields(["role", "content", "images"]);
-        let calls = kept.get("tool_calls").elements();
+    for kept in payload.member("retained").elements() {
+        let [role, content, images] = ["role", "content", "images"].map(|key| kept.member(key));
+        let calls = kept.member("tool_calls").elements();
         let has_own_part = !text(content).is_empty() || images.is_set();
         if has_own_part || calls.clone().next().is_none() {
             writer.messages.push(Draft {
-                call_id: text(kept.get("tool_call_id")),
+                call_id: text(kept.member("tool_call_id")),
                 images: images.elements().map(text).collect(),
                 ..Draft::new(text(role), text(content))
             });
         }
         for made in calls {
-            let [name, arguments] = made.get("function").fields(["name", "arguments"]);
-            writer.add_call(call(text(made.get("id")), text(name), arguments)?);
+            let [name, arguments] =
+                ["name", "arguments"].map(|key| made.member("function").member(key));
+            writer.add_call(call(text(made.member("id")), text(name), arguments)?);
         }
     }
     Some(())

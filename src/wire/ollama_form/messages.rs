@@ -10,50 +10,50 @@ const QUERY_DESCRIPTION: &str = "The search query to look up on the web";
 
 pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Option<OllamaPrompt> {
     let mut writer = Writer::new(version);
-    let system = texts_and_images("system", body.get("system"))?;
+    let system = texts_and_images("system", body.member("system"))?;
     if !system.content.is_empty() {
         writer.messages.push(system);
     }
-    for message in body.get("messages").elements() {
+    for message in body.member("messages").elements() {
         add_message(&mut writer, message)?;
     }
-    for tool in body.get("tools").elements() {
+    for tool in body.member("tools").elements() {
         let [kind, name, description, schema] =
-            tool.fields(["type", "name", "description", "input_schema"]);
+            ["type", "name", "description", "input_schema"].map(|key| tool.member(key));
         if text(kind).starts_with("web_search") {
             writer.add_search_tool(SEARCH_DESCRIPTION, QUERY_DESCRIPTION);
         } else {
             writer.add_tool("function", text(name), text(description), schema.raw());
         }
     }
-    writer.think = match text(body.get("thinking").get("type")) {
+    writer.think = match text(body.member("thinking").member("type")) {
         "enabled" => Some("true"),
         "disabled" => Some("false"),
-        _ => think_for(body.get("output_config").get("effort")),
+        _ => think_for(body.member("output_config").member("effort")),
     };
-    Some(writer.finish(body.get("max_tokens"), can_think))
+    Some(writer.finish(body.member("max_tokens"), can_think))
 }
 
 /// Each result becomes a message of its own, and all else one more.
 fn add_message<'a>(writer: &mut Writer<'a>, message: Value<'_, 'a>) -> Option<()> {
-    let content = message.get("content");
-    let mut own = texts_and_images(text(message.get("role")), content)?;
+    let content = message.member("content");
+    let mut own = texts_and_images(text(message.member("role")), content)?;
     let mut results = Vec::new();
     for block in content.elements() {
-        let call_id = text(block.get("tool_use_id"));
-        match text(block.get("type")) {
-            "thinking" => own.thinking = text(block.get("thinking")),
+        let call_id = text(block.member("tool_use_id"));
+        match text(block.member("type")) {
+            "thinking" => own.thinking = text(block.member("thinking")),
             "tool_use" | "server_tool_use" => {
-                let [id, name, input] = block.fields(["id", "name", "input"]);
+                let [id, name, input] = ["id", "name", "input"].map(|key| block.member(key));
                 own.calls.push(call(text(id), text(name), input)?);
             }
             "tool_result" => results.push(Draft {
                 call_id,
-                ..texts_and_images("tool", block.get("content"))?
+                ..texts_and_images("tool", block.member("content"))?
             }),
             "web_search_tool_result" => results.push(Draft {
                 call_id,
-                ..Draft::new("tool", &pages_found(block.get("content")))
+                ..Draft::new("tool", &pages_found(block.member("content")))
             }),
             _ => {}
         }
@@ -73,11 +73,11 @@ fn add_message<'a>(writer: &mut Writer<'a>, message: Value<'_, 'a>) -> Option<()
 fn texts_and_images<'a>(role: &'a str, content: Value<'_, 'a>) -> Option<Draft<'a>> {
     let mut draft = Draft::new(role, text(content));
     for block in content.elements() {
-        match text(block.get("type")) {
-            "text" => draft.content += text(block.get("text")),
+        match text(block.member("type")) {
+            "text" => draft.content += text(block.member("text")),
             "image" => draft
                 .images
-                .push(block.get("source").get("data").literal()?.0),
+                .push(block.member("source").member("data").literal()?.0),
             _ => {}
         }
     }
@@ -86,7 +86,7 @@ fn texts_and_images<'a>(role: &'a str, content: Value<'_, 'a>) -> Option<Draft<'
 
 fn pages_found(content: Value) -> String {
     let line = |page: Value| {
-        let [title, url] = page.fields(["title", "url"]);
+        let [title, url] = ["title", "url"].map(|key| page.member(key));
         format!(r"- {}: {}\n", text(title), text(url))
     };
     text(content).to_owned() + &content.elements().map(line).collect::<String>()

@@ -10,11 +10,11 @@ const CHAT_FIELDS: [&str; 4] = ["prompt", "system", "images", "think"];
 const OTHER_FIELDS: [&str; 4] = ["suffix", "raw", "template", "context"];
 
 pub(super) fn read_chat(body: Value) -> OllamaPrompt {
-    let messages = body.get("messages").elements();
+    let messages = body.member("messages").elements();
     let images = messages
         .clone()
-        .flat_map(|own| own.get("images").elements());
-    let tools = body.get("tools");
+        .flat_map(|own| own.member("images").elements());
+    let tools = body.member("tools");
     let prompt = OllamaPrompt {
         images: images.count() as u64,
         messages: messages.map(as_it_is).collect(),
@@ -30,17 +30,17 @@ pub(super) fn read_generation(body: Value) -> OllamaPrompt {
 }
 
 fn with_own_settings(body: Value, prompt: OllamaPrompt) -> OllamaPrompt {
-    let think = body.get("think");
+    let think = body.member("think");
     OllamaPrompt {
         think: think.is_set().then(|| think.raw().to_owned()),
-        reply_limit: integer(body.get("options").get("num_predict")),
+        reply_limit: integer(body.member("options").member("num_predict")),
         ..prompt
     }
 }
 
 pub(super) fn read_completion(body: Value) -> OllamaPrompt {
     OllamaPrompt {
-        reply_limit: integer(body.get("max_tokens")),
+        reply_limit: integer(body.member("max_tokens")),
         ..generation(body, &["prompt", "suffix"])
     }
 }
@@ -53,15 +53,15 @@ fn is_stated(value: Value) -> bool {
 fn as_it_is(message: Value) -> Message {
     Message {
         json: message.raw().to_owned(),
-        role: text(message.get("role")).to_ascii_lowercase(),
-        max_call_tokens: max_tokens_in_notation(message.get("tool_calls").raw()),
+        role: text(message.member("role")).to_ascii_lowercase(),
+        max_call_tokens: max_tokens_in_notation(message.member("tool_calls").raw()),
     }
 }
 
 /// A request to `/api/generate`, with the fields that `keys` names.
 fn generation(body: Value, keys: &[&str]) -> OllamaPrompt {
     let field = |key| match keys.contains(&key) {
-        true => body.get(key),
+        true => body.member(key),
         false => body.missing(),
     };
     if text(field("prompt")).is_empty() {

@@ -10,15 +10,15 @@ const SEARCH_DESCRIPTION: &str = "Search the web for current information.";
 const QUERY_DESCRIPTION: &str = "The search query.";
 
 pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Option<OllamaPrompt> {
-    let input = body.get("input");
+    let input = body.member("input");
     // Ollama refuses a request with more than one.
     let compaction = input
         .elements()
-        .find(|item| item.get("type").is("compaction"));
-    let payload = compaction.and_then(|item| item.get("encrypted_content").string());
+        .find(|item| item.member("type").is("compaction"));
+    let payload = compaction.and_then(|item| item.member("encrypted_content").string());
     let mut payload = payload.as_deref();
     let mut writer = Writer::new(version);
-    for (role, string) in [("system", body.get("instructions")), ("user", input)] {
+    for (role, string) in [("system", body.member("instructions")), ("user", input)] {
         if !text(string).is_empty() {
             writer.messages.push(Draft::new(role, text(string)));
         }
@@ -27,15 +27,15 @@ pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Opti
     let mut thinking = "";
     let mut items = input.elements().peekable();
     while let Some(item) = items.next() {
-        match text(item.get("type")) {
-            "reasoning" => thinking = text(item.get("encrypted_content")),
+        match text(item.member("type")) {
+            "reasoning" => thinking = text(item.member("encrypted_content")),
             "web_search_call" => {}
             "compaction" => add_compaction(&mut writer, payload.take()?)?,
             kind => {
                 add_item(&mut writer, kind, item)?;
                 if items
                     .peek()
-                    .is_some_and(|next| next.get("type").is("function_call_output"))
+                    .is_some_and(|next| next.member("type").is("function_call_output"))
                 {
                     join_text_to_calls(&mut writer);
                 }
@@ -52,31 +52,35 @@ pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Opti
             ..Draft::new("assistant", "")
         });
     }
-    for tool in body.get("tools").elements() {
+    for tool in body.member("tools").elements() {
         add_tool(&mut writer, "", tool)?;
     }
-    writer.think = think_for(body.get("reasoning").get("effort"));
-    Some(writer.finish(body.get("max_output_tokens"), can_think))
+    writer.think = think_for(body.member("reasoning").member("effort"));
+    Some(writer.finish(body.member("max_output_tokens"), can_think))
 }
 
 fn add_item<'a>(writer: &mut Writer<'a>, kind: &str, item: Value<'_, 'a>) -> Option<()> {
-    let call_id = text(item.get("call_id"));
+    let call_id = text(item.member("call_id"));
     let message = match kind {
-        "" | "message" => texts_and_images(item.get("role").literal()?.0, item.get("content"))?,
-        "function_call" => return add_call(writer, text(item.get("name")), item),
+        "" | "message" => {
+            texts_and_images(item.member("role").literal()?.0, item.member("content"))?
+        }
+        "function_call" => return add_call(writer, text(item.member("name")), item),
         "tool_search_call" => return add_call(writer, "tool_search", item),
         "function_call_output" => Draft {
             call_id,
-            ..texts_and_images("tool", item.get("output"))?
+            ..texts_and_images("tool", item.member("output"))?
         },
         "tool_search_output" => Draft {
             call_id,
             tool_name: "tool_search",
-            ..Draft::new("tool", &tools_found(item.get("tools"))?)
+            ..Draft::new("tool", &tools_found(item.member("tools"))?)
         },
         "agent_message" => {
-            let mut message = texts_and_images("user", item.get("content"))?;
-            let [from, to] = item.fields(["author", "recipient"]).map(text);
+            let mut message = texts_and_images("user", item.member("content"))?;
+            let [from, to] = ["author", "recipient"]
+                .map(|key| item.member(key))
+                .map(text);
             if !from.is_empty() || !to.is_empty() {
                 let heading = format!(r#"Agent message from \"{from}\" to \"{to}\":\n"#);
                 message.content.insert_str(0, &heading);
@@ -111,16 +115,16 @@ fn join_text_to_calls(writer: &mut Writer) {
 fn tools_found(tools: Value) -> Option<String> {
     let mut found: Vec<serde_json::Value> = Vec::new();
     for tool in tools.elements() {
-        if !tool.get("type").is("namespace") {
+        if !tool.member("type").is("namespace") {
             found.push(serde_json::from_str(tool.raw()).ok()?);
             continue;
         }
         let prefix = prefix_of(tool)?;
-        for member in tool.get("tools").elements() {
+        for member in tool.member("tools").elements() {
             let mut fields: serde_json::Map<_, _> = serde_json::from_str(member.raw()).ok()?;
             fields.insert(
                 "name".into(),
-                [&prefix, text(member.get("name"))].concat().into(),
+                [&prefix, text(member.member("name"))].concat().into(),
             );
             found.push(fields.into());
         }
@@ -136,21 +140,21 @@ fn tools_found(tools: Value) -> Option<String> {
 
 /// What stands before the name of each of a namespace's members.
 fn prefix_of(namespace: Value) -> Option<String> {
-    let name = text(namespace.get("name"));
+    let name = text(namespace.member("name"));
     (name.len() <= MAX_REPEATED_NAME_BYTES).then(|| format!("{name}."))
 }
 
 fn add_call(writer: &mut Writer, name: &str, item: Value) -> Option<()> {
-    let name = match text(item.get("namespace")) {
+    let name = match text(item.member("namespace")) {
         namespace if !namespace.is_empty() && writer.is_at_least(OllamaVersion::TOOL_SEARCH) => {
             format!("{namespace}.{name}")
         }
         _ => name.to_owned(),
     };
     writer.add_call(call(
-        text(item.get("call_id")),
+        text(item.member("call_id")),
         &name,
-        item.get("arguments"),
+        item.member("arguments"),
     )?);
     Some(())
 }
@@ -158,10 +162,10 @@ fn add_call(writer: &mut Writer, name: &str, item: Value) -> Option<()> {
 fn texts_and_images<'a>(role: &'a str, content: Value<'_, 'a>) -> Option<Draft<'a>> {
     let mut draft = Draft::new(role, text(content));
     for part in content.elements() {
-        let url = part.get("image_url");
-        match text(part.get("type")) {
-            "input_text" | "output_text" => draft.content += text(part.get("text")),
-            "encrypted_content" => draft.content += text(part.get("encrypted_content")),
+        let url = part.member("image_url");
+        match text(part.member("type")) {
+            "input_text" | "output_text" => draft.content += text(part.member("text")),
+            "encrypted_content" => draft.content += text(part.member("encrypted_content")),
             "input_image" if text(url).is_empty() => {}
             "input_image" => draft.images.push(image_in(url)?),
             _ => return None,
@@ -173,7 +177,7 @@ fn texts_and_images<'a>(role: &'a str, content: Value<'_, 'a>) -> Option<Draft<'
 /// `prefix` is empty, but for a namespace's member. A version that does not know a kind of tool shows it as any other.
 fn add_tool(writer: &mut Writer, prefix: &str, tool: Value) -> Option<()> {
     let [kind, name, description, schema] =
-        tool.fields(["type", "name", "description", "parameters"]);
+        ["type", "name", "description", "parameters"].map(|key| tool.member(key));
     // Ollama sorts a schema's keys on this route.
     let schema = if schema.is_set() {
         let sorted: serde_json::Value = serde_json::from_str(schema.raw()).ok()?;
@@ -191,7 +195,7 @@ fn add_tool(writer: &mut Writer, prefix: &str, tool: Value) -> Option<()> {
         "namespace" if !prefix.is_empty() => return None,
         "namespace" if writer.is_at_least(OllamaVersion::NAMESPACES) => {
             let prefix = prefix_of(tool)?;
-            for member in tool.get("tools").elements() {
+            for member in tool.member("tools").elements() {
                 add_tool(writer, &prefix, member)?;
             }
         }
