@@ -1,5 +1,6 @@
 //! Small things that every layer uses.
 
+pub(crate) mod bounded;
 pub(crate) mod chars;
 pub(crate) mod doubt;
 pub(crate) mod growth;

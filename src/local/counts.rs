@@ -1,5 +1,6 @@
 //! The exact sizes that Ollama has stated for recent prompts. They spare most turns of a conversation a probe.
 
+use crate::base::bounded::insert_bounded;
 use crate::wire::{OllamaPrompt, PromptPrefix};
 use std::collections::HashMap;
 
@@ -12,10 +13,7 @@ pub(super) struct RecentCounts(HashMap<u64, u64>);
 
 impl RecentCounts {
     pub fn record(&mut self, prompt_hash: u64, tokens: u64) {
-        if self.0.len() >= MAX_COUNTS {
-            self.0.clear();
-        }
-        self.0.insert(prompt_hash, tokens);
+        insert_bounded(&mut self.0, MAX_COUNTS, prompt_hash, tokens);
     }
 
     /// The most tokens that a prompt with these prefixes can have, if an earlier turn of it was counted.

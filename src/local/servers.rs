@@ -3,9 +3,9 @@
 
 use super::load_queue::LoadQueue;
 use super::lock::ModelLock;
+use crate::base::bounded::insert_bounded;
 use crate::wire::{ModelInfo, ModelList};
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Past this many servers, models or removals, those that are idle are forgotten.
@@ -45,7 +45,7 @@ impl KnownServers {
     pub(super) fn record_list(&self, server: &str, list: Option<Arc<ModelList>>) {
         let lists = &mut self.entries().lists;
         match list {
-            Some(list) => insert_bounded(lists, server.to_owned(), list),
+            Some(list) => insert_bounded(lists, MAX_ENTRIES, server.to_owned(), list),
             None => _ = lists.remove(server),
         }
     }
@@ -57,7 +57,12 @@ impl KnownServers {
 
     pub(super) fn record_info(&self, server: &str, digest: &str, info: &Arc<ModelInfo>) {
         let key = (server.to_owned(), digest.to_owned());
-        insert_bounded(&mut self.entries().infos, key, Arc::clone(info));
+        insert_bounded(
+            &mut self.entries().infos,
+            MAX_ENTRIES,
+            key,
+            Arc::clone(info),
+        );
     }
 
     pub(super) fn lock_of(&self, server: &str, weights: &str) -> Arc<ModelLock> {
@@ -114,14 +119,7 @@ impl FingerprintRecorder {
     pub fn record(self, has_fingerprint: bool) {
         if has_fingerprint || self.may_be_other {
             let fingerprints = &mut self.servers.entries().fingerprints;
-            insert_bounded(fingerprints, self.server, has_fingerprint);
+            insert_bounded(fingerprints, MAX_ENTRIES, self.server, has_fingerprint);
         }
     }
-}
-
-fn insert_bounded<K: Eq + Hash, V>(map: &mut HashMap<K, V>, key: K, value: V) {
-    if map.len() >= MAX_ENTRIES {
-        map.clear();
-    }
-    map.insert(key, value);
 }

@@ -61,7 +61,7 @@ impl Estimate {
     pub fn of<Io>(target: &Target<Io>, prompt: &OllamaPrompt, guard: &ChoosingGuard) -> Self {
         let info = &target.model.info;
         let format = target.request.route.format().to_string();
-        let seed = hash(target.digest_hash(), format.as_bytes());
+        let seed = hash(target.model.listed.digest_hash(), format.as_bytes());
         let prefixes: Vec<_> = prompt.prefixes(seed).collect();
         let by_count = guard.with_facts(|facts| facts.counts.max_tokens(prompt, &prefixes));
         let max_tokens = prompt.max_tokens().map(|own| {

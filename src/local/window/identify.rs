@@ -3,7 +3,6 @@
 use super::choice::{Fit, SendAsIs, WindowChoice};
 use super::request::WindowRequest;
 use super::target::Target;
-use crate::base::hash::hash;
 use crate::base::notice::Notice;
 use crate::local::derived;
 use crate::local::io::SideCalls;
@@ -33,7 +32,7 @@ pub(super) async fn identify<Io: SideCalls>(
     }
     if !request.forbids_cuts() {
         return Err(SendAsIs(WindowChoice {
-            digest: hash(0, listed.digest.as_bytes()),
+            digest: listed.digest_hash(),
             ..request.with_unknown_window().0
         }));
     }

@@ -2,7 +2,6 @@
 
 use super::choice::{Fit, WindowChoice};
 use super::request::WindowRequest;
-use crate::base::hash::hash;
 use crate::local::derived::DerivedModels;
 use crate::local::lock::{ChoosingGuard, SendingGuard};
 use crate::local::ollama::{Model, Ollama};
@@ -53,10 +52,6 @@ impl<'io, Io> Target<'io, Io> {
         }
     }
 
-    pub fn digest_hash(&self) -> u64 {
-        hash(0, self.model.listed.digest.as_bytes())
-    }
-
     /// A choice that sets no window.
     pub fn choice(&self, fit: Fit, window: Option<u64>) -> WindowChoice {
         WindowChoice {
@@ -64,7 +59,7 @@ impl<'io, Io> Target<'io, Io> {
             is_asked_ollama: true,
             fit,
             window,
-            digest: self.digest_hash(),
+            digest: self.model.listed.digest_hash(),
             ..WindowChoice::default()
         }
     }

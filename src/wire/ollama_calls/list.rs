@@ -2,6 +2,7 @@
 
 use super::derived::{DerivedName, has_former_name, short_digest};
 use super::time::{UnixTime, read_time};
+use crate::base::hash::hash;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::HashSet;
@@ -66,6 +67,10 @@ impl ModelList {
 impl ListedModel {
     pub fn short_digest(&self) -> u64 {
         short_digest(&self.digest).unwrap_or_default()
+    }
+
+    pub fn digest_hash(&self) -> u64 {
+        hash(0, self.digest.as_bytes())
     }
 
     /// What runs this variant, such as `mlx`. It is empty where a name has only one.
