@@ -57,12 +57,12 @@ pub use layer::{
     PromptPressLayer, ServiceBuilderExt, VerdictHandle,
 };
 pub use rewrite::{
-    Compacted, Minified, Report, Resend, Rewriter, Rewritten, Tally, ToolCall, compact,
+    Compacted, Minified, Repairs, Report, Resend, Rewriter, Rewritten, Tally, ToolCall, compact,
     minify_schema,
 };
 pub use settings::profile::Profile;
 pub use settings::rules::Rule;
-pub use settings::{Settings, SettingsError};
+pub use settings::{FoldMessages, Settings, SettingsError};
 pub use wire::{Format, Route, Server};
 
 #[cfg(all(doctest, feature = "reqwest-middleware"))]

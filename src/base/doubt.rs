@@ -19,6 +19,8 @@ named_enum! {
         UnreadRequest = "unread_request",
         /// The server is one that cuts, or the reply may have overrun the window, and there is no evidence either way.
         Unproven = "unproven",
+        /// The request has `system` or `developer` messages that a local model's chat template may have spoilt.
+        MessagesInDoubt = "messages_in_doubt",
         /// The request lets the server drop or re-render the prompt.
         NoBound = "no_bound",
         /// The request only counts, caches or queues.

@@ -20,6 +20,10 @@ named_enum! {
         CannotDerive = "cannot_derive",
         /// A request has a part of which it is not known what Ollama makes, so it went with no window.
         UnknownPrompt = "unknown_prompt",
+        /// A local server did not show what its chat template does with `system` and `developer` messages.
+        CannotTestTemplate = "cannot_test_template",
+        /// A `system` or `developer` message that a chat template may spoil could not be repaired.
+        CannotRepair = "cannot_repair",
     }
 }
 
@@ -53,6 +57,15 @@ impl Notice {
             Self::UnknownPrompt => {
                 "a request could not be put into Ollama's own form, so its window did not grow. It has a kind of \
                  message or part that promptpress does not know, or is over a limit"
+            }
+            Self::CannotTestTemplate => {
+                "the server did not show whether its chat template keeps every system and developer message, so none was \
+                 repaired. For LM Studio or vLLM, set fold_messages to always (--fold-messages always). For a gateway to a \
+                 hosted provider, set server to generic (--server generic)"
+            }
+            Self::CannotRepair => {
+                "a system or developer message could not be repaired, and the model may miss it. It holds more than text, a \
+                 message is malformed, the server holds the conversation's start, or the request is over a limit"
             }
         }
     }

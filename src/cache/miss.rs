@@ -42,7 +42,8 @@ pub(super) struct Answered<'a> {
 pub(super) struct CacheServer {
     /// It has stated a cached count over 0.
     pub caches: bool,
-    pub is_ollama: bool,
+    /// It is Ollama or llama-server, which cache a prompt of any size, and need no markers.
+    pub is_local: bool,
 }
 
 /// The reason and the tokens lost.
@@ -79,7 +80,7 @@ pub(super) fn explain(
         .cached
         .or((now.layout.api.omits_zero && server.caches).then_some(0));
     let lacks_markers = |request: Answered| {
-        !server.is_ollama
+        !server.is_local
             && request.layout.terms.needs_markers
             && request.layout.terms.markers() == 0
     };
@@ -89,7 +90,7 @@ pub(super) fn explain(
         && earlier.counts.stored() == Some(0)
         && earlier_size < always_cached;
     let is_too_short =
-        stored.is_none() && !server.is_ollama && (was_refused || earlier_size < never_cached);
+        stored.is_none() && !server.is_local && (was_refused || earlier_size < never_cached);
 
     let miss = match cached {
         Some(0) if has_no_markers => Miss::NoMarkers,
@@ -108,7 +109,7 @@ pub(super) fn explain(
     let cached = cached?;
     counts(miss, readable.saturating_sub(cached), readable).or_else(|| {
         let stays_behind =
-            change.is_none() && !server.is_ollama && has_marker_behind(earlier.layout, now.layout);
+            change.is_none() && !server.is_local && has_marker_behind(earlier.layout, now.layout);
         stays_behind.then(|| counts(Miss::MarkerBehind, shared.saturating_sub(cached), shared))?
     })
 }

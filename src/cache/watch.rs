@@ -73,7 +73,7 @@ impl CacheWatch {
         conversations: &Conversations,
         ending: Ending,
         timing: Timing,
-        is_ollama: bool,
+        is_local: bool,
     ) -> CacheVerdict {
         let Self {
             layout,
@@ -115,7 +115,7 @@ impl CacheWatch {
                     },
                 },
                 change.as_ref(),
-                CacheServer { caches, is_ollama },
+                CacheServer { caches, is_local },
             )
         });
         let lacks_markers = matches!(miss, Some((Miss::NoMarkers | Miss::MarkerBehind, _)));

@@ -26,6 +26,8 @@ mod bounds;
 mod detector;
 mod evidence;
 mod figure;
+#[cfg(feature = "cli")]
+mod findings;
 mod floor;
 mod judging;
 mod omission;
@@ -43,6 +45,8 @@ mod windows;
 
 pub use anchor::Anchor;
 pub use detector::Detector;
+#[cfg(feature = "cli")]
+pub(crate) use findings::Findings;
 pub use floor::{Floor, floor};
 pub(crate) use judging::Finality;
 pub(crate) use rule::Stated;

@@ -22,7 +22,7 @@ const SLACK: u64 = 32;
 pub(crate) struct Stated {
     pub server: ServerKind,
     pub window: Option<u64>,
-    /// The window that a growing one gave to this request. It goes before all others.
+    /// The window that we gave to this request, or that llama-server told. It goes before all others.
     pub given_window: Option<u64>,
     /// The prompt was shown to fit before it was sent, or the server would have refused it.
     pub fits: bool,
@@ -33,6 +33,11 @@ pub(crate) struct Stated {
 impl Stated {
     fn window_of(self, shape: &Shape) -> Option<u64> {
         self.given_window.or(shape.window).or(self.window)
+    }
+
+    /// Whether the server can't have cut the prompt in silence.
+    fn rules_out_cut(self) -> bool {
+        self.fits || self.server == ServerKind::LlamaServer
     }
 
     /// A response that has Ollama's fingerprint shows what the server is.
@@ -102,6 +107,8 @@ pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict 
         window: stated.window_of(shape),
         advice: if shape.is_embedding {
             Advice::SplitDocument
+        } else if stated.server == ServerKind::LlamaServer {
+            Advice::RaiseCtxSize
         } else if stated.given_window.is_some() {
             Advice::GrowFurther
         } else {
@@ -110,6 +117,7 @@ pub(super) fn about(shape: &Shape, outcome: Outcome, stated: Stated) -> Verdict 
         format: Some(shape.format),
         model: shape.model.clone(),
         was_shown_to_fit: stated.fits,
+        server: stated.server,
         ..Verdict::new(outcome)
     }
 }
@@ -188,9 +196,12 @@ impl<'c> Case<'c> {
             is_ollama: stated.server == ServerKind::Ollama,
             model,
         };
-        let figure = windows.cut_to(processed, MIN_TRAINED_LENGTH);
+        let figure = match stated.server {
+            ServerKind::LlamaServer => None,
+            _ => windows.cut_to(processed, MIN_TRAINED_LENGTH),
+        };
         // A count that fell where no cut can explain it is another model's, under the same name.
-        let may_be_cut = !stated.fits
+        let may_be_cut = !stated.rules_out_cut()
             && (figure.is_some()
                 || evidence::may_have_dropped(shape, processed, windows.least(processed)));
         let earlier = earlier.filter(|earlier| {
@@ -220,7 +231,7 @@ impl<'c> Case<'c> {
     /// The highest bound that no chat template can explain away.
     fn proof(&self) -> (u64, Bound) {
         let has_open_template =
-            self.windows.is_ollama || self.shape.format.api().has_open_templates;
+            self.stated.server.is_known() || self.shape.format.api().has_open_templates;
         if has_open_template && self.figure.is_none() {
             self.bounds.sure()
         } else {
@@ -236,7 +247,7 @@ impl<'c> Case<'c> {
     fn suspicion(&self) -> Option<Outcome> {
         let evidence = if self.is_under(self.bounds.highest().0) {
             Evidence::Omitted
-        } else if self.stated.fits {
+        } else if self.stated.rules_out_cut() {
             // Proof goes before suspicion.
             return None;
         } else if self.is_under(self.expected) {

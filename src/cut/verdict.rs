@@ -5,7 +5,7 @@ use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::notice::Notice;
 use crate::cache::CacheVerdict;
 use crate::response::BilledTokens;
-use crate::wire::{ErrorKind, Format, Server};
+use crate::wire::{ErrorKind, Format, Server, ServerKind};
 use serde_json::json;
 use std::fmt;
 
@@ -48,15 +48,14 @@ named_enum! {
     }
 }
 
+const FOLD_MESSAGES: &str = "Set fold_messages (--fold-messages) to auto for Ollama and llama-server, or to always for other servers";
+
 impl Part {
     /// What the model missed, and the cure.
     fn explanation(self) -> (&'static str, &'static str) {
         match self {
-            Self::Developer => ("the developer message", "Send it as `system`"),
-            Self::LaterSystem => (
-                "a system message or part after the first",
-                "Join them into one system message of one text",
-            ),
+            Self::Developer => ("the developer message", FOLD_MESSAGES),
+            Self::LaterSystem => ("a system message or part after the first", FOLD_MESSAGES),
             Self::SystemAndTools => (
                 "the system text or the tools, after a tool result",
                 "Follow the result with a user message, or use a template that always shows them",
@@ -77,6 +76,8 @@ pub(crate) enum Advice {
     GrowFurther,
     /// The window is all that the model can have.
     TrainedLength,
+    /// For llama-server.
+    RaiseCtxSize,
 }
 
 /// What became of the prompt.
@@ -147,6 +148,9 @@ pub struct Verdict {
     pub(crate) advice: Advice,
     /// The prompt was shown to fit before it was sent.
     pub(crate) was_shown_to_fit: bool,
+    pub(crate) server: ServerKind,
+    /// Its system messages were in doubt, and were shown or made to reach the model.
+    pub(crate) were_messages_checked: bool,
     pub(crate) billed: BilledTokens,
 }
 
@@ -166,6 +170,8 @@ impl Verdict {
             notices: Vec::new(),
             advice: Advice::ShortenHistory,
             was_shown_to_fit: false,
+            were_messages_checked: false,
+            server: ServerKind::Other,
             billed: BilledTokens::default(),
         }
     }
@@ -241,6 +247,9 @@ impl fmt::Display for Verdict {
         }
         match self.outcome {
             Outcome::Clear => return f.write_str("no sign of a cut"),
+            Outcome::Unknown(Doubt::MessagesInDoubt) => {
+                return f.write_str("no sign of a cut, but no telling whether the chat template kept every system and developer message");
+            }
             Outcome::Unknown(doubt) => {
                 return write!(f, "no telling whether the prompt was cut ({doubt})");
             }
@@ -270,6 +279,9 @@ impl fmt::Display for Verdict {
             Advice::SplitDocument => ". Split long documents before you embed them",
             Advice::GrowFurther => ". Shorten the history, or raise grow_window if the model is trained for more",
             Advice::TrainedLength => ". Shorten the history: Ollama lowers num_ctx to the model's trained length",
+            Advice::RaiseCtxSize => {
+                ". Shorten the history, or start llama-server with a larger --ctx-size or a smaller --parallel"
+            }
             Advice::ShortenHistory if takes_num_ctx => {
                 ". Shorten the history, or raise options.num_ctx or the server's OLLAMA_CONTEXT_LENGTH"
             }

@@ -5,7 +5,7 @@ use super::config::Config;
 use super::offload::Offload;
 use crate::base::reason::Reason;
 use crate::local::KnownServers;
-use crate::wire::{ErrorApi, Route};
+use crate::wire::{ErrorApi, Route, ServerUrl};
 use std::sync::Arc;
 
 /// A request whose head has been seen. [`Engine::admit`](super::Engine::admit) makes it.
@@ -15,8 +15,8 @@ pub(crate) struct Admission {
     pub(super) tag: Option<String>,
     pub(super) route: Result<Route, Reason>,
     pub(super) errors: &'static ErrorApi,
-    /// The server's URL, if it may be asked as an Ollama.
-    pub(super) ollama_url: Option<String>,
+    /// `None` if the server must not be asked.
+    pub(super) server_url: Option<ServerUrl>,
     pub(super) servers: Arc<KnownServers>,
     pub(super) bound: Arc<BoundConversations>,
     pub(super) offload: Option<Offload>,

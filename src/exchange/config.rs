@@ -6,7 +6,7 @@
 use crate::base::reason::Reason;
 use crate::cut::Detector;
 use crate::rewrite::{Rewriter, Targets};
-use crate::settings::{OnOverflow, Routes, Settings};
+use crate::settings::{FoldMessages, OnOverflow, Routes, Settings};
 use crate::wire::{Purpose, Route, Server, ServerKind};
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ pub(crate) enum Job {
     Results,
     /// All but rewriting.
     Watch,
-    /// The window alone.
+    /// What a local model needs: the window, and the repair of messages.
     Window,
 }
 
@@ -49,7 +49,8 @@ pub(crate) struct Config {
 
     pub stated_window: Option<u64>,
     pub on_overflow: OnOverflow,
-    /// A server may be asked whether it is Ollama, also where cuts are allowed.
+    pub fold_messages: FoldMessages,
+    /// A server may be asked what it is, also where cuts are allowed.
     pub asks_server: bool,
     pub ask_for_usage: bool,
     pub watch_cache: bool,
@@ -75,7 +76,8 @@ impl Config {
             expects_ollama: settings.grow_window.is_some(),
             stated_window: settings.stated_window(),
             on_overflow: settings.on_overflow(),
-            asks_server: settings.asks_server,
+            fold_messages: settings.folding(),
+            asks_server: settings.asks_server || settings.folding() == FoldMessages::Auto,
             ask_for_usage: settings.ask_for_usage,
             watch_cache: settings.watch_cache == Some(true) || settings.mark_cache,
             markers: settings.mark_cache,
@@ -128,6 +130,7 @@ impl Config {
             self.detector = None;
             self.stated_window = None;
             self.on_overflow = OnOverflow::Allow;
+            self.fold_messages = FoldMessages::Never;
             self.fail_on_cut = false;
         }
         if !job.watches() || job == Job::Window {
@@ -140,6 +143,9 @@ impl Config {
 
     /// The names of the settings beyond the rules that `wanted` states, and that don't hold here.
     pub fn unmet(&self, wanted: &Settings) -> Vec<&'static str> {
+        let folds_otherwise = wanted
+            .fold_messages
+            .is_some_and(|fold| fold != self.fold_messages);
         let wanted = Self::stated(wanted);
         let unstated = Self::stated(&Settings::new());
         macro_rules! is_unmet {
@@ -158,6 +164,7 @@ impl Config {
             ("server", is_unmet!(server)),
             ("window", is_unmet!(stated_window)),
             (overflow_setting, is_unmet!(on_overflow)),
+            ("fold_messages", folds_otherwise),
             ("ask_for_usage", is_unmet!(ask_for_usage)),
             ("watch_cache", is_unmet!(watch_cache) && !wanted.markers),
             ("mark_cache", is_unmet!(markers)),
@@ -186,7 +193,10 @@ impl Config {
     pub fn keeps_history(&self, route: &Route) -> bool {
         // A gateway's URL does not tell where the request goes, so there the settings are all that we know.
         let may_hide_ollama = self.expects_ollama && !route.has_host() && self.server.is_none();
-        route.server_kind(self.server) == ServerKind::Other && !may_hide_ollama
+        match route.server_kind(self.server) {
+            ServerKind::Ollama | ServerKind::Unidentified => false,
+            ServerKind::LlamaServer | ServerKind::Other => !may_hide_ollama,
+        }
     }
 
     /// Whether fields such as `truncate`, and cache markers, may be added to the request.
@@ -209,6 +219,7 @@ impl Config {
     /// Whether the settings show that the user counts on verdicts.
     pub fn asks_for_protection(&self) -> bool {
         self.forbids_cuts()
+            || self.fold_messages != FoldMessages::Never
             || self.fail_on_cut
             || self.ask_for_usage
             || self.stated_window.is_some()

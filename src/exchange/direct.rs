@@ -1,7 +1,7 @@
 //! The calls for a host that does its own I/O, and uses a rewriter or a detector alone.
 
 use super::config::Config;
-use super::prompt::Prompt;
+use super::prompt::{MessageCheck, Prompt};
 use super::rewriting;
 use super::watch::Watch;
 use crate::cache::MarkerPlan;
@@ -40,7 +40,7 @@ impl Detector {
         };
         let prompt = Prompt::unread(&config, self, None).read(&config, route, body, markers);
         let window = prompt.unasked_window(&config);
-        let mut watch = Watch::new(Arc::new(prompt));
+        let mut watch = Watch::new(Arc::new(prompt), MessageCheck::Unchecked);
         let patch = watch.give_window(&config, window, body);
         watch.edited_body = patch.map(|patch| patch.apply_to_copy(body));
         watch

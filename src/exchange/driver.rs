@@ -200,7 +200,9 @@ impl Exchange {
         let is_ollamas = self.admission().route.as_ref().is_ok_and(Route::is_ollamas);
         let is_stream = watch.map_or(head.is_stream, |watch| watch.is_stream_with(head));
         match (head.is_success(), is_stream) {
-            (false, _) if can_retry => Hold::Whole,
+            (false, _) if can_retry || watch.is_some_and(|watch| watch.rewords(head)) => {
+                Hold::Whole
+            }
             (true, true) if can_retry && is_ollamas => Hold::FirstLine,
             (true, false) if watch.is_some_and(Watch::may_refuse) => Hold::Whole,
             _ => Hold::Nothing,
@@ -216,6 +218,7 @@ impl Exchange {
                 self.io.mailbox().answer = Answer {
                     status: head.status,
                     body: body.to_vec(),
+                    is_from_llama_server: head.is_from_llama_server,
                 };
             }
             (Awaited::Attempt { .. }, Ok(route)) if was_held => {

@@ -7,7 +7,7 @@ use super::offload::Offload;
 use super::options::RequestOptions;
 use crate::base::reason::Reason;
 use crate::local::KnownServers;
-use crate::wire::{self, Route, ServerKind};
+use crate::wire::{self, Route, ServerKind, ServerUrl};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -53,15 +53,12 @@ impl Engine {
             |_| wire::errors_for(url, config.routes.named_format(url)),
             Route::errors,
         );
-        let may_be_ollama = route.as_ref().is_ok_and(|route| {
+        let may_be_local = route.as_ref().is_ok_and(|route| {
             let is_unnamed = !route.has_host() && config.server.is_none();
             is_unnamed || route.server_kind(config.server) != ServerKind::Other
         });
         Admission {
-            ollama_url: match wire::ollama_server(url) {
-                Some(server) if may_be_ollama => Some(server.to_owned()),
-                _ => None,
-            },
+            server_url: may_be_local.then(|| ServerUrl::of_request(url)).flatten(),
             servers: Arc::clone(&self.servers),
             bound: Arc::clone(&self.bound),
             route: route.map(|route| route.scoped(options.scope)),

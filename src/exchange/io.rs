@@ -33,7 +33,7 @@ pub(crate) struct SideCall {
     pub method: &'static str,
     pub url: String,
     pub body: Option<String>,
-    /// The server may be no Ollama, and may never answer.
+    /// It is not known what the server is, and it may never answer.
     pub may_time_out: bool,
 }
 
@@ -73,7 +73,6 @@ impl Io {
         self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Reads the client's body, on another thread if the layer offloads bodies of this size.
     pub async fn prepare(&self, client_body: &Bytes, resend: Option<Resend>) -> Prepared {
         if let Some(prepared) = self.mailbox().prepared.take() {
             return prepared;
@@ -83,14 +82,27 @@ impl Io {
         let admission = Arc::clone(&self.admission);
         let body = client_body.clone();
         let work = move || Prepared::new(&admission, &body, resend);
-        let prepared = match &self.admission.offload {
-            Some(offload) if client_body.len() >= offload.min_bytes => offload.run(work).await,
-            _ => work(),
-        };
-        let mut mailbox = self.mailbox();
-        mailbox.record = prepared.record();
-        mailbox.has_new_report = true;
+        let prepared = self.work_on(client_body, work).await;
+        self.publish(&prepared);
+        self.mailbox().has_new_report = true;
         prepared
+    }
+
+    /// Works on another thread if the layer offloads bodies of this size.
+    pub async fn work_on<T: Send + 'static>(
+        &self,
+        body: &Bytes,
+        work: impl FnOnce() -> T + Clone + Send + 'static,
+    ) -> T {
+        match &self.admission.offload {
+            Some(offload) if body.len() >= offload.min_bytes => offload.run(work).await,
+            _ => work(),
+        }
+    }
+
+    /// Has the report and the verdict describe the request as it now is, should no attempt follow.
+    pub fn publish(&self, request: &Prepared) {
+        self.mailbox().record = request.record();
     }
 
     pub async fn send(&self, attempt: Attempt) -> Reply {
@@ -111,10 +123,10 @@ impl Io {
 
 impl SideCalls for Io {
     async fn ask(&self, query: ModelQuery) -> Answer {
-        let server = self.admission.ollama_url.as_deref().unwrap_or_default();
+        let server = self.admission.server_url.as_ref();
         let call = SideCall {
             method: query.method,
-            url: [server, query.path].concat(),
+            url: [server.map_or("", |server| &server.url), &query.path].concat(),
             body: query.body,
             may_time_out: query.may_time_out,
         };

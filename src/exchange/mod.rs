@@ -8,6 +8,7 @@
 //! | a layer is built | `config.rs`, `engine.rs` |
 //! | a request's head has come | `admission.rs` |
 //! | its body has come | `prepared.rs`, which uses `rewriting.rs` and `prompt.rs` |
+//! | a local server has said what it is | `repairing.rs` |
 //! | the start of a response has come | `reply.rs` |
 //! | the response goes to the client | `watch.rs` |
 
@@ -22,6 +23,7 @@ mod offload;
 mod options;
 mod prepared;
 mod prompt;
+mod repairing;
 mod reply;
 mod rewriting;
 mod run;

@@ -1,30 +1,39 @@
 //! A request's body once it has been read, and the attempts to send it.
 //!
-//! The body is read twice: by the rules, and then as the model will get it. An attempt adds what depends on the window,
-//! such as Ollama's `num_ctx`, and comes with a new `Watch` for its response.
+//! The body is read twice: by the rules, and then as the model will get it. A repair of its messages repeats the second
+//! read. An attempt adds what depends on the window, such as Ollama's `num_ctx`, and comes with
+//! a new `Watch` for its response.
 
 use super::admission::Admission;
-use super::prompt::Prompt;
+use super::prompt::{MessageCheck, Prompt};
 use super::rewriting::rewrite;
 use super::watch::Watch;
+use crate::base::notice::Notice;
 use crate::base::reason::Reason;
 use crate::cache::MarkerPlan;
-use crate::local::{Fit, SideCalls, WindowChoice, WindowRequest, Windows};
-use crate::rewrite::{AmendedSizes, Report, Resend, Rewriter};
-use crate::settings::OnOverflow;
-use crate::wire::{Marker, Route};
+use crate::local::{
+    self, Evidence, Fit, LocalRequest, LocalServer, Repaired, SideCalls, Unrepaired, WindowChoice,
+    Windows,
+};
+use crate::rewrite::{Amendment, Report, Resend, Rewriter};
+use crate::settings::{FoldMessages, OnOverflow};
+use crate::wire::{self, Marker, Route, ServerKind};
 use bytes::Bytes;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub(super) struct Prepared {
     admission: Arc<Admission>,
     /// Why the server has refused an earlier body, if it has.
     resend: Option<Resend>,
     /// `None` without rules.
     report: Option<Report>,
-    /// What the rules made of the body, if they changed it. The last attempt takes it.
+    /// What the rules and the repair made of the body, if they changed it. The last attempt takes it.
     rewritten: Option<Bytes>,
+    /// The repair of its system messages, if one was made.
+    repair: Option<Amendment>,
+    pub message_check: MessageCheck,
     /// Hashes the conversation's first signed thinking.
     first_signature: Option<u64>,
     /// `None` without a detector.
@@ -52,8 +61,8 @@ pub(crate) struct Attempt {
 pub(crate) struct Record {
     /// Of the rules alone.
     pub(super) report: Option<Report>,
-    /// The sizes before and after the edits to fields.
-    pub amended: Option<AmendedSizes>,
+    /// The repair of messages, and the edits to fields.
+    pub amended: Option<Amendment>,
     pub watch: Option<Watch>,
 }
 
@@ -73,7 +82,7 @@ impl Record {
             watch: match &config.detector {
                 Some(detector) if goes_to_model => {
                     let prompt = Prompt::unread(config, detector, admission.tag.clone());
-                    Some(Watch::new(Arc::new(prompt)))
+                    Some(Watch::new(Arc::new(prompt), MessageCheck::Unchecked))
                 }
                 _ => None,
             },
@@ -88,8 +97,8 @@ impl Record {
     /// What was done to the body, by the rules and after them.
     pub fn report(&self) -> Option<Report> {
         let mut report = self.report.clone()?;
-        if let Some(sizes) = self.amended {
-            report.add_amendment(sizes);
+        if let Some(amendment) = self.amended {
+            report.add_amendment(amendment);
         }
         Some(report)
     }
@@ -103,6 +112,8 @@ impl Prepared {
             resend,
             report: None,
             rewritten: None,
+            repair: None,
+            message_check: MessageCheck::Unchecked,
             first_signature: None,
             prompt: None,
         };
@@ -112,17 +123,23 @@ impl Prepared {
         if let Some(rules) = &config.rules {
             request.apply(rules, route, client_body);
         }
-        if let Some(detector) = &config.detector {
-            let markers = match resend {
-                Some(Resend::MarkersRefused) => MarkerPlan::Refused,
-                _ if config.marks_cache(route) && !request.is_bound() => MarkerPlan::Add,
-                _ => MarkerPlan::Leave,
-            };
-            let body = request.rewritten.as_deref().unwrap_or(client_body);
-            let prompt = Prompt::unread(config, detector, admission.tag.clone());
-            request.prompt = Some(Arc::new(prompt.read(config, route, body, markers)));
-        }
+        request.read_prompt(route, client_body);
         request
+    }
+
+    fn read_prompt(&mut self, route: &Route, client_body: &[u8]) {
+        let config = &self.admission.config;
+        let Some(detector) = &config.detector else {
+            return;
+        };
+        let markers = match self.resend {
+            Some(Resend::MarkersRefused) => MarkerPlan::Refused,
+            _ if config.marks_cache(route) && !self.is_bound() => MarkerPlan::Add,
+            _ => MarkerPlan::Leave,
+        };
+        let body = self.rewritten.as_deref().unwrap_or(client_body);
+        let prompt = Prompt::unread(config, detector, self.admission.tag.clone());
+        self.prompt = Some(Arc::new(prompt.read(config, route, body, markers)));
     }
 
     fn apply(&mut self, rules: &Rewriter, route: &Route, client_body: &[u8]) {
@@ -155,6 +172,65 @@ impl Prepared {
         }
     }
 
+    /// What the settings and the route say of the server.
+    pub fn stated_server(&self) -> ServerKind {
+        let prompt = self.prompt.as_ref();
+        prompt.map_or(ServerKind::Other, |prompt| prompt.stated.server)
+    }
+
+    /// The setting, or `Never` if this request has nothing that it may repair before such a server.
+    pub fn fold_messages(&self, server: ServerKind) -> FoldMessages {
+        let config = &self.admission.config;
+        let may_repair = self.prompt.as_ref().is_some_and(|prompt| {
+            let outline = prompt.system_outline;
+            (outline.is_in_doubt(server) || outline.has_billing_line)
+                && prompt
+                    .route
+                    .as_ref()
+                    .is_some_and(|route| config.may_edit_fields(route))
+                && !wire::is_cloud_model(&prompt.fields.model)
+        });
+        match may_repair && !self.is_bound() {
+            true => config.fold_messages,
+            false => FoldMessages::Never,
+        }
+    }
+
+    /// With its system messages repaired, and read again if that has changed it.
+    pub fn repaired(
+        mut self,
+        client_body: &[u8],
+        server: ServerKind,
+        evidence: &Evidence,
+    ) -> Result<Self, Unrepaired> {
+        let admission = Arc::clone(&self.admission);
+        let route = admission
+            .route
+            .as_ref()
+            .map_err(|_| Unrepaired::Unreadable)?;
+        let before = self.rewritten.as_deref().unwrap_or(client_body);
+        let Repaired {
+            body,
+            repairs,
+            is_whole,
+        } = local::repair(route, before, server, evidence)?;
+        self.message_check = match is_whole {
+            true => MessageCheck::Passed,
+            false => MessageCheck::Failed(Notice::CannotRepair),
+        };
+        if let Some(body) = body {
+            self.repair = Some(Amendment {
+                before: before.len(),
+                after: body.len(),
+                markers: 0,
+                repairs,
+            });
+            self.rewritten = Some(body.into());
+            self.read_prompt(route, client_body);
+        }
+        Ok(self)
+    }
+
     fn markers(&self) -> &[Marker] {
         self.prompt.as_ref().map_or(&[], |prompt| &prompt.markers)
     }
@@ -171,7 +247,8 @@ impl Prepared {
     /// Whether the server may refuse this body for a change of ours.
     pub fn may_be_refused(&self) -> bool {
         let is_rewritten = self.report.as_ref().is_some_and(|report| report.changed);
-        self.has_markers() || (is_rewritten && self.first_signature.is_some())
+        let is_changed = is_rewritten || self.repair.is_some();
+        self.has_markers() || (is_changed && self.first_signature.is_some())
     }
 
     fn fails_on_cut(&self) -> bool {
@@ -182,26 +259,50 @@ impl Prepared {
     /// Whether it may take more than sending the request once.
     #[cfg(feature = "capi")]
     pub fn has_steps(&self) -> bool {
-        self.may_be_refused() || self.fails_on_cut() || self.window_request(&Bytes::new()).is_some()
+        let prompt = self.prompt.as_ref();
+        self.may_be_refused()
+            || self.fails_on_cut()
+            || prompt.is_some_and(|prompt| {
+                prompt.rewords_overflow() && prompt.stated.server == ServerKind::LlamaServer
+            })
+            || self.fold_messages(self.stated_server()) == FoldMessages::Always
+            || self.local_request(&Bytes::new()).is_some()
     }
 
     /// The record before any attempt.
     pub fn record(&self) -> Box<Record> {
         Box::new(Record {
             report: self.report.clone(),
-            amended: None,
-            watch: self.prompt.clone().map(Watch::new),
+            amended: self.repair,
+            watch: self
+                .prompt
+                .clone()
+                .map(|prompt| Watch::new(prompt, self.message_check)),
         })
+    }
+
+    /// `None` if the server need not be asked.
+    pub async fn identify<'io, Io: SideCalls>(
+        &self,
+        io: &'io Io,
+        client_body: &Bytes,
+    ) -> Option<LocalServer<'io, Io>> {
+        let request = self.local_request(client_body)?;
+        // Boxed, so that other requests don't carry the room that this takes.
+        Some(Box::pin(LocalServer::identify(io, request)).await)
     }
 
     pub async fn windows<'io, Io: SideCalls>(
         &self,
-        io: &'io Io,
+        server: Option<LocalServer<'io, Io>>,
         client_body: &Bytes,
     ) -> Windows<'io, Io> {
-        match self.window_request(client_body) {
-            // Boxed, so that other requests don't carry the room that this takes.
-            Some(request) => Box::pin(Windows::discover(io, request)).await,
+        // The body may have been repaired since the server was asked.
+        match server.zip(self.local_request(client_body)) {
+            Some((mut server, request)) => {
+                server.request = request;
+                Box::pin(Windows::discover(server)).await
+            }
             None => Windows::only(self.unasked_window()),
         }
     }
@@ -215,29 +316,36 @@ impl Prepared {
         unasked.unwrap_or_default()
     }
 
-    /// `None` if the server need not be asked.
-    fn window_request(&self, client_body: &Bytes) -> Option<WindowRequest> {
+    fn local_request(&self, client_body: &Bytes) -> Option<LocalRequest> {
         let config = &self.admission.config;
-        let server_url = self.admission.ollama_url.as_ref()?;
+        let server_url = self.admission.server_url.as_ref()?;
         let prompt = self.prompt.as_ref()?;
         let route = prompt.route.as_ref()?;
-        let has_question = match config.on_overflow {
-            OnOverflow::Allow => config.asks_server,
+        let needs_window = match config.on_overflow {
+            OnOverflow::Allow => false,
             // On Ollama's own API, `truncate: false` is all that it takes to refuse.
             OnOverflow::Refuse => !route.is_ollamas(),
             OnOverflow::Grow(_) => prompt.fields.allows_cut != Some(true),
         };
-        if !has_question || !config.may_edit_fields(route) || prompt.fields.model.is_empty() {
+        let may_need_repair = self.fold_messages(prompt.stated.server) == FoldMessages::Auto;
+        let has_question =
+            needs_window || may_need_repair || (config.asks_server && !config.forbids_cuts());
+        if !has_question || !config.may_edit_fields(route) {
             return None;
         }
-        Some(WindowRequest {
+        Some(LocalRequest {
             min_tokens: prompt.shape.as_ref().ok()?.min_tokens(),
             servers: Arc::clone(&self.admission.servers),
-            server_url: server_url.clone(),
+            server_url: server_url.url.clone(),
             server: prompt.stated.server,
+            suits_ollama: server_url.may_be_ollama && !prompt.fields.model.is_empty(),
+            may_need_repair,
             route: route.clone(),
             fields: prompt.fields.clone(),
-            on_overflow: config.on_overflow,
+            on_overflow: match needs_window {
+                true => config.on_overflow,
+                false => OnOverflow::Allow,
+            },
             body: self.rewritten.as_ref().unwrap_or(client_body).clone(),
         })
     }
@@ -257,8 +365,13 @@ impl Prepared {
             .as_ref()
             .is_ok_and(|route| !route.is_signed());
         let wants_plain_response = window.is_asked_ollama || (fails_on_cut && may_edit_headers);
-        let needs_reply =
-            can_retry || fails_on_cut || window.fit == Fit::Unproven || self.resend.is_some();
+        let prompt = self.prompt.as_ref();
+        let needs_reply = can_retry
+            || fails_on_cut
+            || window.fit == Fit::Unproven
+            || self.resend.is_some()
+            || prompt
+                .is_some_and(|prompt| prompt.rewords_overflow() && window.may_be_llama_server());
         let judged_body = window
             .set_by
             .is_some()
@@ -302,10 +415,11 @@ impl Prepared {
             Some(Err(shared)) => patch.apply_to_copy(&shared),
             None => patch.apply_to_copy(client_body),
         };
-        record.amended = Some(AmendedSizes {
-            before: bytes_before,
+        record.amended = Some(Amendment {
+            before: self.repair.map_or(bytes_before, |repair| repair.before),
             after: edited.len(),
             markers: self.markers().len(),
+            repairs: self.repair.map(|repair| repair.repairs).unwrap_or_default(),
         });
         (Some(edited.into()), record)
     }

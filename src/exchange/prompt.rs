@@ -13,7 +13,20 @@ use crate::cut::{Shape, Stated};
 use crate::json::{Patch, Splice};
 use crate::local::{Fit, WindowChoice};
 use crate::response::ResponseScanner;
-use crate::wire::{self, Event, FieldEdits, Marker, Purpose, RequestFields, Route};
+use crate::wire::{
+    self, Event, FieldEdits, Marker, Purpose, RequestFields, Route, ServerKind, SystemOutline,
+};
+
+/// What is known of whether the model reads each system message.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum MessageCheck {
+    #[default]
+    Unchecked,
+    /// The template shows them all, as they came or as repaired. Or the model is hosted, and has no template to doubt.
+    Passed,
+    /// This says why they could not be checked or repaired.
+    Failed(Notice),
+}
 
 pub(super) struct Prompt {
     pub detector: Detector,
@@ -23,10 +36,12 @@ pub(super) struct Prompt {
     /// The settings show that the user counts on verdicts.
     pub is_counted_on: bool,
     pub fail_on_cut: bool,
+    changes_nothing: bool,
     /// `None` if the body was not read.
     pub route: Option<Route>,
     pub shape: Result<Shape, Doubt>,
     pub fields: RequestFields,
+    pub system_outline: SystemOutline,
     pub cache: Option<CacheWatch>,
     /// The cache markers that we add.
     pub markers: Vec<Marker>,
@@ -44,9 +59,11 @@ impl Prompt {
             },
             is_counted_on: config.asks_for_protection(),
             fail_on_cut: false,
+            changes_nothing: config.changes_nothing(),
             route: None,
             shape: Err(Doubt::UnreadRequest),
             fields: RequestFields::default(),
+            system_outline: SystemOutline::default(),
             cache: None,
             markers: Vec::new(),
         }
@@ -84,6 +101,7 @@ impl Prompt {
         }
         let text = wire::text(body)?;
         let mut fields = RequestFields::new(route);
+        let mut system_outline = SystemOutline::new(route);
         let mut shape_reader = self.detector.shape_reader();
         let mut layout_reader = config
             .watches_cache(route)
@@ -97,6 +115,7 @@ impl Prompt {
             {
                 fields.take(text, key, value);
             }
+            system_outline.take(event);
             let content_hash = event.content_hash();
             shape_reader.take(event, content_hash);
             if let Some(reader) = &mut layout_reader {
@@ -105,6 +124,7 @@ impl Prompt {
         })?;
         let shape = shape_reader.finish(route)?;
         self.fields = fields;
+        self.system_outline = system_outline;
         if let Some(reader) = layout_reader
             && let Some((cache, markers)) =
                 CacheWatch::begin(self.detector.conversations(), reader, route, body, markers)
@@ -113,6 +133,18 @@ impl Prompt {
             self.markers = markers;
         }
         Ok(shape)
+    }
+
+    /// Whether this server's template may have spoilt a system message.
+    pub fn doubts_messages(&self, server: ServerKind, check: MessageCheck) -> bool {
+        let is_hosted = server == ServerKind::Other || wire::is_cloud_model(&self.fields.model);
+        check != MessageCheck::Passed && !is_hosted && self.system_outline.is_in_doubt(server)
+    }
+
+    /// Whether llama-server's refusal of a long prompt is to be put into the API's own words.
+    pub fn rewords_overflow(&self) -> bool {
+        let has_prompt = self.shape.is_ok() && !self.route.as_ref().is_some_and(Route::embeds);
+        has_prompt && !self.changes_nothing
     }
 
     /// How the request is sent if the server is asked nothing.
@@ -132,7 +164,7 @@ impl Prompt {
     pub fn field_edits(&self, config: &Config, window: &WindowChoice) -> FieldEdits {
         match &self.route {
             Some(route) if config.may_edit_fields(route) => FieldEdits {
-                asks_for_usage: config.ask_for_usage || window.server == wire::ServerKind::Ollama,
+                asks_for_usage: config.ask_for_usage || window.server == ServerKind::Ollama,
                 forbids_cut: config.forbids_cuts()
                     && !matches!(window.fit, Fit::NeverCut | Fit::LeftAlone),
                 set_by: window.set_by.clone(),

@@ -20,8 +20,8 @@ pub(super) enum Reply {
     BadMarkers,
     /// It refused a list of blocks where it wants a string.
     BadBlocks,
-    /// It answered, its count shows a cut, and the settings make that an error.
-    Cut(Refusal),
+    /// The client gets this error instead: for a cut that the count shows, or for llama-server's refusal.
+    TooLong(Refusal),
     /// Any other error, or no response.
     #[default]
     Failed,
@@ -63,12 +63,10 @@ impl Reply {
         let Some(watch) = watch else {
             return Self::of_head(head);
         };
-        let verdict = watch.preview(ending, scanner.has_ollamas_fingerprint());
-        if verdict.outcome == Outcome::Overflow {
-            return Self::Overflow;
-        }
-        match watch.refuse_held(&verdict, ending) {
-            Some(refusal) => Self::Cut(refusal),
+        let verdict = watch.preview(head, ending, scanner.has_ollamas_fingerprint());
+        match watch.refuse_held(head, &verdict, ending) {
+            Some(refusal) => Self::TooLong(refusal),
+            None if verdict.outcome == Outcome::Overflow => Self::Overflow,
             None => Self::of_head(head),
         }
     }

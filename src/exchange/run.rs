@@ -4,6 +4,7 @@
 
 use super::io::{Io, Step};
 use super::prepared::Prepared;
+use super::repairing::repair_messages;
 use super::reply::Reply;
 use crate::local::Next;
 use crate::rewrite::Resend;
@@ -24,8 +25,12 @@ pub(super) async fn run(io: Io, client_body: Bytes) -> Step {
 
 /// Sends one body, in larger and larger context windows. Fails if the server refuses an edit of ours.
 async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Step, Resend> {
-    // A local server is asked which windows it can give. For any other there is one: the server's own.
-    let mut windows = request.windows(io, client_body).await;
+    // A local server is asked what it is.
+    let server = request.identify(io, client_body).await;
+    // System messages that its chat template would spoil are repaired. The model may then get many more tokens.
+    repair_messages(io, &mut request, server.as_ref(), client_body).await;
+    // Ollama is asked which windows it can give. For any other there is one: the server's own.
+    let mut windows = request.windows(server, client_body).await;
     loop {
         let attempt = match windows.next().await {
             Next::Send(window) => request.attempt(client_body, window, windows.can_grow()),
@@ -44,8 +49,8 @@ async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Ste
             // The server takes no cache markers, or not in the form that we gave them.
             Reply::BadMarkers if request.has_markers() => Err(Resend::MarkersRefused),
             Reply::BadBlocks if request.has_made_blocks() => Err(Resend::MarkersRefused),
-            // The model has not read the whole prompt, so the client gets an error in place of its answer.
-            Reply::Cut(too_long) => Ok(Step::Refuse(too_long)),
+            // The prompt was cut, or refused in words that agents don't know. So the client gets its API's own error.
+            Reply::TooLong(too_long) => Ok(Step::Refuse(too_long)),
             Reply::Accepted => {
                 request.record_acceptance();
                 Ok(Step::Deliver)

@@ -4,10 +4,12 @@
 //! two cases: to undo an edit that we made to the request, and to end a stream with an error when its prompt was cut.
 
 use super::config::Config;
-use super::prompt::Prompt;
+use super::prompt::{MessageCheck, Prompt};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
 use crate::cache::{CacheWatch, Timing};
+#[cfg(feature = "cli")]
+use crate::cut::Findings;
 use crate::cut::{Bound, Finality, Outcome, Stated, Verdict};
 use crate::json::Patch;
 use crate::local::{Fit, Refusal, WindowChoice};
@@ -29,10 +31,12 @@ pub struct Watch {
     /// What is known of the server and the window so far.
     stated: Stated,
     window: WindowChoice,
+    message_check: MessageCheck,
     /// Those that apply, whether they have been given before or not.
     pub(super) notices: Vec<Notice>,
 
     is_stream: bool,
+    is_from_llama_server: bool,
     scanner: ResponseScanner,
     editor: Option<ResponseEditor>,
     on_cut: OnCut,
@@ -53,7 +57,7 @@ enum OnCut {
 
 /// Before the response.
 impl Watch {
-    pub(super) fn new(prompt: Arc<Prompt>) -> Self {
+    pub(super) fn new(prompt: Arc<Prompt>, message_check: MessageCheck) -> Self {
         Self {
             edited_body: None,
             timing: Timing {
@@ -62,8 +66,10 @@ impl Watch {
             },
             stated: prompt.stated,
             window: WindowChoice::default(),
+            message_check,
             notices: Vec::new(),
             is_stream: prompt.route.as_ref().is_some_and(|route| route.streams),
+            is_from_llama_server: false,
             scanner: prompt.scanner(),
             editor: None,
             on_cut: OnCut::Nothing,
@@ -82,8 +88,8 @@ impl Watch {
     ) -> Option<Patch> {
         let fields = &self.prompt.fields;
         let edits = self.prompt.field_edits(config, &window);
-        if window.server == ServerKind::Ollama {
-            self.stated.server = ServerKind::Ollama;
+        if window.server.is_known() {
+            self.stated.server = window.server;
         }
         self.stated.given_window = window.window;
         self.stated.digest = window.digest;
@@ -120,16 +126,22 @@ impl Watch {
         }
     }
 
-    /// Tells what a recording says: the window that the request was given, and whether it was shown to fit.
+    /// Tells what asking the server had shown, as a recording states it.
     #[cfg(feature = "cli")]
-    pub(crate) fn set_recorded_window(&mut self, window: Option<u64>, fits: bool) {
-        self.stated.given_window = window;
-        self.stated.fits |= fits;
+    pub(crate) fn set_recorded(&mut self, found: Findings) {
+        self.stated.given_window = found.window;
+        self.stated.fits |= found.fits;
+        self.stated.server = found.server.unwrap_or(self.stated.server);
+        if found.were_messages_checked {
+            self.message_check = MessageCheck::Passed;
+        }
     }
 
-    /// Whether the request was given a window, or shown to fit the one that it had.
-    pub(crate) fn knows_window(&self) -> bool {
-        self.stated.given_window.is_some() || self.stated.fits
+    /// Whether the request was given a window, was shown to fit the one that it had, or had its messages checked.
+    pub(crate) fn knows_server(&self) -> bool {
+        self.stated.given_window.is_some()
+            || self.stated.fits
+            || self.message_check == MessageCheck::Passed
     }
 
     /// Whether the settings show that the user counts on verdicts.
@@ -154,6 +166,13 @@ impl Watch {
         self.prompt.fail_on_cut || self.window.fit == Fit::Unproven
     }
 
+    /// Whether an error with this head may be llama-server's refusal of a long prompt, which we put into other words.
+    pub(super) fn rewords(&self, head: &ResponseHead) -> bool {
+        let is_llama_server =
+            head.is_from_llama_server || self.window.server == ServerKind::LlamaServer;
+        is_llama_server && self.window.may_be_llama_server() && self.prompt.rewords_overflow()
+    }
+
     pub(super) fn new_scanner(&self) -> ResponseScanner {
         self.prompt.scanner()
     }
@@ -161,16 +180,24 @@ impl Watch {
     /// The verdict that a response with this ending would get. It leaves no anchor.
     pub(super) fn preview(
         &mut self,
+        head: &ResponseHead,
         ending: Ending,
         has_ollamas_fingerprint: Option<bool>,
     ) -> Verdict {
+        self.learn_server(head);
         self.stated = self.stated.with_fingerprint(has_ollamas_fingerprint);
         self.judge(ending, Finality::Preview)
     }
 
-    /// The error to give in place of a held response, if any. Under `fail_on_cut`, the verdict stays that response's.
-    pub(super) fn refuse_held(&mut self, preview: &Verdict, ending: Ending) -> Option<Refusal> {
-        let refusal = self.refusal_for(preview)?;
+    /// The error to give in place of a held response, if any. The verdict stays that response's, unless we guard the window.
+    pub(super) fn refuse_held(
+        &mut self,
+        head: &ResponseHead,
+        preview: &Verdict,
+        ending: Ending,
+    ) -> Option<Refusal> {
+        let reworded = || Refusal::reworded(preview).filter(|_| self.rewords(head));
+        let refusal = self.refusal_for(preview).or_else(reworded)?;
         if !self.guards_by_response() {
             self.conclude(ending);
         }
@@ -232,6 +259,7 @@ impl Watch {
     ) {
         let head = ResponseHead::new(status, headers);
         self.is_stream = self.is_stream_with(&head);
+        self.learn_server(&head);
         let can_edit = head.is_success() && head.encoding.is_empty();
         if !can_edit {
             self.editor = None;
@@ -241,6 +269,13 @@ impl Watch {
         }
         self.scanner.begin(&head);
         self.scan(&[]);
+    }
+
+    fn learn_server(&mut self, head: &ResponseHead) {
+        self.is_from_llama_server = head.is_from_llama_server;
+        if head.is_from_llama_server {
+            self.stated.server = ServerKind::LlamaServer;
+        }
     }
 
     /// Whether the response is a stream, by the request, its route and the response's headers.
@@ -316,7 +351,11 @@ impl Watch {
         if let Some(has_fingerprint) = self.scanner.has_ollamas_fingerprint() {
             self.stated = self.stated.with_fingerprint(Some(has_fingerprint));
             if let Some(recorder) = self.window.fingerprint_recorder.take() {
-                recorder.record(has_fingerprint);
+                recorder.record(match has_fingerprint {
+                    true => ServerKind::Ollama,
+                    false if self.is_from_llama_server => ServerKind::LlamaServer,
+                    false => ServerKind::Other,
+                });
             }
         }
         if let Some(ending) = ending {
@@ -352,20 +391,27 @@ impl Watch {
             let is_whole = verdict.outcome == Outcome::Clear;
             recorder.record(usage.processed, usage.reply.unwrap_or(0), is_whole);
         }
-        let is_ollama = self.stated.server == ServerKind::Ollama;
         let finish = |cache: &CacheWatch| {
             cache.finish(
                 prompt.detector.conversations(),
                 ending,
                 self.timing,
-                is_ollama,
+                self.stated.server.is_known(),
             )
         };
+        let outcome = match verdict.outcome {
+            Outcome::Clear if prompt.doubts_messages(self.stated.server, self.message_check) => {
+                Outcome::Unknown(Doubt::MessagesInDoubt)
+            }
+            outcome => outcome,
+        };
         Verdict {
+            outcome,
+            were_messages_checked: self.message_check == MessageCheck::Passed,
             cache: prompt.cache.as_ref().map(finish),
             format: prompt.route.as_ref().map(Route::format),
             tag: prompt.tag.clone(),
-            notices: self.new_notices(verdict.outcome),
+            notices: self.new_notices(outcome),
             billed: match ending {
                 Ending::Usage(usage) => usage.billed,
                 _ => verdict.billed,
@@ -380,6 +426,14 @@ impl Watch {
         let has_response = self.scanner.has_ollamas_fingerprint().is_some();
         if has_response && self.stated.server == ServerKind::Ollama {
             notices.extend(self.window.notice);
+        }
+        if let MessageCheck::Failed(notice) = self.message_check
+            && has_response
+            && self
+                .prompt
+                .doubts_messages(self.stated.server, self.message_check)
+        {
+            notices.push(notice);
         }
         match outcome {
             Outcome::Unknown(Doubt::NoUsage) if self.is_stream => {

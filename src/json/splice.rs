@@ -2,6 +2,7 @@
 
 use super::literal::Literal;
 use super::spelling::Spelling;
+use super::value::Value;
 use crate::base::growth::{push_bounded, spare_room};
 use crate::base::reason::Reason;
 use crate::simd::vector::WIDTH;
@@ -59,6 +60,47 @@ impl<'a> Splice<'a> {
         let end = &object[content.len()..content.len()];
         let comma = if content == "{" { "" } else { "," };
         self.replace(end, &format!("{comma}{member}"));
+    }
+
+    /// Adds a member before the one that has this value.
+    pub fn add_member_before(&mut self, value: Value, member: &str) {
+        let start = self.member_span(value).start;
+        self.replace(&self.text[start..start], &format!("{member},"));
+    }
+
+    /// Removes the member that has this value. Its object must keep another.
+    pub fn remove_member(&mut self, value: Value) {
+        let span = self.member_span(value);
+        let is_first = self.text[..span.start].trim_ascii_end().ends_with('{');
+        self.remove_with_comma(span, is_first);
+    }
+
+    /// `removed` are elements of `array`, in their order.
+    pub fn remove_elements(&mut self, array: Value, removed: &[Value]) {
+        let mut elements = array.elements();
+        let mut is_first = true;
+        for element in removed {
+            is_first &= elements
+                .next()
+                .is_some_and(|next| next.id() == element.id());
+            let start = offset_in(self.text, element.raw());
+            self.remove_with_comma(start..start + element.raw().len(), is_first);
+        }
+    }
+
+    fn member_span(&self, value: Value) -> Range<usize> {
+        let after_quote = offset_in(self.text, value.key().0);
+        after_quote - 1..offset_in(self.text, value.raw()) + value.raw().len()
+    }
+
+    /// What `is_first` among those that stay takes the comma after it, and all else the one before.
+    fn remove_with_comma(&mut self, mut span: Range<usize>, is_first: bool) {
+        if !is_first {
+            span.start = self.text[..span.start].trim_ascii_end().len() - 1;
+        } else if let Some(rest) = self.text[span.end..].trim_ascii_start().strip_prefix(',') {
+            span.end = self.text.len() - rest.len();
+        }
+        self.replace(&self.text[span], "");
     }
 
     /// Gives a string of the text other characters, and returns its new size.

@@ -230,12 +230,12 @@ impl<B: Body, R: Body> Driver<B, R> {
             if let Some(inner) = head.extensions.remove::<Report>() {
                 report.then(inner);
             }
-            if let Some(sizes) = head.extensions.remove() {
-                report.add_amendment(sizes);
+            if let Some(amendment) = head.extensions.remove() {
+                report.add_amendment(amendment);
             }
             head.extensions.insert(report);
-        } else if let Some(sizes) = record.amended {
-            head.extensions.insert(sizes);
+        } else if let Some(amendment) = record.amended {
+            head.extensions.insert(amendment);
         }
         if record.is_rewritten() {
             head.extensions.insert(WasRewritten);

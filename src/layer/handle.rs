@@ -18,7 +18,7 @@ pub struct VerdictHandle {
     slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
     /// Its layer gave the request a window, or showed that it fits.
-    pub(super) knows_window: bool,
+    pub(super) knows_server: bool,
     /// The exchange is a dry run, so no layer may act on its verdict.
     pub(super) changes_nothing: bool,
     /// A proven cut reaches the client as the API's own error.
@@ -38,7 +38,7 @@ impl VerdictHandle {
         Self {
             slot: Arc::default(),
             is_stream: false,
-            knows_window: false,
+            knows_server: false,
             changes_nothing: false,
             answers_cuts: false,
         }

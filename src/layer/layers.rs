@@ -210,11 +210,12 @@ layer! {
 }
 
 layer! {
-    /// Gives each request to Ollama a window that holds it, and tells whether it was cut. It goes inside the other
-    /// layers. With a [`PromptPressLayer`], use the setting [`grow_window`](Settings::grow_window) instead.
+    /// Gives each request to Ollama a window that holds it, repairs the messages that a local model would miss, and
+    /// tells whether it was cut. It goes inside the other layers. With a [`PromptPressLayer`], use the setting
+    /// [`grow_window`](Settings::grow_window) instead.
     ///
-    /// It obeys `grow_window`, `prevent_cut`, `fail_on_cut`, `window`, `max_body_bytes`, `routes`, `server` and `dry_run`. Any other
-    /// setting gives one warning in the log.
+    /// It obeys `grow_window`, `prevent_cut`, `fold_messages`, `fail_on_cut`, `window`, `max_body_bytes`, `routes`, `server`
+    /// and `dry_run`. Any other setting gives one warning in the log.
     GrowWindowLayer builds GrowWindow for Job::Window
 }
 

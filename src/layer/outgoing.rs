@@ -16,7 +16,7 @@ use http_body::Body;
 )]
 pub(crate) enum RequestKind {
     SideCall {
-        /// The server may be no Ollama, and may never answer.
+        /// It is not known what the server is, and it may never answer.
         may_time_out: bool,
     },
     /// The client's request with a window. This is its body without that.

@@ -1,7 +1,7 @@
 //! Carries one exchange's verdict from its watch to the hook, the log and the handle, exactly once.
 //!
 //! Two layers may judge one exchange, as when a `GrowWindowLayer` stands inside a `PromptPressLayer`. If only the inner
-//! one knows the window, its verdict counts for both. What it has logged, the outer one does not log again.
+//! one has asked the server, its verdict counts for both. What it has logged, the outer one does not log again.
 
 use super::convert::pairs;
 use super::handle::VerdictHandle;
@@ -40,7 +40,7 @@ impl VerdictPublisher {
         self.watch
             .respond(response.status.as_u16(), pairs(&response.headers));
         self.handle.is_stream = self.watch.is_stream();
-        self.handle.knows_window = self.watch.knows_window();
+        self.handle.knows_server = self.watch.knows_server();
         self.handle.answers_cuts = self.watch.answers_cuts();
         self.left = response
             .headers
@@ -87,8 +87,8 @@ impl VerdictPublisher {
             return;
         };
         let inner = self.inner.as_ref().and_then(VerdictHandle::get);
-        let inner_knows_more = !self.handle.knows_window
-            && self.inner.as_ref().is_some_and(|inner| inner.knows_window);
+        let inner_knows_more = !self.handle.knows_server
+            && self.inner.as_ref().is_some_and(|inner| inner.knows_server);
         let verdict = match inner {
             Some(inner) if inner_knows_more => Verdict {
                 cache: own.cache.clone().or_else(|| inner.cache.clone()),

@@ -24,6 +24,7 @@ pub(super) fn report(report: &Report) {
             result_bytes_saved = report.results.saved(),
             passed_over = ?report.passed_over,
             markers_added = report.markers_added,
+            repaired = (!report.repaired.is_empty()).then(|| tracing::field::display(report.repaired)),
             resent = report.resent.map(|resend| resend.name()),
         },
         "request"
@@ -38,6 +39,12 @@ pub(super) fn report(report: &Report) {
         if report.markers_added > 0 {
             counter!("promptpress_cache_markers_added_total")
                 .increment(report.markers_added as u64);
+        }
+        for (repair, count) in report.repaired.counts() {
+            if count > 0 {
+                counter!("promptpress_messages_repaired_total", "repair" => repair)
+                    .increment(count as u64);
+            }
         }
         if let Some(resend) = report.resent {
             counter!("promptpress_requests_resent_total", "reason" => resend.name()).increment(1);

@@ -16,6 +16,7 @@ pub(crate) trait SideCalls {
 pub(crate) struct Answer {
     pub status: u16,
     pub body: Vec<u8>,
+    pub is_from_llama_server: bool,
 }
 
 impl Answer {

@@ -2,6 +2,7 @@
 
 use super::io::SideCalls;
 use super::lock::ChoosingGuard;
+use super::request::LocalRequest;
 use super::servers::KnownServers;
 use crate::wire::{DerivedName, ListedModel, ModelInfo, ModelList, ModelQuery};
 use std::sync::Arc;
@@ -27,7 +28,16 @@ impl Model {
     }
 }
 
-impl<Io: SideCalls> Ollama<'_, Io> {
+impl<'io, Io: SideCalls> Ollama<'io, Io> {
+    pub fn new(io: &'io Io, request: &LocalRequest, list: &Arc<ModelList>) -> Self {
+        Self {
+            io,
+            servers: Arc::clone(&request.servers),
+            url: request.server_url.clone(),
+            list: Arc::clone(list),
+        }
+    }
+
     /// The list that came last, for this request or another.
     pub fn latest_list(&self) -> Arc<ModelList> {
         let latest = self.servers.last_list(&self.url);

@@ -1,14 +1,14 @@
-//! What the requests of one layer remember of local servers: which of them are Ollama, their models, and a lock for
-//! each file of weights.
+//! What the requests of one layer remember of local servers: what each of them is, their models and chat
+//! templates, and a lock for each file of weights.
 
 use super::load_queue::LoadQueue;
 use super::lock::ModelLock;
 use crate::base::bounded::insert_bounded;
-use crate::wire::{ModelInfo, ModelList};
+use crate::wire::{ModelInfo, ModelList, ServerKind, TestChat};
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Past this many servers, models or removals, those that are idle are forgotten.
+/// Past this many servers, models, templates or removals, those that are idle are forgotten.
 const MAX_ENTRIES: usize = 1024;
 
 #[derive(Default)]
@@ -19,13 +19,23 @@ type ModelKey = (String, String);
 
 #[derive(Default)]
 struct Entries {
-    /// Of servers that could not be asked: whether their responses have Ollama's fingerprint.
-    fingerprints: HashMap<String, bool>,
+    /// What each server has last shown itself to be. An Ollama that lists its models needs no entry.
+    kinds: HashMap<String, ServerKind>,
     lists: HashMap<String, Arc<ModelList>>,
     infos: HashMap<ModelKey, Arc<ModelInfo>>,
     models: HashMap<ModelKey, Arc<ModelLock>>,
     load_queues: HashMap<String, Arc<LoadQueue>>,
     removals: HashSet<ModelKey>,
+    templates: HashMap<(String, u64), TemplateFacts>,
+}
+
+/// What a server has shown of one chat template.
+#[derive(Clone, Default)]
+pub(super) struct TemplateFacts {
+    /// Whether it shows each of these whole.
+    pub shows: HashMap<TestChat, bool>,
+    /// The server runs the model when it is asked only to render.
+    pub runs_model: bool,
 }
 
 impl KnownServers {
@@ -33,8 +43,22 @@ impl KnownServers {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn had_fingerprint(&self, server: &str) -> Option<bool> {
-        self.entries().fingerprints.get(server).copied()
+    pub(super) fn kind_of(&self, server: &str) -> ServerKind {
+        let kind = self.entries().kinds.get(server).copied();
+        kind.unwrap_or(ServerKind::Unidentified)
+    }
+
+    pub(super) fn record_kind(&self, server: &str, kind: ServerKind) {
+        let kinds = &mut self.entries().kinds;
+        insert_bounded(kinds, MAX_ENTRIES, server.to_owned(), kind);
+    }
+
+    /// For an address at which an Ollama has answered.
+    pub(super) fn forget_llama_server(&self, server: &str) {
+        let kinds = &mut self.entries().kinds;
+        if kinds.get(server) == Some(&ServerKind::LlamaServer) {
+            kinds.remove(server);
+        }
     }
 
     pub(super) fn last_list(&self, server: &str) -> Option<Arc<ModelList>> {
@@ -62,6 +86,24 @@ impl KnownServers {
             MAX_ENTRIES,
             key,
             Arc::clone(info),
+        );
+    }
+
+    pub(super) fn template(&self, server: &str, key: u64) -> TemplateFacts {
+        let templates = &self.entries().templates;
+        templates
+            .get(&(server.to_owned(), key))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub(super) fn record_template(&self, server: &str, key: u64, facts: &TemplateFacts) {
+        let templates = &mut self.entries().templates;
+        insert_bounded(
+            templates,
+            MAX_ENTRIES,
+            (server.to_owned(), key),
+            facts.clone(),
         );
     }
 
@@ -103,7 +145,7 @@ impl std::fmt::Debug for KnownServers {
 pub(crate) struct FingerprintRecorder {
     servers: Arc<KnownServers>,
     server: String,
-    /// The server has answered our question, and not as Ollama does.
+    /// The server has answered our question, and as neither Ollama nor llama-server does.
     may_be_other: bool,
 }
 
@@ -116,10 +158,10 @@ impl FingerprintRecorder {
         }
     }
 
-    pub fn record(self, has_fingerprint: bool) {
-        if has_fingerprint || self.may_be_other {
-            let fingerprints = &mut self.servers.entries().fingerprints;
-            insert_bounded(fingerprints, MAX_ENTRIES, self.server, has_fingerprint);
+    /// `shown` is `Other` for a response that has neither server's fingerprint.
+    pub fn record(self, shown: ServerKind) {
+        if shown.is_known() || self.may_be_other {
+            self.servers.record_kind(&self.server, shown);
         }
     }
 }

@@ -4,6 +4,7 @@ mod call_judge;
 mod calls;
 mod item;
 mod reading;
+mod repairs;
 mod report;
 mod request;
 mod results;
@@ -14,7 +15,8 @@ mod sources;
 pub use item::{Compacted, Minified, ToolCall, compact, minify_schema};
 #[cfg(feature = "cli")]
 pub(crate) use reading::Reading;
-pub(crate) use report::AmendedSizes;
+pub use repairs::Repairs;
+pub(crate) use report::Amendment;
 pub use report::{Report, Resend, Rewritten, Tally};
 pub(crate) use request::Targets;
 pub use rewriter::Rewriter;

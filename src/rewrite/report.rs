@@ -1,5 +1,6 @@
 //! What users are told of one rewritten request. It holds sizes and reasons, and no text.
 
+use super::repairs::Repairs;
 use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::reason::Reason;
 use crate::wire::{Format, Route};
@@ -57,6 +58,8 @@ pub struct Report {
     pub passed_over: Vec<(Reason, usize)>,
     /// How many cache markers were added, under [`mark_cache`](crate::Settings::mark_cache).
     pub markers_added: usize,
+    /// What was done to its `system` and `developer` messages.
+    pub repaired: Repairs,
     /// Why this is the request's second body, if the server refused the first.
     pub resent: Option<Resend>,
 }
@@ -71,12 +74,13 @@ named_enum! {
     }
 }
 
-/// The size of a body before and after its fields were edited, and the markers that were added with that.
+/// What was done to a body after the rules, and its size before and after that.
 #[derive(Clone, Copy)]
-pub(crate) struct AmendedSizes {
+pub(crate) struct Amendment {
     pub before: usize,
     pub after: usize,
     pub markers: usize,
+    pub repairs: Repairs,
 }
 
 /// The figures for one kind of item.
@@ -174,10 +178,11 @@ impl Report {
         }
     }
 
-    pub(crate) fn add_amendment(&mut self, sizes: AmendedSizes) {
+    pub(crate) fn add_amendment(&mut self, amendment: Amendment) {
         self.changed = true;
-        self.markers_added += sizes.markers;
-        self.bytes_after = (self.bytes_after + sizes.after).saturating_sub(sizes.before);
+        self.markers_added += amendment.markers;
+        self.repaired.add(amendment.repairs);
+        self.bytes_after = (self.bytes_after + amendment.after).saturating_sub(amendment.before);
     }
 
     /// Adds the report of a rewriter that got this one's output.
@@ -188,6 +193,7 @@ impl Report {
         }
         self.changed |= later.changed;
         self.markers_added += later.markers_added;
+        self.repaired.add(later.repaired);
         self.resent = self.resent.or(later.resent);
         self.bytes_after =
             (self.bytes_after + later.bytes_after).saturating_sub(later.bytes_before);
@@ -198,7 +204,7 @@ impl Report {
         }
     }
 
-    /// The report as one line of JSON, with the field names above. `passed_over` is an object.
+    /// The report as one line of JSON, with the field names above. `passed_over` and `repaired` are objects.
     pub fn to_json(&self) -> String {
         self.to_value().to_string()
     }
@@ -222,6 +228,7 @@ impl Report {
             "results": self.results.to_value(),
             "passed_over": passed_over,
             "markers_added": self.markers_added,
+            "repaired": self.repaired.to_value(),
             "resent": self.resent,
         })
     }

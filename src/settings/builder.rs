@@ -1,5 +1,6 @@
 //! The settings, and what follows from them.
 
+use super::fold::FoldMessages;
 use super::pattern;
 use super::profile::{Profile, ProfileSpec};
 use super::routes::Routes;
@@ -65,6 +66,8 @@ pub struct Settings {
     pub(crate) prevent_cut: bool,
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) grow_window: Option<u64>,
+    #[serde(skip_serializing_if = "is_unstated")]
+    pub(crate) fold_messages: Option<FoldMessages>,
     /// `None` if it is not stated, since the program then has it on.
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) watch_cache: Option<bool>,
@@ -72,7 +75,7 @@ pub struct Settings {
     pub(crate) mark_cache: bool,
     #[serde(skip_serializing_if = "is_unstated")]
     pub(crate) fail_on_cut: bool,
-    /// A server may be asked whether it is Ollama, also where cuts are allowed. Only the proxy sets it.
+    /// A server may be asked what it is, also where cuts are allowed. Only the proxy sets it.
     #[serde(skip)]
     pub(crate) asks_server: bool,
 }
@@ -245,6 +248,13 @@ impl Settings {
         self
     }
 
+    /// Whether to repair the `system` and `developer` messages that a local model's chat template would drop, refuse or
+    /// move. The default is `Auto` with [`grow_window`](Self::grow_window) or [`prevent_cut`](Self::prevent_cut), and else `Never`.
+    pub fn fold_messages(mut self, fold: FoldMessages) -> Self {
+        self.fold_messages = Some(fold);
+        self
+    }
+
     /// Answers a proven cut as a server does that refuses a long prompt, so that an agent compacts its history. A plain
     /// response is held, and becomes the API's own error. A stream ends with the API's error event.
     pub fn fail_on_cut(mut self, fail: bool) -> Self {
@@ -314,6 +324,14 @@ impl Settings {
             Some(limit) => NonZeroU64::new(limit).map_or(OnOverflow::Refuse, OnOverflow::Grow),
             None => OnOverflow::Allow,
         }
+    }
+
+    /// Whoever has the window guarded wants the model to read the whole prompt, and lets us ask the server.
+    pub(crate) fn folding(&self) -> FoldMessages {
+        self.fold_messages.unwrap_or(match self.on_overflow() {
+            OnOverflow::Allow => FoldMessages::Never,
+            OnOverflow::Refuse | OnOverflow::Grow(_) => FoldMessages::Auto,
+        })
     }
 
     /// Whether they say anything of how schemas and results are rewritten.

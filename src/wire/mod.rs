@@ -9,16 +9,19 @@ mod event;
 mod fields;
 mod format;
 mod markers;
+mod query;
 mod reply;
 mod request;
 mod route;
 mod server;
+mod system_messages;
 
 mod anthropic;
 mod chat;
 mod cohere;
 mod converse;
 mod gemini;
+mod llama_calls;
 mod ollama;
 mod ollama_calls;
 mod ollama_form;
@@ -35,20 +38,25 @@ pub(crate) use errors::{ErrorApi, ErrorKind, OwnResponse};
 pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
 pub(crate) use fields::{FieldEdits, RequestFields, SetWindowBy, model_member};
 pub use format::Format;
+pub(crate) use llama_calls::{LlamaProps, applied_template};
 pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, block_hashes};
 #[cfg(feature = "cli")]
 pub(crate) use ollama_calls::is_derived;
 pub(crate) use ollama_calls::{
-    DerivedName, Documents, ListedModel, ModelInfo, ModelList, ModelQuery, Probe, RunnerOptions,
-    RunnerSize, UnixTime, error_text, is_cloud_model, ollama_server, rendered_text, test_run,
-    tested_count, time_of_load,
+    DerivedName, Documents, ListedModel, ModelInfo, ModelList, Probe, RunnerOptions, RunnerSize,
+    UnixTime, error_text, is_cloud_model, rendered_text, test_run, tested_count, time_of_load,
 };
 pub(crate) use ollama_form::{OllamaPrompt, OllamaVersion, PromptPrefix};
+pub(crate) use query::{ModelQuery, ServerUrl};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
 pub use route::Route;
 pub(crate) use route::{errors_for, path_of};
 pub use server::Server;
 pub(crate) use server::ServerKind;
+pub(crate) use system_messages::{
+    Conversation, ConversationEditor, Item, Side, SystemMessage, SystemOutline, SystemRole,
+    TestChat, TextHolder,
+};
 #[cfg(feature = "cli")]
 pub(crate) use {caching::HOUR, markers::count_markers, server::OLLAMA_URL};

@@ -144,7 +144,8 @@ impl Route {
     pub(crate) fn server_kind(&self, stated: Option<Server>) -> ServerKind {
         match (self.format.api().server, stated) {
             (Server::Ollama, _) | (_, Some(Server::Ollama)) => ServerKind::Ollama,
-            (_, None) if self.is_nearby => ServerKind::MaybeOllama,
+            (_, Some(Server::LlamaServer)) => ServerKind::LlamaServer,
+            (_, None) if self.is_nearby => ServerKind::Unidentified,
             _ => ServerKind::Other,
         }
     }

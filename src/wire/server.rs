@@ -17,17 +17,27 @@ named_enum! {
         Generic = "generic",
         /// Ollama, which drops old messages.
         Ollama = "ollama",
+        /// llama.cpp's llama-server, which refuses a prompt that is too long.
+        LlamaServer = "llama-server",
     }
 }
 
-/// The one value that says what a server is. An exchange may resolve `MaybeOllama`.
+/// The one value that says what a server is. An exchange may resolve `Unidentified`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum ServerKind {
     Ollama,
+    LlamaServer,
     /// It is local, private or on plain HTTP, and nothing says what it is.
-    MaybeOllama,
+    Unidentified,
     #[default]
     Other,
+}
+
+impl ServerKind {
+    /// Whether it is one of the servers that we can ask. Those render prompts by open templates, and cache by themselves.
+    pub fn is_known(self) -> bool {
+        matches!(self, Self::Ollama | Self::LlamaServer)
+    }
 }
 
 /// The endings of names that only a private network resolves.

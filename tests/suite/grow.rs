@@ -407,7 +407,7 @@ async fn cloud_and_mlx_models_get_their_requests_as_they_are() {
 #[tokio::test]
 async fn another_server_is_asked_until_it_has_answered_and_its_requests_go_on_unchanged() {
     const ANSWER: &str = r#"{"usage":{"prompt_tokens":9}}"#;
-    for (status, asked) in [(404, 1), (200, 1), (503, 3)] {
+    for (status, asked) in [(404, 2), (200, 2), (503, 3)] {
         let server = Server::start(move |received| {
             let status = if received.target == CHAT { 200 } else { status };
             Response::builder()

@@ -8,8 +8,8 @@ use super::record::ExchangeRecorder;
 use super::stack;
 use super::totals::Totals;
 use crate::cli::client::HttpClient;
-use crate::cli::options::{DEFAULT_MAX_WINDOW, DetectingFlags, RewritingFlags};
-use crate::settings::{OnOverflow, Settings};
+use crate::cli::options::{DEFAULT_MAX_WINDOW, DetectingFlags, RewritingFlags, one_of};
+use crate::settings::{FoldMessages, OnOverflow, Settings};
 use crate::wire::Server;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -45,6 +45,10 @@ pub struct ProxyFlags {
     /// Let Ollama cut prompts, and only tell when it has
     #[arg(long, conflicts_with_all = ["grow_window", "prevent_cut"])]
     allow_cuts: bool,
+    /// Repair the system and developer messages that a local model's chat template would drop, refuse or move: where
+    /// Ollama or llama-server shows that it would, for any server, or never [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = one_of(FoldMessages::ALL, FoldMessages::name))]
+    fold_messages: Option<FoldMessages>,
     /// Add the cache markers that Claude needs, where the client has left them out. It changes the bill
     #[arg(long)]
     mark_cache: bool,
@@ -185,6 +189,8 @@ impl ProxyFlags {
             .or(settings.server)
             .or(server)
             .or(by_port);
+        let fold_messages = self.fold_messages.or(settings.fold_messages);
+        settings = settings.fold_messages(fold_messages.unwrap_or(FoldMessages::Auto));
         settings.asks_server = true;
         if self.allow_cuts {
             settings.grow_window = None;

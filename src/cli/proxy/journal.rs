@@ -4,6 +4,7 @@ use super::failure::Failure;
 use super::record::RecordDraft;
 use super::totals::{Blame, Ended, Totals};
 use crate::cli::client::AnyBody;
+use crate::cut::Findings;
 use crate::layer::VerdictHandle;
 use crate::rewrite::Report;
 use crate::wire::ErrorKind;
@@ -101,6 +102,10 @@ impl LogEntry {
                 .then(|| format!(", added {} cache markers", report.markers_added)),
         );
         summary.extend(
+            (!report.repaired.is_empty())
+                .then(|| format!(", repaired system messages ({})", report.repaired)),
+        );
+        summary.extend(
             report
                 .resent
                 .map(|resend| format!(", sent once more ({resend})")),
@@ -112,12 +117,8 @@ impl LogEntry {
 impl Drop for LogEntry {
     fn drop(&mut self) {
         let verdict = self.verdict.as_ref().and_then(VerdictHandle::get);
-        if self.guards_window
-            && let Some(draft) = &self.draft
-        {
-            verdict
-                .into_iter()
-                .for_each(|verdict| draft.record_window(verdict));
+        if let Some((draft, verdict)) = self.draft.as_ref().zip(verdict) {
+            draft.record_findings(Findings::of(verdict, self.guards_window));
         }
         // Clients stop reading at the protocol's last event, which is no failure.
         let has_last_event =

@@ -24,7 +24,10 @@ fn server_kind(upstream: &Uri, settings: &Settings) -> ServerKind {
 }
 
 pub fn may_be_ollama(upstream: &Uri, settings: &Settings) -> bool {
-    server_kind(upstream, settings) != ServerKind::Other
+    matches!(
+        server_kind(upstream, settings),
+        ServerKind::Ollama | ServerKind::Unidentified
+    )
 }
 
 pub fn changes_nothing(settings: &Settings) -> bool {
@@ -47,7 +50,8 @@ pub fn plan_for_cuts(upstream: &Uri, settings: &Settings) -> String {
     };
     match server_kind(upstream, settings) {
         ServerKind::Ollama => format!("the upstream is Ollama: {deed}"),
-        ServerKind::MaybeOllama => format!("if the upstream is Ollama, {deed}"),
+        ServerKind::Unidentified => format!("if the upstream is Ollama, {deed}"),
+        ServerKind::LlamaServer => "the upstream is llama-server, which refuses a prompt that is over its --ctx-size".to_owned(),
         ServerKind::Other => "the upstream is not taken for Ollama, so a cut prompt is only told. If it is one, add --server ollama".to_owned(),
     }
 }

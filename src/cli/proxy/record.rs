@@ -2,8 +2,8 @@
 
 use super::budget::Claim;
 use super::secrets;
-use crate::cli::traffic::RECORDING_VERSION;
-use crate::cut::Verdict;
+use crate::cli::traffic::{RECORDING_VERSION, write_findings};
+use crate::cut::Findings;
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -58,8 +58,7 @@ struct Line {
     sent: Option<Bytes>,
     head: Option<ResponseFacts>,
     response: Vec<u8>,
-    window: Option<u64>,
-    fits: bool,
+    findings: Findings,
 }
 
 impl Line {
@@ -113,8 +112,7 @@ impl ExchangeRecorder {
             sent: None,
             head: None,
             response: Vec::new(),
-            window: None,
-            fits: false,
+            findings: Findings::default(),
         };
         RecordDraft(Arc::new(Mutex::new(OpenLine {
             recorder: Arc::clone(self),
@@ -201,9 +199,8 @@ impl RecordDraft {
         }
     }
 
-    /// Keeps what asking the server has shown, which a replay can't ask.
-    pub fn record_window(&self, verdict: &Verdict) {
-        self.edit(|line| (line.window, line.fits) = (verdict.window, verdict.was_shown_to_fit));
+    pub fn record_findings(&self, findings: Findings) {
+        self.edit(|line| line.findings = findings);
     }
 }
 
@@ -328,12 +325,7 @@ fn write_line(file: &File, line: Line) -> io::Result<()> {
             ),
         });
     }
-    if let Some(window) = line.window {
-        facts["window"] = window.into();
-    }
-    if line.fits {
-        facts["fits"] = true.into();
-    }
+    write_findings(line.findings, &mut facts);
     secrets::redact(
         bodies
             .iter_mut()

@@ -47,13 +47,14 @@ impl Removal {
     async fn call(&self, query: ModelQuery) -> anyhow::Result<Answer> {
         let mut request = Request::builder()
             .method(query.method)
-            .uri([&self.server, query.path].concat())
+            .uri([&self.server, &*query.path].concat())
             .body(query.body.unwrap_or_default().into())?;
         *request.headers_mut() = self.headers.clone();
         let (status, body) = self.client.exchange(request).await?;
         Ok(Answer {
             status: status.as_u16(),
             body: body.into(),
+            ..Answer::default()
         })
     }
 }

@@ -27,8 +27,8 @@ const LARGE_BYTES: usize = 512 << 10;
 /// A body for another route is held, so that it can be sent again, if it is no larger.
 const MAX_HELD_OTHER_BYTES: u64 = 64 << 10;
 
-/// A request waits no longer than this to learn whether a server is Ollama. One that is known for it may take any time.
-const FIRST_LIST_TIMEOUT: Duration = Duration::from_secs(5);
+/// A request waits no longer than this for a server to say what it is. One that is known may take any time.
+const UNKNOWN_SERVER_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub type Stack = BoxCloneSyncService<Request<ClientBody>, Response<AnyBody>, BoxError>;
 
@@ -55,7 +55,7 @@ pub fn build(
             let sent = match request.extensions().get() {
                 Some(&RequestKind::SideCall { may_time_out }) => {
                     let timeout = match may_time_out {
-                        true => timeout.min(FIRST_LIST_TIMEOUT),
+                        true => timeout.min(UNKNOWN_SERVER_TIMEOUT),
                         false => timeout,
                     };
                     // Its answer is held whole, and may be a batch of embeddings.

@@ -35,6 +35,8 @@ struct Sums {
     /// What a dry run would have saved.
     unsaved_bytes: u64,
     failures: u64,
+    /// The requests whose system messages were repaired.
+    repaired: u64,
     saved_bytes: u64,
     cuts: u64,
     unjudged: u64,
@@ -151,6 +153,7 @@ impl Totals {
         sums.failures += u64::from(ended.fault.is_some());
         sums.saved_bytes +=
             report.map_or(0, |report| report.schemas.saved() + report.results.saved()) as u64;
+        sums.repaired += u64::from(report.is_some_and(|report| !report.repaired.is_empty()));
         sums.cuts += u64::from(ended.verdict.is_some_and(Verdict::is_too_long));
         sums.unjudged += u64::from(
             ended
@@ -190,7 +193,7 @@ impl Totals {
     }
 
     /// For the end of `run`. `None` if no request to a model came.
-    pub fn summary(&self) -> Option<[String; 2]> {
+    pub fn summary(&self) -> Option<Vec<String>> {
         let sums = self.sums();
         let (verb, bytes) = match sums.unsaved_bytes {
             0 => ("Saved", sums.saved_bytes),
@@ -211,7 +214,13 @@ impl Totals {
             HumanCount(sums.misses),
             HumanCount(sums.lost_tokens),
         );
-        (sums.model_requests > 0).then_some([saved, trouble])
+        let repaired = (sums.repaired > 0).then(|| {
+            format!(
+                "requests whose system messages were repaired: {}.",
+                HumanCount(sums.repaired)
+            )
+        });
+        (sums.model_requests > 0).then(|| repaired.into_iter().chain([saved, trouble]).collect())
     }
 
     pub fn log(&self) {

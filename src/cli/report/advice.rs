@@ -69,6 +69,10 @@ impl Figures {
         if self.grows_window {
             return "Raise the number after --grow-window, or shorten the history.".to_owned();
         }
+        if self.has_llama_server {
+            return "Start llama-server with a larger --ctx-size, or shorten the history."
+                .to_owned();
+        }
         let setting = json!({"grow_window": DEFAULT_MAX_WINDOW});
         format!(
             "On Ollama, add --grow-window {DEFAULT_MAX_WINDOW}, or set {setting}. Elsewhere, shorten the history."

@@ -9,9 +9,8 @@ use super::tool_use::ToolUse;
 use crate::base::reason::Reason;
 use crate::cli::logs::Agent;
 use crate::cli::traffic::RecordedExchange;
-use crate::cut::Detector;
-use crate::cut::Verdict;
-use crate::wire::{self, Route};
+use crate::cut::{Detector, Findings, Verdict};
+use crate::wire::{self, Route, ServerKind};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How an agent's system text begins.
@@ -30,6 +29,7 @@ pub struct Figures {
     /// Some requests were sent with these on.
     pub marks_cache: bool,
     pub grows_window: bool,
+    pub has_llama_server: bool,
     pub bill: Bill,
     pub counts: Counts,
     pub outcomes: Outcomes,
@@ -44,6 +44,7 @@ impl Figures {
             clients: BTreeSet::new(),
             marks_cache: false,
             grows_window: false,
+            has_llama_server: false,
             bill,
             counts,
             outcomes: Outcomes::default(),
@@ -127,7 +128,9 @@ impl Figures {
         if agent.is_some() || !texts.schemas.is_empty() {
             self.clients.insert(agent.map(|(_, agent)| *agent));
         }
-        self.grows_window |= exchange.window.is_some();
+        let Findings { window, server, .. } = exchange.findings;
+        self.has_llama_server |= server == Some(ServerKind::LlamaServer);
+        self.grows_window |= window.is_some() && server.is_none();
         if !self.marks_cache
             && let Some(sent) = &exchange.sent
         {

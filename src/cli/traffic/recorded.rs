@@ -3,10 +3,9 @@
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
 use crate::cli::values::{parse_time, read_number};
-use crate::cut::Detector;
-use crate::cut::Verdict;
+use crate::cut::{Detector, Findings, Verdict};
 use crate::settings::Settings;
-use crate::wire::Route;
+use crate::wire::{Route, ServerKind};
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
@@ -16,6 +15,10 @@ use std::time::{Duration, SystemTime};
 pub const RECORDING_VERSION: u64 = 1;
 /// A time in seconds is far under this, and one in milliseconds far over it.
 const MIN_MILLISECONDS: f64 = 1e11;
+const SERVER_NAMES: [(ServerKind, &str); 2] = [
+    (ServerKind::LlamaServer, "llama-server"),
+    (ServerKind::Unidentified, "local"),
+];
 
 #[derive(Default)]
 pub struct RecordedExchange {
@@ -32,10 +35,7 @@ pub struct RecordedExchange {
     pub may_lack_response: bool,
     pub time: Option<SystemTime>,
     pub duration: Option<Duration>,
-    /// What a growing window gave it.
-    pub window: Option<u64>,
-    /// It was shown to fit that.
-    pub fits: bool,
+    pub findings: Findings,
 }
 
 #[derive(Default)]
@@ -131,8 +131,7 @@ impl RecordedExchange {
             may_lack_response: version.is_some(),
             time: read_time(&line["time"])?,
             duration: read_milliseconds(&line["duration_ms"]),
-            window: read_whole(&line, "window")?,
-            fits: line["fits"] == true,
+            findings: read_findings(&line)?,
             ..Self::default()
         })
     }
@@ -162,7 +161,7 @@ impl RecordedExchange {
         {
             watch.timing.ended = Some(end);
         }
-        watch.set_recorded_window(self.window, self.fits);
+        watch.set_recorded(self.findings);
         let Some(response) = &self.response else {
             return watch.give_up(Doubt::NoUsage).clone();
         };
@@ -184,4 +183,37 @@ impl RecordedExchange {
         watch.feed(&response.body);
         watch.finish().clone()
     }
+}
+
+/// Adds to a recording's line only what has been found.
+pub fn write_findings(found: Findings, line: &mut Value) {
+    if let Some(window) = found.window {
+        line["window"] = window.into();
+    }
+    if let Some((_, name)) = SERVER_NAMES
+        .iter()
+        .find(|(kind, _)| found.server == Some(*kind))
+    {
+        line["server"] = (*name).into();
+    }
+    for (key, holds) in [
+        ("fits", found.fits),
+        ("messages_checked", found.were_messages_checked),
+    ] {
+        if holds {
+            line[key] = true.into();
+        }
+    }
+}
+
+fn read_findings(line: &Value) -> Result<Findings> {
+    let server = SERVER_NAMES
+        .iter()
+        .find(|(_, name)| line["server"] == *name);
+    Ok(Findings {
+        window: read_whole(line, "window")?,
+        fits: line["fits"] == true,
+        server: server.map(|(kind, _)| *kind),
+        were_messages_checked: line["messages_checked"] == true,
+    })
 }

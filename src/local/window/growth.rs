@@ -8,7 +8,7 @@ use super::target::{Stage, Target};
 use crate::base::notice::Notice;
 use crate::local::io::SideCalls;
 use crate::local::lock::ChoosingGuard;
-use crate::wire::{OllamaPrompt, SetWindowBy};
+use crate::wire::OllamaPrompt;
 
 pub(super) struct Growth<'io, Io> {
     resizer: Resizer<'io, Io>,
@@ -29,10 +29,7 @@ enum Standing {
 impl<'io, Io: SideCalls> Growth<'io, Io> {
     pub fn new(target: Target<'io, Io>, prompt: OllamaPrompt, guard: ChoosingGuard) -> Self {
         Self {
-            resizer: Resizer {
-                target,
-                obstacle: None,
-            },
+            resizer: Resizer::new(target),
             prompt,
             stage: Stage::Unsent(guard),
         }
@@ -69,18 +66,8 @@ impl<'io, Io: SideCalls> Growth<'io, Io> {
 
     async fn begin(&mut self, guard: &ChoosingGuard) -> Result<(Window, Standing), SendAsIs> {
         let start = start(self.target(), guard).await;
-        let kept = match start {
-            Start::Loaded(tokens) => self.resizer.way_to(guard, tokens).await,
-            Start::GrownBefore(tokens) => self.resizer.grow_to(guard, tokens).await,
-            Start::Own | Start::Creeping | Start::Default => None,
-        };
-        let window = match kept {
-            Some(window) => window,
-            None => {
-                let default = self.resizer.default_window(guard).await;
-                default.ok_or_else(|| self.target().request.with_unknown_window())?
-            }
-        };
+        let window = self.resizer.window_at(guard, start).await;
+        let window = window.ok_or_else(|| self.target().request.with_unknown_window())?;
         let largest_derived = self.target().derived().largest_window();
         let large = self.target().large_window();
         let has_overrun = guard.with_facts(|facts| {
@@ -170,10 +157,7 @@ impl<'io, Io: SideCalls> Growth<'io, Io> {
             target: self.target(),
             guard,
             prompt: &self.prompt,
-            model: match &window.set_by {
-                Some(SetWindowBy::DerivedModel(name)) => name,
-                _ => &self.target().model.listed.name,
-            },
+            model: self.resizer.model_for(window),
             size: window.size(),
             window: window.tokens,
         };

@@ -2,19 +2,17 @@
 //!
 //! There are two windows: the default one, which the request gets as it is, and the large one, which is the limit.
 //! `start` says where a request starts, `fit` whether it fits there, and `growth` takes it to the large one if not.
-//! The server is asked each time, since models are made anew and servers restart.
 
 mod choice;
 mod documents;
+mod first_runner;
 mod fit;
 mod growth;
-mod identify;
-mod request;
 mod resize;
 mod start;
 mod target;
 mod windows;
 
 pub(crate) use choice::{Embedded, Fit, Next, Refusal, WindowChoice};
-pub(crate) use request::WindowRequest;
+pub(super) use first_runner::FirstRunner;
 pub(crate) use windows::Windows;

@@ -1,5 +1,6 @@
 //! Gets a window for a request: by `num_ctx` or a derived model, and by loading the model with it.
 
+use super::start::Start;
 use super::target::Target;
 use crate::base::notice::Notice;
 use crate::local::io::SideCalls;
@@ -56,10 +57,38 @@ pub(super) struct Resizer<'io, Io> {
     pub obstacle: Option<Obstacle>,
 }
 
-impl<Io: SideCalls> Resizer<'_, Io> {
+impl<'io, Io: SideCalls> Resizer<'io, Io> {
+    pub fn new(target: Target<'io, Io>) -> Self {
+        Self {
+            target,
+            obstacle: None,
+        }
+    }
+
+    /// `None` if the server does not tell its own window.
+    pub async fn window_at(&mut self, guard: &ChoosingGuard, start: Start) -> Option<Window> {
+        let kept = match start {
+            Start::Loaded(tokens) => self.way_to(guard, tokens).await,
+            Start::GrownBefore(tokens) => self.grow_to(guard, tokens).await,
+            Start::Own | Start::Creeping | Start::Default => None,
+        };
+        match kept {
+            Some(window) => Some(window),
+            None => self.default_window(guard).await,
+        }
+    }
+
+    /// The model that a call of ours names, to get the same runner as the request.
+    pub fn model_for<'w>(&'w self, window: &'w Window) -> &'w str {
+        match &window.set_by {
+            Some(SetWindowBy::DerivedModel(name)) => name,
+            _ => &self.target.model.listed.name,
+        }
+    }
+
     /// The window that the request gets as it is. Only a load tells the server's own, and it is the load that the
     /// request would have made.
-    pub async fn default_window(&self, guard: &ChoosingGuard) -> Option<Window> {
+    async fn default_window(&self, guard: &ChoosingGuard) -> Option<Window> {
         let tokens = match self.known_default(guard) {
             Some(tokens) => tokens,
             None => self.load_default(guard).await?,
@@ -100,7 +129,7 @@ impl<Io: SideCalls> Resizer<'_, Io> {
     }
 
     /// Loads nothing. `None` if it takes a model that can't be derived.
-    pub async fn way_to(&mut self, guard: &ChoosingGuard, tokens: u64) -> Option<Window> {
+    async fn way_to(&mut self, guard: &ChoosingGuard, tokens: u64) -> Option<Window> {
         let set_by = if self.known_default(guard) == Some(tokens) {
             None
         } else if self.target.request.route.is_ollamas() {

@@ -1,20 +1,49 @@
 //! A request with the model that it goes to, and its turn at that model.
 
-use super::choice::{Fit, WindowChoice};
-use super::request::WindowRequest;
+use super::choice::{Fit, SendAsIs, WindowChoice};
 use crate::local::derived::DerivedModels;
+use crate::local::identify::OllamaModel;
+use crate::local::io::SideCalls;
 use crate::local::lock::{ChoosingGuard, SendingGuard};
 use crate::local::ollama::{Model, Ollama};
+use crate::local::request::LocalRequest;
 use crate::local::runner::Runner;
 use crate::wire::{RunnerOptions, ServerKind};
 
 pub(super) struct Target<'io, Io> {
-    pub request: WindowRequest,
+    pub request: LocalRequest,
     pub ollama: Ollama<'io, Io>,
     pub model: Model,
     pub options: RunnerOptions,
     /// Ollama lowers any window to this.
     pub trained_length: u64,
+}
+
+impl<'io, Io: SideCalls> Target<'io, Io> {
+    /// Fails for a model that has no window for us to choose.
+    pub async fn new(
+        io: &'io Io,
+        request: LocalRequest,
+        found: &OllamaModel,
+    ) -> Result<Self, SendAsIs> {
+        if found.listed.is_never_cut() {
+            return Err(SendAsIs::with(Fit::NeverCut));
+        }
+        let ollama = Ollama::new(io, &request, &found.list);
+        let model = ollama.describe(found.listed.clone()).await;
+        let model = model.ok_or_else(|| request.with_unknown_window())?;
+        match model.info.trained_length {
+            _ if model.info.is_never_cut => Err(SendAsIs::with(Fit::NeverCut)),
+            None => Err(SendAsIs::with(Fit::LeftAlone)),
+            Some(trained_length) => Ok(Self {
+                request,
+                ollama,
+                model,
+                options: found.options.clone(),
+                trained_length,
+            }),
+        }
+    }
 }
 
 impl<'io, Io> Target<'io, Io> {

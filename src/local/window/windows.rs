@@ -3,13 +3,13 @@
 use super::choice::{Fit, Next, SendAsIs, WindowChoice};
 use super::documents::Embedding;
 use super::growth::Growth;
-use super::identify::identify;
-use super::request::WindowRequest;
 use super::start::{Start, start};
 use super::target::{Stage, Target};
 use crate::base::notice::Notice;
+use crate::local::identify::{Identity, LocalServer, OllamaModel};
 use crate::local::io::SideCalls;
 use crate::local::lock::ChoosingGuard;
+use crate::local::request::LocalRequest;
 use crate::wire::{Documents, ModelQuery, OllamaPrompt, OllamaVersion, ServerKind, SetWindowBy};
 
 pub(crate) struct Windows<'io, Io>(Kind<'io, Io>);
@@ -26,14 +26,31 @@ impl<'io, Io: SideCalls> Windows<'io, Io> {
         Self(Kind::Only(choice))
     }
 
-    /// Asks the server what it is, what the model is, and which window that has now.
-    pub async fn discover(io: &'io Io, request: WindowRequest) -> Self {
-        let kind = match identify(io, request).await {
-            Ok(target) if target.request.route.embeds() => for_documents(target).await,
-            Ok(target) => for_prompt(target).await,
-            Err(as_it_is) => Err(as_it_is),
-        };
-        Self(kind.unwrap_or_else(|SendAsIs(choice)| Kind::Only(choice)))
+    /// Asks an Ollama what the model is, and which window that has now. Any other server has only its own.
+    pub async fn discover(server: LocalServer<'io, Io>) -> Self {
+        let LocalServer {
+            io,
+            request,
+            identity,
+        } = server;
+        Self::only(match identity {
+            Identity::Ollama(Some(found)) => match for_ollama(io, request, found).await {
+                Ok(kind) => return Self(kind),
+                Err(SendAsIs(choice)) => choice,
+            },
+            Identity::Ollama(None) => request.with_unknown_window().0,
+            Identity::Cloud => SendAsIs::with(Fit::NeverCut).0,
+            Identity::LlamaServer(props) => WindowChoice {
+                server: ServerKind::LlamaServer,
+                // Documents are counted together, but each has the window for itself.
+                window: props.window.filter(|_| !request.route.embeds()),
+                ..WindowChoice::default()
+            },
+            Identity::Untold { kind, recorder } => WindowChoice {
+                fingerprint_recorder: Some(recorder),
+                ..request.for_untold(kind)
+            },
+        })
     }
 
     /// After the first, call it only if the window [can grow](Self::can_grow), and Ollama has refused the prompt.
@@ -53,6 +70,24 @@ impl<'io, Io: SideCalls> Windows<'io, Io> {
             Kind::Prompt(growth) => matches!(growth.stage, Stage::Sent(..)),
             Kind::Documents(embedding) => matches!(embedding.stage, Stage::Sent(..)),
         }
+    }
+}
+
+async fn for_ollama<Io: SideCalls>(
+    io: &Io,
+    request: LocalRequest,
+    found: OllamaModel,
+) -> Result<Kind<'_, Io>, SendAsIs> {
+    if !request.forbids_cuts() && !found.listed.is_never_cut() {
+        return Err(SendAsIs(WindowChoice {
+            digest: found.listed.digest_hash(),
+            ..request.with_unknown_window().0
+        }));
+    }
+    let target = Target::new(io, request, &found).await?;
+    match target.request.route.embeds() {
+        true => for_documents(target).await,
+        false => for_prompt(target).await,
     }
 }
 

@@ -3,7 +3,7 @@
 //! Ollama reads words such as `deepseek-r1` and `e2b` out of a name. So the base's name stays, and its digest is
 //! written in decimal, which spells no such word.
 
-use super::query::ModelQuery;
+use crate::wire::query::ModelQuery;
 use serde_json::json;
 
 const PREFIX: &str = "promptpress-";

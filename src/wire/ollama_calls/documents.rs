@@ -1,8 +1,8 @@
 //! A request for embeddings, as a call to `/api/embed`. Only that route can be told to refuse a long document.
 
-use super::query::ModelQuery;
 use super::runner::{RunnerOptions, RunnerSize};
 use crate::json::{self, Kind, Literal, Spelling};
+use crate::wire::query::ModelQuery;
 use crate::wire::reply::count;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -95,6 +95,11 @@ impl ListedModel {
             .all(|key| self.details[key] == other.details[key])
     }
 
+    /// Whether Ollama passes its requests on to another server.
+    pub fn is_remote(&self) -> bool {
+        !self.remote_host.is_empty()
+    }
+
     pub fn is_never_cut(&self) -> bool {
         is_never_cut(&self.remote_host, &self.details)
     }

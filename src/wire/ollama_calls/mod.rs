@@ -16,6 +16,6 @@ pub(crate) use documents::Documents;
 pub(crate) use info::ModelInfo;
 pub(crate) use list::{ListedModel, ModelList, is_cloud_model};
 pub(crate) use probe::{Probe, rendered_text, test_run, tested_count};
-pub(crate) use query::{ModelQuery, error_text, ollama_server};
+pub(crate) use query::error_text;
 pub(crate) use runner::{RunnerOptions, RunnerSize};
 pub(crate) use time::{UnixTime, time_of_load};

@@ -3,9 +3,9 @@
 //! With `_debug_render_only`, Ollama builds the prompt's text and does not run the model. With `truncate`, it first drops
 //! messages from the front until the rest fits. So if the text is as long with and without `truncate`, it fits.
 
-use super::query::ModelQuery;
 use super::runner::{RunnerOptions, RunnerSize};
 use crate::wire::ollama_form::OllamaPrompt;
+use crate::wire::query::ModelQuery;
 use serde_json::Value;
 
 /// One token.
@@ -46,9 +46,7 @@ impl Probe {
         size: RunnerSize,
         truncate: bool,
     ) -> ModelQuery {
-        let start = runner.open_body(model, size, truncate);
-        let body = [&start, &self.members, r#","_debug_render_only":true}"#].concat();
-        ModelQuery::post("/api/chat", body)
+        runner.render(model, size, truncate, &self.members)
     }
 
     /// Some templates show only the last message, and then the padding tells nothing.

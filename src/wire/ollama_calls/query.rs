@@ -1,39 +1,10 @@
-//! A call of ours, and the server that it goes to.
+//! Our calls that list, show and remove Ollama's models.
 
+use crate::wire::query::ModelQuery;
 use serde_json::{Value, json};
 
-/// The routes on which Ollama takes a prompt.
-const PROMPT_ROUTES: [&str; 8] = [
-    "/api/chat",
-    "/api/generate",
-    "/api/embed",
-    "/v1/chat/completions",
-    "/v1/completions",
-    "/v1/embeddings",
-    "/v1/messages",
-    "/v1/responses",
-];
 /// A runner that fails to start may give its whole log.
 const MAX_ERROR_CHARS: usize = 200;
-
-/// The server's URL, if `url` is one of the routes on which Ollama takes a prompt.
-pub(crate) fn ollama_server(url: &str) -> Option<&str> {
-    let url = url.split(['?', '#']).next()?.trim_end_matches('/');
-    PROMPT_ROUTES
-        .iter()
-        .find_map(|route| url.strip_suffix(route))
-}
-
-/// A request to the server, apart from the user's own.
-#[derive(Debug)]
-pub(crate) struct ModelQuery {
-    pub method: &'static str,
-    /// It follows the server's URL.
-    pub path: &'static str,
-    pub body: Option<String>,
-    /// The server may be no Ollama, and may never answer.
-    pub may_time_out: bool,
-}
 
 impl ModelQuery {
     /// Its answer is a `ModelList`.
@@ -42,24 +13,6 @@ impl ModelQuery {
     pub const LIST_LOADED: Self = Self::get("/api/ps");
     /// Its answer is an `OllamaVersion`.
     pub const VERSION: Self = Self::get("/api/version");
-
-    const fn get(path: &'static str) -> Self {
-        Self {
-            method: "GET",
-            path,
-            body: None,
-            may_time_out: false,
-        }
-    }
-
-    pub(super) fn post(path: &'static str, body: String) -> Self {
-        Self {
-            method: "POST",
-            path,
-            body: Some(body),
-            may_time_out: false,
-        }
-    }
 
     /// Its answer is a `ModelInfo`. `runner` chooses among the variants of one name, if it is not empty.
     pub fn show(model: &str, runner: &str) -> Self {

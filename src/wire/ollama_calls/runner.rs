@@ -2,8 +2,8 @@
 //!
 //! A call of ours must have the same ones as the request, or Ollama would load the model anew between the two.
 
-use super::query::ModelQuery;
 use crate::json;
+use crate::wire::query::ModelQuery;
 use crate::wire::route::Route;
 use serde_json::{Map, Value, json};
 
@@ -18,6 +18,7 @@ pub(crate) struct RunnerSize {
 
 /// The request's own `options`, `shift` and `runner`. Its `keep_alive` is left out, since 0 would unload the model
 /// after each of our calls.
+#[derive(Clone)]
 pub(crate) struct RunnerOptions {
     embeds: bool,
     fields: Map<String, Value>,
@@ -78,6 +79,19 @@ impl RunnerOptions {
             "/api/generate"
         };
         ModelQuery::post(path, body.to_string())
+    }
+
+    /// Has Ollama build the text of a chat with these members, and not run the model.
+    pub fn render(
+        &self,
+        model: &str,
+        size: RunnerSize,
+        truncate: bool,
+        members: &str,
+    ) -> ModelQuery {
+        let start = self.open_body(model, size, truncate);
+        let body = [&start, members, r#","_debug_render_only":true}"#].concat();
+        ModelQuery::post("/api/chat", body)
     }
 
     /// The start of a body that has a prompt, up to the comma before the prompt's members. Its reply has one token at
