@@ -71,7 +71,7 @@
 // A step: the latest response to the request is the client's.
 #define PROMPTPRESS_STEP_DELIVER 4
 
-// A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
+// A step: no window holds the prompt, llama-server has refused it, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 #define PROMPTPRESS_STEP_REFUSE 5
 
 // A step: the library has written the response from the answers to its own calls. It has status 200, is JSON, and has `out_body`.

@@ -226,6 +226,34 @@ static void a_request_gets_a_window_with_room_for_its_reply(void) {
     promptpress_detector_free(detector);
 }
 
+/* Under `always` no step is needed. Under `auto` the server is asked, and its template shows nothing. */
+static void a_later_system_message_is_folded(void) {
+    static const char body[] = "{\"model\":\"m\",\"messages\":[{\"role\":\"user\",\"content\":\"Hi\"},"
+                               "{\"role\":\"system\",\"content\":\"Be brief\"}]}";
+    static const char answer[] = "{\"chat_template\":\"t\",\"build_info\":\"b\",\"prompt\":\"\"}";
+    static const char *const settings[] = {"{\"fold_messages\":\"always\"}", "{\"fold_messages\":\"auto\"}"};
+    for (int asks = 0; asks < 2; asks++) {
+        promptpress_detector *detector;
+        promptpress_exchange *exchange;
+        promptpress_buffer url, out;
+        uint32_t step = PROMPTPRESS_STEP_ASK;
+        promptpress_detector_new((const uint8_t *)settings[asks], strlen(settings[asks]), &detector, NULL);
+        promptpress_exchange_new(NULL, detector, TEXT("POST"), TEXT("http://l.test/v1/chat/completions"), NULL, 0, NULL,
+                                 0, NULL, 0, 0, &exchange);
+        promptpress_exchange_request(exchange, TEXT(body), &out);
+        CHECK(!!(promptpress_exchange_state(exchange) & PROMPTPRESS_GROWS) == asks);
+        for (int calls = 0; asks && step == PROMPTPRESS_STEP_ASK && calls < 9; calls++) {
+            promptpress_buffer_free(out);
+            promptpress_exchange_step(exchange, &step, &url, &out);
+            promptpress_buffer_free(url);
+            promptpress_exchange_answer(exchange, 200, NULL, 0, TEXT(answer));
+        }
+        CHECK(holds(out, "\"Hi\\n\\n<system-reminder>\\nBe brief\\n</system-reminder>\"}]}"));
+        promptpress_exchange_free(exchange);
+        promptpress_detector_free(detector);
+    }
+}
+
 static void fail_on_cut_gives_the_apis_own_error(void) {
     static const char body[] = "{\"prompt\":\"" TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS TWENTY_WORDS "\"}";
     static const char answer[] = "{\"done\":true,\"prompt_eval_count\":10}\n";
@@ -284,6 +312,7 @@ int main(int argc, char **argv) {
     a_count_under_the_prompts_own_words_is_a_cut();
     a_request_gets_a_window_with_room_for_its_reply();
     embeddings_come_from_the_librarys_own_call();
+    a_later_system_message_is_folded();
     fail_on_cut_gives_the_apis_own_error();
     printf("%d passed, %d failed\n", passed, failed);
     return failed != 0;

@@ -16,8 +16,17 @@ type Report struct {
 	Results     Tally          `json:"results"`
 	PassedOver  map[string]int `json:"passed_over"` // items, by reason
 
-	MarkersAdded int    `json:"markers_added"` // under the setting mark_cache
-	Resent       string `json:"resent"`        // why this is the request's second body, if the server refused the first
+	MarkersAdded int     `json:"markers_added"` // under the setting mark_cache
+	Repaired     Repairs `json:"repaired"`      // under the setting fold_messages
+	Resent       string  `json:"resent"`        // why this is the request's second body, if the server refused the first
+}
+
+// Repairs say what was done so that a local model reads each system and developer message.
+type Repairs struct {
+	Joined      int  `json:"joined"`       // messages at the start that became one system message
+	Renamed     int  `json:"renamed"`      // later developer messages that became system messages
+	Folded      int  `json:"folded"`       // messages that were moved into a user message or a tool result
+	BillingLine bool `json:"billing_line"` // Claude Code's billing line was dropped
 }
 
 // A Tally holds the figures for one kind of item.

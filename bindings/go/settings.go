@@ -22,6 +22,17 @@ type Server string
 const (
 	GenericServer Server = "generic"
 	OllamaServer  Server = "ollama"
+	LlamaServer   Server = "llama-server"
+)
+
+// A Fold says when to repair the system and developer messages that a chat template may drop, refuse or move.
+type Fold string
+
+// The default is FoldAuto with GrowWindow or PreventCut, and else FoldNever.
+const (
+	FoldAuto   Fold = "auto"   // where Ollama or llama-server shows that its template would
+	FoldAlways Fold = "always" // for any server, without testing its template
+	FoldNever  Fold = "never"
 )
 
 // Settings choose what is rewritten, and describe the server. The zero value has the defaults. In a pattern, *
@@ -54,6 +65,8 @@ type Settings struct {
 	WatchCache  bool   `json:"watch_cache,omitempty"` // gives each verdict a Cache
 	MarkCache   bool   `json:"mark_cache,omitempty"`  // adds the cache markers that Claude needs; it changes the bill
 	FailOnCut   bool   `json:"fail_on_cut,omitempty"` // answers a proven cut with the API's own error
+
+	FoldMessages Fold `json:"fold_messages,omitempty"`
 }
 
 // Limits replace the profile's own. Zero leaves one as it is.

@@ -11,7 +11,7 @@ func TestSettingsHaveEveryKeyOfTheLibrary(t *testing.T) {
 		Profile: Lean, ModelProfiles: map[string]Profile{"a*": Dense2, "b": Classic}, SchemaProfile: Safe, ResultProfile: Dense2,
 		KeepShape: true, Rules: map[string]bool{"comments": false}, LeaveTools: []string{"a"}, CompactTools: []string{"b"},
 		CompactUnknownCalls: true, Routes: map[string]string{"/ask": "cohere"}, DryRun: true, RefuseOversize: true,
-		Server: OllamaServer, Window: 1, AskForUsage: true, PreventCut: true, GrowWindow: 2, WatchCache: true, MarkCache: true, FailOnCut: true,
+		Server: OllamaServer, Window: 1, AskForUsage: true, PreventCut: true, GrowWindow: 2, WatchCache: true, MarkCache: true, FailOnCut: true, FoldMessages: FoldAuto,
 		Limits: Limits{MinResultBytes: 1, MaxResultBytes: 2, MaxDescriptionChars: 3, MaxBodyBytes: 4, MaxAnchorBytes: 5},
 	}
 	must(all.NewTransport())

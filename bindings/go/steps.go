@@ -15,13 +15,17 @@ import (
 const growthPoll = 10 * time.Millisecond
 
 // sendInSteps makes the calls that the library asks for, until it has the client's response.
-func sendInSteps(base http.RoundTripper, e exchange, request *http.Request) (*http.Response, error) {
+func sendInSteps(base http.RoundTripper, e exchange, request *http.Request, tellReport func()) (*http.Response, error) {
 	var latest *http.Response
 	var err error
 	for {
 		step, url, newBody := e.nextStep()
 		if step == C.PROMPTPRESS_STEP_DELIVER {
 			return latest, nil
+		}
+		// The server's answers decide which messages are repaired, so the report waits for them.
+		if step != C.PROMPTPRESS_STEP_ASK && step != C.PROMPTPRESS_STEP_WAIT {
+			tellReport()
 		}
 		if latest != nil {
 			latest.Body.Close()

@@ -15,7 +15,8 @@ import (
 // A Transport is an [http.RoundTripper] that rewrites requests to a model and watches their responses. Other
 // requests pass untouched. It is safe for concurrent use, as long as its fields don't change.
 //
-// With the setting grow_window, it gives each request to Ollama a window that holds it.
+// With the setting grow_window, it gives each request to Ollama a window that holds it, and repairs the messages that a
+// local model would miss.
 //
 // Put it before any transport that signs bodies; a request that is signed already goes on unchanged.
 type Transport struct {
@@ -76,19 +77,16 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	body := watch(exchange, t, request)
 	outgoing, err := prepare(exchange, request)
-	if t.OnReport != nil {
-		if report, found := exchange.report(); found {
-			t.OnReport(request, report)
-		}
+	tellReport := t.reporter(exchange, request)
+	takesSteps := err == nil && exchange.is(hasSteps)
+	if !takesSteps {
+		tellReport()
 	}
 	var response *http.Response
 	if errors.Is(err, ErrRefused) {
 		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, "application/json", exchange.refusal()), nil
-	} else if err == nil && exchange.is(hasSteps) {
-		response, err = sendInSteps(t.base(), exchange, outgoing)
-		if report, _ := exchange.report(); report.Resent != "" && t.OnReport != nil {
-			t.OnReport(request, report)
-		}
+	} else if takesSteps {
+		response, err = sendInSteps(t.base(), exchange, outgoing, tellReport)
 	} else if err == nil {
 		response, err = t.base().RoundTrip(outgoing)
 	}
@@ -97,6 +95,20 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	return body.attach(response)
+}
+
+// reporter returns a function that calls OnReport, once for each body that the exchange has prepared.
+func (t *Transport) reporter(e exchange, request *http.Request) func() {
+	told := map[string]bool{}
+	return func() {
+		if t.OnReport == nil {
+			return
+		}
+		if report, found := e.report(); found && !told[report.Resent] {
+			told[report.Resent] = true
+			t.OnReport(request, report)
+		}
+	}
 }
 
 func closeBody(request *http.Request) {

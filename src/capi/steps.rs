@@ -20,7 +20,7 @@ pub const PROMPTPRESS_STEP_ASK: u32 = 2;
 pub const PROMPTPRESS_STEP_WAIT: u32 = 3;
 /// A step: the latest response to the request is the client's.
 pub const PROMPTPRESS_STEP_DELIVER: u32 = 4;
-/// A step: no window holds the prompt, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
+/// A step: no window holds the prompt, llama-server has refused it, or it was cut under `fail_on_cut`. The client's response has `promptpress_exchange_refusal_head`, and `out_body`.
 pub const PROMPTPRESS_STEP_REFUSE: u32 = 5;
 /// A step: the library has written the response from the answers to its own calls. It has status 200, is JSON, and has `out_body`.
 pub const PROMPTPRESS_STEP_RESPOND: u32 = 6;

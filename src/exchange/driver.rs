@@ -5,7 +5,8 @@
 
 use super::admission::Admission;
 use super::io::{Io, Step};
-use super::prepared::{Attempt, Record};
+use super::prepared::Attempt;
+use super::record::Record;
 use super::reply::Reply;
 use super::run::run;
 use super::watch::Watch;

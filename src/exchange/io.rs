@@ -4,7 +4,8 @@
 //! outcome in, and polls again.
 
 use super::admission::Admission;
-use super::prepared::{Attempt, Prepared, Record};
+use super::prepared::{Attempt, Prepared};
+use super::record::Record;
 use super::reply::Reply;
 use crate::base::notice::Notice;
 use crate::local::{Answer, Embedded, Refusal, SideCalls};

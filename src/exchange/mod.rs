@@ -10,7 +10,7 @@
 //! | its body has come | `prepared.rs`, which uses `rewriting.rs` and `prompt.rs` |
 //! | a local server has said what it is | `repairing.rs` |
 //! | the start of a response has come | `reply.rs` |
-//! | the response goes to the client | `watch.rs` |
+//! | the response goes to the client | `watch.rs`, which `record.rs` holds beside the report |
 
 mod admission;
 mod bound;
@@ -23,6 +23,7 @@ mod offload;
 mod options;
 mod prepared;
 mod prompt;
+mod record;
 mod repairing;
 mod reply;
 mod rewriting;

@@ -6,18 +6,18 @@
 
 use super::admission::Admission;
 use super::prompt::{MessageCheck, Prompt};
+use super::record::Record;
 use super::rewriting::rewrite;
 use super::watch::Watch;
 use crate::base::notice::Notice;
 use crate::base::reason::Reason;
 use crate::cache::MarkerPlan;
 use crate::local::{
-    self, Evidence, Fit, LocalRequest, LocalServer, Repaired, SideCalls, Unrepaired, WindowChoice,
-    Windows,
+    self, Evidence, Fit, LocalRequest, LocalServer, Repaired, SideCalls, WindowChoice, Windows,
 };
 use crate::rewrite::{Amendment, Report, Resend, Rewriter};
 use crate::settings::{FoldMessages, OnOverflow};
-use crate::wire::{self, Marker, Route, ServerKind};
+use crate::wire::{self, Marker, Route, ServerKind, TestChat};
 use bytes::Bytes;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -56,54 +56,6 @@ pub(crate) struct Attempt {
     pub(super) record: Option<Box<Record>>,
 }
 
-/// What the caller is told of a request, as it was last prepared or sent.
-#[derive(Default)]
-pub(crate) struct Record {
-    /// Of the rules alone.
-    pub(super) report: Option<Report>,
-    /// The repair of messages, and the edits to fields.
-    pub amended: Option<Amendment>,
-    pub watch: Option<Watch>,
-}
-
-impl Record {
-    /// For a body that was not read whole.
-    pub(super) fn unread(admission: &Admission, reason: Reason) -> Self {
-        let config = &admission.config;
-        let goes_to_model = matches!(reason, Reason::TooLarge | Reason::Compressed);
-        Self {
-            report: config.rules.is_some().then(|| Report {
-                skipped: Some(reason),
-                dry_run: config.dry_run,
-                tag: admission.tag.clone(),
-                ..Report::new(admission.route.as_ref().ok())
-            }),
-            amended: None,
-            watch: match &config.detector {
-                Some(detector) if goes_to_model => {
-                    let prompt = Prompt::unread(config, detector, admission.tag.clone());
-                    Some(Watch::new(Arc::new(prompt), MessageCheck::Unchecked))
-                }
-                _ => None,
-            },
-        }
-    }
-
-    /// Whether the rules changed the body.
-    pub fn is_rewritten(&self) -> bool {
-        self.report.as_ref().is_some_and(|report| report.changed)
-    }
-
-    /// What was done to the body, by the rules and after them.
-    pub fn report(&self) -> Option<Report> {
-        let mut report = self.report.clone()?;
-        if let Some(amendment) = self.amended {
-            report.add_amendment(amendment);
-        }
-        Some(report)
-    }
-}
-
 impl Prepared {
     pub fn new(admission: &Arc<Admission>, client_body: &[u8], resend: Option<Resend>) -> Self {
         let config = &admission.config;
@@ -124,6 +76,11 @@ impl Prepared {
             request.apply(rules, route, client_body);
         }
         request.read_prompt(route, client_body);
+        // A repair that waits for no answer is made at once, so that a C host need take no steps for it.
+        let server = request.stated_server();
+        if request.fold_messages(server) == FoldMessages::Always && !request.asks_server() {
+            request.repair(client_body, server, &Evidence::Untested);
+        }
         request
     }
 
@@ -196,24 +153,25 @@ impl Prepared {
         }
     }
 
-    /// With its system messages repaired, and read again if that has changed it.
-    pub fn repaired(
-        mut self,
+    /// Repairs its system messages, and reads it again if that has changed it. If the evidence is not enough, it
+    /// changes nothing, and gives the chat that must be tested first.
+    pub fn repair(
+        &mut self,
         client_body: &[u8],
         server: ServerKind,
         evidence: &Evidence,
-    ) -> Result<Self, Unrepaired> {
+    ) -> Option<TestChat> {
         let admission = Arc::clone(&self.admission);
-        let route = admission
-            .route
-            .as_ref()
-            .map_err(|_| Unrepaired::Unreadable)?;
+        let route = admission.route.as_ref().ok()?;
         let before = self.rewritten.as_deref().unwrap_or(client_body);
         let Repaired {
             body,
             repairs,
             is_whole,
-        } = local::repair(route, before, server, evidence)?;
+        } = match local::repair(route, before, server, evidence) {
+            Ok(repaired) => repaired,
+            Err(untested) => return Some(untested),
+        };
         self.message_check = match is_whole {
             true => MessageCheck::Passed,
             false => MessageCheck::Failed(Notice::CannotRepair),
@@ -228,7 +186,7 @@ impl Prepared {
             self.rewritten = Some(body.into());
             self.read_prompt(route, client_body);
         }
-        Ok(self)
+        None
     }
 
     fn markers(&self) -> &[Marker] {
@@ -265,8 +223,7 @@ impl Prepared {
             || prompt.is_some_and(|prompt| {
                 prompt.rewords_overflow() && prompt.stated.server == ServerKind::LlamaServer
             })
-            || self.fold_messages(self.stated_server()) == FoldMessages::Always
-            || self.local_request(&Bytes::new()).is_some()
+            || self.asks_server()
     }
 
     /// The record before any attempt.
@@ -314,6 +271,10 @@ impl Prepared {
             .as_ref()
             .map(|prompt| prompt.unasked_window(config));
         unasked.unwrap_or_default()
+    }
+
+    fn asks_server(&self) -> bool {
+        self.local_request(&Bytes::new()).is_some()
     }
 
     fn local_request(&self, client_body: &Bytes) -> Option<LocalRequest> {

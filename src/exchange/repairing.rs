@@ -4,70 +4,54 @@ use super::io::Io;
 use super::prepared::Prepared;
 use super::prompt::MessageCheck;
 use crate::base::notice::Notice;
-use crate::local::{Evidence, LocalServer, Template, Unrepaired};
+use crate::local::{Evidence, LocalServer, Template};
 use crate::settings::FoldMessages;
-use crate::wire::ServerKind;
+use crate::wire::{ServerKind, TestChat};
 use bytes::Bytes;
 
-/// `server` is `None` if it has not been asked what it is.
 pub(super) async fn repair_messages(
     io: &Io,
     request: &mut Prepared,
-    server: Option<&LocalServer<'_, Io>>,
+    server: &LocalServer<'_, Io>,
     client_body: &Bytes,
 ) {
-    let kind = server.map_or(request.stated_server(), LocalServer::kind);
-    let check = match request.fold_messages(kind) {
-        _ if server.is_some_and(LocalServer::is_cloud) => MessageCheck::Passed,
+    let kind = server.kind();
+    match request.fold_messages(kind) {
+        _ if server.is_cloud() => request.message_check = MessageCheck::Passed,
         FoldMessages::Never => return,
         FoldMessages::Always => {
-            match repair(io, request, client_body, kind, Evidence::Untested).await {
-                Ok(check) => check,
-                Err(_) => MessageCheck::Failed(Notice::CannotRepair),
+            _ = repair(io, request, client_body, kind, Evidence::Untested).await
+        }
+        FoldMessages::Auto => {
+            // That holds unless the server answers each test that the repair asks for.
+            request.message_check = MessageCheck::Failed(Notice::CannotTestTemplate);
+            if let Some(mut template) = Template::of(server) {
+                while let Some(chat) =
+                    repair(io, request, client_body, kind, template.evidence()).await
+                    && template.test(chat).await.is_ok()
+                {}
             }
         }
-        FoldMessages::Auto => match server.and_then(Template::of) {
-            // Boxed, so that other requests don't carry the room that this takes.
-            Some(template) => {
-                Box::pin(test_and_repair(io, request, client_body, kind, template)).await
-            }
-            None => MessageCheck::Failed(Notice::CannotTestTemplate),
-        },
-    };
-    request.message_check = check;
+    }
     io.publish(request);
 }
 
-async fn test_and_repair(
-    io: &Io,
-    request: &mut Prepared,
-    client_body: &Bytes,
-    server: ServerKind,
-    mut template: Template<'_, Io>,
-) -> MessageCheck {
-    loop {
-        let chat = match repair(io, request, client_body, server, template.evidence()).await {
-            Ok(check) => return check,
-            Err(Unrepaired::Unreadable) => return MessageCheck::Failed(Notice::CannotRepair),
-            Err(Unrepaired::NeedsTest(chat)) => chat,
-        };
-        if template.test(chat).await.is_err() {
-            return MessageCheck::Failed(Notice::CannotTestTemplate);
-        }
-    }
-}
-
-/// Leaves the request as it is on an error.
+/// [`Prepared::repair`], on another thread for a large body.
 async fn repair(
     io: &Io,
     request: &mut Prepared,
     client_body: &Bytes,
     server: ServerKind,
     evidence: Evidence,
-) -> Result<MessageCheck, Unrepaired> {
+) -> Option<TestChat> {
     let unrepaired = request.clone();
     let body = client_body.clone();
-    let work = move || unrepaired.clone().repaired(&body, server, &evidence);
-    *request = io.work_on(client_body, work).await?;
-    Ok(request.message_check)
+    let work = move || {
+        let mut request = unrepaired;
+        let untested = request.repair(&body, server, &evidence);
+        (request, untested)
+    };
+    let untested;
+    (*request, untested) = io.work_on(client_body, work).await;
+    untested
 }

@@ -28,7 +28,9 @@ async fn send(io: &Io, client_body: &Bytes, mut request: Prepared) -> Result<Ste
     // A local server is asked what it is.
     let server = request.identify(io, client_body).await;
     // System messages that its chat template would spoil are repaired. The model may then get many more tokens.
-    repair_messages(io, &mut request, server.as_ref(), client_body).await;
+    if let Some(server) = &server {
+        Box::pin(repair_messages(io, &mut request, server, client_body)).await;
+    }
     // Ollama is asked which windows it can give. For any other there is one: the server's own.
     let mut windows = request.windows(server, client_body).await;
     loop {

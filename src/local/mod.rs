@@ -20,7 +20,7 @@ mod window;
 pub(crate) use derived::remove_unused_derived;
 pub(crate) use identify::LocalServer;
 pub(crate) use io::{Answer, SideCalls};
-pub(crate) use messages::{Evidence, Repaired, Template, Unrepaired, repair};
+pub(crate) use messages::{Evidence, Repaired, Template, repair};
 pub(crate) use request::LocalRequest;
 pub(crate) use servers::KnownServers;
 pub(crate) use window::{Embedded, Fit, Next, Refusal, WindowChoice, Windows};

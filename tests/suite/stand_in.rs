@@ -53,6 +53,8 @@ pub enum Rendering {
     Refused,
     /// The template shows only the last message.
     LastAlone,
+    /// It leaves out `developer` messages.
+    WithoutDeveloper,
 }
 
 pub struct Behaviour {
@@ -260,7 +262,9 @@ impl Behaviour {
                     _ if !has_prompt => reply(200, json!({"done": true, "created_at": NOW})),
                     _ if path.contains("embed") => self.embed(path, &request, window),
                     Rendering::Refused if is_probe => reply(400, json!({"error": "unknown field"})),
-                    Rendering::Works | Rendering::LastAlone if is_probe => {
+                    Rendering::Works | Rendering::LastAlone | Rendering::WithoutDeveloper
+                        if is_probe =>
+                    {
                         self.render(&request, &model, window)
                     }
                     _ => self.generate(path, &request, &model, window),
@@ -292,7 +296,10 @@ impl Behaviour {
     }
 
     fn render(&self, request: &Value, model: &Model, window: u64) -> Response<AnyBody> {
-        let messages = request["messages"].as_array().unwrap();
+        let mut messages = request["messages"].as_array().unwrap().clone();
+        if self.rendering == Rendering::WithoutDeveloper {
+            messages.retain(|message| message["role"] != "developer");
+        }
         let is_cut =
             request["truncate"] != false && tokens(request) + model.own_words as u64 > window;
         let shown = match is_cut || self.rendering == Rendering::LastAlone {

@@ -8,5 +8,5 @@ mod repair;
 mod template;
 
 pub(crate) use plan::Evidence;
-pub(crate) use repair::{Repaired, Unrepaired, repair};
+pub(crate) use repair::{Repaired, repair};
 pub(crate) use template::Template;

@@ -11,6 +11,7 @@ use crate::wire::{
     TextHolder,
 };
 
+#[derive(Default)]
 pub(crate) struct Repaired {
     /// `None` if nothing had to change.
     pub body: Option<String>,
@@ -19,24 +20,24 @@ pub(crate) struct Repaired {
     pub is_whole: bool,
 }
 
-pub(crate) enum Unrepaired {
-    /// The server must first render this.
-    NeedsTest(TestChat),
-    /// A message is malformed, the server holds a part of the conversation, or the body is over a limit.
-    Unreadable,
-}
-
+/// Fails with a chat that the server must render first. A body stays as it is, and is not whole, if a message is
+/// malformed, if the server holds a part of the conversation, or if it is over a limit.
 pub(crate) fn repair(
     route: &Route,
     body: &[u8],
     server: ServerKind,
     evidence: &Evidence,
-) -> Result<Repaired, Unrepaired> {
-    let text = wire::text(body).map_err(|_| Unrepaired::Unreadable)?;
+) -> Result<Repaired, TestChat> {
+    let text = wire::text(body).unwrap_or_default();
     let mut tape = Tape::default();
-    let whole = tape.parse(text).map_err(|_| Unrepaired::Unreadable)?;
-    let conversation = Conversation::read(route, whole).ok_or(Unrepaired::Unreadable)?;
-    let plan = Plan::choose(&conversation, server, evidence).map_err(Unrepaired::NeedsTest)?;
+    let Some(conversation) = tape
+        .parse(text)
+        .ok()
+        .and_then(|whole| Conversation::read(route, whole))
+    else {
+        return Ok(Repaired::default());
+    };
+    let plan = Plan::choose(&conversation, server, evidence)?;
     let mut repairer = Repairer {
         editor: ConversationEditor::new(&conversation, text),
         repairs: Repairs {
@@ -53,12 +54,15 @@ pub(crate) fn repair(
         repairer.take(item, &plan);
     }
     repairer.place_folded(None);
-    let body = repairer.editor.finish().finish();
-    Ok(Repaired {
-        body: body.map_err(|_| Unrepaired::Unreadable)?,
-        repairs: repairer.repairs,
-        is_whole: repairer.is_whole,
-    })
+    let spliced = repairer.editor.finish().finish();
+    Ok(spliced.map_or_else(
+        |_| Repaired::default(),
+        |body| Repaired {
+            body,
+            repairs: repairer.repairs,
+            is_whole: repairer.is_whole,
+        },
+    ))
 }
 
 struct Repairer<'c, 't, 'a> {

@@ -141,8 +141,13 @@ fn read_item<'t, 'a>(api: &MessagesApi, item: Value<'t, 'a>) -> Option<Item<'t, 
         _ => return Some(Item::Other),
     };
     let content = checked_content(api, item, "content")?;
-    // Only Ollama's own API lets a system message lack content, and its clients leave an empty one out.
-    if !content.is_set() && api.text_type.is_some() {
+    // Only Ollama's own API lets a system message lack content, and its clients leave an empty one out. A text
+    // under another key would be lost with the message.
+    let is_bare = || {
+        item.members()
+            .all(|(key, value)| key.is("role") || value.literal().is_none())
+    };
+    if !(content.is_set() || (api.text_type.is_none() && is_bare())) {
         return None;
     }
     let holds_more = |key: &&str| item.member(key).elements().next().is_some();

@@ -20,7 +20,7 @@ public struct PromptPressError: Error, Sendable, Equatable, CustomStringConverti
         public static let invalidUTF8 = Kind(status: PROMPTPRESS_INVALID_UTF8)
         /// The body is over the limit, and the settings say `refuse_oversize`.
         public static let refused = Kind(status: PROMPTPRESS_REFUSED)
-        /// No window under `grow_window` holds the prompt.
+        /// No window holds the prompt: none under `grow_window`, or not llama-server's.
         public static let tooLong = Kind(status: -1)
         /// The server answered a streamed request with an error.
         public static let serverError = Kind(status: -2)

@@ -63,8 +63,7 @@ public struct Watch: Sendable {
 
     /// Takes a response from `URLSession`, which has decoded any `Content-Encoding` already.
     public func receive(_ response: URLResponse) {
-        let type = response.mimeType.map { ["Content-Type": $0] }
-        receive(status: (response as? HTTPURLResponse)?.statusCode ?? 200, headers: type ?? [:])
+        receive(status: (response as? HTTPURLResponse)?.statusCode ?? 200, headers: response.headersThatMatter)
     }
 
     /// Takes a response's status and headers.
@@ -110,5 +109,13 @@ public struct Watch: Sendable {
 
     private func end(_ how: Int32) -> Data {
         exchange.call { _ = promptpress_exchange_end($0, UInt32(how), &$1) }.takeData() ?? Data()
+    }
+}
+
+extension URLResponse {
+    /// `URLSession` has decoded the body, so its `Content-Encoding` must not be passed on.
+    var headersThatMatter: [String: String] {
+        let server = (self as? HTTPURLResponse)?.value(forHTTPHeaderField: "Server")
+        return ["Content-Type": mimeType, "Server": server].compactMapValues { $0 }
     }
 }

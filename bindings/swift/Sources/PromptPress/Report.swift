@@ -12,6 +12,22 @@ public struct Report: Sendable, Equatable, Codable {
         }
     }
 
+    /// What was done so that a local model reads each `system` and `developer` message.
+    public struct Repairs: Sendable, Equatable, Codable {
+        /// How many messages at the start became one `system` message.
+        public internal(set) var joined = 0
+        /// How many later `developer` messages became `system` messages.
+        public internal(set) var renamed = 0
+        /// How many messages were moved into a user message or a tool result.
+        public internal(set) var folded = 0
+        /// Whether Claude Code's billing line was dropped.
+        public internal(set) var billingLine = false
+
+        enum CodingKeys: String, CodingKey {
+            case joined, renamed, folded, billingLine = "billing_line"
+        }
+    }
+
     public internal(set) var format: String?
     public internal(set) var model: String?
     public internal(set) var tag: String?
@@ -27,11 +43,13 @@ public struct Report: Sendable, Equatable, Codable {
     public internal(set) var passedOver: [String: Int] = [:]
     /// Under the setting `mark_cache`.
     public internal(set) var markersAdded = 0
+    /// Under the setting `fold_messages`. It is known once `Watch.send` has asked the server.
+    public internal(set) var repaired = Repairs()
     /// Why this is the request's second body, if the server refused the first.
     public internal(set) var resent: String?
 
     enum CodingKeys: String, CodingKey {
-        case format, model, tag, changed, skipped, schemas, results, resent
+        case format, model, tag, changed, skipped, schemas, results, repaired, resent
         case markersAdded = "markers_added"
         case dryRun = "dry_run", bytesBefore = "bytes_before", bytesAfter = "bytes_after", passedOver = "passed_over"
     }

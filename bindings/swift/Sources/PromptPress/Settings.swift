@@ -33,6 +33,22 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
 
         public static let generic = Server(rawValue: "generic")
         public static let ollama = Server(rawValue: "ollama")
+        public static let llamaServer = Server(rawValue: "llama-server")
+    }
+
+    /// When to repair the `system` and `developer` messages that a chat template may drop, refuse or move.
+    public struct FoldMessages: RawRepresentable, Sendable, Hashable, Codable {
+        public let rawValue: String
+
+        public init(rawValue: String) {
+            self.rawValue = rawValue
+        }
+
+        /// Where Ollama or llama-server shows that its template would. Send through `Watch.send`.
+        public static let auto = FoldMessages(rawValue: "auto")
+        /// For any server, without testing its template.
+        public static let always = FoldMessages(rawValue: "always")
+        public static let never = FoldMessages(rawValue: "never")
     }
 
     /// These replace the profile's own.
@@ -85,6 +101,8 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
     public var preventCut: Bool?
     /// The largest window that a request to Ollama may be given.
     public var growWindow: Int?
+    /// The default is `auto` with `growWindow` or `preventCut`, and else `never`.
+    public var foldMessages: FoldMessages?
     /// Gives each verdict a `cache`.
     public var watchCache: Bool?
     /// Adds the cache markers that Claude needs. It changes the bill.
@@ -107,6 +125,7 @@ public struct PromptPressSettings: Sendable, Equatable, Codable {
         case keepShape = "keep_shape", leaveTools = "leave_tools", compactTools = "compact_tools"
         case compactUnknownCalls = "compact_unknown_calls", dryRun = "dry_run", refuseOversize = "refuse_oversize"
         case askForUsage = "ask_for_usage", preventCut = "prevent_cut", growWindow = "grow_window"
+        case foldMessages = "fold_messages"
         case watchCache = "watch_cache", markCache = "mark_cache", failOnCut = "fail_on_cut"
     }
 

@@ -13,7 +13,7 @@ private let httpOK = 200
 
 extension Watch {
     /// Sends the request through `fetch`, such as `URLSession.data(for:)`. That may take several calls: to other
-    /// routes of the same server under `grow_window`, or one more if a change of ours is refused.
+    /// routes of the same server under `grow_window` or `fold_messages`, or one more if a change of ours is refused.
     /// It throws `tooLong` if no window holds
     /// the prompt. Use the bytes that the watch gives back for the response: they name the model that you asked for.
     public func send(
@@ -106,7 +106,7 @@ extension Exchange {
 
     fileprivate func answer(_ response: URLResponse, _ body: Data) {
         let code = UInt16(clamping: status(of: response))
-        let headers = headerLines(response.mimeType.map { ["Content-Type": $0] } ?? [:])
+        let headers = headerLines(response.headersThatMatter)
         _ = call { handle, _ in
             headers.lend { head in
                 _ = body.lend { promptpress_exchange_answer(handle, code, head.baseAddress, head.count, $0.baseAddress, $0.count) }

@@ -142,6 +142,24 @@ final class PromptPressTests: XCTestCase {
         }
     }
 
+    func testMessagesAreRepairedForLlamaServerAndTheReportSaysSo() async throws {
+        var sent = ""
+        // Its template shows nothing.
+        func llamaServer(_ request: URLRequest) -> (Data, URLResponse) {
+            sent = String(decoding: request.httpBody ?? Data(), as: UTF8.self)
+            let text = #"{"chat_template":"t","build_info":"b","prompt":"","usage":{"prompt_tokens":20}}"#
+            return (Data(text.utf8), HTTPURLResponse(url: request.url!, statusCode: 200, httpVersion: nil, headerFields: nil)!)
+        }
+        var settings = PromptPressSettings(server: .llamaServer)
+        settings.foldMessages = .auto
+        var request = post(#"{"model":"m","messages":[{"role":"user","content":"Hi"},{"role":"system","content":"Be brief"}]}"#)
+        let watch = try Detector(settings).watch(&request, rewriter: .lean)
+        let (data, _) = try await watch.send(request, with: llamaServer)
+        XCTAssertEqual(sent, #"{"model":"m","messages":[{"role":"user","content":"Hi\n\n<system-reminder>\nBe brief\n</system-reminder>"}]}"#)
+        XCTAssertEqual(watch.report?.repaired.folded, 1)
+        XCTAssertEqual(watch.finish(status: 200, body: data).verdict?.outcome, .clear)
+    }
+
     /// The Ollama is the one that .ci/run starts: the model `smol`, with a window of 512 tokens.
     func testTheWindowGrowsOnV1OfARealOllama() async throws {
         guard let server = ProcessInfo.processInfo.environment["PROMPTPRESS_OLLAMA_URL"] else {

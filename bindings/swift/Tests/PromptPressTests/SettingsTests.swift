@@ -9,6 +9,7 @@ final class SettingsTests: XCTestCase {
             watchCache: true)
         all.markCache = true
         all.failOnCut = true
+        all.foldMessages = .auto
         (all.modelProfiles, all.schemaProfile, all.resultProfile) = (["a*": .dense2, "b": .classic], .safe, .dense2)
         (all.rules, all.routes, all.window) = (["comments": false], ["/ask": "cohere"], 1)
         (all.compactUnknownCalls, all.dryRun, all.refuseOversize, all.askForUsage, all.preventCut) = (true, true, true, true, true)
