@@ -6,7 +6,9 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 use http_body_util::Full;
 use promptpress::cut::{Detector, Doubt, Outcome};
-use promptpress::{Format, Profile, PromptPressLayer, Reason, Rewriter, Route, Settings};
+use promptpress::{
+    FoldMessages, Format, Profile, PromptPressLayer, Reason, Report, Rewriter, Route, Settings,
+};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use std::io::Write;
@@ -234,6 +236,41 @@ fn the_peak_holds_for_a_request_that_is_kept_and_sent_again() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn the_peak_of_a_repair_of_messages_is_at_most_ten_times_the_body() {
+    const LATER: &str = r#"{"role":"user","content":"Hi"},{"role":"system","content":"Be brief"}"#;
+    let layer =
+        PromptPressLayer::with_settings(Settings::new().fold_messages(FoldMessages::Always));
+    let send = |body: &str| {
+        let server = tower::service_fn(async |_| Response::builder().body(String::new()));
+        let request = Request::post("/v1/chat/completions")
+            .body(Full::new(Bytes::copy_from_slice(body.as_bytes())));
+        let response = layer.layer(server).oneshot(request.unwrap()).now_or_never();
+        let response = response.unwrap().unwrap();
+        assert!(
+            response
+                .extensions()
+                .get::<Report>()
+                .unwrap()
+                .repaired
+                .folded
+                > 0
+        );
+    };
+    let many = |count| history(Format::OpenAiChat, &vec![LATER.to_owned(); count]);
+    send(&many(1));
+    let mut bodies = heavy_bodies(Format::OpenAiChat, 100_000);
+    bodies.extend([
+        ("many messages", many(1500)),
+        ("ten times as many", many(15_000)),
+    ]);
+    for (kind, body) in bodies {
+        let body = body.replacen('[', &format!("[{LATER},"), 1);
+        let times = measure(|| send(&body)).bytes_max as f64 / body.len() as f64;
+        assert!(times <= 10.0, "{kind}: {times:.2} times");
+    }
 }
 
 #[test]

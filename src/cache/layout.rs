@@ -181,6 +181,7 @@ pub(crate) struct LayoutReader<'a> {
     /// These count for some models only, and the model may come last.
     billing_line: Option<PromptItem>,
     claudes_options: Vec<PromptItem>,
+    deferred_tools: Vec<PromptItem>,
 }
 
 impl<'a> LayoutReader<'a> {
@@ -206,6 +207,7 @@ impl<'a> LayoutReader<'a> {
             open: None,
             billing_line: None,
             claudes_options: Vec::new(),
+            deferred_tools: Vec::new(),
         }
     }
 
@@ -298,8 +300,13 @@ impl<'a> LayoutReader<'a> {
         };
         let is_full = self.layout.item_count() > MAX_ITEMS;
         let items = match section {
-            _ if is_full || wire::is_outside_prompt(section, value) => return,
+            _ if is_full => return,
+            Section::Option | Section::ClaudesOption if !value.is_set() => return,
             Section::History => return self.open = Some(item),
+            Section::Tools if wire::is_deferred(value) => match self.deferred_tools.len() {
+                ..MAX_ITEMS => &mut self.deferred_tools,
+                _ => return,
+            },
             Section::Tools => &mut self.layout.tools,
             Section::System if self.layout.system.is_empty() && wire::is_billing_line(value) => {
                 return self.billing_line =
@@ -335,6 +342,10 @@ impl<'a> LayoutReader<'a> {
             layout.options.extend(self.claudes_options);
         } else {
             layout.system.splice(..0, self.billing_line);
+        }
+        if !route.defers_tools(&model) {
+            layout.tools.extend(self.deferred_tools);
+            layout.tools.sort_by_key(|tool| tool.start);
         }
         layout.options.sort_by_key(|item| item.place.field);
         layout.terms.needs_markers |= (layout.api.needs_markers)(&model);

@@ -1,8 +1,7 @@
 //! A request's body once it has been read, and the attempts to send it.
 //!
 //! The body is read twice: by the rules, and then as the model will get it. A repair of its messages repeats the second
-//! read. An attempt adds what depends on the window, such as Ollama's `num_ctx`, and comes with
-//! a new `Watch` for its response.
+//! read. An attempt adds what depends on the window, such as Ollama's `num_ctx`, and comes with a new `Watch` for its response.
 
 use super::admission::Admission;
 use super::prompt::{MessageCheck, Prompt};

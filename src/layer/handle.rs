@@ -17,7 +17,7 @@ use std::task::{Context, Poll};
 pub struct VerdictHandle {
     slot: Arc<VerdictSlot>,
     pub(super) is_stream: bool,
-    /// Its layer gave the request a window, or showed that it fits.
+    /// Its layer gave the request a window, showed that it fits, or checked its messages.
     pub(super) knows_server: bool,
     /// The exchange is a dry run, so no layer may act on its verdict.
     pub(super) changes_nothing: bool,

@@ -39,13 +39,9 @@ pub(crate) enum Section {
     History,
 }
 
-/// Whether an item stays out of the cached prompt, as a tool does that is loaded on demand.
-pub(crate) fn is_outside_prompt(section: Section, item: Value) -> bool {
-    match section {
-        Section::Tools => item.get("defer_loading").raw() == "true",
-        Section::Option | Section::ClaudesOption => !item.is_set(),
-        Section::System | Section::History => false,
-    }
+/// Whether a tool is loaded on demand, and so stays out of the cached prompt of a server that can do that.
+pub(crate) fn is_deferred(tool: Value) -> bool {
+    tool.get("defer_loading").raw() == "true"
 }
 
 /// The line in which Claude Code hashes each request. Only Anthropic leaves it out of the prompt.

@@ -31,7 +31,7 @@ mod responses;
 pub(crate) use api::{Purpose, ResponseApi, StreamEnd};
 pub(crate) use caching::{
     BLOCKS_LOOKED_BACK, CacheApi, CacheTerms, ItemBlocks, Section, cache_step, is_billing_line,
-    is_claude, is_outside_prompt,
+    is_claude, is_deferred,
 };
 pub(crate) use content_hash::content_hash;
 pub(crate) use errors::{ErrorApi, ErrorKind, OwnResponse};
@@ -55,7 +55,7 @@ pub(crate) use route::{errors_for, path_of};
 pub use server::Server;
 pub(crate) use server::ServerKind;
 pub(crate) use system_messages::{
-    Conversation, ConversationEditor, Item, Side, SystemMessage, SystemOutline, SystemRole,
+    Conversation, ConversationEditor, Item, Place, Side, SystemMessage, SystemOutline, SystemRole,
     TestChat, TextHolder,
 };
 #[cfg(feature = "cli")]

@@ -173,6 +173,11 @@ impl Route {
         is_claude(model).then_some(style)
     }
 
+    /// Whether deferred tools stay out of this model's prompt. Local servers take Claude's API, but show every tool.
+    pub(crate) fn defers_tools(&self, model: &str) -> bool {
+        self.format != Format::Anthropic || is_claude(model)
+    }
+
     pub(crate) fn embeds(&self) -> bool {
         self.purpose == Purpose::Embed
     }

@@ -180,6 +180,22 @@ fn what_the_cache_does_not_see_is_no_change() {
 }
 
 #[test]
+fn a_deferred_tool_is_a_change_for_a_local_model_on_claudes_api() {
+    let client = Client::of(Format::Anthropic);
+    let local = |turn| edited(claude("x", turn), |r| r["model"] = "qwen3".into());
+    client.ask(0, &local(2), claudes_usage(0, 20_950));
+    let with_deferred = edited(local(3), |r| {
+        let tools = r["tools"].as_array_mut().unwrap();
+        tools.insert(1, json!({"name": "d", "defer_loading": true}));
+    });
+    let cache = client.ask(10, &with_deferred, claudes_usage(0, 21_400));
+    assert_eq!(
+        (cache.prefix, cache.changed_at()),
+        (PrefixState::Changed, Some("tools[1]"))
+    );
+}
+
+#[test]
 fn a_pause_explains_a_miss_only_past_the_lifetime() {
     assert_eq!(
         after_a_turn(5 * MINUTE, |_| {}).miss,

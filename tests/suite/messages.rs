@@ -2,12 +2,18 @@
 
 use crate::cuts::words;
 use crate::grow::{self, growing};
+use crate::retries::post;
+use crate::server::client;
 use crate::stand_in::{DEFAULT_WINDOW, Rendering, StandIn};
 use crate::support::*;
 use crate::templates::*;
+use http_body_util::BodyExt;
 use promptpress::cut::{Doubt, Notice, Outcome};
-use promptpress::{FoldMessages, PromptPressLayer, Server, Settings};
+use promptpress::{
+    FoldMessages, GrowWindowLayer, PromptPressLayer, Report, Server, Settings, VerdictHandle,
+};
 use serde_json::{Value, json};
+use tower::{ServiceBuilder, ServiceExt};
 
 const IN_DOUBT: Outcome = Outcome::Unknown(Doubt::MessagesInDoubt);
 const BILLING: &str = "x-anthropic-billing-header: cc_version=1; cch=0c3f9;";
@@ -298,7 +304,7 @@ fn a_template_is_tested_once_and_again_when_it_has_changed() {
             )
         };
         assert_eq!(tests(&server, "system:A user:U"), (0, false));
-        assert_eq!(tests(&server, "user:U system:A"), (1, false));
+        assert_eq!(tests(&server, "user:U system:A"), (2, false));
         assert_eq!(
             tests(&server, "user:U system:A user:W system:B"),
             (0, false)
@@ -307,6 +313,35 @@ fn a_template_is_tested_once_and_again_when_it_has_changed() {
         assert_eq!(tests(&server, "user:U system:A"), (1, true));
         assert_eq!(tests(&server, "user:U system:A"), (0, true));
     }
+}
+
+#[test]
+fn a_message_is_tested_in_its_own_place_too() {
+    // It shows a system message only with a user's message that follows.
+    let render = |target: &str, body: &Value| {
+        let messages = body["messages"]
+            .as_array()
+            .filter(|_| target == "/apply-template")?;
+        let is_shown = |at: &usize| {
+            messages[*at]["role"] != "system"
+                || messages
+                    .get(at + 1)
+                    .is_some_and(|next| next["role"] == "user")
+        };
+        let shown: Value = (0..messages.len())
+            .filter(is_shown)
+            .map(|at| messages[at].clone())
+            .collect();
+        Some((200, json!({"prompt": shown.to_string()})))
+    };
+    let before = chat("user:U system:A assistant:V system:B user:W system:C user:X system:D");
+    let got = Local::llama(KEEPS)
+        .with(render)
+        .send(&auto(), CHAT, &before);
+    assert_eq!(
+        short(&got.sent),
+        chat("user:U+<A> assistant:V system:B user:W+<C> user:X+<D>")
+    );
 }
 
 #[test]
@@ -536,4 +571,34 @@ async fn the_tests_of_a_request_that_needs_no_window_share_its_one_load() {
             (Outcome::Clear, vec![1024])
         );
     }
+}
+
+#[tokio::test]
+async fn a_repair_by_a_layer_further_in_is_in_the_outer_layers_report_and_verdict() {
+    let ollama = StandIn::start(|ollama| ollama.rendering = Rendering::WithoutDeveloper).await;
+    let layers = ServiceBuilder::new()
+        .layer(PromptPressLayer::new())
+        .layer(GrowWindowLayer::new(8192));
+    let request = post(&ollama.server.at(CHAT), &with_developer(CHAT, 10));
+    let (head, text) = layers
+        .service(client())
+        .oneshot(request)
+        .await
+        .unwrap()
+        .into_parts();
+    text.collect().await.unwrap();
+    let report: &Report = head.extensions.get().unwrap();
+    assert_eq!(
+        (report.repaired.joined, report.bytes_after),
+        (1, ollama.server.last().body.len())
+    );
+    assert_eq!(
+        head.extensions
+            .get::<VerdictHandle>()
+            .cloned()
+            .unwrap()
+            .await
+            .outcome,
+        Outcome::Clear
+    );
 }

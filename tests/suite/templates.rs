@@ -216,6 +216,21 @@ impl Local {
         }
     }
 
+    pub fn respond(&self, target: &str, bytes: &[u8]) -> Response<String> {
+        let body = serde_json::from_slice(bytes).unwrap_or_default();
+        let (status, answer) =
+            (self.intercept)(target, &body).unwrap_or_else(|| self.answer(target, &body));
+        let text = String::from_utf8(bytes.into()).unwrap();
+        self.calls.borrow_mut().push((target.to_owned(), text));
+        let name = if self.names_itself {
+            "llama.cpp"
+        } else {
+            "nginx"
+        };
+        let response = Response::builder().status(status).header("server", name);
+        response.body(answer.to_string()).unwrap()
+    }
+
     pub fn send(&self, layer: &PromptPressLayer, path: &str, body: &impl ToString) -> Exchanged {
         self.send_to(layer, &format!("http://local.test{path}"), body)
     }
@@ -223,31 +238,8 @@ impl Local {
     pub fn send_to(&self, layer: &PromptPressLayer, url: &str, body: &impl ToString) -> Exchanged {
         let server = service_fn(|request: Request<RequestBody<Full<Bytes>>>| async {
             let target = request.uri().path_and_query().unwrap().to_string();
-            let text = String::from_utf8(
-                request
-                    .into_body()
-                    .collect()
-                    .await
-                    .unwrap()
-                    .to_bytes()
-                    .into(),
-            )
-            .unwrap();
-            let body = serde_json::from_str(&text).unwrap_or_default();
-            let (status, answer) =
-                (self.intercept)(&target, &body).unwrap_or_else(|| self.answer(&target, &body));
-            self.calls.borrow_mut().push((target, text));
-            let name = if self.names_itself {
-                "llama.cpp"
-            } else {
-                "nginx"
-            };
-            let response = Response::builder().status(status).header("server", name);
-            Ok::<_, Infallible>(
-                response
-                    .body(Full::<Bytes>::from(answer.to_string()))
-                    .unwrap(),
-            )
+            let body = request.into_body().collect().await.unwrap().to_bytes();
+            Ok::<_, Infallible>(self.respond(&target, &body).map(Full::<Bytes>::from))
         });
         let exchange = async {
             let request = Request::post(url)

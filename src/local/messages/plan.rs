@@ -1,6 +1,6 @@
 //! Chooses the least repair with which a template shows each system message.
 
-use crate::wire::{Conversation, Item, ServerKind, SystemRole, TestChat};
+use crate::wire::{Conversation, Item, Place, ServerKind, SystemRole, TestChat};
 use std::collections::HashMap;
 
 /// What is known of a template.
@@ -32,8 +32,8 @@ pub(super) enum ForLater {
 
 pub(super) struct Plan {
     pub opening: ForOpening,
-    later_system: ForLater,
-    later_developer: ForLater,
+    /// For each later system message, in order.
+    pub later: Vec<ForLater>,
 }
 
 impl Evidence {
@@ -43,6 +43,27 @@ impl Evidence {
             Self::Tested(answers) => answers.get(&chat).copied().ok_or(chat),
             Self::Untested => Ok(chat.is_plain()),
         }
+    }
+
+    /// A template that spoils a role between two turns is trusted with it nowhere. One that shows it there may still
+    /// lose it elsewhere: Ollama's older ones show a system message only with the user's next one.
+    fn for_later(
+        &self,
+        role: SystemRole,
+        place: Place,
+        has_tools: bool,
+    ) -> Result<ForLater, TestChat> {
+        let shows = |role| {
+            let shows_at = |place| self.shows(TestChat::of_later(role, place, has_tools));
+            Ok(shows_at(Place::BetweenTurns)? && shows_at(place)?)
+        };
+        Ok(if shows(role)? {
+            ForLater::Keep
+        } else if shows(SystemRole::System)? {
+            ForLater::Rename
+        } else {
+            ForLater::Fold
+        })
     }
 }
 
@@ -62,29 +83,26 @@ impl Plan {
         } else {
             ForOpening::Fold
         };
-        let for_later = |role| {
-            let has_role =
-                |item: &Item| matches!(item, Item::System(message) if message.role == role);
-            let shows = |role| evidence.shows(TestChat::of_later(role, has_tools));
-            Ok(if !conversation.rest.iter().any(has_role) || shows(role)? {
-                ForLater::Keep
-            } else if shows(SystemRole::System)? {
-                ForLater::Rename
-            } else {
-                ForLater::Fold
-            })
-        };
-        Ok(Self {
-            opening,
-            later_system: for_later(SystemRole::System)?,
-            later_developer: for_later(SystemRole::Developer)?,
-        })
-    }
-
-    pub fn for_later(&self, role: SystemRole) -> ForLater {
-        match role {
-            SystemRole::System => self.later_system,
-            SystemRole::Developer => self.later_developer,
+        let mut later = Vec::new();
+        let mut is_after_input = false;
+        // Each run holds system messages, and then the one other message that follows them, if any.
+        for run in conversation
+            .rest
+            .split_inclusive(|item| !matches!(item, Item::System(_)))
+        {
+            let is_before_input = matches!(run.last(), Some(Item::Input(_)));
+            let place = match (is_after_input, is_before_input) {
+                (true, _) => Place::AfterInput,
+                (false, true) => Place::BetweenTurns,
+                (false, false) => Place::AfterReply,
+            };
+            for item in run {
+                if let Item::System(message) = item {
+                    later.push(evidence.for_later(message.role, place, has_tools)?);
+                }
+            }
+            is_after_input = is_before_input;
         }
+        Ok(Self { opening, later })
     }
 }

@@ -50,8 +50,15 @@ pub(crate) fn repair(
         first_folded: None,
     };
     repairer.repair_opening(&conversation, server, plan.opening);
+    let mut later = plan.later.into_iter();
     for item in &conversation.rest {
-        repairer.take(item, &plan);
+        match item {
+            Item::System(message) => {
+                repairer.repair_later(message, later.next().unwrap_or(ForLater::Keep))
+            }
+            Item::Input(holder) => repairer.keep(Some(*holder)),
+            Item::Other => repairer.keep(None),
+        }
     }
     repairer.place_folded(None);
     let spliced = repairer.editor.finish().finish();
@@ -109,22 +116,21 @@ impl<'c, 't, 'a> Repairer<'c, 't, 'a> {
         }
     }
 
-    fn take(&mut self, item: &'c Item<'t, 'a>, plan: &Plan) {
-        if let Item::System(message) = item {
-            match (plan.for_later(message.role), &message.texts) {
-                (ForLater::Keep, _) => {}
-                (_, None) => self.is_whole = false,
-                (ForLater::Rename, Some(_)) => {
-                    self.repairs.renamed += 1;
-                    self.editor.rename_to_system(message);
-                }
-                (ForLater::Fold, Some(texts)) => return self.fold(message, texts),
+    fn repair_later(&mut self, message: &'c SystemMessage<'t, 'a>, repair: ForLater) {
+        match (repair, &message.texts) {
+            (ForLater::Keep, _) => {}
+            (_, None) => self.is_whole = false,
+            (ForLater::Rename, Some(_)) => {
+                self.repairs.renamed += 1;
+                self.editor.rename_to_system(message);
             }
+            (ForLater::Fold, Some(texts)) => return self.fold(message, texts),
         }
-        let input = match item {
-            Item::Input(holder) => Some(*holder),
-            Item::System(_) | Item::Other => None,
-        };
+        self.keep(None);
+    }
+
+    /// Takes a message that stays. It is `input` if it is a user's or a result.
+    fn keep(&mut self, input: Option<TextHolder<'t, 'a>>) {
         self.place_folded(input);
         self.input_before = input;
     }

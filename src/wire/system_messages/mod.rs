@@ -12,4 +12,4 @@ mod test_chat;
 pub(crate) use conversation::{Conversation, Item, SystemMessage, SystemRole, TextHolder};
 pub(crate) use edit::{ConversationEditor, Side};
 pub(crate) use outline::SystemOutline;
-pub(crate) use test_chat::TestChat;
+pub(crate) use test_chat::{Place, TestChat};

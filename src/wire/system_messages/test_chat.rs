@@ -16,6 +16,17 @@ pub(crate) struct TestChat {
     has_tools: bool,
 }
 
+/// Where a later system message stands, with others of its kind left aside. An input is a user's message or a result.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    /// Whatever follows, since the next request may add that, and must be repaired alike.
+    AfterInput,
+    /// After a reply, and before an input.
+    BetweenTurns,
+    /// After a reply, and before another or the end.
+    AfterReply,
+}
+
 impl SystemRole {
     fn name(self) -> &'static str {
         match self {
@@ -38,11 +49,16 @@ impl TestChat {
         Self { roles, has_tools }
     }
 
-    pub fn of_later(role: SystemRole, has_tools: bool) -> Self {
-        Self {
-            roles: vec!["system", "user", "assistant", role.name(), "user"],
-            has_tools,
-        }
+    /// What ends one request stands before a reply in the next, so such a place is tested both ways.
+    pub fn of_later(role: SystemRole, place: Place, has_tools: bool) -> Self {
+        let role = role.name();
+        let rest: &[&str] = match place {
+            Place::AfterInput => &[role, "assistant", "user", role],
+            Place::BetweenTurns => &["assistant", role, "user"],
+            Place::AfterReply => &["assistant", role, "assistant", "user", "assistant", role],
+        };
+        let roles = [&["system", "user"], rest].concat();
+        Self { roles, has_tools }
     }
 
     /// A user's message alone, which every template renders.

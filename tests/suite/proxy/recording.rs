@@ -208,3 +208,44 @@ async fn a_hang_up_opens_the_recording_anew_and_a_limit_on_its_size_fails_no_req
     assert!(proxy.stop().contains("can't write the recording"));
     assert_eq!(lines(&path).last().unwrap()["request"], "{}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_log_names_a_repair_and_a_replay_gives_the_verdicts_that_asking_gave() {
+    use crate::templates::{DROPS, KEEPS, Local};
+    let body = json!({"model": "m", "messages": [{"role": "user", "content": "U"}, {"role": "system", "content": "A"}]});
+    let cases: [(fn() -> Local, &[&str], &str); 4] = [
+        (
+            || Local::llama(DROPS),
+            &[],
+            "repaired system messages (folded 1) status=200 verdict=\"clear\"",
+        ),
+        (
+            || Local::llama(KEEPS),
+            &[],
+            "bytes status=200 verdict=\"clear\"",
+        ),
+        (
+            || Local::llama(DROPS),
+            &["--fold-messages", "never"],
+            "bytes status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
+        ),
+        (
+            Local::other,
+            &[],
+            "bytes status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
+        ),
+    ];
+    for (local, flags, logged) in cases {
+        let server = Server::start(move |received| {
+            local().respond(&received.target, &received.body).map(full)
+        })
+        .await;
+        let path = file("recordings/repaired.jsonl", "");
+        let proxy = Proxy::spawn(Proxy::command("", &server.url, flags).args(["--record", &path]));
+        post(proxy.at(CHAT), body.to_string()).await;
+        let log = proxy.stop();
+        assert!(log.contains(logged), "{log}");
+        let verdict = logged.split('"').nth(1).unwrap();
+        assert_eq!(replayed(&path), (vec![json!(verdict)], String::new()));
+    }
+}
