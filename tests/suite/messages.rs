@@ -304,7 +304,7 @@ fn a_template_is_tested_once_and_again_when_it_has_changed() {
             )
         };
         assert_eq!(tests(&server, "system:A user:U"), (0, false));
-        assert_eq!(tests(&server, "user:U system:A"), (2, false));
+        assert_eq!(tests(&server, "user:U system:A"), (1, false));
         assert_eq!(
             tests(&server, "user:U system:A user:W system:B"),
             (0, false)
@@ -316,32 +316,57 @@ fn a_template_is_tested_once_and_again_when_it_has_changed() {
 }
 
 #[test]
-fn a_message_is_tested_in_its_own_place_too() {
-    // It shows a system message only with a user's message that follows.
-    let render = |target: &str, body: &Value| {
-        let messages = body["messages"]
-            .as_array()
-            .filter(|_| target == "/apply-template")?;
-        let is_shown = |at: &usize| {
-            messages[*at]["role"] != "system"
-                || messages
-                    .get(at + 1)
-                    .is_some_and(|next| next["role"] == "user")
+fn a_later_message_is_tested_in_its_own_place() {
+    // By the roles of a chat's messages, whether the template shows the system message at an index.
+    type Shows = fn(&[&str], usize) -> bool;
+    let cases: [(Shows, &str, &str); 5] = [
+        (
+            |roles, at| roles.get(at + 1) == Some(&"user"),
+            "user:U system:A assistant:V system:B user:W system:C user:X system:D",
+            "user:U+<A> assistant:V system:B user:W+<C> user:X+<D>",
+        ),
+        (
+            |roles, at| roles[at - 1] == "user",
+            "user:U system:A assistant:V tool:R system:B assistant:W system:C user:X",
+            "user:U system:A assistant:V tool:R+<B> assistant:W user:<C>+X",
+        ),
+        (
+            |roles, at| roles[at - 1] != "tool",
+            "user:U assistant:V system:A assistant:W tool:R system:B",
+            "user:U assistant:V system:A assistant:W tool:R+<B>",
+        ),
+        (
+            |roles, _| roles[0] == "system",
+            "user:U system:A",
+            "user:U+<A>",
+        ),
+        (
+            |roles, _| roles[0] == "system",
+            "system:A user:U system:B",
+            "system:A user:U system:B",
+        ),
+    ];
+    for (shows, before, after) in cases {
+        let render = move |target: &str, body: &Value| {
+            let messages = body["messages"]
+                .as_array()
+                .filter(|_| target == "/apply-template")?;
+            let roles: Vec<&str> = messages
+                .iter()
+                .map(|message| message["role"].as_str().unwrap())
+                .collect();
+            let is_shown = |&at: &usize| at == 0 || roles[at] != "system" || shows(&roles, at);
+            let shown: Value = (0..roles.len())
+                .filter(is_shown)
+                .map(|at| messages[at].clone())
+                .collect();
+            Some((200, json!({"prompt": shown.to_string()})))
         };
-        let shown: Value = (0..messages.len())
-            .filter(is_shown)
-            .map(|at| messages[at].clone())
-            .collect();
-        Some((200, json!({"prompt": shown.to_string()})))
-    };
-    let before = chat("user:U system:A assistant:V system:B user:W system:C user:X system:D");
-    let got = Local::llama(KEEPS)
-        .with(render)
-        .send(&auto(), CHAT, &before);
-    assert_eq!(
-        short(&got.sent),
-        chat("user:U+<A> assistant:V system:B user:W+<C> user:X+<D>")
-    );
+        let got = Local::llama(KEEPS)
+            .with(render)
+            .send(&auto(), CHAT, &chat(before));
+        assert_eq!(short(&got.sent), chat(after));
+    }
 }
 
 #[test]

@@ -45,18 +45,14 @@ impl Evidence {
         }
     }
 
-    /// A template that spoils a role between two turns is trusted with it nowhere. One that shows it there may still
-    /// lose it elsewhere: Ollama's older ones show a system message only with the user's next one.
+    /// `start` is the chat up to the first user message.
     fn for_later(
         &self,
+        start: &TestChat,
         role: SystemRole,
         place: Place,
-        has_tools: bool,
     ) -> Result<ForLater, TestChat> {
-        let shows = |role| {
-            let shows_at = |place| self.shows(TestChat::of_later(role, place, has_tools));
-            Ok(shows_at(Place::BetweenTurns)? && shows_at(place)?)
-        };
+        let shows = |role| self.shows(start.clone().with_later(role, place));
         Ok(if shows(role)? {
             ForLater::Keep
         } else if shows(SystemRole::System)? {
@@ -83,26 +79,36 @@ impl Plan {
         } else {
             ForOpening::Fold
         };
+        // Some templates take a later message for the opening, if there is none.
+        let has_opening =
+            opening != ForOpening::Fold && conversation.opening_roles(server).next().is_some();
+        let start = TestChat::of_opening(has_opening.then_some(SystemRole::System), has_tools);
         let mut later = Vec::new();
-        let mut is_after_input = false;
+        let mut before = None;
         // Each run holds system messages, and then the one other message that follows them, if any.
         for run in conversation
             .rest
             .split_inclusive(|item| !matches!(item, Item::System(_)))
         {
-            let is_before_input = matches!(run.last(), Some(Item::Input(_)));
-            let place = match (is_after_input, is_before_input) {
-                (true, _) => Place::AfterInput,
-                (false, true) => Place::BetweenTurns,
-                (false, false) => Place::AfterReply,
-            };
+            let after = run.last();
+            let place = place_between(before, after);
             for item in run {
                 if let Item::System(message) = item {
-                    later.push(evidence.for_later(message.role, place, has_tools)?);
+                    later.push(evidence.for_later(&start, message.role, place)?);
                 }
             }
-            is_after_input = is_before_input;
+            before = after;
         }
         Ok(Self { opening, later })
+    }
+}
+
+/// The place matters. Ollama's older templates show a system message only before a user's, and Mistral's only after one.
+fn place_between(before: Option<&Item>, after: Option<&Item>) -> Place {
+    match (before, after) {
+        (Some(Item::Input(input)), _) if input.has_result() => Place::AfterResult,
+        (Some(Item::Input(_)), _) => Place::AfterUser,
+        (_, Some(Item::Input(_))) => Place::BetweenTurns,
+        _ => Place::AfterReply,
     }
 }

@@ -118,6 +118,15 @@ impl<'t, 'a> Conversation<'t, 'a> {
     }
 }
 
+impl TextHolder<'_, '_> {
+    /// Whether it is a tool's result, or a user's message that holds one.
+    pub fn has_result(self) -> bool {
+        let role = self.object.member("role").string();
+        !role.is_some_and(|role| role.eq_ignore_ascii_case("user"))
+            || self.object.member(self.key).elements().any(is_result_block)
+    }
+}
+
 /// `None` if it is malformed.
 fn read_item<'t, 'a>(api: &MessagesApi, item: Value<'t, 'a>) -> Option<Item<'t, 'a>> {
     let input = |key| {

@@ -9,56 +9,89 @@ use serde_json::json;
 const MAX_OPENING_MESSAGES: usize = 6;
 /// Some templates treat system messages otherwise when there are tools.
 const TOOLS: &str = r#","tools":[{"type":"function","function":{"name":"look","description":"Looks a word up","parameters":{"type":"object","properties":{"word":{"type":"string","description":"The word"}},"required":["word"]}}}]"#;
+const ARGUMENTS: &str = r#"{"word":"tide"}"#;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct TestChat {
-    roles: Vec<&'static str>,
+    turns: Vec<Turn>,
     has_tools: bool,
 }
 
-/// Where a later system message stands, with others of its kind left aside. An input is a user's message or a result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Turn {
+    System(SystemRole),
+    User,
+    Assistant,
+    /// A tool's call and its result. They hold no sentinel, since no repair helps a template that drops them.
+    ToolUse,
+}
+
+/// Where a later system message stands, with others of its kind left aside.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
     /// Whatever follows, since the next request may add that, and must be repaired alike.
-    AfterInput,
-    /// After a reply, and before an input.
+    AfterUser,
+    /// The same, for a message that is or holds a tool's result.
+    AfterResult,
+    /// After a reply, and before a user's message or a result.
     BetweenTurns,
     /// After a reply, and before another or the end.
     AfterReply,
 }
 
-impl SystemRole {
-    fn name(self) -> &'static str {
-        match self {
-            Self::System => "system",
-            Self::Developer => "developer",
-        }
+const SYSTEM: Turn = Turn::System(SystemRole::System);
+
+fn sentinel(index: usize) -> String {
+    format!("Sentinel{index}X")
+}
+
+impl Turn {
+    /// Its one or two messages. `arguments` is the JSON of a call's arguments.
+    fn write(self, index: usize, arguments: &str) -> String {
+        let role = match self {
+            Self::System(SystemRole::System) => "system",
+            Self::System(SystemRole::Developer) => "developer",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::ToolUse => {
+                // Mistral's templates take only ids of nine letters and digits.
+                let id = format!("call{index:05}");
+                let function = format!(r#"{{"name":"look","arguments":{arguments}}}"#);
+                let call = format!(r#"{{"id":"{id}","type":"function","function":{function}}}"#);
+                return format!(
+                    r#"{{"role":"assistant","content":"","tool_calls":[{call}]}},{{"role":"tool","tool_call_id":"{id}","content":"Found"}}"#
+                );
+            }
+        };
+        format!(r#"{{"role":"{role}","content":"{}"}}"#, sentinel(index))
     }
 }
 
 impl TestChat {
     /// These roles, and then a user's message. A third of the same role in a row would show nothing new.
     pub fn of_opening(opening: impl IntoIterator<Item = SystemRole>, has_tools: bool) -> Self {
-        let mut roles = Vec::new();
-        for role in opening.into_iter().map(SystemRole::name) {
-            if roles.len() < MAX_OPENING_MESSAGES && !roles.ends_with(&[role, role]) {
-                roles.push(role);
+        let mut turns = Vec::new();
+        for turn in opening.into_iter().map(Turn::System) {
+            if turns.len() < MAX_OPENING_MESSAGES && !turns.ends_with(&[turn, turn]) {
+                turns.push(turn);
             }
         }
-        roles.push("user");
-        Self { roles, has_tools }
+        turns.push(Turn::User);
+        Self { turns, has_tools }
     }
 
-    /// What ends one request stands before a reply in the next, so such a place is tested both ways.
-    pub fn of_later(role: SystemRole, place: Place, has_tools: bool) -> Self {
-        let role = role.name();
-        let rest: &[&str] = match place {
-            Place::AfterInput => &[role, "assistant", "user", role],
-            Place::BetweenTurns => &["assistant", role, "user"],
-            Place::AfterReply => &["assistant", role, "assistant", "user", "assistant", role],
-        };
-        let roles = [&["system", "user"], rest].concat();
-        Self { roles, has_tools }
+    /// Goes on with a message of this role in this place. What ends one request stands before a reply in the next, so such
+    /// a place is tested both ways.
+    pub fn with_later(mut self, role: SystemRole, place: Place) -> Self {
+        use Turn::{Assistant, ToolUse, User};
+        let later = Turn::System(role);
+        self.turns.extend(match place {
+            Place::AfterUser => vec![later, Assistant, User, later],
+            Place::AfterResult => vec![ToolUse, later, Assistant, User, later, ToolUse, later],
+            Place::BetweenTurns => vec![Assistant, later, User],
+            Place::AfterReply => vec![Assistant, later, Assistant, User, Assistant, later],
+        });
+        self
     }
 
     /// A user's message alone, which every template renders.
@@ -68,33 +101,25 @@ impl TestChat {
 
     /// Whether it has no system message but one `system` at the start.
     pub fn is_plain(&self) -> bool {
-        matches!(self.roles[..], ["user"] | ["system", "user"])
+        matches!(self.turns[..], [Turn::User] | [SYSTEM, Turn::User])
     }
 
-    fn sentinels(&self) -> impl Iterator<Item = String> {
-        (0..self.roles.len()).map(|index| format!("Sentinel{index}X"))
-    }
-
-    fn members(&self) -> String {
-        let message = |(role, sentinel)| format!(r#"{{"role":"{role}","content":"{sentinel}"}}"#);
-        let messages: Vec<String> = self
-            .roles
-            .iter()
-            .zip(self.sentinels())
-            .map(message)
-            .collect();
+    fn members(&self, arguments: &str) -> String {
+        let write = |(index, turn): (usize, &Turn)| turn.write(index, arguments);
+        let messages: Vec<String> = self.turns.iter().enumerate().map(write).collect();
         let tools = if self.has_tools { TOOLS } else { "" };
         format!(r#""messages":[{}]{tools}"#, messages.join(","))
     }
 
     /// Its answer holds a [`rendered_text`](crate::wire::rendered_text).
     pub fn for_ollama(&self, runner: &RunnerOptions, model: &str, size: RunnerSize) -> ModelQuery {
-        runner.render(model, size, false, &self.members())
+        runner.render(model, size, false, &self.members(ARGUMENTS))
     }
 
     /// Its answer holds an [`applied_template`](crate::wire::applied_template).
     pub fn for_llama_server(&self, model: &str) -> ModelQuery {
-        let body = format!(r#"{{"model":{},{}}}"#, json!(model), self.members());
+        let members = self.members(&json!(ARGUMENTS).to_string());
+        let body = format!(r#"{{"model":{},{members}}}"#, json!(model));
         ModelQuery::post("/apply-template", body)
     }
 
@@ -104,7 +129,8 @@ impl TestChat {
             let first = text.find(&sentinel)?;
             (text.rfind(&sentinel) == Some(first)).then_some(first)
         };
-        let places: Option<Vec<usize>> = self.sentinels().map(only_place).collect();
+        let marked = (0..self.turns.len()).filter(|&index| self.turns[index] != Turn::ToolUse);
+        let places: Option<Vec<usize>> = marked.map(sentinel).map(only_place).collect();
         places.is_some_and(|places| places.is_sorted())
     }
 }
