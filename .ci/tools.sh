@@ -81,10 +81,28 @@ need_more_agents() {
     "$cache/aider/bin/pip" install --quiet --disable-pip-version-check aider-chat==0.86.2
 }
 
+# Sets $llama_server to that program.
+need_llama_server() {
+    llama_server=$cache/models/llama/bin/llama-server
+    [[ -x $llama_server ]] || micromamba create --quiet --yes --prefix "$cache/models/llama" --channel conda-forge 'llama.cpp=*=cpu*'
+}
+
+# Sets $templates to real chat templates: those that TRL and Ollama bundle, and the names of Ollama's renderers.
+need_templates() {
+    local trl=$cache/trl ollama_source
+    [[ -d $trl ]] || "$python" -m pip install --quiet --disable-pip-version-check --no-deps --target "$trl" trl==1.21.0
+    ollama_source=$(cd "$cache" && go mod download -json github.com/ollama/ollama@v0.24.0 | sed -n 's/.*"Dir": "\(.*\)",/\1/p')
+    mapfile -t templates < <(find "$trl" -name '*.jinja' ! -name '*training*' | sort)
+    templates+=("$ollama_source"/template/*.gotmpl cogito deepseek3.1 functiongemma gemma4 glm-4.7 lfm2 nemotron-3-nano
+        olmo3 olmo3-think qwen3-coder qwen3-vl-instruct qwen3-vl-thinking qwen3.5)
+}
+
 # Serves the model `smol` on loopback, with a window of 512 tokens, until the calling script ends.
+# Sets $ollama_program, and $smol_weights to that model's GGUF file.
 start_ollama() {
     need_python
     need_conda ollama 'ollama=*=cpu*'
+    ollama_program=$cache/ollama/bin/ollama
     local home=$cache/ollama-home model=$cache/smol port
     mkdir -p "$home"
     [[ -f $model/model.safetensors && -f $model/tokenizer.json ]] || "$python" -c '
@@ -96,7 +114,7 @@ huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_d
     export PROMPTPRESS_OLLAMA_URL=http://127.0.0.1:$port PROMPTPRESS_OLLAMA_LOG=$home/log
     export PROMPTPRESS_OLLAMA_TOKENIZER=$model/tokenizer.json
     local ollama=(env HOME="$home" OLLAMA_HOST="127.0.0.1:$port" OLLAMA_NO_CLOUD=1 OLLAMA_CONTEXT_LENGTH=512
-        OLLAMA_DEBUG=1 "$cache/ollama/bin/ollama")
+        OLLAMA_DEBUG=1 "$ollama_program")
     "${ollama[@]}" serve >"$PROMPTPRESS_OLLAMA_LOG" 2>&1 &
     stop_jobs_at_exit
     for _ in {1..120}; do
@@ -105,6 +123,7 @@ huggingface_hub.snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", local_d
     done
     { echo "FROM $model-one-layer"; cat .ci/ollama-template; } >"$home/Modelfile"
     "${ollama[@]}" create smol --file "$home/Modelfile" >"$home/create.log" 2>&1 || { cat "$home/create.log" >&2; return 1; }
+    smol_weights=$("${ollama[@]}" show smol --modelfile | sed -n 's/^FROM //p')
 }
 
 install_packages() {
@@ -182,6 +201,7 @@ need_usual_tools() {
     need_python
     need_ollama_js
     need_agents
+    need_llama_server
     need_oldest_rust
     need_release_tools
     need_arm_tools

@@ -1,0 +1,149 @@
+"""Runs Claude Code and Codex under `run`, against a real Ollama and a real llama-server whose templates spoil messages.
+
+Each server's own rendering must hold every system and developer message that the agent sent, in its place. Over the
+conversation, the server must read little more than what was new. A stand-in between the proxy and the server has the
+server read each prompt, and then plays the model.
+
+usage: check_messages.py PROGRAM AGENTS_FOLDER OLLAMA LLAMA_SERVER WEIGHTS [FLAG...]
+
+WEIGHTS is a GGUF file among Ollama's blobs. The flags go to `run`. With any, the figures are only printed.
+"""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+from typing import ClassVar
+
+from agents import Json, ScriptedModel, run_until_done
+from local_servers import MODEL, LocalServer, llama_server, ollama
+
+TURNS = 6
+QUESTION = "Which berths are free?"
+COMMAND = "seq -f 'Berth %g is free until the next tide.' 1 20"
+MAX_READ_PER_NEW = 1.05
+BILLING_LINE = "x-anthropic-billing-header:"
+# Like most of Ollama's templates, it moves system messages to the top, and knows no `developer`.
+HOISTING = """<|im_start|>system
+{{ .System }}{{ range .Tools }}{{ . }}{{ end }}<|im_end|>
+{{ range .Messages }}{{ if or (eq .Role "user") (eq .Role "assistant") (eq .Role "tool") }}<|im_start|>{{ .Role }}
+{{ .Content }}{{ range .ToolCalls }}{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}{{ end }}<|im_end|>
+{{ end }}{{ end }}<|im_start|>assistant
+"""
+
+
+@dataclass
+class Turn:
+    prompt: str
+    tokens: int
+    # By the server, in this turn and all before it.
+    tokens_read: int
+
+
+class Front(ScriptedModel):
+    behind: ClassVar[LocalServer]
+    turns: ClassVar[list[Turn]] = []
+
+    def do_POST(self) -> None:
+        body = self.body()
+        is_prompt = self.command == "POST" and self.path.split("?")[0] in ("/v1/messages", "/v1/responses")
+        request = json.loads(body) if is_prompt else {}
+        brief = json.dumps(request | {"stream": False, "max_tokens": 1, "max_output_tokens": 1}).encode()
+        is_for_server = self.path.startswith("/")
+        status, answer = (
+            self.behind.call(self.command, self.path, brief if is_prompt else body) if is_for_server else (403, b"")
+        )
+        if not is_prompt or status != 200:
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(answer)
+            return
+        usage = json.loads(answer)["usage"]
+        tokens = usage["input_tokens"] + usage.get("cache_read_input_tokens", 0)
+        self.turns.append(Turn(self.behind.last_prompt(), tokens, self.behind.tokens_read()))
+        self.play(request, COMMAND if len(self.turns) <= TURNS else None, tokens)
+
+    do_GET = do_DELETE = do_POST
+
+
+@contextlib.contextmanager
+def front_of(server: LocalServer) -> Iterator[str]:
+    Front.behind, Front.turns = server, []
+    with ThreadingHTTPServer(("127.0.0.1", 0), Front) as front:
+        threading.Thread(target=front.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{front.server_port}"
+        front.shutdown()
+
+
+def converse(run: list[str], folder: str, agent: str, url: str) -> tuple[Json, str]:
+    """Gives the agent's last request as it wrote it, and all that was printed. Any other call of its ends at the stand-in."""
+    if agent == "claude":
+        command = ["claude", "-p", QUESTION, "--model", MODEL, "--tools", "Bash", "--allowedTools", "Bash"]
+        settings = {
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "none",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        }
+    else:
+        quiet = ["-c", "analytics.enabled=false", "-c", "features.plugins=false", "--skip-git-repo-check"]
+        command = ["codex", "exec", "--model", MODEL, "--sandbox", "danger-full-access", *quiet, QUESTION]
+        settings = {"OPENAI_BASE_URL": f"{url}/v1", "CODEX_API_KEY": "none"}
+    with tempfile.TemporaryDirectory() as home:
+        proxies = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": "127.0.0.1"}
+        environment = {"PATH": f"{folder}:{os.environ['PATH']}", "HOME": home, **proxies, **settings}
+        recording = Path(home, "recording.jsonl")
+        printed = run_until_done([*run, "--record", str(recording), "--", *command], Path(home), environment)
+        return json.loads(json.loads(recording.read_text().splitlines()[-1])["request"]), printed
+
+
+def texts_of(content: str | list[Json] | None) -> list[str]:
+    blocks = [{"text": content}] if isinstance(content, str) else content or []
+    return [block["text"] for block in blocks if block.get("text") and not block["text"].startswith(BILLING_LINE)]
+
+
+def out_of_place(request: Json, prompt: str) -> tuple[int, int]:
+    """How many of the request's texts the prompt lacks behind the text before, and how many there are."""
+    texts = texts_of(request.get("system") or request.get("instructions"))
+    for message in request.get("messages") or request["input"]:
+        texts += texts_of(message.get("content"))
+    # llama-server shows its prompt as it decodes the tokens, which drops some blanks.
+    rest, missing = "".join(prompt.split()), 0
+    for text in texts:
+        _, found, after = rest.partition("".join(text.split()))
+        rest, missing = (after, missing) if found else (rest, missing + 1)
+    return missing, len(texts)
+
+
+def main(program: str, folder: str, ollama_program: str, llama_program: str, weights: str, *flags: str) -> None:
+    servers: dict[str, Callable[[], contextlib.AbstractContextManager[LocalServer]]] = {
+        "Ollama, hoisting": lambda: ollama(ollama_program, Path(weights), {"template": HOISTING}),
+        "Ollama, qwen3-coder": lambda: ollama(
+            ollama_program, Path(weights), {"renderer": "qwen3-coder", "parser": "qwen3-coder"}
+        ),
+        "llama-server, hoisting": lambda: llama_server(
+            llama_program, Path(weights), Path(__file__).with_name("hoisting.jinja")
+        ),
+    }
+    for name, start in servers.items():
+        for agent in ("claude", "codex"):
+            with start() as server, front_of(server) as url:
+                request, printed = converse([os.path.abspath(program), "run", *flags], folder, agent, url)
+            first, *_, last = Front.turns
+            read, new = last.tokens_read - first.tokens_read, last.tokens - first.tokens
+            missing, texts = out_of_place(request, last.prompt)
+            figures = f"{name}, {agent}: {missing} of {texts} texts lost or moved, the first prompt has {first.tokens} tokens, then {read} read for {new} new"
+            print(figures, flush=True)
+            if not flags:
+                assert len(Front.turns) == TURNS + 1 and missing == 0 and BILLING_LINE not in last.prompt, figures
+                assert 0 < read <= MAX_READ_PER_NEW * new, figures
+                assert "not judged: 0" in printed, printed
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
