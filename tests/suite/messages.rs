@@ -505,7 +505,7 @@ fn the_setting_the_server_and_a_dry_run_decide_whether_anything_is_asked_or_chan
         );
         let found = [
             server.targets().len() > 1,
-            got.sent != body.to_string(),
+            parse(&got.sent) != body,
             got.verdict.outcome == Outcome::Clear,
         ];
         assert_eq!(found, expected, "{settings:?} {url}");

@@ -252,8 +252,9 @@ impl Local {
                 .unwrap()
                 .into_parts();
             let text = text.collect().await.unwrap().to_bytes();
+            let sent = self.calls.borrow().last().unwrap().1.clone();
             Exchanged {
-                sent: self.calls.borrow().last().unwrap().1.clone(),
+                sent,
                 status: head.status.as_u16(),
                 text: String::from_utf8(text.into()).unwrap(),
                 report: head.extensions.remove().unwrap(),

@@ -2,7 +2,7 @@
 
 use crate::cli::client::{AnyBody, whole_body};
 use crate::json::{Tape, Value};
-use crate::settings::{self, OnOverflow, Settings};
+use crate::settings::{self, FoldMessages, OnOverflow, Settings};
 use crate::wire::{self, ServerKind};
 use http::{Response, Uri, header};
 use http_body_util::{BodyExt, Limited};
@@ -53,6 +53,21 @@ pub fn plan_for_cuts(upstream: &Uri, settings: &Settings) -> String {
         ServerKind::Unidentified => format!("if the upstream is Ollama, {deed}"),
         ServerKind::LlamaServer => "the upstream is llama-server, which refuses a prompt that is over its --ctx-size".to_owned(),
         ServerKind::Other => "the upstream is not taken for Ollama, so a cut prompt is only told. If it is one, add --server ollama".to_owned(),
+    }
+}
+
+/// What the proxy will do to system messages, if anything, for the start of its log.
+pub fn plan_for_messages(upstream: &Uri, settings: &Settings) -> Option<&'static str> {
+    match (settings.folding(), server_kind(upstream, settings)) {
+        _ if changes_nothing(settings) => None,
+        (FoldMessages::Never, _) | (FoldMessages::Auto, ServerKind::Other) => None,
+        (FoldMessages::Auto, _) => Some(
+            "system messages that Ollama or llama-server would drop, refuse or move are repaired. \
+             --fold-messages never turns this off",
+        ),
+        (FoldMessages::Always, _) => {
+            Some("system messages are repaired, with no test of the chat template")
+        }
     }
 }
 

@@ -40,6 +40,9 @@ pub async fn until_signal(
         "{}",
         super::ollama::plan_for_cuts(&forwarder.upstream, &forwarder.settings)
     );
+    if let Some(plan) = super::ollama::plan_for_messages(&forwarder.upstream, &forwarder.settings) {
+        tracing::info!("{plan}");
+    }
     let stop = watch::Sender::new(());
     tokio::select! {
         () = accept(listener, forwarder, stop.subscribe()) => {}

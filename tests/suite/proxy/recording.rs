@@ -213,7 +213,8 @@ async fn a_hang_up_opens_the_recording_anew_and_a_limit_on_its_size_fails_no_req
 async fn the_log_names_a_repair_and_a_replay_gives_the_verdicts_that_asking_gave() {
     use crate::templates::{DROPS, KEEPS, Local};
     let body = json!({"model": "m", "messages": [{"role": "user", "content": "U"}, {"role": "system", "content": "A"}]});
-    let cases: [(fn() -> Local, &[&str], &str); 4] = [
+    type MakeServer = fn() -> Local;
+    let cases: [(MakeServer, &[&str], &str); 4] = [
         (
             || Local::llama(DROPS),
             &[],
@@ -245,6 +246,11 @@ async fn the_log_names_a_repair_and_a_replay_gives_the_verdicts_that_asking_gave
         post(proxy.at(CHAT), body.to_string()).await;
         let log = proxy.stop();
         assert!(log.contains(logged), "{log}");
+        assert_eq!(
+            log.contains("never turns this off"),
+            flags.is_empty(),
+            "{log}"
+        );
         let verdict = logged.split('"').nth(1).unwrap();
         assert_eq!(replayed(&path), (vec![json!(verdict)], String::new()));
     }
