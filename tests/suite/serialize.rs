@@ -10,6 +10,7 @@ fn every_setting_comes_back_as_it_was_read() {
         "keep_shape": true, "rules": {"comments": false, "tables": true}, "leave_tools": ["a"], "compact_tools": ["b"],
         "compact_unknown_calls": true, "refuse_oversize": true, "routes": {"/ask": "cohere"}, "dry_run": true,
         "server": "ollama", "window": 1, "ask_for_usage": true, "prevent_cut": true, "watch_cache": false, "grow_window": 2, "mark_cache": true, "fail_on_cut": true,
+        "fold_messages": "always",
         "limits": {"min_result_bytes": 0, "max_result_bytes": 3, "max_description_chars": 4, "max_body_bytes": 5, "max_anchor_bytes": 6},
     });
     assert_eq!(
