@@ -1,8 +1,7 @@
 """Runs Claude Code and Codex under `run`, against a real Ollama and a real llama-server whose templates spoil messages.
 
 Each server's own rendering must hold every system and developer message that the agent sent, in its place. Over the
-conversation, the server must read little more than what was new. A stand-in between the proxy and the server has the
-server read each prompt, and then plays the model.
+conversation, the server must read little more than what was new.
 
 usage: check_messages.py PROGRAM AGENTS_FOLDER OLLAMA LLAMA_SERVER WEIGHTS [FLAG...]
 
@@ -14,14 +13,12 @@ import json
 import os
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from http.server import ThreadingHTTPServer
 from pathlib import Path
-from typing import ClassVar
 
-from agents import Json, ScriptedModel, run_until_done
+from agents import Json, run_until_done
+from front import front_of
 from local_servers import MODEL, LocalServer, llama_server, ollama
 
 TURNS = 6
@@ -46,39 +43,17 @@ class Turn:
     tokens_read: int
 
 
-class Front(ScriptedModel):
-    behind: ClassVar[LocalServer]
-    turns: ClassVar[list[Turn]] = []
-
-    def do_POST(self) -> None:
-        body = self.body()
-        is_prompt = self.command == "POST" and self.path.split("?")[0] in ("/v1/messages", "/v1/responses")
-        request = json.loads(body) if is_prompt else {}
-        brief = json.dumps(request | {"stream": False, "max_tokens": 1, "max_output_tokens": 1}).encode()
-        is_for_server = self.path.startswith("/")
-        status, answer = (
-            self.behind.call(self.command, self.path, brief if is_prompt else body) if is_for_server else (403, b"")
-        )
-        if not is_prompt or status != 200:
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write(answer)
-            return
-        usage = json.loads(answer)["usage"]
-        tokens = usage["input_tokens"] + usage.get("cache_read_input_tokens", 0)
-        self.turns.append(Turn(self.behind.last_prompt(), tokens, self.behind.tokens_read()))
-        self.play(request, COMMAND if len(self.turns) <= TURNS else None, tokens)
-
-    do_GET = do_DELETE = do_POST
-
-
 @contextlib.contextmanager
-def front_of(server: LocalServer) -> Iterator[str]:
-    Front.behind, Front.turns = server, []
-    with ThreadingHTTPServer(("127.0.0.1", 0), Front) as front:
-        threading.Thread(target=front.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{front.server_port}"
-        front.shutdown()
+def observing(server: LocalServer) -> Iterator[tuple[str, list[Turn]]]:
+    """Gives a URL for the server, and the turns that are taken there."""
+    turns: list[Turn] = []
+
+    def next_command(_: Json, tokens: int) -> str | None:
+        turns.append(Turn(server.last_prompt(), tokens, server.tokens_read()))
+        return COMMAND if len(turns) <= TURNS else None
+
+    with front_of(server.host, next_command) as url:
+        yield url, turns
 
 
 def converse(run: list[str], folder: str, agent: str, url: str) -> tuple[Json, str]:
@@ -132,15 +107,15 @@ def main(program: str, folder: str, ollama_program: str, llama_program: str, wei
     }
     for name, start in servers.items():
         for agent in ("claude", "codex"):
-            with start() as server, front_of(server) as url:
+            with start() as server, observing(server) as (url, turns):
                 request, printed = converse([os.path.abspath(program), "run", *flags], folder, agent, url)
-            first, *_, last = Front.turns
+            first, *_, last = turns
             read, new = last.tokens_read - first.tokens_read, last.tokens - first.tokens
             missing, texts = out_of_place(request, last.prompt)
             figures = f"{name}, {agent}: {missing} of {texts} texts lost or moved, the first prompt has {first.tokens} tokens, then {read} read for {new} new"
             print(figures, flush=True)
             if not flags:
-                assert len(Front.turns) == TURNS + 1 and missing == 0 and BILLING_LINE not in last.prompt, figures
+                assert len(turns) == TURNS + 1 and missing == 0 and BILLING_LINE not in last.prompt, figures
                 assert 0 < read <= MAX_READ_PER_NEW * new, figures
                 assert "not judged: 0" in printed, printed
 
