@@ -22,7 +22,8 @@ from running import proxy
 GH = "#!/bin/sh\necho '{ \"answer\" :   42 }'\n"
 REWRITTEN = '{"answer":42}'
 TOKENS = 90_000
-FLAGS = ["--profile", "lean", "--refuse-websockets", "--decode-zstd"]
+# The stand-in plays a hosted provider, though it is on loopback.
+FLAGS = ["--server", "generic", "--profile", "lean", "--refuse-websockets", "--decode-zstd"]
 
 
 class StandIn(ScriptedModel):

@@ -85,7 +85,11 @@ def recipes() -> list[Recipe]:
         return Recipe(flags, [*AIDER, "--model", model], variables, result="")
 
     return [
-        Recipe([], ["claude", "-p", "Go", "--allowedTools", "Bash"], {"ANTHROPIC_BASE_URL": "{url}", **claude}),
+        Recipe(
+            ["--server", "generic"],
+            ["claude", "-p", "Go", "--allowedTools", "Bash"],
+            {"ANTHROPIC_BASE_URL": "{url}", **claude},
+        ),
         Recipe(["--provider", "openai"], CODEX, {"OPENAI_BASE_URL": "{url}/v1", "CODEX_API_KEY": "none"}, codex),
         Recipe(
             ["--provider", "chatgpt"],
