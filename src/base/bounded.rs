@@ -1,6 +1,6 @@
 //! Maps of what can be learned again, and so may be forgotten all at once.
 
-use std::collections::HashMap;
+use crate::base::hash::HashMap;
 use std::hash::Hash;
 
 /// Empties a map that has `max_entries` before it inserts.

@@ -1,12 +1,19 @@
 //! Hashes for comparing requests. They never leave the process, and a random seed keeps clients
 //! from making two texts collide.
 
+use crate::base::platform::{self, FastRandomState, RandomState};
 use rapidhash::v3::{RapidSecrets, rapidhash_v3, rapidhash_v3_seeded};
-use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 static SECRETS: LazyLock<RapidSecrets> =
-    LazyLock::new(|| RapidSecrets::seed(RandomState::new().hash_one(0u8)));
+    LazyLock::new(|| RapidSecrets::seed(platform::random_seed()));
+
+/// The standard ones, with a hasher that is seeded on every platform.
+pub(crate) type HashMap<K, V> = std::collections::HashMap<K, V, RandomState>;
+pub(crate) type HashSet<T> = std::collections::HashSet<T, RandomState>;
+/// For keys that are hashes already.
+pub(crate) type FastHashMap<K, V> = std::collections::HashMap<K, V, FastRandomState>;
+pub(crate) type FastHashSet<T> = std::collections::HashSet<T, FastRandomState>;
 
 /// Hashes `bytes` onto an earlier hash.
 pub(crate) fn hash(earlier: u64, bytes: &[u8]) -> u64 {

@@ -9,4 +9,5 @@ pub(crate) mod limits;
 pub(crate) mod monitor;
 pub(crate) mod named;
 pub(crate) mod notice;
+pub(crate) mod platform;
 pub(crate) mod reason;

@@ -69,9 +69,9 @@ impl PrefixChange {
                 new_first.or(old_first)
             }?;
             let place = if section == Section::Option {
-                item.place.key(now.api).to_owned()
+                item.place.key(now.api()).to_owned()
             } else {
-                item.place.write(now.api)
+                item.place.write(now.api())
             };
             let has_other_end = new.len() <= old.len()
                 && !new_rest

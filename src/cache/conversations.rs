@@ -6,18 +6,16 @@
 use super::layout::{PromptItem, PromptLayout};
 use super::miss::CacheCounts;
 use super::record::{MarkedRequest, MarkerRecord};
-use crate::base::hash::mix;
+use crate::base::hash::{FastHashSet, mix};
+use crate::base::platform::{CacheName, Cached, SharedCache};
 use crate::wire::Role;
-use quick_cache::{Weighter, sync::Cache};
-use rapidhash::fast::RandomState;
-use std::collections::HashSet;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// What an entry costs, with the cache's own tables.
 const SLOT_BYTES: usize = 128;
 const TYPICAL_ENTRY_BYTES: usize = 512;
-const MAX_EXPECTED_ENTRIES: usize = 1 << 20;
 /// How many of a request's last messages are looked up, and how many of its new ones are filed.
 const MAX_LOOKUPS: usize = 256;
 const MAX_FILED: usize = 16;
@@ -25,6 +23,7 @@ const MAX_FILED: usize = 16;
 const MAX_SHARERS: usize = 3;
 
 /// A request that has had its response.
+#[derive(Serialize, Deserialize)]
 pub(super) struct PastRequest {
     pub layout: Arc<PromptLayout>,
     pub conversation: u64,
@@ -33,7 +32,7 @@ pub(super) struct PastRequest {
 }
 
 /// What an entry is looked up by. All kinds share one cache, so that one limit bounds their memory.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 enum Key {
     /// A request's tools, system text and messages.
     Whole(u64),
@@ -48,7 +47,7 @@ enum Key {
     Markers(u64),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Filed {
     /// Under `Whole`.
     Request(Arc<PastRequest>),
@@ -63,25 +62,22 @@ enum Filed {
     Markers(MarkerRecord),
 }
 
-#[derive(Clone)]
-struct ByItems;
-
-impl Weighter<Key, Filed> for ByItems {
-    fn weight(&self, _: &Key, filed: &Filed) -> u64 {
-        let own = match filed {
-            Filed::Request(past) => {
+impl Cached for Filed {
+    fn weight(&self) -> usize {
+        let own = match self {
+            Self::Request(past) => {
                 size_of::<PastRequest>()
                     + size_of::<PromptLayout>()
                     + past.layout.item_count() * size_of::<PromptItem>()
             }
             _ => 0,
         };
-        (SLOT_BYTES + own) as u64
+        SLOT_BYTES + own
     }
 }
 
 pub(crate) struct Conversations {
-    entries: Cache<Key, Filed, ByItems>,
+    entries: SharedCache<Key, Filed>,
     count: AtomicU64,
 }
 
@@ -117,9 +113,8 @@ fn keys(layout: &PromptLayout, most: usize) -> Vec<MessageKeys> {
 
 impl Conversations {
     pub fn new(bytes: usize) -> Self {
-        let entries = (bytes / TYPICAL_ENTRY_BYTES).clamp(1, MAX_EXPECTED_ENTRIES);
         Self {
-            entries: Cache::with_weighter(entries, bytes as u64, ByItems),
+            entries: SharedCache::new(CacheName::Conversations, bytes, TYPICAL_ENTRY_BYTES),
             count: AtomicU64::new(0),
         }
     }
@@ -246,7 +241,7 @@ pub(super) fn shared_start(earlier: &PromptLayout, now: &PromptLayout) -> usize 
 fn kinship(
     earlier: &PromptLayout,
     now: &PromptLayout,
-    ours: &mut Option<HashSet<u64, RandomState>>,
+    ours: &mut Option<FastHashSet<u64>>,
 ) -> Option<(usize, usize)> {
     let start = shared_start(earlier, now);
     let count = earlier.dialogue().count();

@@ -4,15 +4,17 @@ use crate::base::growth::push_bounded;
 use crate::base::hash::{hash, mix};
 use crate::json::{Value, offset_in};
 use crate::wire::{
-    self, CacheApi, CacheTerms, Event, Feature, ItemBlocks, MarkerStyle, Role, Route, Section,
+    self, ApiId, CacheApi, CacheTerms, Event, Feature, ItemBlocks, MarkerStyle, Role, Route,
+    Section,
 };
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// A request of more items than this is not watched.
 const MAX_ITEMS: usize = 1 << 16;
 
 /// A tool, a part of the system text, a message, or a field that the cache goes by.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct PromptItem {
     pub hash: u64,
     /// Where it stands in the body.
@@ -26,7 +28,7 @@ pub(super) struct PromptItem {
 
 /// Where an item stands, by the request's own keys. It has no `Option`s, which would double its size: a body may be
 /// little more than very many small messages.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct ItemPlace {
     /// Among the format's fields.
     field: u8,
@@ -61,8 +63,9 @@ impl ItemPlace {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct PromptLayout {
-    pub api: &'static CacheApi,
+    api_id: ApiId,
     /// Hashes the server and the scope.
     pub upstream: u64,
     pub model: u64,
@@ -81,6 +84,10 @@ pub(super) struct PromptLayout {
 }
 
 impl PromptLayout {
+    pub fn api(&self) -> &'static CacheApi {
+        self.api_id.api().cache
+    }
+
     /// The messages that tell one conversation from another.
     pub fn dialogue(&self) -> impl DoubleEndedIterator<Item = &PromptItem> + Clone {
         self.history.iter().filter(|item| !item.is_instruction())
@@ -187,7 +194,7 @@ pub(crate) struct LayoutReader<'a> {
 impl<'a> LayoutReader<'a> {
     pub fn new(route: &Route, body: &'a str) -> Self {
         let layout = PromptLayout {
-            api: route.api().cache,
+            api_id: route.api_id(),
             upstream: 0,
             model: 0,
             tools: Vec::new(),
@@ -229,7 +236,7 @@ impl<'a> LayoutReader<'a> {
     }
 
     fn add_item(&mut self, key: &str, index: Option<u32>, value: Value) {
-        let api = self.layout.api;
+        let api = self.layout.api();
         self.layout.terms.take(key, value);
         for (field, (name, _)) in api.fields.iter().enumerate() {
             match name.strip_prefix(key) {
@@ -243,7 +250,7 @@ impl<'a> LayoutReader<'a> {
     }
 
     fn add_field(&mut self, field: usize, index: Option<u32>, value: Value) {
-        let api = self.layout.api;
+        let api = self.layout.api();
         let section = api.fields[field].1;
         let place = ItemPlace {
             field: field as u8,
@@ -348,7 +355,7 @@ impl<'a> LayoutReader<'a> {
             layout.tools.sort_by_key(|tool| tool.start);
         }
         layout.options.sort_by_key(|item| item.place.field);
-        layout.terms.needs_markers |= (layout.api.needs_markers)(&model);
+        layout.terms.needs_markers |= (layout.api().needs_markers)(&model);
         if !self.is_self_signed {
             layout.marker_style = route.marker_style(&model);
         }

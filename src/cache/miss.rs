@@ -4,6 +4,7 @@ use super::change::PrefixChange;
 use super::layout::PromptLayout;
 use super::verdict::Miss;
 use crate::wire::BLOCKS_LOOKED_BACK;
+use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
 /// A loss with a known cause counts from this many tokens, however long the prompt. Any other must be
@@ -12,7 +13,7 @@ const MANY_LOST: u64 = 2048;
 const READABLE_PER_LOST: u64 = 4;
 
 /// What a response said of its prompt, and when.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct CacheCounts {
     pub processed: Option<u64>,
     pub cached: Option<u64>,
@@ -78,14 +79,14 @@ pub(super) fn explain(
     let cached = now
         .counts
         .cached
-        .or((now.layout.api.omits_zero && server.caches).then_some(0));
+        .or((now.layout.api().omits_zero && server.caches).then_some(0));
     let lacks_markers = |request: Answered| {
         !server.is_local
             && request.layout.terms.needs_markers
             && request.layout.terms.markers() == 0
     };
     let has_no_markers = lacks_markers(earlier) || lacks_markers(now);
-    let [never_cached, always_cached] = now.layout.api.min_tokens;
+    let [never_cached, always_cached] = now.layout.api().min_tokens;
     let was_refused = earlier.layout.terms.markers() > 0
         && earlier.counts.stored() == Some(0)
         && earlier_size < always_cached;
@@ -117,7 +118,7 @@ pub(super) fn explain(
 /// Why a server that caches has read no more than `cached`.
 fn cause(earlier: Answered, now: Answered, cached: u64, has_changed: bool) -> Miss {
     let terms = &earlier.layout.terms;
-    let [shortest, longest] = terms.lifetimes(earlier.layout.api);
+    let [shortest, longest] = terms.lifetimes(earlier.layout.api());
     let pause = now
         .counts
         .began

@@ -1,5 +1,7 @@
 //! What is remembered of the markers that we have added.
 
+use serde::{Deserialize, Serialize};
+
 /// After this many writes that should have been read and were not, no marker is added for so many requests.
 const MAX_UNREAD: u8 = 3;
 const BACKOFF_REQUESTS: u16 = 64;
@@ -7,7 +9,7 @@ const BACKOFF_REQUESTS: u16 = 64;
 const MAX_UNFOLLOWED: u8 = 8;
 
 /// Of one model on one server.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct MarkerRecord {
     unread: u8,
     unfollowed: u8,
@@ -51,7 +53,7 @@ impl MarkerRecord {
 }
 
 /// Of one request, for the next one of its conversation.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct MarkedRequest {
     /// The position of our last marker.
     pub last: Option<usize>,

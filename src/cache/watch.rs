@@ -7,6 +7,7 @@ use super::marking::Marking;
 use super::miss::{self, Answered, CacheCounts, CacheServer};
 use super::verdict::{CacheVerdict, Miss, PrefixState};
 use crate::base::doubt::Doubt;
+use crate::base::platform;
 use crate::response::Ending;
 use crate::wire::{Marker, Route};
 use std::sync::Arc;
@@ -47,7 +48,7 @@ impl CacheWatch {
     ) -> Option<(Self, Vec<Marker>)> {
         let mut layout = reader.finish(route)?;
         let earlier = conversations.find(&layout);
-        let marked_at = (plan == MarkerPlan::Add).then(SystemTime::now);
+        let marked_at = (plan == MarkerPlan::Add).then(platform::now);
         let (mut marking, markers) = match marked_at {
             Some(now) => Marking::choose(conversations, &mut layout, earlier.as_deref(), body, now),
             None => Default::default(),

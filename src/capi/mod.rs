@@ -1,7 +1,7 @@
 //! The C API. Its conventions are stated once, at the top of the header (bindings/c/cbindgen.toml).
 //!
 //! Handles cross as `Option<&T>` and `Option<Box<T>>`, which have the layout of nullable pointers. So the only
-//! `unsafe` operations are those on pointer-and-length pairs, in `memory`.
+//! `unsafe` operations are those on pointer-and-length pairs, in `memory`, and the calls to a WebAssembly host.
 
 // `no_mangle` is unsafe since names can clash; all of these start with `promptpress_`.
 // The callers' duties are those conventions, so the functions have no safety sections of their own.
@@ -14,3 +14,6 @@ mod rewriter;
 mod status;
 mod steps;
 mod version;
+/// cbindgen:ignore
+#[cfg(promptpress_wasm)]
+mod wasm;

@@ -2,12 +2,13 @@
 
 use super::shape::{Prefix, Shape};
 use super::system::SystemDigest;
-use crate::base::hash::mix;
+use crate::base::hash::{HashMap, mix};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::sync::Arc;
 
 /// What is known of a request that starts with a certain prefix.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     /// A lower bound of the tokens in the prefix, the system text and the tools.
     pub tokens: u64,
@@ -20,7 +21,7 @@ pub(super) struct Checkpoint {
 }
 
 /// What earlier turns have proven that the template shows.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Shown {
     /// The system text and the tools, also when the last message is a tool result.
     pub after_result: bool,
@@ -38,7 +39,7 @@ pub(super) struct AnchorUpdate {
 }
 
 /// How a conversation's figures have grown.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Trend {
     /// A cautious estimate of the request's uncut size.
     pub expected: u64,
@@ -49,7 +50,7 @@ pub(super) struct Trend {
 }
 
 /// What the uncut steps since the conversation's script last changed have added.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Cost {
     pub tokens: u32,
     pub bytes: u32,
@@ -141,7 +142,7 @@ pub(super) fn checkpoints(
 /// and is valid in this process only.
 #[derive(Clone)]
 pub struct Anchor {
-    checkpoints: std::collections::HashMap<u64, Checkpoint>,
+    checkpoints: HashMap<u64, Checkpoint>,
     system: Arc<SystemDigest>,
 }
 

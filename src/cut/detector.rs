@@ -5,12 +5,12 @@ use super::judging::CutJudge;
 use super::shape::Shape;
 use super::shape_reader::ShapeReader;
 use crate::base::notice::Notice;
+use crate::base::platform::SharedFlags;
 use crate::base::reason::Reason;
 use crate::cache::Conversations;
 use crate::settings::{self, Settings};
 use crate::wire::Route;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// Judges exchanges, and keeps the anchors of their conversations. Clones share them, also between
@@ -21,14 +21,15 @@ pub struct Detector {
     floor: Option<Arc<dyn Floor>>,
 }
 
+/// What it learns must be kept in the shared types of `base::platform`, or a WebAssembly instance would keep it to itself.
 struct DetectorState {
     settings: Settings,
     is_disabled: bool,
     cuts: CutJudge,
     /// Made when the cache is first watched.
     conversations: OnceLock<Conversations>,
-    /// One bit for each notice that has been given.
-    noticed: AtomicU32,
+    /// One for each notice that has been given.
+    noticed: SharedFlags,
 }
 
 impl Detector {
@@ -37,7 +38,7 @@ impl Detector {
         let state = DetectorState {
             cuts: CutJudge::new(settings.anchor_bytes()),
             conversations: OnceLock::new(),
-            noticed: AtomicU32::new(0),
+            noticed: SharedFlags::default(),
             is_disabled: settings::is_switched_off(),
             settings,
         };
@@ -91,8 +92,7 @@ impl Detector {
 
     /// Whether this is the first time that the notice applies.
     pub(crate) fn is_new(&self, notice: Notice) -> bool {
-        let bit = 1 << notice as u32;
-        self.state.noticed.fetch_or(bit, Ordering::Relaxed) & bit == 0
+        self.state.noticed.set(notice as u32)
     }
 }
 

@@ -2,47 +2,46 @@
 //!
 //! Each prefix of a judged request leaves a checkpoint under its hash. Looking from the longest prefix
 //! down finds the earlier request that shares most, and overwriting makes it the newest on ties.
-//! The cache is sharded, so threads don't queue on one lock.
 
 use super::anchor::{AnchorUpdate, Checkpoint, Match, checkpoints};
 use super::shape::Shape;
 use super::system::SystemDigest;
 use super::verdict::Verdict;
 use super::windows::ModelHistory;
-use quick_cache::{Weighter, sync::Cache};
+use crate::base::platform::{CacheName, Cached, SharedCache};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// What an entry costs. The cache's own tables grow by doubling, and remember evicted keys.
 const SLOT_BYTES: usize = 6 * size_of::<Stored>();
 /// The cache wants a guess at the number of its entries.
 const TYPICAL_ENTRY_BYTES: usize = 512;
-const MAX_EXPECTED_ENTRIES: usize = 1 << 20;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Stored {
     Checkpoint(Checkpoint),
     System(Arc<SystemDigest>),
     Model(ModelHistory),
 }
 
-#[derive(Clone)]
-struct ByBytes;
-
-impl Weighter<u64, Stored> for ByBytes {
-    fn weight(&self, _: &u64, stored: &Stored) -> u64 {
-        match stored {
-            Stored::System(digest) => (SLOT_BYTES + digest.weight()) as u64,
-            Stored::Checkpoint(_) | Stored::Model(_) => SLOT_BYTES as u64,
+impl Cached for Stored {
+    fn weight(&self) -> usize {
+        match self {
+            Self::System(digest) => SLOT_BYTES + digest.weight(),
+            Self::Checkpoint(_) | Self::Model(_) => SLOT_BYTES,
         }
     }
 }
 
-pub(super) struct Store(Cache<u64, Stored, ByBytes>);
+pub(super) struct Store(SharedCache<u64, Stored>);
 
 impl Store {
     pub fn new(bytes: usize) -> Self {
-        let entries = (bytes / TYPICAL_ENTRY_BYTES).clamp(1, MAX_EXPECTED_ENTRIES);
-        Self(Cache::with_weighter(entries, bytes as u64, ByBytes))
+        Self(SharedCache::new(
+            CacheName::Anchors,
+            bytes,
+            TYPICAL_ENTRY_BYTES,
+        ))
     }
 
     pub fn find(&self, shape: &Shape, served: u64) -> Option<Match> {

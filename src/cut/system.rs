@@ -2,11 +2,13 @@
 
 use crate::base::chars;
 use crate::base::hash::hash;
+use serde::{Deserialize, Serialize};
 
 const BLOCK: usize = 32;
 /// How far from each end blocks are hashed.
 const MAX_BLOCKS: usize = 8192;
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct SystemDigest {
     length: usize,
     head: Vec<u32>,

@@ -3,9 +3,10 @@
 use super::figure::{MIN_DEFAULT_WINDOW, MIN_TRAINED_LENGTH, is_left_by_cut, window_cut_to};
 use super::shape::Shape;
 use super::step::generous;
+use serde::{Deserialize, Serialize};
 
 /// What earlier exchanges have shown of a model.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct ModelHistory {
     pub largest_prompt: u64,
     pub window: Option<u64>,

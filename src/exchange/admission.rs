@@ -38,6 +38,15 @@ impl Admission {
         self.route_to_read().map(|_| self.config.body_limit)
     }
 
+    /// Whether the settings and the head leave it possible that we call the server ourselves.
+    pub fn may_ask_server(&self) -> bool {
+        let config = &self.config;
+        let may_edit = |route| config.may_edit_fields(route);
+        self.server_url.is_some()
+            && (config.forbids_cuts() || config.asks_server)
+            && self.route.as_ref().is_ok_and(may_edit)
+    }
+
     pub fn changes_nothing(&self) -> bool {
         self.config.changes_nothing()
     }

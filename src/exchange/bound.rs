@@ -1,6 +1,6 @@
 //! The conversations that must pass unchanged, since their signed thinking was made without promptpress.
 
-use quick_cache::sync::Cache;
+use crate::base::platform::{CacheName, SharedCache};
 use std::sync::OnceLock;
 
 /// One that is forgotten costs one more refused request.
@@ -8,19 +8,20 @@ const MAX_CONVERSATIONS: usize = 16_384;
 
 /// Each is known by the hash of its first signed thinking.
 #[derive(Default)]
-pub(crate) struct BoundConversations(OnceLock<Cache<u64, ()>>);
+pub(crate) struct BoundConversations(OnceLock<SharedCache<u64, ()>>);
 
 impl BoundConversations {
-    pub(super) fn has(&self, signature: u64) -> bool {
+    fn known(&self) -> &SharedCache<u64, ()> {
         self.0
-            .get()
-            .is_some_and(|known| known.get(&signature).is_some())
+            .get_or_init(|| SharedCache::new(CacheName::BoundConversations, MAX_CONVERSATIONS, 1))
+    }
+
+    pub(super) fn has(&self, signature: u64) -> bool {
+        self.known().get(&signature).is_some()
     }
 
     pub(super) fn add(&self, signature: u64) {
-        self.0
-            .get_or_init(|| Cache::new(MAX_CONVERSATIONS))
-            .insert(signature, ());
+        self.known().insert(signature, ());
     }
 }
 

@@ -290,7 +290,7 @@ impl Prepared {
         let may_need_repair = self.fold_messages(prompt.stated.server) == FoldMessages::Auto;
         let has_question =
             needs_window || may_need_repair || (config.asks_server && !config.forbids_cuts());
-        if !has_question || !config.may_edit_fields(route) {
+        if !has_question || !self.admission.may_ask_server() {
             return None;
         }
         Some(LocalRequest {

@@ -7,6 +7,7 @@ use super::config::Config;
 use super::prompt::{MessageCheck, Prompt};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
+use crate::base::platform;
 use crate::cache::{CacheWatch, Timing};
 #[cfg(feature = "cli")]
 use crate::cut::Findings;
@@ -122,7 +123,7 @@ impl Watch {
     /// The request leaves now. It spares the clock if the cache is not watched.
     pub(super) fn start_clock(&mut self) {
         if self.prompt.cache.is_some() {
-            self.set_time(SystemTime::now());
+            self.set_time(platform::now());
         }
     }
 
@@ -306,6 +307,12 @@ impl Watch {
         let mut last = self.edit(&[]).unwrap_or_default();
         last.extend(self.editor.iter_mut().flat_map(ResponseEditor::flush));
         last
+    }
+
+    /// How many of the last bytes that were fed have not been passed on.
+    #[cfg(promptpress_wasm)]
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.editor.as_ref().map_or(0, |editor| editor.held_input)
     }
 
     /// `None` if the chunk goes on as it is.

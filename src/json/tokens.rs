@@ -5,6 +5,7 @@
 //! closing quote should be.
 
 use super::literal::hex4;
+use crate::base::platform;
 use crate::simd::vector::{Block, Escapes, Follows, Strings, WIDTH, positions};
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -76,7 +77,9 @@ impl<'a> Tokens<'a> {
     #[cold]
     #[inline(never)]
     fn refill(&mut self) {
+        let start = self.scan.at;
         self.count = dispatch!(self.level, simd => scan(simd, self.text, &mut self.scan, self.batch, &mut self.found));
+        platform::may_yield(self.scan.at - start);
         self.taken = 0;
         self.batch = (self.batch * BATCH_GROWTH).min(CAPACITY - WIDTH);
         if self.count == 0 {

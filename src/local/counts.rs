@@ -1,14 +1,15 @@
 //! The exact sizes that Ollama has stated for recent prompts. They spare most turns of a conversation a probe.
 
 use crate::base::bounded::insert_bounded;
+use crate::base::hash::HashMap;
 use crate::wire::{OllamaPrompt, PromptPrefix};
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
 
 /// Past this many for one model, they are forgotten. That costs each conversation one probe.
 const MAX_COUNTS: usize = 1024;
 
 /// By the hash of the prompt.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct RecentCounts(HashMap<u64, u64>);
 
 impl RecentCounts {

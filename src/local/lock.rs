@@ -9,8 +9,9 @@ use super::load_queue::{LoadQueue, LoadTurn};
 use super::memory::Memory;
 use crate::base::monitor::Monitor;
 use crate::wire::{RunnerSize, UnixTime};
+use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::SystemTime;
 
 pub(super) struct ModelLock {
     state: Monitor<State>,
@@ -26,7 +27,7 @@ struct State {
 }
 
 /// What is known of a file of weights on one server. None of it can get a prompt refused.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct ModelFacts {
     /// What was loaded at our last look, or what the latest request is loading.
     pub loaded: Option<Loaded>,
@@ -41,10 +42,10 @@ pub(super) struct ModelFacts {
     pub has_reply_overrun: bool,
     pub ignores_probes: bool,
     /// When the server was last seen to unload the model at once, as under `OLLAMA_KEEP_ALIVE=0`.
-    pub unloaded_at_once: Option<Instant>,
+    pub unloaded_at_once: Option<SystemTime>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Loaded {
     pub window: u64,
     /// The server lists all of it as on the GPU.
@@ -63,6 +64,13 @@ impl ModelLock {
             state: Monitor::default(),
             load_queue,
         }
+    }
+
+    /// For a lock that no request holds.
+    #[cfg(promptpress_wasm)]
+    pub fn replace_facts(&self, facts: ModelFacts) -> ModelFacts {
+        self.state
+            .with(|state| std::mem::replace(&mut state.facts, facts))
     }
 
     /// Waits until no other request asks or chooses.

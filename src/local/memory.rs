@@ -1,7 +1,9 @@
 //! Little memory: which window comes next, once a larger one has failed to load or has pushed the model off the GPU.
 
+use serde::{Deserialize, Serialize};
+
 /// Whether a model gets the large window at once.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) enum Memory {
     /// It does.
     #[default]

@@ -3,8 +3,9 @@
 use super::io::{Answer, SideCalls};
 use super::lock::{ChoosingGuard, Loaded};
 use super::ollama::{Model, Ollama};
+use crate::base::platform;
 use crate::wire::{self, ListedModel, ModelList, ModelQuery, RunnerOptions, RunnerSize, UnixTime};
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 /// On a server that unloads a model at once, our load asks for this long, so that the request finds the model loaded.
 const SHORT_KEEP_ALIVE_SECONDS: i64 = 5;
@@ -89,7 +90,8 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
         let mut is_first_try = true;
         loop {
             let since = self.guard.with_facts(|facts| facts.unloaded_at_once);
-            let is_short = since.is_some_and(|since| since.elapsed() < SHORT_KEEP_ALIVE_PERIOD);
+            let elapsed = since.and_then(|since| platform::now().duration_since(since).ok());
+            let is_short = elapsed.is_some_and(|elapsed| elapsed < SHORT_KEEP_ALIVE_PERIOD);
             let answer = self
                 .ask_to_load(size, is_short.then_some(SHORT_KEEP_ALIVE_SECONDS))
                 .await;
@@ -112,7 +114,7 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
                 let has_other_cause = was_loaded || self.guard.has_server_senders();
                 if !(is_first_try && has_other_cause) {
                     self.guard
-                        .with_facts(|facts| facts.unloaded_at_once = Some(Instant::now()));
+                        .with_facts(|facts| facts.unloaded_at_once = Some(platform::now()));
                 }
                 is_first_try = false;
                 continue;
@@ -152,5 +154,6 @@ fn is_later(time: UnixTime, other: UnixTime) -> bool {
 }
 
 fn our_time() -> UnixTime {
-    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as UnixTime
+    let since_epoch = platform::now().duration_since(UNIX_EPOCH);
+    since_epoch.unwrap_or_default().as_secs() as UnixTime
 }

@@ -4,8 +4,9 @@
 use super::load_queue::LoadQueue;
 use super::lock::ModelLock;
 use crate::base::bounded::insert_bounded;
+use crate::base::hash::{HashMap, HashSet};
 use crate::wire::{ModelInfo, ModelList, ServerKind, TestChat};
-use std::collections::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Past this many servers, models, templates or removals, those that are idle are forgotten.
@@ -30,7 +31,7 @@ struct Entries {
 }
 
 /// What a server has shown of one chat template.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct TemplateFacts {
     /// Whether it shows each of these whole.
     pub shows: HashMap<TestChat, bool>,
@@ -132,6 +133,39 @@ impl KnownServers {
             removals.clear();
         }
         removals.insert((server.to_owned(), name.to_owned()))
+    }
+}
+
+/// What one WebAssembly instance leaves to the next. The lists and infos are left out, since each takes one call.
+#[cfg(promptpress_wasm)]
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SavedServers {
+    kinds: HashMap<String, ServerKind>,
+    models: Vec<(ModelKey, super::lock::ModelFacts)>,
+    templates: HashMap<(String, u64), TemplateFacts>,
+}
+
+#[cfg(promptpress_wasm)]
+impl KnownServers {
+    /// Forgets what it gives.
+    pub fn save(&self) -> SavedServers {
+        let entries = std::mem::take(&mut *self.entries());
+        let models = entries.models.into_iter();
+        SavedServers {
+            kinds: entries.kinds,
+            models: models
+                .map(|(key, lock)| (key, lock.replace_facts(Default::default())))
+                .collect(),
+            templates: entries.templates,
+        }
+    }
+
+    pub fn restore(&self, saved: SavedServers) {
+        self.entries().kinds = saved.kinds;
+        self.entries().templates = saved.templates;
+        for ((server, weights), facts) in saved.models {
+            self.lock_of(&server, &weights).replace_facts(facts);
+        }
     }
 }
 

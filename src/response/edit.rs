@@ -20,6 +20,8 @@ pub(crate) struct ResponseEditor {
     pub keeps_events_whole: bool,
     splitter: EventSplitter,
     held: Vec<u8>,
+    /// The size of `held` before any edit.
+    pub held_input: usize,
     /// Where the line or object that has not ended starts in `held`.
     open_from: usize,
     /// The blank line after the usage event goes with it.
@@ -32,8 +34,9 @@ impl ResponseEditor {
     pub fn pass(&mut self, mut chunk: &[u8]) -> Vec<u8> {
         let mut out = Vec::with_capacity(chunk.len());
         while !chunk.is_empty() {
-            self.held
-                .extend_from_slice(self.splitter.next_piece(&mut chunk));
+            let piece = self.splitter.next_piece(&mut chunk);
+            self.held.extend_from_slice(piece);
+            self.held_input += piece.len();
             let may_go = match self.splitter.boundary {
                 Boundary::None => false,
                 Boundary::Line => !self.keeps_events_whole,
@@ -46,6 +49,7 @@ impl ResponseEditor {
                 self.has_passed |= self.splitter.layout != BodyLayout::Unseen;
                 out.append(&mut self.held);
                 self.open_from = 0;
+                self.held_input = 0;
             }
         }
         out
@@ -86,6 +90,7 @@ impl ResponseEditor {
     /// At the response's end: what is still held.
     pub fn flush(&mut self) -> Vec<u8> {
         self.open_from = 0;
+        self.held_input = 0;
         std::mem::take(&mut self.held)
     }
 

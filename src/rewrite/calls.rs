@@ -1,11 +1,11 @@
 //! Pairs each result with its call, looking only at what comes before it.
 
 use crate::base::growth::push_bounded;
-use crate::base::hash::hash;
+use crate::base::hash::{HashMap, hash};
 use crate::base::limits::MAX_NAME_BYTES;
 use crate::json::Literal;
 use crate::wire::Call;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 /// How many calls are searched one by one.
 const NEARBY: usize = 16;

@@ -4,12 +4,12 @@
 use super::calls::{CallRecord, Calls};
 use super::report::{Report, Tally};
 use crate::base::growth::push_bounded;
+use crate::base::hash::HashMap;
 use crate::base::limits::MAX_TOOLS;
 use crate::base::reason::Reason;
 use crate::json::{Literal, offset_in};
 use crate::wire::{self, Event, Feature, Format, Role, Tool};
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 const NO_CALL: u32 = u32::MAX;
 

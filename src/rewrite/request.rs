@@ -7,6 +7,7 @@ use super::results::{self, CallFacts, REFERENCE_RULES, ResultContext};
 use super::rewriter::Rewriter;
 use super::schema::{self, ToolContext};
 use super::sources::Sources;
+use crate::base::platform;
 use crate::base::reason::Reason;
 use crate::json::{Spelling, Splice, Tape};
 use crate::settings::profile::ProfileSpec;
@@ -163,6 +164,7 @@ impl<'a> RequestEditor<'_, 'a> {
                 history.sources = None;
             }
             let text = reading.text(result);
+            platform::may_yield(text.0.len());
             let is_clean = prefilter.is_some_and(|prefilter| prefilter.rules_out(text));
             let after = if is_clean {
                 None

@@ -3,11 +3,10 @@
 use super::calls::CallRecord;
 use super::reading::{Reading, ResultText};
 use super::results::{self, Earlier, Source};
-use crate::base::hash::hash;
+use crate::base::hash::{HashMap, hash};
 use crate::json::Literal;
 use crate::wire::Feature;
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 /// With any of these, the model may not see all of the history. A reference could then point to
 /// nothing, and its count of calls would be off.
@@ -42,8 +41,8 @@ impl<'a> Sources<'a> {
         if HIDING_FEATURES.iter().any(|&feature| reading.has(feature)) {
             return None;
         }
-        let mut numbers = HashMap::new();
-        let mut last_made: HashMap<u64, u32> = HashMap::new();
+        let mut numbers = HashMap::default();
+        let mut last_made: HashMap<u64, u32> = HashMap::default();
         let mut new_in_turn = None;
         let calls = reading.calls.all.iter().map(|call| {
             let name = hash(0, call.name.decode_lossy().as_bytes());
@@ -68,8 +67,8 @@ impl<'a> Sources<'a> {
         Some(Self {
             earlier: Earlier::default(),
             calls: calls.collect(),
-            referred_calls: HashMap::new(),
-            referred_notes: HashMap::new(),
+            referred_calls: HashMap::default(),
+            referred_notes: HashMap::default(),
         })
     }
 

@@ -6,6 +6,7 @@ use super::profile::{Profile, ProfileSpec};
 use super::routes::Routes;
 use super::rules::{Rule, Rules, Target};
 use super::switches::RuleSwitches;
+use crate::base::platform;
 use crate::base::reason::Reason;
 use crate::wire::{Format, Route, Server};
 use serde::{Deserialize, Serialize};
@@ -84,15 +85,20 @@ pub struct Settings {
 #[serde(deny_unknown_fields, expecting = "an object")]
 struct StatedLimits {
     #[serde(skip_serializing_if = "is_unstated")]
-    min_result_bytes: Option<usize>,
+    min_result_bytes: Option<u64>,
     #[serde(skip_serializing_if = "is_unstated")]
-    max_result_bytes: Option<usize>,
+    max_result_bytes: Option<u64>,
     #[serde(skip_serializing_if = "is_unstated")]
-    max_description_chars: Option<usize>,
+    max_description_chars: Option<u64>,
     #[serde(skip_serializing_if = "is_unstated")]
-    max_body_bytes: Option<usize>,
+    max_body_bytes: Option<u64>,
     #[serde(skip_serializing_if = "is_unstated")]
-    max_anchor_bytes: Option<usize>,
+    max_anchor_bytes: Option<u64>,
+}
+
+/// Settings that hold with 64 bits must open with 32 too, as in WebAssembly.
+fn as_size(limit: u64) -> usize {
+    limit.try_into().unwrap_or(usize::MAX)
 }
 
 /// What becomes of a prompt that is too long for Ollama's window.
@@ -154,25 +160,25 @@ impl Settings {
 
     /// The least size, in UTF-8 bytes, of a result that is compacted: 0, or 256 under `classic`.
     pub fn min_result_bytes(mut self, bytes: usize) -> Self {
-        self.limits.min_result_bytes = Some(bytes);
+        self.limits.min_result_bytes = Some(bytes as u64);
         self
     }
 
     /// The greatest size of a result that is compacted: 16 MiB, or 512 KiB under `classic`.
     pub fn max_result_bytes(mut self, bytes: usize) -> Self {
-        self.limits.max_result_bytes = Some(bytes);
+        self.limits.max_result_bytes = Some(bytes as u64);
         self
     }
 
     /// Where [`Rule::DescriptionCap`] cuts: 300 characters.
     pub fn max_description_chars(mut self, characters: usize) -> Self {
-        self.limits.max_description_chars = Some(characters);
+        self.limits.max_description_chars = Some(characters as u64);
         self
     }
 
     /// The greatest request body that is read: 128 MiB. It can be raised to 2 GiB.
     pub fn max_body_bytes(mut self, bytes: usize) -> Self {
-        self.limits.max_body_bytes = Some(bytes);
+        self.limits.max_body_bytes = Some(bytes as u64);
         self
     }
 
@@ -277,7 +283,7 @@ impl Settings {
 
     /// The memory that a detector may keep for anchors: 16 MiB. Watching the cache takes as much again.
     pub fn max_anchor_bytes(mut self, bytes: usize) -> Self {
-        self.limits.max_anchor_bytes = Some(bytes);
+        self.limits.max_anchor_bytes = Some(bytes as u64);
         self
     }
 
@@ -295,7 +301,7 @@ impl Settings {
     pub fn body_limit(&self) -> usize {
         self.limits
             .max_body_bytes
-            .unwrap_or(DEFAULT_BODY_BYTES)
+            .map_or(DEFAULT_BODY_BYTES, as_size)
             .min(MAX_BODY_BYTES)
     }
 
@@ -314,7 +320,9 @@ impl Settings {
     }
 
     pub(crate) fn anchor_bytes(&self) -> usize {
-        self.limits.max_anchor_bytes.unwrap_or(DEFAULT_ANCHOR_BYTES)
+        self.limits
+            .max_anchor_bytes
+            .map_or(DEFAULT_ANCHOR_BYTES, as_size)
     }
 
     /// `prevent_cut` goes before `grow_window`. A window that may grow to 0 tokens can't grow.
@@ -378,15 +386,15 @@ impl Settings {
             min_result_bytes: self
                 .limits
                 .min_result_bytes
-                .unwrap_or(results.min_result_bytes),
+                .map_or(results.min_result_bytes, as_size),
             max_result_bytes: self
                 .limits
                 .max_result_bytes
-                .unwrap_or(results.max_result_bytes),
+                .map_or(results.max_result_bytes, as_size),
             max_description_chars: self
                 .limits
                 .max_description_chars
-                .unwrap_or(schemas.max_description_chars),
+                .map_or(schemas.max_description_chars, as_size),
         }
     }
 
@@ -411,6 +419,6 @@ impl From<Profile> for Settings {
 
 /// Whether `PROMPTPRESS_DISABLE` is set to anything but nothing, `0` or `false`.
 pub(crate) fn is_switched_off() -> bool {
-    std::env::var_os("PROMPTPRESS_DISABLE")
+    platform::disable_variable()
         .is_some_and(|value| !matches!(value.to_str(), Some("" | "0" | "false")))
 }

@@ -5,6 +5,7 @@ use super::errors::ErrorApi;
 use super::event::Out;
 use super::server::Server;
 use crate::json::Value;
+use serde::{Deserialize, Serialize};
 
 /// All that is particular to one format.
 pub(crate) struct Api {
@@ -30,7 +31,7 @@ pub(crate) struct Api {
 }
 
 /// What a path is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Purpose {
     Generate,
     /// Generates too, but other vendors' bodies go to the same path.

@@ -1,6 +1,7 @@
 //! What a format must say about its provider's prompt cache.
 
 use crate::json::{Kind, Value};
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 pub(super) const MINUTE: Duration = Duration::from_secs(60);
@@ -62,7 +63,7 @@ pub(crate) fn cache_step(model: &str) -> u64 {
 }
 
 /// The blocks of a tool, a system text or a message, and the markers among them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct ItemBlocks {
     pub count: u16,
     /// The same, if a run of calls or of results counts as one, as on Anthropic's own API.
@@ -124,7 +125,7 @@ impl ItemBlocks {
 }
 
 /// What a request asks of the cache.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct CacheTerms {
     pub needs_markers: bool,
     /// How many it has, by their lifetime.

@@ -3,6 +3,7 @@
 use super::content_hash::{content_hash, message_content_hash};
 use crate::base::reason::Reason;
 use crate::json::{Kind, Literal, Value};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'k, 'a> {
@@ -75,7 +76,7 @@ impl Event<'_, '_> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Role {
     System,
     /// OpenAI's newer name for `System`, which many templates don't know.

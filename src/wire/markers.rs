@@ -4,13 +4,14 @@ use super::caching::Section;
 use super::content_hash::content_hash;
 use super::request;
 use crate::json::{Kind, Splice, Tape, Value, offset_in};
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Those on tools and the top-level one count too.
 pub(crate) const MAX_MARKERS: u32 = 4;
 const MARKER: &str = r#"{"type":"ephemeral"}"#;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum MarkerStyle {
     /// `cache_control`, on a tool or a block.
     Messages,

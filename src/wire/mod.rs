@@ -50,6 +50,7 @@ pub(crate) use ollama_form::{OllamaPrompt, OllamaVersion, PromptPrefix};
 pub(crate) use query::{ModelQuery, ServerUrl};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
+pub(crate) use route::ApiId;
 pub use route::Route;
 pub(crate) use route::{errors_for, path_of};
 pub use server::Server;

@@ -9,6 +9,7 @@ use super::plain_text;
 use super::request;
 use super::server::{self, Server, ServerKind};
 use crate::base::reason::Reason;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::fmt;
 
@@ -41,6 +42,20 @@ pub struct Route {
     is_nearby: bool,
     has_host: bool,
     is_signed: bool,
+}
+
+/// Names an [`Api`] where that must be stored.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ApiId(Purpose, Format);
+
+impl ApiId {
+    pub fn api(self) -> &'static Api {
+        match self {
+            Self(Purpose::Embed, Format::Ollama) => &plain_text::OLLAMA,
+            Self(Purpose::Embed | Purpose::Complete, _) => &plain_text::OPENAI,
+            Self(_, format) => format.api(),
+        }
+    }
 }
 
 impl Route {
@@ -183,12 +198,12 @@ impl Route {
     }
 
     /// How the request and its response are read.
+    pub(crate) fn api_id(&self) -> ApiId {
+        ApiId(self.purpose, self.format)
+    }
+
     pub(crate) fn api(&self) -> &'static Api {
-        match (self.purpose, self.format) {
-            (Purpose::Embed, Format::Ollama) => &plain_text::OLLAMA,
-            (Purpose::Embed | Purpose::Complete, _) => &plain_text::OPENAI,
-            _ => self.format.api(),
-        }
+        self.api_id().api()
     }
 
     pub(crate) fn errors(&self) -> &'static ErrorApi {

@@ -1,6 +1,7 @@
 //! What kind of server a request goes to, as far as the settings and the URL tell.
 
 use crate::base::named::named_enum;
+use serde::{Deserialize, Serialize};
 use std::net::IpAddr;
 
 /// Where Ollama listens by default.
@@ -23,7 +24,7 @@ named_enum! {
 }
 
 /// The one value that says what a server is. An exchange may resolve `Unidentified`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum ServerKind {
     Ollama,
     LlamaServer,

@@ -1,7 +1,7 @@
 //! Chooses the least repair with which a template shows each system message.
 
+use crate::base::hash::HashMap;
 use crate::wire::{Conversation, Item, Place, ServerKind, SystemRole, TestChat};
-use std::collections::HashMap;
 
 /// What is known of a template.
 #[derive(Clone)]

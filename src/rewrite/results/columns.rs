@@ -1,9 +1,8 @@
 //! Finds the columns of like records, and whether a table of them pays.
 
-use crate::base::hash::hash;
+use crate::base::hash::{HashSet, hash};
 use crate::json::{Kind, Value};
 use std::cmp::Reverse;
-use std::collections::HashSet;
 
 /// What the notation's own keys cost, in bytes, with a margin since they cost more tokens than most
 /// bytes do.
@@ -140,7 +139,7 @@ impl<'t, 'a> Table<'t, 'a> {
     pub fn plan(container: Value<'t, 'a>, refine: Refine) -> Option<Self> {
         let rows = commonest(container)?;
         let columns = Column::all(&rows, &mut { MAX_COLUMNS });
-        let mut names = HashSet::new();
+        let mut names = HashSet::default();
         // A repeated key would change its meaning when the fields are moved apart.
         if columns.is_empty()
             || !rows

@@ -5,13 +5,12 @@
 
 use super::quotes::RunCounts;
 use crate::base::growth::push_bounded;
+use crate::base::hash::FastHashMap;
 use crate::json::Literal;
 use crate::simd::scan;
-use rapidhash::fast::RandomState;
 use rapidhash::v3::rapidhash_v3;
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::collections::HashMap;
 
 /// The least lines and bytes in a passage.
 pub(super) const MIN_LINES: usize = 4;
@@ -55,9 +54,9 @@ pub(crate) struct Earlier<'a> {
     named_bytes: usize,
     others: Vec<OtherText<'a>>,
     other_bytes: usize,
-    whole: HashMap<u32, u32, RandomState>,
+    whole: FastHashMap<u32, u32>,
     /// The first place of each few lines, counted through all the named texts.
-    passages: HashMap<u32, u32, RandomState>,
+    passages: FastHashMap<u32, u32>,
     /// Brought up to date when a quote is needed, which in most requests is never.
     quotes: RefCell<QuoteIndex>,
 }

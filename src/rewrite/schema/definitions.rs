@@ -3,9 +3,9 @@
 use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
+use crate::base::hash::{HashMap, HashSet};
 use crate::json::Value;
 use crate::settings::rules::Rule;
-use std::collections::{HashMap, HashSet};
 
 pub(super) fn prune(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if !context.rules.has(Rule::UnusedDefinitions) || schema.definition_maps().next().is_none() {
@@ -19,15 +19,15 @@ pub(super) fn prune(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
         .definition_maps()
         .map(|map| (map.id(), map))
         .collect();
-    let mut made_in: HashMap<usize, Vec<&[usize]>> = HashMap::new();
+    let mut made_in: HashMap<usize, Vec<&[usize]>> = HashMap::default();
     for reference in &references.all {
         made_in
             .entry(reference.owner)
             .or_default()
             .push(&reference.path);
     }
-    let mut reached = HashSet::new();
-    let mut whole_maps = HashSet::new();
+    let mut reached = HashSet::default();
+    let mut whole_maps = HashSet::default();
     let mut pending = vec![schema.root.id()];
     while let Some(owner) = pending.pop() {
         for path in made_in.remove(&owner).unwrap_or_default() {

@@ -8,10 +8,10 @@ use super::reading::Schema;
 use super::references::Reference;
 use super::structure::{can_hold, decides_mode};
 use super::walk::{Place, Subschema};
+use crate::base::hash::{HashMap, HashSet};
 use crate::json::Value;
 use crate::settings::rules::Rule;
 use crate::wire::Strict;
-use std::collections::{HashMap, HashSet};
 
 /// Each link of a chain of definitions takes a round over the whole schema. So if a chain is longer
 /// than this, nothing is moved.
@@ -52,7 +52,7 @@ pub(super) fn inline(schema: &Schema, context: &ToolContext, edits: &mut Edits) 
     {
         return;
     }
-    let mut moved = HashSet::new();
+    let mut moved = HashSet::default();
     // A reference inside a definition that moves waits for the next round.
     for step in moves
         .iter()
@@ -77,7 +77,7 @@ fn possible_moves<'t, 'a>(schema: &Schema<'t, 'a>) -> Vec<Move<'t, 'a>> {
     {
         return Vec::new();
     }
-    let mut uses: HashMap<usize, usize> = HashMap::new();
+    let mut uses: HashMap<usize, usize> = HashMap::default();
     for id in references.all.iter().flat_map(|reference| &reference.path) {
         *uses.entry(*id).or_default() += 1;
     }

@@ -3,9 +3,9 @@
 use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
+use crate::base::hash::HashSet;
 use crate::json::is_space;
 use crate::settings::rules::Rule;
-use std::collections::HashSet;
 
 pub(super) fn shorten_descriptions(schema: &Schema, context: &ToolContext, edits: &mut Edits) {
     if context.rules.has(Rule::DescriptionCap) {
@@ -23,7 +23,7 @@ pub(super) fn shorten_descriptions(schema: &Schema, context: &ToolContext, edits
     }
     if context.rules.has(Rule::SiblingDescriptions) {
         for map in schema.name_maps() {
-            let mut seen = HashSet::new();
+            let mut seen = HashSet::default();
             for description in map.values().map(|sibling| sibling.get("description")) {
                 if description.string().is_some_and(|text| !seen.insert(text)) {
                     edits.drop(description);

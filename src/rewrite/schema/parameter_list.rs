@@ -3,9 +3,9 @@
 use super::docstring::{indentation, is_fence};
 use super::prose;
 use crate::base::chars::identifier_words;
+use crate::base::hash::{HashMap, HashSet};
 use crate::json::Value;
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
 
 /// The shorter description, or `None` if no entry goes.
 pub(super) fn prune(description: &str, schema: Value) -> Option<String> {
@@ -108,7 +108,7 @@ fn is_repeated(
 
 /// The types that a property, its branches and its elements state.
 fn stated_types<'a>(property: Value<'_, 'a>) -> HashSet<Cow<'a, str>> {
-    let mut types = HashSet::new();
+    let mut types = HashSet::default();
     let mut pending = vec![property];
     while let Some(subschema) = pending.pop() {
         let [kind, inner @ ..] =

@@ -1,9 +1,9 @@
 //! The references in a schema, and what they point to.
 
 use super::walk::{Outline, Place};
+use crate::base::hash::HashMap;
 use crate::json::{Kind, Value};
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 pub(super) struct Reference<'t, 'a> {
     /// The object or array that holds the string.
@@ -40,7 +40,7 @@ impl<'t, 'a> References<'t, 'a> {
         let mut search = ReferenceSearch {
             root,
             outline,
-            members: HashMap::new(),
+            members: HashMap::default(),
             found,
         };
         search.scan(root, root.id());

@@ -4,10 +4,10 @@ use super::context::ToolContext;
 use super::edits::Edits;
 use super::reading::Schema;
 use super::walk::{Place, is_annotation};
+use crate::base::hash::HashSet;
 use crate::json::{Kind, Literal, Value};
 use crate::settings::rules::Rule;
 use crate::wire::Strict;
-use std::collections::HashSet;
 
 /// Whether the server may choose strict mode by looking at this schema. Then no keyword may come or go.
 pub(super) fn decides_mode(schema: &Schema, context: &ToolContext) -> bool {

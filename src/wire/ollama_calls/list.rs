@@ -2,10 +2,9 @@
 
 use super::derived::{DerivedName, has_former_name, short_digest};
 use super::time::{UnixTime, read_time};
-use crate::base::hash::hash;
+use crate::base::hash::{HashSet, hash};
 use serde::Deserialize;
 use serde_json::Value;
-use std::collections::HashSet;
 
 #[derive(Deserialize)]
 pub(crate) struct ModelList {

@@ -5,10 +5,11 @@
 use crate::json;
 use crate::wire::query::ModelQuery;
 use crate::wire::route::Route;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 /// What we set of a runner. `None` leaves it to the request, the model and the server.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct RunnerSize {
     /// `num_ctx`.
     pub window: Option<u64>,

@@ -3,8 +3,8 @@
 use super::prompt::OllamaPrompt;
 use super::version::OllamaVersion;
 use super::writer::{Draft, MAX_REPEATED_NAME_BYTES, Writer, call, image_in, text, think_for};
+use crate::base::hash::HashMap;
 use crate::json::{Kind, Value};
-use std::collections::HashMap;
 
 pub(super) fn read(body: Value, version: OllamaVersion, can_think: bool) -> Option<OllamaPrompt> {
     let mut writer = Writer::new(version);

@@ -4,6 +4,7 @@ use super::api::{MessagesApi, is_billing_line_alone};
 use crate::json::{Kind, Value};
 use crate::wire::route::Route;
 use crate::wire::server::ServerKind;
+use serde::{Deserialize, Serialize};
 
 /// With one of these fields, the server holds the start of the conversation.
 const HELD_HISTORY: [&str; 2] = ["previous_response_id", "conversation"];
@@ -13,7 +14,7 @@ const TEXT_TYPES: [&str; 3] = ["text", "input_text", "output_text"];
 /// Beside its content, a message may hold these.
 const MORE_THAN_TEXT: [&str; 2] = ["images", "tool_calls"];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum SystemRole {
     System,
     Developer,

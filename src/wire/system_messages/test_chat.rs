@@ -3,6 +3,7 @@
 use super::conversation::SystemRole;
 use crate::wire::ollama_calls::{RunnerOptions, RunnerSize};
 use crate::wire::query::ModelQuery;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 /// A longer opening is tested by its start.
@@ -11,13 +12,13 @@ const MAX_OPENING_MESSAGES: usize = 6;
 const TOOLS: &str = r#","tools":[{"type":"function","function":{"name":"look","description":"Looks a word up","parameters":{"type":"object","properties":{"word":{"type":"string","description":"The word"}},"required":["word"]}}}]"#;
 const ARGUMENTS: &str = r#"{"word":"tide"}"#;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct TestChat {
     turns: Vec<Turn>,
     has_tools: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Turn {
     System(SystemRole),
     User,

@@ -1,9 +1,8 @@
 //! Some hosts and compressors leave part of a file out, and give a handle to fetch it by. What a call
 //! fetches by such a handle is file text.
 
-use rapidhash::fast::RandomState;
+use crate::base::hash::FastHashSet;
 use rapidhash::v3::rapidhash_v3;
-use std::collections::HashSet;
 
 const MIN_BYTES: usize = 5;
 /// Shorter numbers are lines, ports and time-outs.
@@ -15,7 +14,7 @@ const MAX_ARGUMENT_BYTES: usize = 512;
 #[derive(Default)]
 pub(crate) struct Handles {
     /// By a hash that is fixed, since it decides output bytes. A collision only holds a result back.
-    known: HashSet<u32, RandomState>,
+    known: FastHashSet<u32>,
 }
 
 impl Handles {
