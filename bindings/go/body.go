@@ -1,5 +1,3 @@
-//go:build cgo
-
 package promptpress
 
 import (
@@ -8,6 +6,8 @@ import (
 	"net/http"
 	"runtime"
 	"sync"
+
+	"promptpress/internal/core"
 )
 
 // A plain response that is longer than this is not held for FailOnCut.
@@ -33,8 +33,7 @@ type watchedBody struct {
 
 func watch(e exchange, transport *Transport, request *http.Request) *watchedBody {
 	body := &watchedBody{transport: transport, request: request, exchange: e, inner: http.NoBody}
-	body.fails = transport.FailOnCut && !e.is(changesNothing)
-	body.cleanup = runtime.AddCleanup(body, exchange.close, e)
+	body.cleanup = runtime.AddCleanup(body, exchange.Free, e)
 	return body
 }
 
@@ -45,9 +44,10 @@ func (b *watchedBody) attach(response *http.Response) (*http.Response, error) {
 	response.Body = b
 	var hold bool
 	b.step(func(e exchange) {
-		e.respond(response.StatusCode, headerLines(response.Header))
-		hold = b.fails && !e.is(isStream|judged)
-		if e.is(changesResponse) {
+		b.fails = b.transport.FailOnCut && !e.is(core.ChangesNothing)
+		e.Respond(response.StatusCode, headerLines(response.Header))
+		hold = b.fails && e.is(core.Watched) && !e.is(core.Stream|core.Judged)
+		if e.is(core.ChangesResponse) {
 			response.ContentLength = -1
 			response.Header.Del("Content-Length")
 		}
@@ -71,7 +71,7 @@ func (b *watchedBody) step(action func(exchange)) error {
 	b.lock.Lock()
 	if !b.closed {
 		action(b.exchange)
-		if !b.told && b.exchange.is(judged) {
+		if !b.told && (b.exchange.is(core.Judged) || b.exchange.HasFailed()) {
 			verdict, isNew = b.exchange.verdict()
 			b.told = true
 		}
@@ -91,13 +91,13 @@ func (b *watchedBody) Read(into []byte) (int, error) {
 		count, err := b.inner.Read(into)
 		b.err = err
 		cut := b.step(func(e exchange) {
-			if b.pending = e.feed(into[:count]); b.pending != nil {
+			if b.pending = e.Feed(into[:count]); b.pending != nil {
 				count = 0
 			}
 			if err == io.EOF {
-				b.pending = append(b.pending, e.end(complete)...)
+				b.pending = append(b.pending, e.End(core.EndComplete)...)
 			} else if err != nil {
-				e.end(broken)
+				e.End(core.EndBroken)
 			}
 		})
 		if cut != nil {
@@ -115,12 +115,12 @@ func (b *watchedBody) Read(into []byte) (int, error) {
 }
 
 func (b *watchedBody) Close() error {
-	b.step(func(e exchange) { e.end(abandoned) })
+	b.step(func(e exchange) { e.End(core.EndAbandoned) })
 	b.lock.Lock()
 	if !b.closed {
 		b.closed = true
 		b.cleanup.Stop()
-		b.exchange.close()
+		b.exchange.Free()
 	}
 	b.lock.Unlock()
 	return b.inner.Close()

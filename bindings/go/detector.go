@@ -1,28 +1,24 @@
 package promptpress
 
-// #include <promptpress.h>
-import "C"
-
 import (
 	"net/http"
-	"unsafe"
+
+	"promptpress/internal/core"
 )
 
 // A Detector tells when a server cut the prompt, and keeps what it needs of earlier requests, in bounded
 // memory. It is safe for concurrent use.
 type Detector struct {
-	handle *handle
+	handle *handle[core.Detector]
 }
 
 // NewDetector takes settings as JSON, such as {"window":4096}, or "" for the defaults.
 func NewDetector(settings string) (*Detector, error) {
-	var pointer *C.promptpress_detector
-	var detail C.promptpress_buffer
-	status := C.promptpress_detector_new(data(settings), size(settings), &pointer, &detail)
-	if err := failure(status, detail); err != nil {
+	detector, err := library.NewDetector(settings)
+	if err != nil {
 		return nil, err
 	}
-	return &Detector{own(unsafe.Pointer(pointer), func(p unsafe.Pointer) { C.promptpress_detector_free((*C.promptpress_detector)(p)) })}, nil
+	return &Detector{own(detector)}, nil
 }
 
 // Close releases the detector before the garbage collector would. It can be called twice.
@@ -37,13 +33,11 @@ func (d *Detector) Judge(scope, url string, request []byte, status int, header h
 	if err != nil {
 		return Verdict{}, err
 	}
-	defer exchange.close()
-	if _, err := exchange.request(request); err != nil {
-		return Verdict{}, err
-	}
-	exchange.respond(status, headerLines(header))
-	exchange.feed(response)
-	exchange.end(complete)
+	defer exchange.Free()
+	exchange.Request(request)
+	exchange.Respond(status, headerLines(header))
+	exchange.Feed(response)
+	exchange.End(core.EndComplete)
 	if verdict, judged := exchange.verdict(); judged {
 		return verdict, nil
 	}

@@ -1,5 +1,3 @@
-//go:build cgo
-
 package promptpress
 
 // A Report says what was done to one request. Sizes are bytes of the body. It holds no prompt text.

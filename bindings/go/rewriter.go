@@ -1,26 +1,51 @@
 // Package promptpress minifies tool schemas, compacts tool results, and tells when a server such as Ollama
-// cut the prompt in silence. It gives the same bytes as the Rust library, which it links.
+// cut the prompt in silence. It gives the same bytes as the Rust library, whose code it holds.
 //
-// [Transport] does all of it for an [net/http.Client].
+// [Transport] does all of it for an [net/http.Client], and [Transport.Middleware] for the providers' SDKs.
+//
+// On Linux and macOS with cgo, that code is linked. Otherwise, or with the build tag promptpress_wasm, it runs as
+// WebAssembly.
 package promptpress
 
-// #include <promptpress.h>
-import "C"
+import (
+	"errors"
 
-import "unsafe"
+	"promptpress/internal/core"
+)
 
 // Compact compacts a tool result under the default settings. Text that is not UTF-8 comes back unchanged.
 func Compact(text string) string {
-	var out C.promptpress_buffer
-	C.promptpress_compact(data(text), size(text), &out)
-	return take(out, text)
+	return textOr(compactByDefault(text), text)
 }
 
 // CompactBytes is [Compact] for bytes. It returns text itself if nothing changes.
 func CompactBytes(text []byte) []byte {
-	var out C.promptpress_buffer
-	C.promptpress_compact(data(view(text)), size(view(text)), &out)
-	return take(out, text)
+	return bytesOr(compactByDefault(core.View(text)), text)
+}
+
+// compactByDefault returns nil if the text stays as it is, for whatever reason.
+func compactByDefault(text string) []byte {
+	rewriter, err := library.NewRewriter("")
+	if err != nil {
+		return nil
+	}
+	defer rewriter.Free()
+	compacted, _, _ := rewriter.Compact(text, "", "")
+	return compacted
+}
+
+func textOr(changed []byte, unchanged string) string {
+	if changed == nil {
+		return unchanged
+	}
+	return core.View(changed)
+}
+
+func bytesOr(changed, unchanged []byte) []byte {
+	if changed == nil {
+		return unchanged
+	}
+	return changed
 }
 
 // MinifySchema minifies a JSON Schema under the default settings, and writes it as compact JSON.
@@ -48,19 +73,17 @@ type Tool struct {
 
 // A Rewriter rewrites by one set of settings. It is safe for concurrent use.
 type Rewriter struct {
-	handle *handle
+	handle *handle[core.Rewriter]
 }
 
 // NewRewriter takes settings as JSON, such as {"profile":"classic"}, or "" for the defaults.
 // [Settings.NewRewriter] takes them typed.
 func NewRewriter(settings string) (*Rewriter, error) {
-	var pointer *C.promptpress_rewriter
-	var detail C.promptpress_buffer
-	status := C.promptpress_rewriter_new(data(settings), size(settings), &pointer, &detail)
-	if err := failure(status, detail); err != nil {
+	rewriter, err := library.NewRewriter(settings)
+	if err != nil {
 		return nil, err
 	}
-	return &Rewriter{own(unsafe.Pointer(pointer), func(p unsafe.Pointer) { C.promptpress_rewriter_free((*C.promptpress_rewriter)(p)) })}, nil
+	return &Rewriter{own(rewriter)}, nil
 }
 
 // Close releases the rewriter before the garbage collector would. It can be called twice.
@@ -69,12 +92,12 @@ func (r *Rewriter) Close() error {
 }
 
 // Warning is what to tell the user if the settings name rules that are gone, and otherwise empty.
-func (r *Rewriter) Warning() (string, error) {
-	var out C.promptpress_buffer
-	err := r.handle.use(func(rewriter unsafe.Pointer) error {
-		return failure(C.promptpress_rewriter_warning((*C.promptpress_rewriter)(rewriter), &out), C.promptpress_buffer{})
+func (r *Rewriter) Warning() (warning string, err error) {
+	err = r.handle.use(func(rewriter core.Rewriter) (err error) {
+		warning, err = rewriter.Warning()
+		return err
 	})
-	return take(out, ""), err
+	return warning, err
 }
 
 // Compact compacts a tool result. With an error, it returns the text unchanged.
@@ -91,14 +114,16 @@ type Compaction struct {
 
 // CompactWithReason is [Rewriter.Compact], and also tells why a result was left alone.
 func (r *Rewriter) CompactWithReason(text string, call Call) (Compaction, error) {
-	var out C.promptpress_buffer
-	var reason C.promptpress_text
-	err := r.handle.use(func(rewriter unsafe.Pointer) error {
-		status := C.promptpress_rewriter_compact_with_reason((*C.promptpress_rewriter)(rewriter), data(text), size(text),
-			data(call.Tool), size(call.Tool), data(call.Arguments), size(call.Arguments), &out, &reason)
-		return failure(status, C.promptpress_buffer{})
+	var compacted []byte
+	var passedOver string
+	err := r.handle.use(func(rewriter core.Rewriter) (err error) {
+		compacted, passedOver, err = rewriter.Compact(text, call.Tool, call.Arguments)
+		return err
 	})
-	return Compaction{Text: take(out, text), PassedOver: static(reason)}, err
+	if errors.Is(err, core.ErrFault) {
+		return Compaction{Text: text, PassedOver: internalFault}, nil
+	}
+	return Compaction{Text: textOr(compacted, text), PassedOver: passedOver}, err
 }
 
 // MinifySchema minifies a schema that belongs to no tool. With an error, it returns the schema unchanged.
@@ -109,14 +134,12 @@ func (r *Rewriter) MinifySchema(schema []byte) ([]byte, error) {
 
 // MinifyTool minifies a tool's description and schema. With an error, it returns the tool unchanged.
 func (r *Rewriter) MinifyTool(tool Tool) (Tool, error) {
-	var description, schema, detail C.promptpress_buffer
-	err := r.handle.use(func(rewriter unsafe.Pointer) error {
-		status := C.promptpress_rewriter_minify_tool((*C.promptpress_rewriter)(rewriter), data(tool.Name), size(tool.Name),
-			data(tool.Description), size(tool.Description), data(view(tool.Schema)), size(view(tool.Schema)),
-			&description, &schema, &detail)
-		return failure(status, detail)
+	var description, schema []byte
+	err := r.handle.use(func(rewriter core.Rewriter) (err error) {
+		description, schema, err = rewriter.MinifyTool(tool.Name, tool.Description, core.View(tool.Schema))
+		return err
 	})
-	tool.Description, tool.Schema = take(description, tool.Description), take(schema, tool.Schema)
+	tool.Description, tool.Schema = textOr(description, tool.Description), bytesOr(schema, tool.Schema)
 	return tool, err
 }
 
@@ -127,8 +150,14 @@ func (r *Rewriter) Rewrite(url string, body []byte) ([]byte, Report, error) {
 	if err != nil {
 		return body, Report{}, err
 	}
-	defer exchange.close()
-	body, err = exchange.request(body)
-	report, _ := exchange.report()
-	return body, report, err
+	defer exchange.Free()
+	rewritten, refusal := exchange.Request(body)
+	report, _ := exchange.report(len(body))
+	switch {
+	case exchange.HasFailed():
+		return body, report, nil
+	case refusal != nil:
+		return body, report, ErrRefused
+	}
+	return bytesOr(rewritten, body), report, nil
 }

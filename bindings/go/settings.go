@@ -1,5 +1,3 @@
-//go:build cgo
-
 package promptpress
 
 import "encoding/json"

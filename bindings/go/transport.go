@@ -1,15 +1,13 @@
-//go:build cgo
-
 package promptpress
 
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
+
+	"promptpress/internal/core"
 )
 
 // A Transport is an [http.RoundTripper] that rewrites requests to a model and watches their responses. Other
@@ -18,7 +16,8 @@ import (
 // With the setting grow_window, it gives each request to Ollama a window that holds it, and repairs the messages that a
 // local model would miss.
 //
-// Put it before any transport that signs bodies; a request that is signed already goes on unchanged.
+// Put it before any transport that signs bodies; a request that is signed already goes on unchanged. In an SDK that
+// signs, use [Transport.Middleware].
 type Transport struct {
 	// Base sends the requests. If nil, it is [http.DefaultTransport].
 	Base http.RoundTripper
@@ -63,8 +62,28 @@ func (t *Transport) CloseIdleConnections() {
 
 // RoundTrip implements [http.RoundTripper].
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.send(request, t.base())
+}
+
+// Middleware is [Transport.RoundTrip] with next in place of Base. It has the form that anthropic-sdk-go and openai-go
+// take:
+//
+//	option.WithMiddleware(transport.Middleware)
+//
+// Give it before an option that signs requests, such as Bedrock's.
+func (t *Transport) Middleware(request *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	return t.send(request, roundTripper(next))
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	return f(request)
+}
+
+func (t *Transport) send(request *http.Request, base http.RoundTripper) (*http.Response, error) {
 	if t.Rewriter == nil && t.Detector == nil {
-		return t.base().RoundTrip(request)
+		return base.RoundTrip(request)
 	}
 	headers := headerLines(request.Header)
 	if request.ContentLength > 0 {
@@ -77,20 +96,21 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	body := watch(exchange, t, request)
 	outgoing, err := prepare(exchange, request)
-	tellReport := t.reporter(exchange, request)
-	takesSteps := err == nil && exchange.is(hasSteps)
-	if !takesSteps {
-		tellReport()
-	}
+	tellReport := t.reporter(exchange, request, len(outgoing.original))
 	var response *http.Response
-	if errors.Is(err, ErrRefused) {
-		response, err = ownResponse(request, http.StatusRequestEntityTooLarge, "application/json", exchange.refusal()), nil
-	} else if takesSteps {
-		response, err = sendInSteps(t.base(), exchange, outgoing, tellReport)
-	} else if err == nil {
-		response, err = t.base().RoundTrip(outgoing)
+	switch {
+	case err != nil:
+		tellReport()
+	case outgoing.refusal != nil:
+		tellReport()
+		response = ownResponse(request, http.StatusRequestEntityTooLarge, "application/json", outgoing.refusal)
+	case exchange.is(core.Grows):
+		response, err = sendInSteps(base, exchange, outgoing, tellReport)
+	default:
+		tellReport()
+		response, err = base.RoundTrip(outgoing.toSend(exchange))
 	}
-	if err != nil || !exchange.is(watched) {
+	if err != nil || !exchange.is(core.Watched) {
 		body.Close()
 		return response, err
 	}
@@ -98,77 +118,18 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // reporter returns a function that calls OnReport, once for each body that the exchange has prepared.
-func (t *Transport) reporter(e exchange, request *http.Request) func() {
-	told := map[string]bool{}
+func (t *Transport) reporter(e exchange, request *http.Request, bodyBytes int) func() {
+	told := map[[2]string]bool{}
 	return func() {
-		if t.OnReport == nil {
+		if t.OnReport == nil || t.Rewriter == nil {
 			return
 		}
-		if report, found := e.report(); found && !told[report.Resent] {
-			told[report.Resent] = true
+		report, found := e.report(bodyBytes)
+		if body := [2]string{report.Resent, report.Skipped}; found && !told[body] {
+			told[body] = true
 			t.OnReport(request, report)
 		}
 	}
-}
-
-func closeBody(request *http.Request) {
-	if request.Body != nil {
-		request.Body.Close()
-	}
-}
-
-type readCloser struct {
-	io.Reader
-	io.Closer
-}
-
-// prepare returns the request to send. With an error, it has closed the body.
-func prepare(exchange exchange, request *http.Request) (*http.Request, error) {
-	skip := func(outgoing *http.Request, readError error) (*http.Request, error) {
-		if err := cmp.Or(readError, exchange.skip(readError != nil)); err != nil {
-			closeBody(request)
-			return nil, err
-		}
-		return outgoing, nil
-	}
-	limit, admitted := exchange.admits()
-	if !admitted {
-		return skip(request, nil)
-	}
-	var read bytes.Buffer
-	if request.Body != nil {
-		read.Grow(int(min(max(request.ContentLength, 0), 1<<20)) + bytes.MinRead)
-		if _, err := read.ReadFrom(io.LimitReader(request.Body, limit+1)); err != nil {
-			return skip(nil, err)
-		}
-	}
-	// A shallow copy shares the trailers, which the body may fill in as it ends.
-	outgoing := request.WithContext(request.Context())
-	if int64(read.Len()) > limit {
-		outgoing.Body = readCloser{io.MultiReader(&read, request.Body), request.Body}
-		return skip(outgoing, nil)
-	}
-	closeBody(request)
-	// Within the limit nothing is refused, and after any other error this is the body as it came.
-	body, _ := exchange.request(read.Bytes())
-	outgoing.GetBody = func() (io.ReadCloser, error) {
-		if len(body) == 0 {
-			return http.NoBody, nil
-		}
-		return io.NopCloser(bytes.NewReader(body)), nil
-	}
-	outgoing.Body, _ = outgoing.GetBody()
-	// Trailers need a chunked body.
-	if len(request.Trailer) == 0 {
-		outgoing.ContentLength, outgoing.TransferEncoding = int64(len(body)), nil
-	} else {
-		outgoing.ContentLength = -1
-	}
-	if request.Header.Get("Content-Length") != "" {
-		outgoing.Header = request.Header.Clone()
-		outgoing.Header.Set("Content-Length", strconv.Itoa(len(body)))
-	}
-	return outgoing, nil
 }
 
 func ownResponse(request *http.Request, status int, contentType string, body []byte) *http.Response {

@@ -82,10 +82,6 @@ func TestBodyIsRewrittenWithItsLength(t *testing.T) {
 	equal(t, request.ContentLength, int64(len(noisy)))
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
 func TestGetBodyGivesTheRewrittenBody(t *testing.T) {
 	r, down := start(t, "", echo), errors.New("down")
 	r.Base = roundTripper(func(request *http.Request) (*http.Response, error) {

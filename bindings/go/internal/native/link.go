@@ -1,4 +1,4 @@
-package promptpress
+package native
 
 // In a checkout, bindings/install provides the library. A release has its own archives in place of this file.
 
