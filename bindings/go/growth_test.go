@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 )
@@ -70,6 +72,30 @@ func TestTheWindowGrowsUpToItsLimit(t *testing.T) {
 	equal(t, response.StatusCode, 400)
 	equal(t, strings.Contains(text(response, nil), "longer than the context length (2048 tokens)"), true)
 	equal(t, (<-r.verdicts).Outcome, Overflow)
+}
+
+func TestRequestsAtOnceTakeTurnsAtTheWindow(t *testing.T) {
+	const clients = 16
+	windows := make(chan int, clients)
+	r := start(t, `{"grow_window":2048}`, ollama(windows))
+	var group sync.WaitGroup
+	for client := range clients {
+		group.Add(1)
+		go func() {
+			defer group.Done()
+			words := []int{50, 1500}[client%2]
+			body := fmt.Sprintf(`{"model":"m","options":{"num_predict":1},"prompt":"%d %s"}`, client, strings.Repeat("word ", words))
+			reply := text((&http.Client{Transport: r.Transport}).Post(r.url+"/api/generate", "", strings.NewReader(body)))
+			equal(t, strings.Contains(reply, fmt.Sprintf(`"prompt_eval_count":%d}`, words+1)), true)
+		}()
+	}
+	group.Wait()
+	var order []int
+	for range clients {
+		order = append(order, <-windows)
+	}
+	// A window that shrank again would have cost two loads.
+	equal(t, slices.IsSorted(order), true)
 }
 
 func TestEmbeddingsOnV1ComeFromOllamasOwnRoute(t *testing.T) {

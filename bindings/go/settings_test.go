@@ -44,3 +44,25 @@ func TestARemovedRuleGivesAWarning(t *testing.T) {
 	equal(t, strings.Contains(warning, "`long_rules`"), true)
 	equal(t, must(must(NewRewriter(`{"profile":"dense"}`)).Warning()), "")
 }
+
+func TestLimitsMayNeed64Bits(t *testing.T) {
+	const huge = 1 << 40
+	limits := Limits{MaxResultBytes: huge, MaxDescriptionChars: huge, MaxBodyBytes: huge}
+	rewriter := must(Settings{Profile: Lean, Limits: limits}.NewRewriter())
+	body, _, err := rewriter.Rewrite(chat, []byte(noisy))
+	equal(t, string(must(body, err)), clean)
+	equal(t, must(rewriter.Compact("[ 1 ]", Call{})), "[1]")
+}
+
+func TestTheSwitchIsReadWhenARewriterIsMade(t *testing.T) {
+	earlier := must(NewRewriter(""))
+	t.Setenv("PROMPTPRESS_DISABLE", "1")
+	r := start(t, `{"ask_for_usage":true}`, echo)
+	equal(t, Compact("[ 1 ]"), "[ 1 ]")
+	equal(t, must(earlier.Compact("[ 1 ]", Call{})), "[1]")
+
+	t.Setenv("PROMPTPRESS_DISABLE", "false")
+	equal(t, Compact("[ 1 ]"), "[1]")
+	equal(t, text(r.post(t.Context(), strings.NewReader(noisy))), sized(noisy))
+	equal(t, (<-r.reports).Skipped, "disabled")
+}
