@@ -44,13 +44,24 @@ need_oldest_rust() {
 need_release_tools() {
     local version=1.93.1 rust=$cache/rust-release simulator=$cache/rust-simulator
     release_tools=$rust/bin:$rust/lib/rustlib/$(rustc --print host-tuple)/bin
-    [[ -d $rust/lib/rustlib/x86_64-apple-ios ]] && return
-    micromamba create --quiet --yes --prefix "$rust" --channel conda-forge "rust=$version" llvm-tools=21 \
-        rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin,aarch64-apple-ios}="$version"
-    # A standard library is the same for every host, and these two can be had in Windows's layout.
-    micromamba create --quiet --yes --prefix "$simulator" --channel conda-forge --platform win-64 \
-        rust-std-{aarch64-apple-ios-sim,x86_64-apple-ios}="$version"
-    ln -s "$simulator"/Library/lib/rustlib/*-apple-* "$rust/lib/rustlib"
+    if [[ ! -d $rust/lib/rustlib/x86_64-apple-ios ]]; then
+        micromamba create --quiet --yes --prefix "$rust" --channel conda-forge "rust=$version" llvm-tools=21 \
+            rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-apple-darwin,aarch64-apple-ios}="$version"
+        # A standard library is the same for every host, and these two can be had in Windows's layout.
+        micromamba create --quiet --yes --prefix "$simulator" --channel conda-forge --platform win-64 \
+            rust-std-{aarch64-apple-ios-sim,x86_64-apple-ios}="$version"
+        ln -s "$simulator"/Library/lib/rustlib/*-apple-* "$rust/lib/rustlib"
+    fi
+    [[ -d $rust/lib/rustlib/wasm32-unknown-unknown ]] ||
+        micromamba install --quiet --yes --prefix "$rust" --channel conda-forge "rust-std-wasm32-unknown-unknown=$version"
+}
+
+# Sets $wasm_path to a PATH whose Rust builds WebAssembly: the present one, if that does.
+need_wasm_rust() {
+    wasm_path=$PATH
+    [[ -d $(rustc --print target-libdir --target wasm32-unknown-unknown) ]] && return
+    need_release_tools
+    wasm_path=$release_tools:$PATH
 }
 
 # Sets $udhr to a folder with the Universal Declaration of Human Rights in some 500 languages.
@@ -145,6 +156,16 @@ need_openssl() {
 need_arm_tools() {
     need_program qemu-aarch64 qemu-user
     need_program aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+}
+
+# Has `wine` run Go programs for Windows.
+need_wine() {
+    need_program wine --no-install-recommends wine wine64
+    need_program x86_64-w64-mingw32-gcc --no-install-recommends gcc-mingw-w64-x86-64
+    export WINEPREFIX=$cache/wine WINEDEBUG=-all
+    local library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+    [[ -d $WINEPREFIX ]] || wineboot --init 2>/dev/null
+    [[ -f $library ]] || x86_64-w64-mingw32-gcc -shared -Wall -Wextra -Werror .ci/process_prng.c -ladvapi32 -o "$library"
 }
 
 # Puts Go 1.24 or later on the PATH.

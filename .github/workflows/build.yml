@@ -1,4 +1,4 @@
-# Tests each change on Linux and macOS, and attaches the program to each release that is published.
+# Tests each change on Linux and macOS, and the Go module on Windows too. It attaches the program to each release that is published.
 name: build
 
 on:
@@ -24,9 +24,30 @@ jobs:
       - run: cargo clippy --locked --all-features --all-targets -- -D warnings
       - run: cargo test --locked --all-features
 
+  go-without-cgo:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: bindings/go/go.mod
+          cache-dependency-path: bindings/go/go.sum
+      - run: rustup update stable && rustup default stable
+      - run: bindings/build-wasm
+      - run: go -C bindings/go test ./...
+        env:
+          CGO_ENABLED: "0"
+
   attach:
     if: github.event_name == 'release'
-    needs: test
+    needs: [test, go-without-cgo]
     permissions:
       contents: write
     strategy:

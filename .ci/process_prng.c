@@ -1,0 +1,9 @@
+// Go's runtime takes its randomness from this function of bcryptprimitives.dll, which Wine 8 lacks.
+
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) {
+    return RtlGenRandom(data, (ULONG)size);
+}
