@@ -1,7 +1,5 @@
 module promptpress
 
-go 1.24.0
+go 1.24
 
-require github.com/tetratelabs/wazero v1.11.0
-
-require golang.org/x/sys v0.38.0 // indirect
+require github.com/tetratelabs/wazero v1.10.1

@@ -33,13 +33,13 @@ import "C"
 
 def write_module(folder: Path, module: str, libraries: dict[str, Library]) -> None:
     """All files stand beside the Go files that use them, since `go mod vendor` copies no others."""
-    shutil.copytree(CHECKOUT / "bindings/go", folder, ignore=shutil.ignore_patterns("*_test.go", "*.wasm"))
+    shutil.copytree(CHECKOUT / "bindings/go", folder, ignore=shutil.ignore_patterns("*_test.go", "*.wasm.gz"))
     copy_licences(folder)
     manifest = folder / "go.mod"
     manifest.write_text(manifest.read_text().replace("module promptpress", f"module {module}"))
     for source in folder.rglob("*.go"):
         source.write_text(source.read_text().replace('"promptpress/internal/', f'"{module}/internal/'))
-    if subprocess.call([CHECKOUT / "bindings/build-wasm", folder / "internal/wasm/promptpress.wasm"]) != 0:
+    if subprocess.call([CHECKOUT / "bindings/build-wasm", folder / "internal/wasm/promptpress.wasm.gz"]) != 0:
         sys.exit("the WebAssembly module could not be built")
     write_libraries(folder / "internal/native", libraries)
 

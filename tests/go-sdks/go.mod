@@ -8,7 +8,7 @@ require (
 	github.com/openai/openai-go/v3 v3.50.0
 )
 
-require github.com/tetratelabs/wazero v1.11.0 // indirect
+require github.com/tetratelabs/wazero v1.10.1 // indirect
 
 require (
 	cloud.google.com/go/auth v0.23.1 // indirect

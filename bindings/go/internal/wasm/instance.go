@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 
 	"promptpress/internal/core"
@@ -45,13 +44,9 @@ const maxArguments = 14
 
 // newInstance returns it locked.
 func (l *Library) newInstance() (*instance, error) {
-	l.startCompiling()
-	if <-l.compiled; l.err != nil {
-		return nil, l.err
-	}
 	in := &instance{objects: map[recipe]uint32{}}
 	in.ctx = context.WithValue(context.Background(), instanceKey{}, in)
-	module, err := l.runtime.InstantiateModule(in.ctx, l.module, wazero.NewModuleConfig().WithName(""))
+	module, err := l.module.instantiate(in.ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %v", core.ErrFault, err)
 	}

@@ -9,66 +9,12 @@
 //     such requests wait for each other.
 package wasm
 
-import (
-	"context"
-	_ "embed"
-	"fmt"
-	"runtime"
-	"strconv"
-	"sync"
-
-	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/experimental"
-
-	"promptpress/internal/core"
-)
-
-// In a checkout, bindings/build-wasm makes this file.
-//
-//go:embed promptpress.wasm
-var code []byte
+import "promptpress/internal/core"
 
 // Library implements [core.Library]. Its zero value is ready, and costs nothing until it is used.
 type Library struct {
-	once     sync.Once
-	compiled chan struct{} // closed when the next three are set
-	runtime  wazero.Runtime
-	module   wazero.CompiledModule
-	err      error
-
-	pool pool
-}
-
-// maxMemoryPages bounds an instance's memory, in pages of 64 KiB. An instance that needs more traps, whereas a Go
-// program that runs out of addresses ends.
-func maxMemoryPages() uint32 {
-	if strconv.IntSize == 32 {
-		return 512 << 20 >> 16
-	}
-	return 2 << 30 >> 16
-}
-
-func (l *Library) startCompiling() {
-	l.once.Do(func() {
-		l.compiled = make(chan struct{})
-		go func() {
-			defer close(l.compiled)
-			if l.err = guard(l.compile); l.err != nil {
-				l.err = fmt.Errorf("%w: the WebAssembly module did not compile: %v", core.ErrFault, l.err)
-			}
-		}()
-	})
-}
-
-func (l *Library) compile() (err error) {
-	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	config := wazero.NewRuntimeConfig().WithDebugInfoEnabled(false).WithMemoryLimitPages(maxMemoryPages())
-	l.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	if err := provideImports(ctx, l.runtime); err != nil {
-		return err
-	}
-	l.module, err = l.runtime.CompileModule(ctx, code)
-	return err
+	module module
+	pool   pool
 }
 
 // withInstance runs action in one of the pool's instances. It returns a trap as [core.ErrFault].
@@ -102,7 +48,7 @@ func (l *Library) NewDetector(settings string) (core.Detector, error) {
 
 // check waits for the compiler only if there are settings that may be wrong.
 func (l *Library) check(r recipe) (err error) {
-	l.startCompiling()
+	l.module.startCompiling()
 	if r.settings == "" || r.settings == "{}" {
 		return nil
 	}

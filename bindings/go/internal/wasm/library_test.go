@@ -10,7 +10,7 @@ import (
 func TestCompilingStartsWithTheFirstRewriterAndInstancesComeAndGo(t *testing.T) {
 	var library Library
 	rewriter, err := library.NewRewriter("")
-	if err != nil || library.compiled == nil || len(library.pool.instances) != 0 {
+	if err != nil || library.module.done == nil || len(library.pool.instances) != 0 {
 		t.Fatal("the default settings must start the compiler, and not wait for an instance", err)
 	}
 
