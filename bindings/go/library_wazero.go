@@ -1,4 +1,4 @@
-//go:build !(cgo && (linux || darwin) && (amd64 || arm64) && !android && !ios && !musl && !promptpress_wasm)
+//go:build !(cgo && (linux || darwin) && (amd64 || arm64) && !android && !ios && !promptpress_wasm)
 
 package promptpress
 
