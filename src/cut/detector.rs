@@ -11,7 +11,7 @@ use crate::cache::Conversations;
 use crate::settings::{self, Settings};
 use crate::wire::Route;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// Judges exchanges, and keeps the anchors of their conversations. Clones share them, also between
 /// threads.
@@ -26,8 +26,7 @@ struct DetectorState {
     settings: Settings,
     is_disabled: bool,
     cuts: CutJudge,
-    /// Made when the cache is first watched.
-    conversations: OnceLock<Conversations>,
+    conversations: Conversations,
     /// One for each notice that has been given.
     noticed: SharedFlags,
 }
@@ -37,7 +36,7 @@ impl Detector {
     pub fn new(settings: Settings) -> Self {
         let state = DetectorState {
             cuts: CutJudge::new(settings.anchor_bytes()),
-            conversations: OnceLock::new(),
+            conversations: Conversations::new(settings.anchor_bytes()),
             noticed: SharedFlags::default(),
             is_disabled: settings::is_switched_off(),
             settings,
@@ -77,9 +76,7 @@ impl Detector {
     }
 
     pub(crate) fn conversations(&self) -> &Conversations {
-        self.state
-            .conversations
-            .get_or_init(|| Conversations::new(self.settings().anchor_bytes()))
+        &self.state.conversations
     }
 
     pub(crate) fn shape_reader(&self) -> ShapeReader {

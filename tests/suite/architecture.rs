@@ -166,6 +166,32 @@ fn the_core_knows_nothing_of_tower_or_http() {
     }
 }
 
+/// In WebAssembly these would panic, have no seed, or keep what they learn in one instance.
+#[test]
+fn the_core_takes_its_clock_seeds_and_caches_from_the_platform() {
+    let may_use_them = ["cli", "layer", "base::platform", "base::hash"];
+    for (module, code) in modules() {
+        if !may_use_them.iter().any(|name| module.starts_with(name)) {
+            for name in [
+                "Time::now",
+                "Instant",
+                ".elapsed()",
+                "std::env",
+                "RandomState",
+                "quick_cache",
+            ] {
+                assert!(!code.contains(name), "{module} uses {name}");
+            }
+            let is_standard_map =
+                |line: &str| line.contains("std::collections") && line.contains("Hash");
+            assert!(
+                !code.lines().any(is_standard_map),
+                "{module} uses a standard hash table"
+            );
+        }
+    }
+}
+
 #[test]
 fn only_wire_asks_which_format_it_has() {
     for (module, code) in modules() {

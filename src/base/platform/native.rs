@@ -5,6 +5,7 @@ use quick_cache::{Weighter, sync::Cache};
 use serde::Serialize;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::SystemTime;
 
@@ -31,7 +32,12 @@ pub(crate) fn disable_variable() -> Option<OsString> {
 pub(crate) fn may_yield(_bytes: usize) {}
 
 /// Past its limit, the entries that are least used go. It is sharded, so threads don't queue on one lock.
-pub(crate) struct SharedCache<K, V>(Cache<K, V, ByWeight>);
+pub(crate) struct SharedCache<K, V> {
+    /// Made for the first entry, since many caches never get one.
+    entries: OnceLock<Cache<K, V, ByWeight>>,
+    expected_entries: usize,
+    max_weight: u64,
+}
 
 #[derive(Clone)]
 struct ByWeight;
@@ -44,16 +50,20 @@ impl<K, V: Cached> Weighter<K, V> for ByWeight {
 
 impl<K: Eq + Hash + Serialize, V: Cached> SharedCache<K, V> {
     pub fn new(_: CacheName, max_weight: usize, typical_weight: usize) -> Self {
-        let entries = (max_weight / typical_weight).clamp(1, MAX_EXPECTED_ENTRIES);
-        Self(Cache::with_weighter(entries, max_weight as u64, ByWeight))
+        Self {
+            entries: OnceLock::new(),
+            expected_entries: (max_weight / typical_weight).clamp(1, MAX_EXPECTED_ENTRIES),
+            max_weight: max_weight as u64,
+        }
     }
 
     pub fn get(&self, key: &K) -> Option<V> {
-        self.0.get(key)
+        self.entries.get()?.get(key)
     }
 
     pub fn insert(&self, key: K, value: V) {
-        self.0.insert(key, value);
+        let new = || Cache::with_weighter(self.expected_entries, self.max_weight, ByWeight);
+        self.entries.get_or_init(new).insert(key, value);
     }
 }
 
