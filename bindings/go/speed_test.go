@@ -90,6 +90,14 @@ func BenchmarkBackEnds(b *testing.B) {
 				must(json.Marshal(value))
 			}
 		})
+		// It shares nothing and allocates nothing, so it shows what two goroutines can gain on this machine.
+		validate := func() {
+			for _, body := range all {
+				json.Valid(body)
+			}
+		}
+		times.run("control", 1, validate)
+		times.run("control-twice", 2, validate)
 		for name, transport := range transports {
 			library = backEnds[name]
 			lean := func() {
@@ -112,6 +120,7 @@ func BenchmarkBackEnds(b *testing.B) {
 		}
 	}
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(2*times.ratio("control", "control-twice"), "control-two/one")
 	for _, name := range []string{"cgo-lean", "wasm-lean", "cgo-transport", "wasm-transport"} {
 		b.ReportMetric(times.ratio(name, "json"), name+"/json")
 		b.ReportMetric(2*times.ratio(name, name+"-twice"), name+"-two/one")

@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ func TestCompilingStartsWithTheFirstRewriterAndInstancesComeAndGo(t *testing.T) 
 		t.Fatal("the default settings must start the compiler, and not wait for an instance", err)
 	}
 
+	<-library.module.done
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	// Without the pool's lock, since this test is alone with its library.
 	compact := func(text string) *instance {
 		if _, _, err := rewriter.Compact(text, "", ""); err != nil {
@@ -33,5 +36,17 @@ func TestCompilingStartsWithTheFirstRewriterAndInstancesComeAndGo(t *testing.T) 
 	}
 	if open.Free(); first.module != nil {
 		t.Error("a large instance outlived its last exchange")
+	}
+
+	runtime.GOMAXPROCS(2)
+	exchanges := map[*instance]int{}
+	for range 6 {
+		open := library.Begin(rewriter, nil, core.Head{Method: "POST", URL: "/v1/messages"})
+		defer open.Free()
+		open.Request([]byte("{}"))
+		exchanges[open.(*exchange).instance]++
+	}
+	if len(exchanges) != 2 || exchanges[library.pool.instances[0]] != 3 {
+		t.Error("open exchanges were not spread over one instance for each processor:", exchanges)
 	}
 }

@@ -135,14 +135,15 @@ func TestATrapInAnyCallLeavesRequestAndResponseWhole(t *testing.T) {
 	}
 }
 
-func TestAnotherCallsTrapLeavesAStreamWhole(t *testing.T) {
-	seen, response := send(t, newTransport(t, `{"fail_on_cut":true}`))
+func TestAnotherRequestsTrapLeavesAStreamWhole(t *testing.T) {
+	// These settings give all its requests one instance.
+	transport := newTransport(t, `{"fold_messages":"auto","fail_on_cut":true}`)
+	seen, response := send(t, transport)
 	first := make([]byte, 1)
 	io.ReadFull(response.Body, first)
+	_, other := send(t, &promptpress.Transport{Rewriter: transport.Rewriter, Detector: transport.Detector})
 	trapAtCall(1)
-	if promptpress.Compact("[ 1 ]") != "[ 1 ]" || promptpress.Compact("[ 1 ]") != "[1]" {
-		t.Error("the trap changed the text, or no new instance took over")
-	}
+	readWhole(t, other)
 	rest, err := io.ReadAll(response.Body)
 	response.Body.Close()
 	if got := string(first) + string(rest); got != stream || err != nil || seen.verdicts[0].Reason != "internal_fault" {
