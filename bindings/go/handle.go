@@ -9,7 +9,7 @@ import (
 // ErrClosed is returned when something is used after its Close.
 var ErrClosed = errors.New("promptpress: used after Close")
 
-// Version returns the version of the library that is linked.
+// Version returns the version of the Rust library that the program holds.
 func Version() string {
 	return library.Version()
 }

@@ -34,6 +34,8 @@ type Transport struct {
 }
 
 // NewTransport makes a transport with a rewriter and a detector, from settings as JSON or "" for the defaults.
+//
+// Without cgo, the first one starts to compile the WebAssembly module, and waits for that if it has settings to check.
 func NewTransport(settings string) (*Transport, error) {
 	rewriter, err := NewRewriter(settings)
 	if err != nil {
