@@ -11,6 +11,8 @@ type exchange struct {
 	rewriter *rewriter // either may be nil
 	detector *detector
 	head     core.Head
+	// nil until it is first wanted.
+	admission *admission
 
 	instance  *instance
 	address   uint32
@@ -18,6 +20,12 @@ type exchange struct {
 	hasFailed bool
 	// The last bytes that were fed, as far as the core has not passed them on.
 	held []byte
+}
+
+// An admission is what follows from a request's head.
+type admission struct {
+	limit                    int64
+	isAdmitted, mayAskServer bool
 }
 
 // create makes the core's exchange. That has no effect but its memory, so it may be freed and made again elsewhere.
@@ -39,22 +47,25 @@ func (e *exchange) create(in *instance) uint32 {
 	return in.number(0)
 }
 
-// inspect runs action on a copy of the exchange that has only its head.
-func (e *exchange) inspect(action func(in *instance, address uint32)) {
-	err := e.library.withInstance(func(in *instance) {
-		address := e.create(in)
-		action(in, address)
-		in.call(exportExchangeFree, address)
-	})
-	e.hasFailed = e.hasFailed || err != nil
+// admit asks the core once, with a copy of the exchange that has only its head.
+func (e *exchange) admit() admission {
+	if e.admission == nil {
+		e.admission = &admission{}
+		err := e.library.withInstance(func(in *instance) {
+			address := e.create(in)
+			e.admission.isAdmitted = in.call(exportAdmits, address, in.output(0)) != 0
+			e.admission.limit = int64(in.number(0))
+			e.admission.mayAskServer = in.call(exportMayAskServer, address) != 0
+			in.call(exportExchangeFree, address)
+		})
+		e.hasFailed = err != nil
+	}
+	return *e.admission
 }
 
 // lockInstanceFor chooses the instance for a body of this size.
 func (e *exchange) lockInstanceFor(bodyBytes int) (*instance, error) {
-	var mayAskServer bool
-	if e.detector != nil {
-		e.inspect(func(in *instance, address uint32) { mayAskServer = in.call(exportMayAskServer, address) != 0 })
-	}
+	mayAskServer := e.detector != nil && e.admit().mayAskServer
 	switch {
 	case e.hasFailed:
 		return nil, core.ErrFault
@@ -128,11 +139,8 @@ func (e *exchange) State() uint32 {
 }
 
 func (e *exchange) Admits() (limit int64, admitted bool) {
-	e.inspect(func(in *instance, address uint32) {
-		admitted = in.call(exportAdmits, address, in.output(0)) != 0
-		limit = int64(in.number(0))
-	})
-	return limit, admitted
+	admission := e.admit()
+	return admission.limit, admission.isAdmitted
 }
 
 func (e *exchange) Request(body []byte) (rewritten, refusal []byte) {
