@@ -42,6 +42,10 @@ fn turn(format: Format, texts: &[&str]) -> String {
             json!({"type": "function_call", "call_id": "c", "name": "get"}),
             json!({"type": "function_call_output", "call_id": "c", "output": blocks("input_text")}),
         ],
+        Format::GeminiInteractions => [
+            json!({"type": "function_call", "id": "c", "name": "get"}),
+            json!({"type": "function_result", "call_id": "c", "result": blocks("text")}),
+        ],
         Format::Anthropic => [
             json!({"role": "assistant", "content": [{"type": "tool_use", "id": "c", "name": "get"}]}),
             json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": blocks("text")}]}),
@@ -72,7 +76,7 @@ fn turn(format: Format, texts: &[&str]) -> String {
 
 fn history(format: Format, turns: &[String]) -> String {
     let key = match format {
-        Format::OpenAiResponses => "input",
+        Format::OpenAiResponses | Format::GeminiInteractions => "input",
         Format::Gemini => "contents",
         _ => "messages",
     };

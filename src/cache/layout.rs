@@ -75,6 +75,8 @@ pub(super) struct PromptLayout {
     pub options: Vec<PromptItem>,
     pub history: Vec<PromptItem>,
     pub terms: CacheTerms,
+    /// The server holds the earlier messages, so the request can't be compared with another.
+    pub has_held_history: bool,
     /// See `wire::cache_step`.
     pub step: u64,
     /// A run of calls or of results counts as one block.
@@ -181,6 +183,7 @@ pub(crate) struct LayoutReader<'a> {
     body: &'a str,
     /// The body holds a hash of itself.
     is_self_signed: bool,
+    is_cache_off: bool,
     layout: PromptLayout,
     model: Option<String>,
     /// The item of the history whose message is to come.
@@ -202,6 +205,7 @@ impl<'a> LayoutReader<'a> {
             options: Vec::new(),
             history: Vec::new(),
             terms: CacheTerms::default(),
+            has_held_history: false,
             step: 0,
             marker_style: None,
             joins_runs: route.is_anthropics_own(),
@@ -210,6 +214,7 @@ impl<'a> LayoutReader<'a> {
             layout,
             body,
             is_self_signed: false,
+            is_cache_off: false,
             model: None,
             open: None,
             billing_line: None,
@@ -226,6 +231,8 @@ impl<'a> LayoutReader<'a> {
                 self.add_item(key, index, value)
             }
             Event::Feature(Feature::SelfSigned) => self.is_self_signed = true,
+            Event::Feature(Feature::CacheOff) => self.is_cache_off = true,
+            Event::Feature(Feature::HeldHistory) => self.layout.has_held_history = true,
             Event::Message { role, .. } => {
                 if let Some((item, hash)) = self.open.take().zip(content_hash) {
                     push_bounded(&mut self.layout.history, PromptItem { hash, role, ..item });
@@ -237,7 +244,7 @@ impl<'a> LayoutReader<'a> {
 
     fn add_item(&mut self, key: &str, index: Option<u32>, value: Value) {
         let api = self.layout.api();
-        self.layout.terms.take(key, value);
+        self.layout.terms.take(api, key, value);
         for (field, (name, _)) in api.fields.iter().enumerate() {
             match name.strip_prefix(key) {
                 Some("") => self.add_field(field, index, value),
@@ -337,6 +344,7 @@ impl<'a> LayoutReader<'a> {
         }
     }
 
+    /// `None` if the request is not watched.
     pub(super) fn finish(self, route: &Route) -> Option<PromptLayout> {
         let mut layout = self.layout;
         let model = self.model.or_else(|| route.model()).unwrap_or_default();
@@ -361,6 +369,6 @@ impl<'a> LayoutReader<'a> {
         }
         layout.step = wire::cache_step(&model);
         layout.history.shrink_to_fit();
-        (layout.item_count() <= MAX_ITEMS).then_some(layout)
+        (!self.is_cache_off && layout.item_count() <= MAX_ITEMS).then_some(layout)
     }
 }

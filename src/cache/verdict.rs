@@ -55,6 +55,8 @@ pub struct CacheVerdict {
     /// With a miss: what could have been read and was not.
     pub lost: Option<u64>,
     pub(super) change: Option<PrefixChange>,
+    /// The server holds the earlier messages, so nothing was compared.
+    pub(crate) has_held_history: bool,
     /// The conversation has had the same warning before.
     pub(super) is_repeat: bool,
     pub(crate) conversation: u64,
@@ -95,6 +97,9 @@ impl fmt::Display for CacheVerdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.miss, &self.change) {
             (None | Some(Miss::Changed), Some(change)) => change.fmt(f)?,
+            (None, None) if self.has_held_history => {
+                f.write_str("not judged: the server holds the history")?
+            }
             (None, None) => f.write_str("no sign of a cache miss")?,
             (Some(Miss::Expired), _) => {
                 f.write_str("the cache had expired since the last request")?

@@ -47,7 +47,11 @@ impl CacheWatch {
         plan: MarkerPlan,
     ) -> Option<(Self, Vec<Marker>)> {
         let mut layout = reader.finish(route)?;
-        let earlier = conversations.find(&layout);
+        let earlier = if layout.has_held_history {
+            None
+        } else {
+            conversations.find(&layout)
+        };
         let marked_at = (plan == MarkerPlan::Add).then(platform::now);
         let (mut marking, markers) = match marked_at {
             Some(now) => Marking::choose(conversations, &mut layout, earlier.as_deref(), body, now),
@@ -131,6 +135,7 @@ impl CacheWatch {
             miss: miss.map(|(miss, _)| miss),
             lost: miss.map(|(_, lost)| lost),
             change,
+            has_held_history: layout.has_held_history,
             is_repeat: lacks_markers
                 && earlier
                     .as_ref()
@@ -150,6 +155,8 @@ impl CacheWatch {
         );
         if !was_refused {
             marking.learn(conversations, layout, counts);
+        }
+        if !was_refused && !layout.has_held_history {
             let known = earlier
                 .as_ref()
                 .map_or(0, |earlier| shared_start(&earlier.layout, layout));

@@ -135,7 +135,7 @@ impl<'a> RequestEditor<'_, 'a> {
         let single_type =
             Dialect::takes_one_type(&model) || Dialect::takes_one_type(&self.route.upstream);
         for &(mut tool) in &reading.tools {
-            tool.dialect.single_type = single_type;
+            tool.dialect.single_type |= single_type;
             if reading.has(Feature::StrictTools) {
                 tool.dialect.strict = Strict::Yes;
             }

@@ -34,7 +34,6 @@ pub(super) static API: Api = Api {
         members: &["usage", "amazon-bedrock-invocationMetrics", "bytes"],
         wrappers: &["message", "delta"],
         needles: &["message_", "input_tokens", "\"error\""],
-        usage: &["usage"],
         size_parts: &[
             &["input_tokens"],
             &["cache_creation_input_tokens"],
@@ -45,6 +44,7 @@ pub(super) static API: Api = Api {
         written: &[&["cache_creation_input_tokens"]],
         reply_parts: &[&["output_tokens"]],
         end: StreamEnd::EventType(&["message_stop"]),
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -60,11 +60,11 @@ static CACHE: CacheApi = CacheApi {
         ("thinking", Section::Option),
         ("output_config", Section::Option),
     ],
-    tool_lists: &[],
     needs_markers: |_| true,
+    top_marker: Some("cache_control"),
     min_tokens: [512, 4096],
     lifetime: MINUTE.saturating_mul(5),
-    omits_zero: false,
+    ..CacheApi::USUAL
 };
 
 static ERRORS: ErrorApi = ErrorApi {
@@ -148,6 +148,7 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             });
         }),
         "compaction" if value.is_set() => out.feature(Feature::AsksForSummary),
+        "thread" if value.get("previous_message_id").is_set() => out.held_history(),
         "thread" if value.is_set() => out.feature(Feature::ServerState),
         "mcp_servers" | "container" if value.is_set() => out.feature(Feature::ServerTools),
         _ => chat::gateway_field(key, value, out),

@@ -59,6 +59,8 @@ pub(crate) enum Sign {
 /// Where a format's responses state the prompt's size, and how they end.
 #[derive(Clone, Copy)]
 pub(crate) struct ResponseApi {
+    /// The member that holds an event's type.
+    pub type_key: &'static str,
     /// The members of an event that matter, besides those that matter in every format.
     pub members: &'static [&'static str],
     /// Objects that hold such members in their turn.
@@ -71,6 +73,8 @@ pub(crate) struct ResponseApi {
     pub size_parts: &'static [&'static [&'static str]],
     /// The path from an event to a count that stands in for the first part, if none has come.
     pub spare_size: Option<&'static [&'static str]>,
+    /// The path within the usage object to the first pass's prompt. If the size differs, it sums several passes.
+    pub first_pass_size: Option<&'static [&'static str]>,
     /// Paths from the usage object, or else from the event, to the tokens read from the cache and to
     /// those written to it. The first that is there counts.
     pub cached: &'static [&'static [&'static str]],
@@ -80,10 +84,28 @@ pub(crate) struct ResponseApi {
     pub end: StreamEnd,
 }
 
+impl ResponseApi {
+    /// What most formats have. A format states the rest, so a new field changes only the formats that need it.
+    pub(super) const USUAL: Self = Self {
+        type_key: "type",
+        members: &["usage"],
+        wrappers: &[],
+        needles: &[],
+        usage: &["usage"],
+        size_parts: &[],
+        spare_size: None,
+        first_pass_size: None,
+        cached: &[],
+        written: &[],
+        reply_parts: &[],
+        end: StreamEnd::Usage,
+    };
+}
+
 /// What ends a stream, besides `[DONE]` and the end of a JSON array.
 #[derive(Clone, Copy)]
 pub(crate) enum StreamEnd {
-    /// An event whose `type` is one of these.
+    /// An event whose type is one of these.
     EventType(&'static [&'static str]),
     /// An event that has this member, and states the size.
     SizeBeside(&'static str),

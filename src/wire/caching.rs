@@ -6,7 +6,7 @@ use std::time::Duration;
 
 pub(super) const MINUTE: Duration = Duration::from_secs(60);
 pub(crate) const HOUR: Duration = Duration::from_secs(60 * 60);
-pub(super) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// How many blocks before a marker an entry is looked for.
 pub(crate) const BLOCKS_LOOKED_BACK: u32 = 20;
 /// No marker stands deeper than in a block of a result of a message.
@@ -20,12 +20,27 @@ pub(crate) struct CacheApi {
     pub tool_lists: &'static [&'static str],
     /// Whether this model caches only up to markers.
     pub needs_markers: fn(&str) -> bool,
+    /// The top-level field that is a marker for the last block.
+    pub top_marker: Option<&'static str>,
     /// No model caches a prompt under the first size, and each caches one from the second on.
     pub min_tokens: [u64; 2],
     /// How long an entry lives at most, unless the request says otherwise.
     pub lifetime: Duration,
     /// A response leaves the cached count out when it is 0.
     pub omits_zero: bool,
+}
+
+impl CacheApi {
+    /// A cache that needs no markers, and of which nothing is promised. A format states what differs.
+    pub(super) const USUAL: Self = Self {
+        fields: &[],
+        tool_lists: &[],
+        needs_markers: |_| false,
+        top_marker: None,
+        min_tokens: [0, 0],
+        lifetime: DAY,
+        omits_zero: false,
+    };
 }
 
 /// The parts of a request, in the order in which a cache takes them.
@@ -142,14 +157,14 @@ pub(crate) struct CacheTerms {
 
 impl CacheTerms {
     /// Looks at a top-level field.
-    pub fn take(&mut self, key: &str, value: Value) {
+    pub fn take(&mut self, api: &CacheApi, key: &str, value: Value) {
         let stated = |value: Value| {
             value
                 .is_set()
                 .then(|| duration(value.raw()).unwrap_or(Duration::MAX))
         };
         match key {
-            "cache_control" if value.is_set() => {
+            _ if api.top_marker == Some(key) && value.is_set() => {
                 self.has_top_marker = true;
                 *(if value.get("ttl").is("1h") {
                     &mut self.long_markers

@@ -1,7 +1,7 @@
 //! OpenAI Chat Completions. Ollama's and Cohere's formats build on its messages and tools.
 
-use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
-use super::caching::{CacheApi, DAY, Section, is_claude};
+use super::api::{Api, Purpose, ResponseApi, Sign};
+use super::caching::{CacheApi, Section, is_claude};
 use super::errors::{ErrorApi, ErrorKind, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role, Strict};
 use super::reply::count;
@@ -48,9 +48,7 @@ pub(super) static API: Api = Api {
         members: &["usage", "timings"],
         wrappers: &["x_groq"],
         needles: &["prompt_tokens", "cache_n", "\"error\""],
-        usage: &["usage"],
         size_parts: &[&["prompt_tokens"]],
-        spare_size: None,
         cached: &[
             &["prompt_tokens_details", "cached_tokens"],
             &["prompt_cache_hit_tokens"],
@@ -63,7 +61,7 @@ pub(super) static API: Api = Api {
             &["cache_creation_input_tokens"],
         ],
         reply_parts: &[&["completion_tokens"]],
-        end: StreamEnd::Usage,
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -85,11 +83,10 @@ pub(super) static CACHE: CacheApi = CacheApi {
         ("reasoning", Section::ClaudesOption),
         ("thinking", Section::ClaudesOption),
     ],
-    tool_lists: &[],
     needs_markers: is_claude,
+    top_marker: Some("cache_control"),
     min_tokens: [1024, 4096],
-    lifetime: DAY,
-    omits_zero: false,
+    ..CacheApi::USUAL
 };
 
 static ERRORS: ErrorApi = ErrorApi {

@@ -1,7 +1,7 @@
 //! Cohere chat, version 2.
 
 use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
-use super::caching::{CacheApi, DAY, Section};
+use super::caching::{CacheApi, Section};
 use super::chat;
 use super::errors::{ErrorApi, named_event};
 use super::event::{Feature, Out, Role};
@@ -32,16 +32,13 @@ pub(super) static API: Api = Api {
     server: Server::Generic,
     hides_usage: false,
     response: ResponseApi {
-        members: &["usage"],
         wrappers: &["delta"],
         needles: &["message-end", "input_tokens", "\"error\""],
-        usage: &["usage"],
         size_parts: &[&["tokens", "input_tokens"]],
-        spare_size: None,
         cached: &[&["cached_tokens"]],
-        written: &[],
         reply_parts: &[&["tokens", "output_tokens"]],
         end: StreamEnd::EventType(&["message-end"]),
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -53,11 +50,7 @@ static CACHE: CacheApi = CacheApi {
         ("documents", Section::System),
         ("messages", Section::History),
     ],
-    tool_lists: &[],
-    needs_markers: |_| false,
-    min_tokens: [0, 0],
-    lifetime: DAY,
-    omits_zero: false,
+    ..CacheApi::USUAL
 };
 
 static ERRORS: ErrorApi = ErrorApi {

@@ -32,20 +32,17 @@ pub(super) static API: Api = Api {
     server: Server::Generic,
     hides_usage: false,
     response: ResponseApi {
-        members: &["usage"],
-        wrappers: &[],
         needles: &["inputTokens", "InputTokens"],
-        usage: &["usage"],
         size_parts: &[
             &["inputTokens"],
             &["cacheReadInputTokens"],
             &["cacheWriteInputTokens"],
         ],
-        spare_size: None,
         cached: &[&["cacheReadInputTokens"]],
         written: &[&["cacheWriteInputTokens"]],
         reply_parts: &[&["outputTokens"]],
         end: StreamEnd::MetadataFrame,
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -64,6 +61,7 @@ static CACHE: CacheApi = CacheApi {
     min_tokens: [512, 4096],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: true,
+    ..CacheApi::USUAL
 };
 
 static ERRORS: ErrorApi = ErrorApi {

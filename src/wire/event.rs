@@ -111,8 +111,12 @@ impl Role {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Feature {
-    /// The server adds history that it holds.
+    /// The server adds to the prompt something that it holds.
     ServerState,
+    /// That is the conversation so far. The request has only the newest messages.
+    HeldHistory,
+    /// The request asks not to use the prompt cache.
+    CacheOff,
     /// The server may run tools, and sum the prompts of several passes.
     ServerTools,
     /// The server may clear old tool calls and results.
@@ -247,6 +251,11 @@ impl<'e, 'a> Out<'e, 'a> {
 
     pub fn feature(&mut self, feature: Feature) {
         self.emit(Event::Feature(feature));
+    }
+
+    pub fn held_history(&mut self) {
+        self.feature(Feature::ServerState);
+        self.feature(Feature::HeldHistory);
     }
 
     pub fn message(&mut self, role: Role, message: Value<'_, 'a>) {

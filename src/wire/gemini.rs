@@ -1,7 +1,7 @@
 //! Gemini `generateContent`. Every key may be in camel case or in snake case.
 
 use super::api::{Api, Purpose, ResponseApi, Sign, StreamEnd};
-use super::caching::{CacheApi, DAY, Section};
+use super::caching::{CacheApi, Section};
 use super::errors::{ErrorApi, data_event};
 use super::event::{Dialect, Event, Feature, Out, Role};
 use super::reply::count;
@@ -38,17 +38,16 @@ pub(super) static API: Api = Api {
         needles: &["promptTokenCount", "finishReason", "\"error\""],
         usage: &["usageMetadata"],
         size_parts: &[&["promptTokenCount"]],
-        spare_size: None,
         cached: &[&["cachedContentTokenCount"]],
-        written: &[],
         reply_parts: &[&["candidatesTokenCount"], &["thoughtsTokenCount"]],
         end: StreamEnd::SizeBeside("finishReason"),
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
 };
 
-static CACHE: CacheApi = CacheApi {
+pub(super) static CACHE: CacheApi = CacheApi {
     fields: &[
         ("tools", Section::Tools),
         ("systemInstruction", Section::System),
@@ -58,13 +57,12 @@ static CACHE: CacheApi = CacheApi {
         ("cached_content", Section::Option),
     ],
     tool_lists: &["functionDeclarations", "function_declarations"],
-    needs_markers: |_| false,
     min_tokens: [2048, 4096],
-    lifetime: DAY,
     omits_zero: true,
+    ..CacheApi::USUAL
 };
 
-static ERRORS: ErrorApi = ErrorApi {
+pub(super) static ERRORS: ErrorApi = ErrorApi {
     too_long: |prompt, window| {
         format!(
             "The input token count ({prompt}) exceeds the maximum number of tokens allowed ({window})."
@@ -122,22 +120,24 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
                 .or(value)
                 .each_part(|part| out.system(part));
         }
-        "generationConfig" | "generation_config" => {
-            if count(either(value, "candidateCount", "candidate_count")) > Some(1) {
-                out.feature(Feature::SeveralReplies);
-            }
-            for (key, value) in value
-                .members()
-                .filter(|(key, _)| !SAMPLING.contains(&key.0))
-            {
-                out.emit(Event::Setting { key: key.0, value });
-            }
-        }
+        "generationConfig" | "generation_config" => generation_config(value, out),
         "cachedContent" | "cached_content" if value.is_set() => out.feature(Feature::ServerState),
         "generateContentRequest" | "generate_content_request" if value.kind() == Kind::Object => {
             out.emit(Event::Nested(value.raw()));
         }
         _ => {}
+    }
+}
+
+pub(super) fn generation_config<'a>(config: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+    if count(either(config, "candidateCount", "candidate_count")) > Some(1) {
+        out.feature(Feature::SeveralReplies);
+    }
+    for (key, value) in config
+        .members()
+        .filter(|(key, _)| !SAMPLING.contains(&key.0))
+    {
+        out.emit(Event::Setting { key: key.0, value });
     }
 }
 
@@ -204,7 +204,7 @@ fn content<'a>(content: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
 }
 
 /// A response is an object. It may only wrap the tool's text, or be the tool's own data.
-fn response_texts<'a>(response: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
+pub(super) fn response_texts<'a>(response: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
     let is_wrapper = is_wrapper(response);
     // `$ref` names a media part.
     json::each_scalar(response.raw(), "$ref", |scalar| {

@@ -1,4 +1,4 @@
-//! Where each API keeps things. Each format is one file with an `Api`, and one line in `format`.
+//! Where each API keeps things. Each format is one file with an `Api`, and one row in `format`.
 //! Code outside this module asks a format's `Api`, and never which format it has.
 
 mod api;
@@ -21,6 +21,7 @@ mod chat;
 mod cohere;
 mod converse;
 mod gemini;
+mod interactions;
 mod llama_calls;
 mod ollama;
 mod ollama_calls;

@@ -41,15 +41,13 @@ pub(super) static API: Api = Api {
             "eval_count",
             "done",
         ],
-        wrappers: &[],
         needles: &["prompt_eval_count", "true", "\"error\""],
         usage: &[],
         size_parts: &[&["prompt_eval_count"]],
-        spare_size: None,
         cached: &[&["prompt_eval_cached_count"]],
-        written: &[],
         reply_parts: &[&["eval_count"]],
         end: StreamEnd::LineWith("done"),
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -63,11 +61,9 @@ static CACHE: CacheApi = CacheApi {
         ("prompt", Section::History),
         ("think", Section::Option),
     ],
-    tool_lists: &[],
-    needs_markers: |_| false,
-    min_tokens: [0, 0],
     lifetime: MINUTE.saturating_mul(5),
     omits_zero: true,
+    ..CacheApi::USUAL
 };
 
 static ERRORS: ErrorApi = ErrorApi {

@@ -23,7 +23,7 @@ impl ResponseApi {
         let is_key = |member: &&str| member.as_bytes() == key;
         COMMON_MEMBERS.iter().any(is_key)
             || self.members.iter().any(is_key)
-            || (key == b"type" && !is_nested)
+            || (is_key(&self.type_key) && !is_nested)
     }
 
     pub fn is_wrapper(&self, key: &[u8]) -> bool {
@@ -78,7 +78,7 @@ pub(crate) struct Origin<'a> {
 
 impl<'t, 'a> ReplyEvent<'t, 'a> {
     pub fn is_error(self) -> bool {
-        let [kind, error] = self.members.fields(["type", "error"]);
+        let [kind, error] = self.members.fields([self.api.type_key, "error"]);
         error.is_set() || kind.is("error")
     }
 
@@ -92,7 +92,11 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
             self.usage()
                 .fields(["server_tool_use", "num_search_queries", "num_sources_used"]);
         let mut uses = tool_uses.values().chain([searches, sources]);
-        self.passes().count() > 1 || uses.any(|uses| count(uses).is_some_and(|uses| uses > 0))
+        let stated = |path: &[&str]| count(follow(self.usage(), path));
+        let first_pass = self.api.first_pass_size.and_then(stated);
+        self.passes().count() > 1
+            || uses.any(|uses| count(uses).is_some_and(|uses| uses > 0))
+            || first_pass.is_some_and(|size| size > 0 && Some(size) < self.counts().size_parts[0])
     }
 
     fn passes(self) -> impl Iterator<Item = Value<'t, 'a>> {
@@ -163,7 +167,7 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
             StreamEnd::LineWith(key) => self.members.get(key).raw() == "true",
             _ if is_last => true,
             StreamEnd::EventType(last_types) => {
-                let kind = self.members.get("type");
+                let kind = self.members.get(self.api.type_key);
                 last_types.iter().any(|last| kind.is(last))
             }
             StreamEnd::SizeBeside(key) => states_size && self.members.get(key).is_set(),

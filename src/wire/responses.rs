@@ -41,12 +41,9 @@ pub(super) static API: Api = Api {
     server: Server::Generic,
     hides_usage: false,
     response: ResponseApi {
-        members: &["usage"],
         wrappers: &["response"],
         needles: &["input_tokens", "\"error\"", "complete", "failed"],
-        usage: &["usage"],
         size_parts: &[&["input_tokens"]],
-        spare_size: None,
         cached: &[&["input_tokens_details", "cached_tokens"]],
         written: &[&["input_tokens_details", "cache_write_tokens"]],
         reply_parts: &[&["output_tokens"]],
@@ -55,6 +52,7 @@ pub(super) static API: Api = Api {
             "response.incomplete",
             "response.failed",
         ]),
+        ..ResponseApi::USUAL
     },
     errors: &ERRORS,
     cache: &CACHE,
@@ -118,9 +116,8 @@ fn read<'a>(key: &str, value: Value<'_, 'a>, out: &mut Out<'_, 'a>) {
             out.text(value);
         }
         "input" => item(value, out),
-        "previous_response_id" | "conversation" | "prompt" if value.is_set() => {
-            out.feature(Feature::ServerState)
-        }
+        "previous_response_id" | "conversation" if value.is_set() => out.held_history(),
+        "prompt" if value.is_set() => out.feature(Feature::ServerState),
         "truncation" if value.is("auto") => out.feature(Feature::Unbounded),
         "context_management" if value.is_set() => out.feature(Feature::Unbounded),
         "text" if value.get("format").is_set() => out.feature(Feature::FormattedReply),

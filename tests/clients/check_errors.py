@@ -23,11 +23,13 @@ import cohere
 import ollama
 import openai
 from google import genai
+from google.genai._interactions import APIStatusError
 from running import proxy
 
 TEXT = "one more word " * 400
 MESSAGES: Any = [{"role": "user", "content": TEXT}]
-USAGE = {"prompt_tokens": 100, "input_tokens": 100, "inputTokens": 100, "tokens": {"input_tokens": 100}}
+COUNTS = dict.fromkeys(["prompt_tokens", "input_tokens", "inputTokens", "total_input_tokens"], 100)
+USAGE = {**COUNTS, "tokens": {"input_tokens": 100}}
 REPLY = {"usage": USAGE, "done": True, "prompt_eval_count": 100, "usageMetadata": {"promptTokenCount": 100}}
 
 
@@ -59,6 +61,7 @@ STREAMS = {
     ),
     "/api/chat": ("application/x-ndjson", json.dumps(REPLY).encode() + b"\n"),
     "alt=sse": (SSE, events({"candidates": [{"finishReason": "STOP"}], "usageMetadata": {"promptTokenCount": 100}})),
+    "/interactions": (SSE, events({"event_type": "interaction.completed", "interaction": {"usage": USAGE}})),
     "/v2/chat": (SSE, events({"type": "message-end", "delta": {"usage": USAGE}})),
     "-stream": ("application/vnd.amazon.eventstream", frame("messageStart", {}) + frame("metadata", {"usage": USAGE})),
 }
@@ -129,6 +132,17 @@ def from_gemini(url: str, stream: bool) -> str:
     raise AssertionError
 
 
+def from_interactions(url: str, stream: bool) -> str:
+    client: Any = genai.Client(api_key="unused", http_options={"base_url": url, "retry_options": {"attempts": 1}})
+    try:
+        # In a stream, the SDK raises nothing.
+        error = [*client.interactions.create(model="m", input=TEXT, stream=stream)][-1].error
+    except APIStatusError as raised:
+        body: Any = raised.body
+        return "{code} {message}".format(**body["error"])
+    return f"{error.code} {error.message}"
+
+
 def from_bedrock(url: str, stream: bool) -> str:
     config = botocore.config.Config(retries={"total_max_attempts": 1})
     session = boto3.Session("unused", "unused", region_name="us-east-1")
@@ -159,6 +173,7 @@ def main(program: str, node_folder: str) -> None:
         (from_ollama, "input length (", "promptpress"),
         (lambda url, stream: from_ollama_js(url, stream, node_folder), "input length (", "promptpress"),
         (from_gemini, "INVALID_ARGUMENT The input token count (", "UNAVAILABLE promptpress"),
+        (from_interactions, "context_length_exceeded The input token count (", "bad_gateway promptpress"),
         (from_bedrock, "ValidationException Input is too long", "ServiceUnavailableException promptpress"),
         (from_cohere, "too many tokens: ", "promptpress"),
     ]

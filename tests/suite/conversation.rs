@@ -113,7 +113,9 @@ impl Conversation {
             .flat_map(|(turn, number)| self.turn(turn, slot(number)))
             .collect();
         match self.format {
-            Format::OpenAiResponses => json!({"input": history, "tools": tools}),
+            Format::OpenAiResponses | Format::GeminiInteractions => {
+                json!({"input": history, "tools": tools})
+            }
             Format::Gemini => {
                 json!({"contents": history, "tools": [{"functionDeclarations": tools}]})
             }
@@ -128,7 +130,7 @@ impl Conversation {
             Format::OpenAiChat | Format::Ollama | Format::Cohere => {
                 json!({"type": "function", "function": with("parameters", schema)})
             }
-            Format::OpenAiResponses => {
+            Format::OpenAiResponses | Format::GeminiInteractions => {
                 json!({"type": "function", "name": "t", "description": description, "parameters": schema})
             }
             Format::Anthropic => with("input_schema", schema),
@@ -173,6 +175,11 @@ impl Conversation {
                 json!({"role": "user", "parts": [{"text": words}]}),
                 json!({"role": "model", "parts": [{"functionCall": {"name": tool, "args": arguments}}]}),
                 json!({"role": "user", "parts": [{"functionResponse": {"name": tool, "response": {"output": result}}}]}),
+            ],
+            Format::GeminiInteractions => [
+                json!({"type": "user_input", "content": [{"type": "text", "text": words}]}),
+                json!({"type": "function_call", "id": id, "name": tool, "arguments": arguments}),
+                json!({"type": "function_result", "call_id": id, "result": result}),
             ],
             Format::BedrockConverse => [
                 json!({"role": "user", "content": [{"text": words}]}),

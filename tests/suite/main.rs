@@ -21,6 +21,7 @@ mod generate;
 mod grow;
 mod guard;
 mod harm;
+mod interactions;
 mod inverse;
 #[cfg(all(unix, feature = "cli"))]
 mod job_control;

@@ -81,6 +81,12 @@ fn responses() -> Vec<(Format, Vec<u8>)> {
         (Format::Anthropic, r#"{"usage":{"input_tokens":2000,"iterations":[{"type":"message","input_tokens":1300},{"type":"message","input_tokens":700}]}}"#.into()),
         (Format::Gemini, sse(&gemini)),
         (Format::Gemini, format!("[{}\n,\r\n{}]", gemini[0], gemini[1]).into()),
+        (Format::GeminiInteractions, r#"{"steps":[{"usage":{"total_input_tokens":1},"error":{"code":3}}],"usage":{"total_input_tokens":700}}"#.into()),
+        (Format::GeminiInteractions, sse(&[
+            r#"{"event_type":"step.stop","usage":{"total_input_tokens":5},"step_usage":{"total_input_tokens":1}}"#,
+            r#"{"event_type":"step.delta","delta":{"type":"text","text":"interaction.completed"}}"#,
+            r#"{"interaction":{"usage":{"total_input_tokens":700,"total_cached_tokens":600}},"event_type":"interaction.completed"}"#,
+        ])),
         (Format::BedrockConverse, converse.into()),
         (Format::BedrockConverse, [frame(":event-type", "messageStop", "{}"), frame(":event-type", "metadata", converse)].concat()),
         (Format::Ollama, "{\"message\":{\"content\":\"true\"},\"done\":false}\n{\"done\":true,\"prompt_eval_count\":700}\n".into()),

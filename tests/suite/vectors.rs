@@ -88,9 +88,13 @@ fn each_rule_has_a_vector_on_each_format_that_fails_without_it() {
             }
         }
     }
-    // Ollama drops old messages, so it gets no references.
+    // Ollama drops old messages, so it gets no references. Gemini's models take one `type`.
     assert_eq!(
         without_effect,
-        ["repeated_results on ollama", "changes_only on ollama"]
+        [
+            "nullable_types on gemini_interactions",
+            "repeated_results on ollama",
+            "changes_only on ollama"
+        ]
     );
 }
