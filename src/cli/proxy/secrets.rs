@@ -7,7 +7,7 @@ use std::ops::Range;
 
 const REDACTED: &str = "[redacted]";
 /// Keys are compared in lower case, without `_` and `-`. What stands under these is the model's to read.
-const READ_BY_MODEL: [&str; 21] = [
+const READ_BY_MODEL: [&str; 22] = [
     "messages",
     "content",
     "contents",
@@ -23,6 +23,7 @@ const READ_BY_MODEL: [&str; 21] = [
     "arguments",
     "args",
     "action",
+    "result",
     "inputschema",
     "inputexamples",
     "outputschema",
@@ -30,6 +31,8 @@ const READ_BY_MODEL: [&str; 21] = [
     "properties",
     "$defs",
 ];
+/// `env` has a sandbox's variables, and `transform` the headers that its proxy adds.
+const SECRET_KEYS: [&str; 3] = ["key", "env", "transform"];
 const SECRET_WORDS: [&str; 9] = [
     "authorization",
     "authentication",
@@ -42,6 +45,7 @@ const SECRET_WORDS: [&str; 9] = [
     "credential",
 ];
 const SECRET_ENDINGS: [&str; 4] = ["token", "headers", "connectionstring", "embeddingkey"];
+const URL_ENDINGS: [&str; 4] = ["url", "uris", "endpoint", "source"];
 /// A shorter secret may stand in a response by chance.
 const MIN_ECHOED_BYTES: usize = 8;
 const MAX_ECHOED_SECRETS: usize = 64;
@@ -57,7 +61,7 @@ impl Secrecy {
     /// That of the value under `key`, in an object of this one.
     fn under(self, key: &str) -> Self {
         let is_secret = || {
-            key == "key"
+            SECRET_KEYS.contains(&key)
                 || SECRET_WORDS.iter().any(|word| key.contains(word))
                 || SECRET_ENDINGS.iter().any(|ending| key.ends_with(ending))
         };
@@ -125,7 +129,7 @@ fn find(text: &str) -> Vec<Range<usize>> {
                 if bytes[at..].trim_ascii_start().starts_with(b":") {
                     let key = text[span].to_ascii_lowercase().replace(['_', '-'], "");
                     next = open.last().unwrap_or(&Secrecy::Open).under(&key);
-                    is_url = key.ends_with("url") || key.ends_with("endpoint");
+                    is_url = URL_ENDINGS.iter().any(|ending| key.ends_with(ending));
                 } else if next == Secrecy::Secret && !span.is_empty() {
                     spans.push(span);
                 } else if next == Secrecy::Open && is_url {

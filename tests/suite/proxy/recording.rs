@@ -163,7 +163,13 @@ async fn credentials_in_the_body_stay_out_and_what_the_model_reads_stays_in() {
         "mcp_servers": [{"url": "https://me:SECRET@a.test", "authorization_token": "SECRET"}],
         "data_sources": [{"parameters": {"authentication": {"type": "KEPT", "connection_string": "SECRET \" SECRET"}}}],
         "tools": [mcp, {"function": {"name": "t", "parameters": schema}}],
-        "input": [{"type": "additional_tools", "tools": [mcp]}],
+        "input": [{"type": "additional_tools", "tools": [mcp]}, {"result": {"key": "KEPT"}}],
+        "environment": {
+            "env": {"ANY": {"value": "SECRET"}},
+            "network": {"allowlist": [{"domain": "KEPT", "transform": [{"X-Own": "SECRET"}]}]},
+            "sources": [{"source": "https://SECRET@a.test/repository"}],
+        },
+        "webhook_config": {"uris": ["https://a.test/hooks/SECRET", "https://b.test/?SECRET"]},
         "messages": [{"role": "assistant", "content": [{"type": "tool_use", "input": {"token": "KEPT"}}]}],
     })
     .to_string();
@@ -174,7 +180,7 @@ async fn credentials_in_the_body_stay_out_and_what_the_model_reads_stays_in() {
     proxy.stop();
     for line in lines(&path) {
         assert!(!line.to_string().contains("SECRET"), "{line}");
-        assert_eq!(line["request"].as_str().unwrap().matches("KEPT").count(), 4);
+        assert_eq!(line["request"].as_str().unwrap().matches("KEPT").count(), 6);
     }
     assert!(parse(lines(&path)[0]["sent"].as_str().unwrap()).is_object());
 }
