@@ -165,6 +165,40 @@ fn unused_tools_are_those_always_declared_and_never_called() {
 }
 
 #[test]
+fn requests_whose_history_the_server_holds_are_not_judged() {
+    let said = json!([{"role": "user", "content": "Go on"}]);
+    let thread = json!({"type": "continue", "previous_message_id": "m"});
+    for (path, request) in [
+        (
+            "/v1/responses",
+            json!({"input": said, "previous_response_id": "r"}),
+        ),
+        ("/v1/responses", json!({"input": said, "conversation": "c"})),
+        ("/v1/messages", json!({"messages": said, "thread": thread})),
+        (
+            "/v1/interactions",
+            json!({"input": "Go on", "previous_interaction_id": "i"}),
+        ),
+    ] {
+        // The same words twice, which would be one conversation with a miss.
+        let lines = [8000, 0].map(|cached| {
+            let usage = json!({
+                "input_tokens": 9000, "input_tokens_details": {"cached_tokens": cached}, "cache_read_input_tokens": cached,
+                "total_input_tokens": 9000, "total_cached_tokens": cached,
+            });
+            exchange(path, request.clone(), json!({"usage": usage}))
+        });
+        let report = report(&lines);
+        assert_eq!(report["unjudged"], json!({"held_history": 2}), "{request}");
+        assert_eq!(report["cache"]["misses"], json!([]));
+        assert_eq!(report["cache"]["cached"], 8000);
+        let text = output(&["report", "-"], json_lines(&lines));
+        assert!(text.contains("2 requests, whose history the server holds"));
+        assert!(text.contains("No finding in what could be judged"));
+    }
+}
+
+#[test]
 fn guarded_results_come_with_the_setting_and_its_risk() {
     let report = report(&[json!({"messages": turn("c", "read_file", "{}", PRETTY)})]);
     assert_eq!(

@@ -71,7 +71,7 @@ impl Figures {
 
     /// What to say where there is no finding.
     pub fn without_findings(&self) -> &'static str {
-        if self.outcomes.unjudged.is_empty() && self.logged.is_empty() {
+        if self.outcomes.all_unjudged().is_empty() && self.logged.is_empty() {
             "Nothing to change was found."
         } else {
             "No finding in what could be judged."

@@ -44,7 +44,7 @@ pub fn text(figures: &Figures) -> String {
         "profiles": columns.map(|column| (column.name, profile(figures, column))).collect::<Value>(),
         "findings": findings.iter().map(|one| finding(figures, one)).collect::<Value>(),
         "cache": {"processed": outcomes.stated, "cached": outcomes.cached, "hit_rate": outcomes.hit_rate(), "misses": misses.collect::<Value>()},
-        "unjudged": outcomes.unjudged,
+        "unjudged": outcomes.all_unjudged(),
         "blind_spots": figures.blind_spots(),
         "cuts": troubles(&outcomes.cuts),
         "omissions": troubles(&outcomes.omissions),

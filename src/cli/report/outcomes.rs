@@ -142,6 +142,8 @@ pub struct Outcomes {
     pub saved_by_an_hour: Charge,
     /// How many requests have no verdict, by the reason.
     pub unjudged: BTreeMap<&'static str, u64>,
+    /// How many requests leave their history to the server, so that no miss can be seen.
+    pub with_held_history: u64,
     /// By `cut`, `suspected` or `overflow`. The tokens are a lower bound of what was dropped.
     pub cuts: BTreeMap<&'static str, Trouble>,
     /// By the part.
@@ -165,6 +167,11 @@ impl Outcomes {
         let Some(cache) = &verdict.cache else {
             return;
         };
+        // It is not known which conversation such a request belongs to.
+        if cache.has_held_history {
+            self.with_held_history += 1;
+            return self.add_to_hit_rate(charted);
+        }
         if self.followed.len() > MAX_FOLLOWED {
             self.followed.clear();
         }
@@ -266,7 +273,15 @@ impl Outcomes {
         if let Some(miss) = &turn.miss {
             self.add_miss(turn, miss);
         }
+        self.add_to_hit_rate(turn.charted);
         self.add_to_chart(chart, turn.place, turn.model, turn.charted);
+    }
+
+    fn add_to_hit_rate(&mut self, turn: ChartedTurn) {
+        if let Some(cached) = turn.cached.or(turn.miss.map(|_| 0)) {
+            self.stated = self.stated.saturating_add(turn.tokens);
+            self.cached = self.cached.saturating_add(cached.min(turn.tokens));
+        }
     }
 
     fn add_to_chart(
@@ -276,10 +291,6 @@ impl Outcomes {
         model: &str,
         turn: ChartedTurn,
     ) {
-        if let Some(cached) = turn.cached.or(turn.miss.map(|_| 0)) {
-            self.stated = self.stated.saturating_add(turn.tokens);
-            self.cached = self.cached.saturating_add(cached.min(turn.tokens));
-        }
         let index = *chart.get_or_insert_with(|| {
             self.conversation_count += 1;
             self.conversation_count - 1
@@ -303,6 +314,15 @@ impl Outcomes {
         let mut misses = Vec::from_iter(&self.misses);
         misses.sort_by_key(|&(kind, _)| (kind.miss.name(), kind.section, &kind.field));
         misses
+    }
+
+    /// How many requests were not judged in full, by the reason. One may have no verdict, and a held history too.
+    pub fn all_unjudged(&self) -> BTreeMap<&'static str, u64> {
+        let mut all = self.unjudged.clone();
+        if self.with_held_history > 0 {
+            all.insert("held_history", self.with_held_history);
+        }
+        all
     }
 
     pub fn hit_rate(&self) -> Option<f64> {

@@ -71,6 +71,12 @@ impl Figures {
                 list(reasons, usize::MAX)
             ));
         }
+        if self.outcomes.with_held_history > 0 {
+            lines.push(format!(
+                "Not judged for cache misses or for savings in results: {}, whose history the server holds.",
+                counted(self.outcomes.with_held_history, "request")
+            ));
+        }
         if self.bill.estimated_requests > 0 {
             lines.push(format!(
                 "No usage is stated for {}. The bill has our count of those prompts, and not their output.",
