@@ -4,6 +4,7 @@
 //! | To | Start with |
 //! |---|---|
 //! | add it to hyper, axum or reqwest | [`PromptPressLayer`], in [`layer`] |
+//! | add it to any function that sends bytes | [`PromptPressLayer::send`] |
 //! | keep Ollama from cutting a prompt | [`Settings::grow_window`] |
 //! | rewrite a request, a result or a schema yourself | [`Rewriter`], [`compact`], [`minify_schema`] |
 //! | tell cuts without the layers | [`cut::Detector`] |
@@ -21,7 +22,8 @@
 //! |---|---|
 //! | `tracing` (default) | events, with a warning for each cut |
 //! | `metrics` | counters |
-//! | `reqwest` | `ReqwestLayer` |
+//! | `reqwest` | `ReqwestLayer`, for reqwest 0.13 |
+//! | `reqwest-0_12` | `layer::reqwest_0_12::ReqwestLayer` |
 //! | `reqwest-middleware` | `Middleware` for each layer |
 //! | `serde` | `Serialize` for reports and verdicts |
 //! | `tokenizer` | `cut::TokenizerFloor` |
@@ -50,7 +52,7 @@ mod wire;
 pub use base::reason::Reason;
 pub use exchange::RequestOptions;
 pub use json::JsonError;
-#[cfg(feature = "reqwest")]
+#[cfg(all(feature = "reqwest", not(target_arch = "wasm32")))]
 pub use layer::reqwest::ReqwestLayer;
 pub use layer::{
     CompactResultsLayer, DetectCutLayer, FailOnCutLayer, GrowWindowLayer, MinifySchemasLayer,

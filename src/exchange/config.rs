@@ -16,6 +16,12 @@ pub(crate) enum Job {
     All,
     Schemas,
     Results,
+    /// Both of those.
+    #[cfg_attr(
+        not(all(feature = "reqwest-middleware", target_arch = "wasm32")),
+        expect(dead_code, reason = "it is for a client that hides its responses")
+    )]
+    Rewrite,
     /// All but rewriting.
     Watch,
     /// What a local model needs: the window, and the repair of messages.
@@ -24,7 +30,10 @@ pub(crate) enum Job {
 
 impl Job {
     fn rewrites(self) -> bool {
-        matches!(self, Self::All | Self::Schemas | Self::Results)
+        matches!(
+            self,
+            Self::All | Self::Schemas | Self::Results | Self::Rewrite
+        )
     }
 
     fn watches(self) -> bool {
@@ -120,7 +129,7 @@ impl Config {
         self.targets = match job {
             Job::Schemas => Targets::SCHEMAS,
             Job::Results => Targets::RESULTS,
-            Job::All | Job::Watch | Job::Window => Targets::ALL,
+            Job::All | Job::Rewrite | Job::Watch | Job::Window => Targets::ALL,
         };
         if !job.rewrites() {
             self.rules = None;

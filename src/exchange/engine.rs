@@ -19,7 +19,7 @@ pub(crate) struct Engine {
     pub offload: Option<Offload>,
     pub servers: Arc<KnownServers>,
     pub bound: Arc<BoundConversations>,
-    /// Of the ignored settings of a request's own rewriter.
+    /// Of settings that are ignored for a request, such as those of its own rewriter.
     pub has_warned: Arc<AtomicBool>,
 }
 

@@ -1,7 +1,7 @@
 //! Carries out the exchange's steps with the types of `http`.
 //!
 //! It reads the request's body, turns each step into a request, and holds as much of each response as the exchange
-//! wants. tower's future and reqwest's middleware only make the calls.
+//! wants. tower's future, `send` and reqwest's middleware only make the calls.
 
 use super::buffer::{BufferBody, Buffered};
 use super::convert::{own_response, pairs};
@@ -19,6 +19,7 @@ use crate::rewrite::Report;
 use crate::wire::OwnResponse;
 use http::{HeaderMap, Request, Response, request, response};
 use http_body::Body;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -30,8 +31,12 @@ pub(super) const MAX_HELD_BYTES: usize = 64 << 20;
 #[derive(Clone)]
 struct WasRewritten;
 
+/// A response extension: we have written this response, so it did not come from the URL of the latest call.
+#[derive(Clone)]
+pub(super) struct IsOwn;
+
 pub(super) enum Step<B: Body, R: Body> {
-    /// Send this, and give the outcome to [`Driver::take_response`] or [`Driver::take_error`].
+    /// Send this, and give the outcome to [`Driver::take_outcome`].
     Call(Request<RequestBody<B>>),
     Done(Response<ResponseBody<R>>),
 }
@@ -98,6 +103,10 @@ impl<B: Body, R: Body> Driver<B, R> {
     fn skip(&mut self, reason: Reason, body: RequestBody<B>) {
         self.unread = Some(body);
         self.exchange.skip(reason);
+    }
+
+    pub async fn step(&mut self) -> Step<B, R> {
+        poll_fn(|cx| self.poll_step(cx)).await
     }
 
     pub fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<Step<B, R>> {
@@ -175,6 +184,7 @@ impl<B: Body, R: Body> Driver<B, R> {
         own: OwnResponse,
     ) -> Response<ResponseBody<R>> {
         let mut response = own_response(latest.into_parts().0, own);
+        response.extensions_mut().insert(IsOwn);
         let watch = self.exchange.record.watch.as_ref();
         // A recording holds the response that the verdict is about.
         if watch.is_none_or(|watch| watch.verdict().is_none()) {
@@ -182,6 +192,16 @@ impl<B: Body, R: Body> Driver<B, R> {
             response.extensions_mut().insert(body);
         }
         self.finish(response.map(RequestBody::from))
+    }
+
+    pub fn take_outcome<E>(&mut self, outcome: Result<Response<R>, E>) -> Result<(), E> {
+        match outcome {
+            Ok(response) => self.take_response(response),
+            // A side call may fail. If the server is out of reach, the client's own request will say so.
+            Err(_) if self.is_side_call => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
     }
 
     pub fn take_response(&mut self, response: Response<R>) {
@@ -195,13 +215,11 @@ impl<B: Body, R: Body> Driver<B, R> {
         self.state = State::HoldingResponse(head, held);
     }
 
-    /// A side call may fail. If the server is out of reach, the client's own request will say so.
-    pub fn take_error<E>(&self, error: E) -> Result<(), E> {
-        if self.is_side_call {
-            Ok(())
-        } else {
-            Err(error)
-        }
+    /// Whether a refusal of the latest call may lead to another.
+    #[cfg(all(feature = "reqwest-middleware", target_arch = "wasm32"))]
+    pub fn may_resend(&self) -> bool {
+        let refusal = ResponseHead::new(http::StatusCode::BAD_REQUEST.as_u16(), []);
+        self.exchange.hold(&refusal) != Hold::Nothing
     }
 
     fn answer(&mut self, head: response::Parts, body: RequestBody<R>) {

@@ -124,10 +124,7 @@ where
                 StateRef::Stepping => Some(ready!(self.driver.poll_step(cx))),
                 StateRef::Waiting { step } => step.take().map(|step| *step),
                 StateRef::Calling { call } => {
-                    match ready!(call.poll(cx)) {
-                        Ok(response) => self.driver.take_response(response),
-                        Err(error) => self.driver.take_error(error)?,
-                    }
+                    self.driver.take_outcome(ready!(call.poll(cx)))?;
                     None
                 }
             };

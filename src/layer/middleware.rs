@@ -5,15 +5,13 @@ use super::fail::{FailOnCutFuture, FailOnCutLayer};
 use super::layers::{
     CompactResultsLayer, DetectCutLayer, GrowWindowLayer, MinifySchemasLayer, PromptPressLayer,
 };
-use super::outgoing::OwnBody;
-use super::reqwest::{request_from_http, response_from_http, response_to_http, with_url};
+use super::reqwest::adapter::{request_from_http, response_from_http, response_to_http};
 use super::state::LayerState;
 use crate::exchange::RequestOptions;
 use http::Extensions;
 use reqwest::{Request, Response};
 use reqwest_middleware::{Middleware, Next, Result};
 use std::convert::Infallible;
-use std::future::poll_fn;
 use std::sync::Arc;
 
 /// The request as `http` has it, with the options that reqwest-middleware keeps beside it.
@@ -35,22 +33,14 @@ async fn run(
     next: Next<'_>,
 ) -> Result<Response> {
     let url = request.url().clone();
-    let request = with_options(request, extensions)?;
-    let mut driver: Driver<_, reqwest::Body> = Driver::new(state, request);
+    let mut driver = Driver::new(state, with_options(request, extensions)?);
     loop {
-        match poll_fn(|cx| driver.poll_step(cx)).await {
-            Step::Call(request) => match next
-                .clone()
-                .run(request_from_http(request)?, extensions)
-                .await
-            {
-                Ok(response) => driver.take_response(response_to_http(response)),
-                Err(error) => driver.take_error(error)?,
-            },
-            Step::Done(response) if response.extensions().get::<OwnBody>().is_some() => {
-                return Ok(response_from_http(with_url(response, url)));
+        match driver.step().await {
+            Step::Call(request) => {
+                let call = next.clone().run(request_from_http(request)?, extensions);
+                driver.take_outcome(call.await.map(response_to_http))?;
             }
-            Step::Done(response) => return Ok(response_from_http(response)),
+            Step::Done(response) => return Ok(response_from_http(response, url)),
         }
     }
 }
@@ -82,12 +72,13 @@ impl Middleware for FailOnCutLayer {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response> {
+        let url = request.url().clone();
         let mut request = with_options(request, extensions)?;
         self.prepare(&mut request);
         let response = response_to_http(next.run(request.try_into()?, extensions).await?);
         let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
         checked
-            .map(response_from_http)
+            .map(|response| response_from_http(response, url))
             .map_err(|error| match error.downcast::<reqwest::Error>() {
                 Ok(error) => (*error).into(),
                 Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),

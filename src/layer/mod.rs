@@ -12,6 +12,8 @@
 //! The inner service gets a [`RequestBody`], and its error is kept. The response carries the
 //! [`Report`](crate::Report) and a [`VerdictHandle`] as extensions.
 //!
+//! Without a tower service, call [`PromptPressLayer::send`].
+//!
 //! # Any service
 //!
 //! ```
@@ -59,14 +61,19 @@ mod fail;
 mod future;
 mod handle;
 mod layers;
-#[cfg(feature = "reqwest-middleware")]
+#[cfg(all(feature = "reqwest-middleware", not(target_arch = "wasm32")))]
 mod middleware;
+#[cfg(all(feature = "reqwest-middleware", target_arch = "wasm32"))]
+mod middleware_wasm;
 mod outgoing;
 mod publisher;
 mod request_body;
-#[cfg(feature = "reqwest")]
+#[cfg(all(feature = "reqwest", not(target_arch = "wasm32")))]
 pub mod reqwest;
+#[cfg(all(feature = "reqwest-0_12", not(target_arch = "wasm32")))]
+pub mod reqwest_0_12;
 mod response_body;
+mod send;
 mod state;
 mod telemetry;
 

@@ -4,9 +4,10 @@ use super::convert::into_bytes_frame;
 use bytes::Bytes;
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
+use http_body_util::Full;
 use std::fmt;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 /// The body that the layers pass inward: the original one unread, a buffered one with its trailers, what was
 /// read and then the rest, or one that fails with the original's error before any data.
@@ -18,7 +19,10 @@ pub struct RequestBody<B: Body> {
 }
 
 /// What a body is made of, for a client that treats these differently.
-#[cfg(feature = "reqwest")]
+#[cfg(all(
+    any(feature = "reqwest", feature = "reqwest-0_12"),
+    not(target_arch = "wasm32")
+))]
 pub(super) enum Content<B: Body> {
     Unread(B),
     Whole(Bytes),
@@ -74,7 +78,10 @@ impl<B: Body> RequestBody<B> {
         self.chunks.iter().map(Bytes::len).sum()
     }
 
-    #[cfg(feature = "reqwest")]
+    #[cfg(all(
+        any(feature = "reqwest", feature = "reqwest-0_12"),
+        not(target_arch = "wasm32")
+    ))]
     pub(super) fn into_content(self) -> Content<B>
     where
         B: Unpin,
@@ -92,6 +99,16 @@ impl<B: Body> RequestBody<B> {
                 ..
             } if chunks.iter().all(Bytes::is_empty) => Content::Unread(*Pin::into_inner(body)),
             mixed => Content::Mixed(mixed),
+        }
+    }
+}
+
+impl RequestBody<Full<Bytes>> {
+    /// Such a body is always ready, and has one chunk at most.
+    pub(super) fn into_bytes(mut self) -> Bytes {
+        match Pin::new(&mut self).poll_frame(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
+            _ => Bytes::new(),
         }
     }
 }

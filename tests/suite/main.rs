@@ -48,10 +48,12 @@ mod reach;
 mod references;
 #[cfg(feature = "cli")]
 mod report;
+mod reqwests;
 mod retries;
 #[cfg(all(feature = "cli", unix))]
 mod running;
 mod schemas;
+mod sending;
 #[cfg(feature = "serde")]
 mod serialize;
 mod server;

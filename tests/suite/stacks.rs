@@ -193,109 +193,24 @@ async fn an_axum_handler_gets_the_rewritten_body_and_length() {
     assert_rewritten(&received.recv().await.unwrap(), &["x-id: 7"]);
 }
 
-#[cfg(feature = "reqwest")]
-mod with_reqwest {
-    use super::*;
-    use http::Response;
-    use promptpress::{RequestOptions, ReqwestLayer};
-
-    fn plain() -> reqwest::Client {
-        reqwest::Client::builder().no_proxy().build().unwrap()
-    }
-
-    #[tokio::test]
-    async fn the_body_can_follow_a_redirect_and_the_url_is_kept() {
-        let server = Server::start(|received| match &*received.target {
-            CHAT => Response::builder()
-                .status(307)
-                .header("location", "/moved")
-                .body(full(""))
-                .unwrap(),
-            _ => Response::new(full("ok")),
-        })
-        .await;
-        let layers = ServiceBuilder::new().compact_results().minify_schemas();
-        let service = ServiceBuilder::new()
-            .layer(ReqwestLayer::new(layers))
-            .service(plain());
-        let request = plain().post(server.at(CHAT)).body(noisy()).build().unwrap();
-        let response = service.clone().oneshot(request).await.unwrap();
-        assert_rewritten(&server.all()[0], &["accept: */*"]);
-        assert_eq!(server.last().body, clean());
-        assert_eq!(
-            (response.url().as_str(), response.content_length()),
-            (&*server.at("/moved"), Some(2))
-        );
-        assert!(response.extensions().get::<Report>().unwrap().changed);
-
-        let request = plain().post(server.at(CHAT)).body(noisy()).build().unwrap();
-        service
-            .oneshot(RequestOptions::new().bypass().attach(request).unwrap())
-            .await
-            .unwrap();
-        assert_eq!(
-            (&*server.last().target, server.last().body),
-            ("/moved", noisy().into())
-        );
-    }
-
-    #[tokio::test]
-    async fn the_timeout_is_kept() {
-        let server = Server::start(|_| Response::new(stalling(vec![]))).await;
-        let service = ServiceBuilder::new()
-            .layer(ReqwestLayer::new(PromptPressLayer::new()))
-            .service(plain());
-        let request = plain()
-            .post(server.at(CHAT))
-            .timeout(std::time::Duration::from_millis(50))
-            .body(noisy());
-        let outcome = async { service.oneshot(request.build()?).await?.text().await }.await;
-        assert!(outcome.unwrap_err().is_timeout());
-    }
-
-    #[cfg(feature = "reqwest-middleware")]
-    #[tokio::test]
-    async fn middleware_does_the_same() {
-        let server = Server::ok().await;
-        let client = reqwest_middleware::ClientBuilder::new(plain())
-            .with(PromptPressLayer::new())
-            .build();
-        let request = client
-            .post(server.at(CHAT))
-            .body(noisy())
-            .with_extension(RequestOptions::new().tag("t"));
-        let response = request.send().await.unwrap();
-        assert_rewritten(&server.last(), &["accept: */*"]);
-        assert_eq!(response.url().as_str(), server.at(CHAT));
-        assert_eq!(
-            response
-                .extensions()
-                .get::<Report>()
-                .unwrap()
-                .tag
-                .as_deref(),
-            Some("t")
-        );
-
-        client.get(server.at("/v1/models")).send().await.unwrap();
-        assert_eq!(server.last().header_lines(), ["accept: */*"]);
-    }
-}
-
-#[cfg(feature = "reqwest")]
+#[cfg(feature = "reqwest-middleware")]
 #[tokio::test]
-async fn on_reqwest_a_body_that_was_partly_read_goes_on_whole_and_limits_are_polled() {
-    let (server, client) = (Server::ok().await, reqwest::Client::new());
-    let layer = PromptPressLayer::with_settings(Settings::new().max_body_bytes(100));
-    // A limit panics if it is called without having been polled.
-    let service = ServiceBuilder::new()
-        .layer(promptpress::ReqwestLayer::new(layer))
-        .concurrency_limit(1)
-        .service(client.clone());
-    let pieces = frames(noisy().split_inclusive(',').map(data).collect());
+async fn reqwests_middleware_does_the_same() {
+    let server = Server::ok().await;
+    let plain = reqwest::Client::builder().no_proxy().build().unwrap();
+    let client = reqwest_middleware::ClientBuilder::new(plain)
+        .with(PromptPressLayer::new())
+        .build();
     let request = client
         .post(server.at(CHAT))
-        .body(reqwest::Body::wrap(pieces));
-    service.oneshot(request.build().unwrap()).await.unwrap();
-    assert_eq!(server.last().body, noisy());
+        .body(noisy())
+        .with_extension(promptpress::RequestOptions::new().tag("t"));
+    let response = request.send().await.unwrap();
+    assert_rewritten(&server.last(), &["accept: */*"]);
+    assert_eq!(response.url().as_str(), server.at(CHAT));
+    let report = response.extensions().get::<Report>().unwrap();
+    assert_eq!(report.tag.as_deref(), Some("t"));
+
+    client.get(server.at("/v1/models")).send().await.unwrap();
+    assert_eq!(server.last().header_lines(), ["accept: */*"]);
 }
