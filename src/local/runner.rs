@@ -140,7 +140,10 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
 
     /// `now` is the server's time, if it has told that.
     async fn keep_until(&self, expiry: UnixTime, now: Option<UnixTime>, size: RunnerSize) {
-        let seconds = match expiry - now.unwrap_or_else(our_time) {
+        let Some(now) = now.or_else(our_time) else {
+            return;
+        };
+        let seconds = match expiry - now {
             ..=0 => return,
             MIN_FOR_EVER_SECONDS.. => FOR_EVER,
             seconds => seconds,
@@ -153,7 +156,8 @@ fn is_later(time: UnixTime, other: UnixTime) -> bool {
     time - other > SAME_TIME_SECONDS
 }
 
-fn our_time() -> UnixTime {
-    let since_epoch = platform::now().duration_since(UNIX_EPOCH);
-    since_epoch.unwrap_or_default().as_secs() as UnixTime
+/// `None` where there is no clock.
+fn our_time() -> Option<UnixTime> {
+    let since_epoch = platform::now().duration_since(UNIX_EPOCH).ok()?;
+    (!since_epoch.is_zero()).then_some(since_epoch.as_secs() as UnixTime)
 }

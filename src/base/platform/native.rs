@@ -1,4 +1,4 @@
-//! The platform where there is an operating system.
+//! The platform that the standard library gives.
 
 use super::cached::{CacheName, Cached};
 use quick_cache::{Weighter, sync::Cache};
@@ -15,8 +15,13 @@ pub(crate) use std::hash::RandomState;
 /// A cache's tables start no larger than this.
 const MAX_EXPECTED_ENTRIES: usize = 1 << 20;
 
+/// WebAssembly without a system has no clock, and asking for it would panic. There, time stands still at the epoch.
 pub(crate) fn now() -> SystemTime {
-    SystemTime::now()
+    if cfg!(all(target_family = "wasm", target_os = "unknown")) {
+        SystemTime::UNIX_EPOCH
+    } else {
+        SystemTime::now()
+    }
 }
 
 pub(crate) fn random_seed() -> u64 {
