@@ -18,7 +18,7 @@ ARCHITECTURES = {"aarch64": "arm64", "x86_64": "x86_64"}
 MODULE_MAP = f'module {MODULE} {{\n    header "promptpress.h"\n    export *\n}}\n'
 
 MANIFEST = """\
-// swift-tools-version: 6.0
+// swift-tools-version: 5.9
 import PackageDescription
 
 #if os(Linux)

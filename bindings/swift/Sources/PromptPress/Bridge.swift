@@ -1,6 +1,6 @@
 // Lending bytes to the C library, and taking its answers.
 
-internal import CPromptPress
+import CPromptPress
 import Foundation
 
 /// The version of the library that is linked.
@@ -26,6 +26,8 @@ public struct PromptPressError: Error, Sendable, Equatable, CustomStringConverti
         public static let serverError = Kind(status: -2)
         /// Embeddings were asked for as a stream of bytes. Under `grow_window` they come only as `Data`.
         public static let notAStream = Kind(status: -3)
+        /// On Linux, a session with promptpress was asked for a model's response as a download.
+        public static let notADataTask = Kind(status: -4)
     }
 
     public let kind: Kind

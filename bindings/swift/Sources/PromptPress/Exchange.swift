@@ -1,4 +1,4 @@
-internal import CPromptPress
+import CPromptPress
 import Foundation
 
 #if canImport(FoundationNetworking)
@@ -47,20 +47,19 @@ final class Exchange: @unchecked Sendable {
         self.handle = handle
     }
 
+    convenience init(_ rewriter: Rewriter?, _ detector: Detector?, headOf request: URLRequest, options: RequestOptions) throws {
+        try self.init(
+            rewriter, detector, method: request.httpMethod ?? "GET", url: request.url?.absoluteString ?? "",
+            headers: request.allHTTPHeaderFields ?? [:], options: options)
+    }
+
     /// Begins an exchange, and makes `request` the one to send.
     convenience init(_ rewriter: Rewriter?, _ detector: Detector?, request: inout URLRequest, options: RequestOptions) throws {
         var options = options
         // A stream can be read only once, and that is for the session to do.
         options.bypass = options.bypass || request.httpBodyStream != nil
-        try self.init(
-            rewriter, detector, method: request.httpMethod ?? "GET", url: request.url?.absoluteString ?? "",
-            headers: request.allHTTPHeaderFields ?? [:], options: options)
-        if let body = try send(request.httpBody ?? Data()) {
-            request.httpBody = body
-            if request.value(forHTTPHeaderField: "Content-Length") != nil {
-                request.setValue(String(body.count), forHTTPHeaderField: "Content-Length")
-            }
-        }
+        try self.init(rewriter, detector, headOf: request, options: options)
+        try prepare(&request)
     }
 
     deinit {
@@ -82,6 +81,27 @@ final class Exchange: @unchecked Sendable {
             let status = body.lend { promptpress_exchange_request(handle, $0.baseAddress, $0.count, &out) }
             if status == PROMPTPRESS_REFUSED { try check(status) }
         }.takeData()
+    }
+
+    /// Makes `request` the one to send. It throws only under `refuse_oversize`.
+    func prepare(_ request: inout URLRequest) throws {
+        guard let body = try send(request.httpBody ?? Data()) else { return }
+        request.httpBody = body
+        if request.value(forHTTPHeaderField: "Content-Length") != nil {
+            request.setValue(String(body.count), forHTTPHeaderField: "Content-Length")
+        }
+    }
+
+    /// The error's body, after that has thrown.
+    var oversizeRefusal: Data {
+        call { _ = promptpress_exchange_refusal($0, &$1) }.takeData() ?? Data()
+    }
+
+    /// Whether the request's body is worth reading.
+    var isAdmitted: Bool {
+        var isAdmitted = false
+        _ = call { handle, _ in isAdmitted = promptpress_exchange_admits(handle, nil) }
+        return isAdmitted
     }
 
     /// Whether `feed` may give other bytes than it takes.

@@ -1,4 +1,4 @@
-internal import CPromptPress
+import CPromptPress
 import Foundation
 
 #if canImport(FoundationNetworking)

@@ -1,6 +1,6 @@
 // Sending a request that may take several calls.
 
-internal import CPromptPress
+import CPromptPress
 import Foundation
 
 #if canImport(FoundationNetworking)
@@ -37,12 +37,41 @@ extension Watch {
         return result
     }
 
-    /// Also gives the response's body, if that has been read.
+    /// Also gives the response's body, if it is an error's and so has been read.
     private func sendInSteps<Body>(
         _ request: URLRequest, _ fetch: (URLRequest) async throws -> (Body, URLResponse),
         read: (Body) async throws -> Data
     ) async throws -> (result: (Body, URLResponse), read: Data?) {
-        var latest: (result: (Body, URLResponse), read: Data?)?
+        let outcome = try await takeSteps(
+            request,
+            ask: { request in
+                let (body, response) = try await fetch(request)
+                return (try await read(body), response)
+            },
+            send: fetch,
+            hold: { body, response in status(of: response) == httpOK ? body as? Data : try await read(body) })
+        switch outcome {
+        case .delivered(let body, let response, let held):
+            return ((body, response), held)
+        case .refused(let own):
+            let verdict = finish(status: own.status, body: own.body).verdict
+            throw PromptPressError(kind: .tooLong, description: verdict?.message ?? "the prompt is too long")
+        case .written(let own):
+            // No stream of the caller's own type can be made of it.
+            guard let body = own.body as? Body else {
+                finish(failed: true)
+                throw PromptPressError(kind: .notAStream, description: "fetch embeddings as Data, such as with URLSession.data(for:)")
+            }
+            return ((body, try own.head(for: request)), nil)
+        }
+    }
+
+    /// Makes the calls that the library wants. `ask` is for its own, and `hold` shows it what it may see of a response to `send`.
+    func takeSteps<Body>(
+        _ request: URLRequest, ask: (URLRequest) async throws -> (Data, URLResponse),
+        send: (URLRequest) async throws -> (Body, URLResponse), hold: (Body, URLResponse) async throws -> Data?
+    ) async throws -> StepsOutcome<Body> {
+        var latest: StepsOutcome<Body>?
         do {
             while true {
                 let (step, url, body) = exchange.nextStep()
@@ -55,22 +84,21 @@ extension Watch {
                 case PROMPTPRESS_STEP_ASK:
                     (next.url, next.httpMethod) = (url, exchange.method)
                     // If the server is out of reach, the client's own request will say so.
-                    if let (answer, response) = try? await fetch(next), let data = try? await read(answer) {
-                        exchange.answer(response, data)
-                    }
+                    if let (data, response) = try? await ask(next) { exchange.answer(response, data) }
+                    try Task.checkCancellation()
                 case PROMPTPRESS_STEP_SEND:
-                    let (answer, response) = try await fetch(next)
-                    let error = status(of: response) == httpOK ? nil : try await read(answer)
-                    exchange.answer(response, error ?? answer as? Data ?? Data())
-                    latest = ((answer, response), error)
+                    let (answer, response) = try await send(next)
+                    let held = try await hold(answer, response)
+                    exchange.answer(response, held ?? Data())
+                    latest = .delivered(answer, response, held: held)
                 case PROMPTPRESS_STEP_REFUSE:
-                    let verdict = finish(status: exchange.refusalStatus, body: body ?? Data()).verdict
-                    throw PromptPressError(kind: .tooLong, description: verdict?.message ?? "the prompt is too long")
+                    return .refused(exchange.refusal(body ?? Data()))
                 case PROMPTPRESS_STEP_RESPOND:
-                    return (try ownResponse(to: request, body ?? Data()), nil)
+                    return .written(OwnResponse(status: httpOK, body: body ?? Data()))
                 default:
                     if step == PROMPTPRESS_STEP_DELIVER, let latest { return latest }
-                    return (try await fetch(request), nil)
+                    let (answer, response) = try await send(request)
+                    return .delivered(answer, response, held: nil)
                 }
             }
         } catch {
@@ -81,15 +109,25 @@ extension Watch {
     }
 }
 
-/// The library writes the response to `/v1/embeddings` itself. No stream of the caller's own type can be made of that.
-private func ownResponse<Body>(to request: URLRequest, _ data: Data) throws -> (Body, URLResponse) {
-    let headers = ["Content-Type": "application/json"]
-    guard let body = data as? Body, let url = request.url,
-        let response = HTTPURLResponse(url: url, statusCode: httpOK, httpVersion: nil, headerFields: headers)
-    else {
-        throw PromptPressError(kind: .notAStream, description: "fetch embeddings as Data, such as with URLSession.data(for:)")
+enum StepsOutcome<Body> {
+    case delivered(Body, URLResponse, held: Data?)
+    case refused(OwnResponse)
+    /// The library writes the response to `/v1/embeddings` itself.
+    case written(OwnResponse)
+}
+
+/// A response that the library gives in the server's place.
+struct OwnResponse {
+    let status: Int
+    var contentType = "application/json"
+    let body: Data
+
+    func head(for request: URLRequest) throws -> URLResponse {
+        guard let url = request.url,
+            let head = HTTPURLResponse(url: url, statusCode: status, httpVersion: nil, headerFields: ["Content-Type": contentType])
+        else { throw URLError(.badURL) }
+        return head
     }
-    return (body, response)
 }
 
 private func status(of response: URLResponse) -> Int {
@@ -120,9 +158,20 @@ extension Exchange {
         return method
     }
 
-    fileprivate var refusalStatus: Int {
-        var status = 0
-        _ = call { handle, _ in status = Int(promptpress_exchange_refusal_head(handle, nil)) }
-        return status
+    fileprivate func refusal(_ body: Data) -> OwnResponse {
+        var (status, contentType) = (0, promptpress_text())
+        _ = call { handle, _ in status = Int(promptpress_exchange_refusal_head(handle, &contentType)) }
+        return OwnResponse(status: status, contentType: String(contentType), body: body)
+    }
+
+    /// How much of this response's body the library wants before its next step.
+    func hold(_ response: URLResponse) -> Int32 {
+        var hold: UInt32 = 0
+        _ = call { handle, _ in
+            hold = headerLines(response.headersThatMatter).lend {
+                promptpress_exchange_hold(handle, UInt16(clamping: status(of: response)), $0.baseAddress, $0.count)
+            }
+        }
+        return Int32(hold)
     }
 }
