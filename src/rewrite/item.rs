@@ -47,7 +47,7 @@ impl<'a> ToolCall<'a> {
         Self { name, ..self }
     }
 
-    /// The arguments, as JSON or as free text.
+    /// The arguments, as JSON or as free text. For a call that has none, give `{}`: an empty text means that they are not known.
     pub fn arguments(self, arguments: &'a str) -> Self {
         Self { arguments, ..self }
     }
@@ -80,7 +80,10 @@ impl Rewriter {
     pub fn compact<'a>(&self, text: &'a str, call: ToolCall<'_>) -> Compacted<'a> {
         let mut text = Cow::Borrowed(text);
         let outcome = self.admit_tool(call.name).and_then(|()| {
-            let judge = || ToolKind::of(call.name).judge(call.arguments, &mut Tape::default());
+            let judge = || match (ToolKind::of(call.name), call.arguments) {
+                (tool, "") => tool.judge_by_name(),
+                (tool, arguments) => tool.judge(arguments, &mut Tape::default()),
+            };
             let call = self.guards(&self.spec, call.name).then(judge);
             results::compact(
                 &mut text,

@@ -1,7 +1,7 @@
 //! File text and diffs are left alone.
 
 use crate::support::*;
-use promptpress::{Reason, Rewriter, Settings, ToolCall};
+use promptpress::{Profile, Reason, Rewriter, Settings, ToolCall};
 use serde_json::json;
 
 fn is_left(tool: &str, arguments: &str) -> bool {
@@ -39,6 +39,40 @@ fn tools_that_read_files_are_told_by_name() {
     ] {
         assert!(!is_left(tool, "{}"), "{tool}");
     }
+}
+
+#[test]
+fn without_its_arguments_a_call_that_may_give_a_file_is_left_alone() {
+    let files = [
+        PRETTY,
+        "# Notes  \n\nA hard break  \nand more        \n",
+        "def f():        \n    return 1\n",
+        "     1\tid,name\n     2\t7,Ada\n",
+        r#"{"content": [{"type": "text", "text": "a fixture"}]}"#,
+    ];
+    let readers = ["read_file", "file_read", "get_file_contents", "git_diff"];
+    let shells = ["bash", "shell_run", "sandbox_exec", "terminal"];
+    let proxies = [
+        "fetch",
+        "WebFetch",
+        "http_get",
+        "github_api",
+        "download",
+        "git",
+        "execute-tool",
+        "use_mcp_tool",
+    ];
+    for profile in [Profile::Safe, Profile::Lean, Profile::Dense2] {
+        let rewriter = Rewriter::new(profile);
+        let compact = |text, tool| rewriter.compact(text, ToolCall::new().name(tool)).text;
+        for tool in [&readers[..], &shells, &proxies].concat() {
+            for file in files {
+                assert_eq!(compact(file, tool), file, "{profile} {tool}");
+            }
+        }
+        assert_eq!(compact(PRETTY, "get_order"), TIGHT);
+    }
+    assert!(!is_left("fetch", r#"{"url": "https://a.test/orders/7"}"#));
 }
 
 #[test]

@@ -16,6 +16,16 @@ impl ToolKind {
         (self.by_name == Access::File).then(|| CallFacts::default().as_file_call())
     }
 
+    /// For a call whose arguments are not known.
+    pub fn judge_by_name(self) -> CallFacts {
+        let facts = self.judge("", &mut Tape::default());
+        if self.is_proxy {
+            facts.as_file_call()
+        } else {
+            facts
+        }
+    }
+
     /// The arguments are JSON or free text.
     pub fn judge(self, arguments: &str, tape: &mut Tape) -> CallFacts {
         let mut judge = ArgumentJudge {

@@ -16,6 +16,8 @@ pub(crate) struct ToolKind {
     pub(super) numbers_lines: bool,
     /// Given only a path, it gives all of that file. `tail_file` and `get_selection` don't.
     pub(super) reads_whole_files: bool,
+    /// Only its arguments tell whether it gives a file, as for `fetch` and `call_tool`.
+    pub(super) is_proxy: bool,
 }
 
 /// What a tool does with a path that it is given.
@@ -54,6 +56,7 @@ impl ToolKind {
             runs_programs,
             numbers_lines: name == "Read" || name.starts_with("str_replace"),
             reads_whole_files: words.iter().all(|word| is_whole_file_word(word)),
+            is_proxy: has(is_proxy_word),
         };
         // The server's name counts here, as in `mcp__clipboard__get`.
         kind.by_name = if names_editor_text(full_name) {

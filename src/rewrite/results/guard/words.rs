@@ -292,6 +292,24 @@ pub(super) fn is_web_word(word: &str) -> bool {
     matches!(word, "http" | "api" | "rest" | "request" | "endpoint")
 }
 
+/// Words for a tool that gives whatever its arguments ask for: it fetches any address, or runs another tool.
+pub(super) fn is_proxy_word(word: &str) -> bool {
+    is_web_word(word)
+        || matches!(
+            word,
+            "fetch"
+                | "download"
+                | "url"
+                | "curl"
+                | "wget"
+                | "git"
+                | "gh"
+                | "tool"
+                | "invoke"
+                | "dispatch"
+        )
+}
+
 fn singular(word: &str) -> &str {
     if word.ends_with("ss") {
         word
