@@ -4,8 +4,16 @@
 cache=${PROMPTPRESS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/promptpress}
 mkdir -p "$cache"
 
-# The first code block of this language in a page of the docs.
-from_docs() { awk -v fence="\`\`\`$2" '$0 == fence {on = 1; next} on && /^```/ {exit} on' "docs/$1"; }
+# A code block of the language $2 in the page $1 of the docs: the first, or number $3.
+from_docs() { awk -v fence="\`\`\`$2" -v left="${3:-1}" '$0 == fence && --left == 0 {on = 1; next} on && /^```/ {exit} on' "docs/$1"; }
+
+# Packages the crate, without a warning, and unpacks it as the folder $1.
+unpack_crate() {
+    mkdir "$1"
+    cargo package --allow-dirty --no-verify --target-dir "$1.built" 2>"$1.log" || { cat "$1.log" >&2; return 1; }
+    if grep '^warning' "$1.log" >&2; then return 1; fi
+    tar -xzf "$1.built"/package/promptpress-*.crate -C "$1" --strip-components 1
+}
 
 expect() { [[ $1 == "$2" ]] || { echo "the program from the docs printed '$1', not '$2'" >&2; exit 1; }; }
 
@@ -32,6 +40,15 @@ need_cargo_program() {
     env -u CARGO_TARGET_DIR cargo install --quiet --locked --debug --version "$2" --root "$cache/$1" "$1"
 }
 
+# Sets $wasm_bindgen to that program, in the version that the example pins.
+need_wasm_bindgen() {
+    local version
+    version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"/\1/p' examples/wasm/Cargo.toml)
+    wasm_bindgen=$cache/wasm-bindgen-$version/bin/wasm-bindgen
+    [[ -x $wasm_bindgen ]] || env -u CARGO_TARGET_DIR CARGO_PROFILE_DEV_DEBUG=false \
+        cargo install --quiet --debug --version "$version" --root "$cache/wasm-bindgen-$version" --bin wasm-bindgen wasm-bindgen-cli
+}
+
 # Sets $oldest_rust to the folder of the programs of the oldest Rust that Cargo.toml allows.
 need_oldest_rust() {
     local version
@@ -52,8 +69,10 @@ need_release_tools() {
             rust-std-{aarch64-apple-ios-sim,x86_64-apple-ios}="$version"
         ln -s "$simulator"/Library/lib/rustlib/*-apple-* "$rust/lib/rustlib"
     fi
-    [[ -d $rust/lib/rustlib/wasm32-unknown-unknown ]] ||
-        micromamba install --quiet --yes --prefix "$rust" --channel conda-forge "rust-std-wasm32-unknown-unknown=$version"
+    local target
+    for target in wasm32-unknown-unknown x86_64-pc-windows-msvc; do
+        [[ -d $rust/lib/rustlib/$target ]] || micromamba install --quiet --yes --prefix "$rust" --channel conda-forge "rust-std-$target=$version"
+    done
 }
 
 # Sets $wasm_path to a PATH whose Rust builds WebAssembly: the present one, if that does.
@@ -182,7 +201,7 @@ need_swift() {
         return
     fi
     if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
-        echo "Swift 6 is needed: put swift on the PATH, or run this as root on Debian" >&2
+        echo "Swift is needed: put swift on the PATH, or run this as root on Debian" >&2
         return 1
     fi
     swift_root=$cache/swift swift_folders=("$@")
@@ -230,5 +249,5 @@ need_usual_tools() {
     need_conda actionlint actionlint
     need_go
     need_swift
-    need_program pkg-config pkg-config
+    need_openssl
 }

@@ -10,7 +10,6 @@ use axum::{
 };
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 use promptpress::{PromptPressLayer, RequestOptions, Settings};
-use serde_json::json;
 use tower::BoxError;
 
 const CHAT: &str = "/v1/chat/completions";
@@ -57,14 +56,7 @@ async fn main() -> Result<(), BoxError> {
     let own_url = format!("http://{}{CHAT}", listener.local_addr()?);
     tokio::spawn(async { axum::serve(listener, gateway).await });
 
-    // Without a larger window, the first message would be dropped.
-    let texts = std::iter::once("Remember: the gate code is 4817.".to_owned())
-        .chain((0..40).map(|day| format!("Day {day}: {}", "nothing to report. ".repeat(20))))
-        .chain(["What is the gate code?".to_owned()]);
-    let messages: Vec<_> = texts
-        .map(|text| json!({"role": "user", "content": text}))
-        .collect();
-    let body = json!({"model": model, "messages": messages}).to_string();
+    let body = support::long_conversation(&model);
     let response = client
         .request(
             http::Request::post(own_url)

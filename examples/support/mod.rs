@@ -37,6 +37,18 @@ pub async fn url_and_model() -> Result<(String, String), BoxError> {
     Ok((url, "stand-in".to_owned()))
 }
 
+/// A request that ends with a question about its first message. Without a larger window, that would be dropped.
+#[allow(dead_code, reason = "not every example uses it")]
+pub fn long_conversation(model: &str) -> String {
+    let texts = std::iter::once("Remember: the gate code is 4817.".to_owned())
+        .chain((0..40).map(|day| format!("Day {day}: {}", "nothing to report. ".repeat(20))))
+        .chain(["What is the gate code?".to_owned()]);
+    let messages: Vec<_> = texts
+        .map(|text| json!({"role": "user", "content": text}))
+        .collect();
+    json!({"model": model, "messages": messages}).to_string()
+}
+
 fn tokens_in(message: &Value) -> usize {
     message.to_string().len() / 3
 }

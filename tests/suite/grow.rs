@@ -146,7 +146,7 @@ async fn a_prompt_stays_in_the_default_window_only_with_room_for_its_reply() {
             .await;
             let mut request = body_of(path, "字".repeat(size), false);
             (request["max_tokens"], request["options"]) =
-                (limit.into(), json!({"num_predict": limit}));
+                (json!(limit), json!({"num_predict": limit}));
             let verdict = send(&growing(32_768), &ollama, path, &request)
                 .await
                 .verdict;

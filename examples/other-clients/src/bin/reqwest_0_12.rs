@@ -1,35 +1,25 @@
-//! reqwest 0.12 needs no feature of promptpress. A few lines make its client a service for the layers.
+//! reqwest 0.12, with the feature `reqwest-0_12`. Redirects, timeouts and the response's URL are as without the layer.
 //!
 //! `cargo run --bin reqwest_0_12 [URL MODEL]`, in this folder
 
 #[path = "../../../support/mod.rs"]
 mod support;
 
-use promptpress::{Profile, PromptPressLayer};
-use serde_json::json;
-use tower::{BoxError, ServiceBuilder, ServiceExt};
+use promptpress::layer::reqwest_0_12::ReqwestLayer;
+use promptpress::{PromptPressLayer, Settings};
+use reqwest_0_12 as reqwest;
+use tower::BoxError;
 
 #[tokio::main]
 async fn main() -> Result<(), BoxError> {
     let (url, model) = support::url_and_model().await?;
-    let layer = PromptPressLayer::with_settings(Profile::Lean)
-        .on_verdict(|verdict| println!("{}", verdict.to_json()));
+    let settings = Settings::new().grow_window(32_768);
+    let layer = ReqwestLayer::new(PromptPressLayer::with_settings(settings));
     let client = reqwest::Client::new();
-    let service =
-        ServiceBuilder::new()
-            .layer(layer)
-            .service_fn(|request: http::Request<_>| async {
-                let request = request.map(reqwest::Body::wrap).try_into()?;
-                client.execute(request).await.map(http::Response::from)
-            });
 
-    // More than the stand-in's window holds.
-    let message = json!({"role": "user", "content": "Read on. ".repeat(5000)});
-    let body = json!({"model": model, "messages": [message]}).to_string();
-    let request = http::Request::try_from(client.post(url).body(body).build()?)?;
-    let response = service.oneshot(request).await?;
-    reqwest::Response::from(response.map(reqwest::Body::wrap))
-        .text()
-        .await?;
+    let request = client.post(url).body(support::long_conversation(&model));
+    let send = |request| client.execute(request);
+    let response = layer.send(request.build()?, send).await?;
+    println!("{}", response.text().await?);
     Ok(())
 }
