@@ -1,4 +1,4 @@
-//! Both ways to put the layer on reqwest.
+//! Three ways to put the layer on reqwest.
 //!
 //! `cargo run --features reqwest-middleware --example reqwest [URL MODEL]`
 
@@ -14,6 +14,13 @@ async fn main() -> Result<(), BoxError> {
     let body =
         json!({"model": model, "messages": [{"role": "user", "content": "Hello"}]}).to_string();
     let (client, layer) = (reqwest::Client::new(), PromptPressLayer::new());
+
+    // Around one call.
+    let request = client.post(&url).body(body.clone()).build()?;
+    let response = ReqwestLayer::new(layer.clone())
+        .send(request, |request| client.execute(request))
+        .await?;
+    println!("{}", response.text().await?);
 
     // As a tower service: build the request, then call the stack.
     let service = ServiceBuilder::new()

@@ -1,4 +1,4 @@
-# Tests each change on Linux and macOS, and the Go module on Windows too. It attaches the program to each release that is published.
+# Tests each change on Linux, macOS and Windows. It attaches the program to each release that is published.
 name: build
 
 on:
@@ -11,12 +11,16 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   test:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest]
+        os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
@@ -30,11 +34,7 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
-    defaults:
-      run:
-        shell: bash
     steps:
-      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
@@ -58,14 +58,18 @@ jobs:
           - { os: ubuntu-22.04, targets: x86_64-unknown-linux-gnu }
           - { os: ubuntu-22.04-arm, targets: aarch64-unknown-linux-gnu }
           - { os: macos-latest, targets: aarch64-apple-darwin x86_64-apple-darwin }
+          - { os: windows-latest, targets: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
         with:
           # A release's tag holds only the Go and Swift packages.
           ref: source-${{ github.event.release.tag_name }}
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
       - run: rustup update stable && rustup default stable
-      - run: python3 -B -m releasing.program out ${{ matrix.targets }}
+      - run: python -B -m releasing.program out ${{ matrix.targets }}
         env:
           PYTHONPATH: bindings
       - run: gh release upload "$TAG" out/*.tar.gz --clobber

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-VERSION = re.findall(r'^version = "(.*)"', (CHECKOUT / "Cargo.toml").read_text(), re.MULTILINE)[0]
+VERSION = re.findall(r'^version = "(.*)"', (CHECKOUT / "Cargo.toml").read_text("utf-8"), re.MULTILINE)[0]
 BUILDS = Path(os.environ.get("CARGO_TARGET_DIR", CHECKOUT / "target")).resolve()
 LINUX = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"]
 MACOS = ["aarch64-apple-darwin", "x86_64-apple-darwin"]

@@ -13,7 +13,11 @@ from .libraries import BUILDS, CHECKOUT, OLDEST_SYSTEMS, VERSION, need_standard_
 
 def compiler_settings(target: str) -> dict[str, str]:
     """The program has parts in C, so another processor's Linux takes Debian's cross compiler, unless one is named."""
-    linker = f"CARGO_TARGET_{target.upper().replace('-', '_')}_LINKER"
+    prefix = f"CARGO_TARGET_{target.upper().replace('-', '_')}"
+    if target.endswith("-msvc"):
+        # Otherwise the program needs Microsoft's C runtime to be installed.
+        return {f"{prefix}_RUSTFLAGS": "-C target-feature=+crt-static"}
+    linker = f"{prefix}_LINKER"
     host = subprocess.check_output(["rustc", "--print", "host-tuple"], text=True).strip()
     if "linux" not in target or target == host or linker in os.environ:
         return {}
@@ -33,7 +37,7 @@ def write_program_archive(target: str, assets: Path) -> None:
     with tempfile.TemporaryDirectory() as work:
         folder = Path(work, f"promptpress-cli-{VERSION}-{target}")
         folder.mkdir()
-        shutil.copy(builds / target / "release/promptpress", folder)
+        shutil.copy(builds / target / "release" / ("promptpress.exe" if "windows" in target else "promptpress"), folder)
         write_archive(folder, assets)
 
 

@@ -66,7 +66,7 @@ fn with_no_arguments_it_finds_both_agents_logs() {
         let mut command = program();
         command
             .args(["report", "--json"])
-            .env("HOME", home)
+            .env(if cfg!(windows) { "USERPROFILE" } else { "HOME" }, home)
             .env_remove("CLAUDE_CONFIG_DIR");
         run_command(command.env("CODEX_HOME", format!("{home}/elsewhere")), "")
     };

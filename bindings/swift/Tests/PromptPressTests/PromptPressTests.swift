@@ -49,6 +49,16 @@ final class PromptPressTests: XCTestCase {
         XCTAssertLessThan(Rewriter.dense2.compact(records).count, records.count)
     }
 
+    func testWithAToolsNameAloneFileTextIsSafe() {
+        let file = "{\n  \"id\": 7\n}"
+        for tool in ["file_read", "sandbox_exec", "fetch", "call_tool"] {
+            let compaction = Rewriter.lean.compaction(of: file, tool: tool)
+            XCTAssertEqual(compaction.text, file)
+            XCTAssertEqual(compaction.passedOver, .fileCall)
+        }
+        XCTAssertEqual(Rewriter.lean.compact(file, tool: "get_order"), #"{"id":7}"#)
+    }
+
     func testBadInput() {
         XCTAssertEqual(Rewriter.safe.compact(Data([0xff, 32, 10])), Data([0xff, 32, 10]))
         XCTAssertThrowsError(try Rewriter(settings: #"{"x": 1}"#)) {

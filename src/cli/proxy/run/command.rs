@@ -99,6 +99,9 @@ fn command_through(
     program: &OsStr,
     servers: &NamedServers,
 ) -> Result<Command> {
+    // By itself Rust finds only an `.exe`, and npm installs each agent as a `.cmd`.
+    #[cfg(windows)]
+    let program = which::which(program).unwrap_or_else(|_| program.into());
     let mut command = Command::new(program);
     command.envs(no_proxy_with_loopback()?);
     for (variable, url) in &servers.variables {
