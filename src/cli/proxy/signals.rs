@@ -6,7 +6,6 @@ use std::io;
 pub enum ProcessSignal {
     /// SIGINT or SIGTERM.
     End,
-    #[cfg_attr(not(unix), expect(dead_code))]
     HangUp,
 }
 

@@ -1,5 +1,9 @@
 //! Each version of reqwest behaves with the layer as it does alone.
-#![allow(clippy::duplicate_mod, reason = "the tests are built for each version")]
+#![allow(
+    clippy::duplicate_mod,
+    clippy::single_component_path_imports,
+    reason = "the tests are built for each version"
+)]
 
 #[cfg(feature = "reqwest")]
 #[path = "."]
