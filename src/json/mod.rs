@@ -17,7 +17,7 @@ pub use error::JsonError;
 pub(crate) use grammar::{Fault, is_json, value_end};
 pub(crate) use items::{BodyItem, read_fields};
 pub(crate) use literal::{Literal, hex4, unicode_escape};
-pub(crate) use scalars::{Scalar, each_scalar};
+pub(crate) use scalars::{Scalar, each_scalar, number};
 pub(crate) use spelling::{Spelling, quote};
 pub(crate) use splice::{Patch, Splice, offset_in};
 pub(crate) use tape::Tape;

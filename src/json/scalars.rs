@@ -1,4 +1,4 @@
-//! Goes through the keys and scalars of a value of any size, without recording them.
+//! Reads scalars, and goes through those of a value of any size without recording them.
 
 use super::grammar::{self, Recorder};
 use super::literal::Literal;
@@ -10,6 +10,13 @@ pub(crate) enum Scalar<'a> {
     Text(Literal<'a>),
     /// A number, `true`, `false` or `null`.
     Word(&'a str),
+}
+
+/// The value of a JSON number. `str::parse` would add a second parser, whose tables are large, to each library.
+pub(crate) fn number(text: &str) -> Option<f64> {
+    // Most texts are missing members, and an error would allocate.
+    let is_number = text.starts_with(|first: char| first == '-' || first.is_ascii_digit());
+    is_number.then(|| serde_json::from_str(text).ok())?
 }
 
 /// Members with the key `skipped` are left out, with all that they hold.

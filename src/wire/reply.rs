@@ -1,7 +1,7 @@
 //! What one event of a response says. A plain response is one event.
 
 use super::api::{ResponseApi, StreamEnd};
-use crate::json::Value;
+use crate::json::{self, Value};
 
 /// The members that matter in every format: those that tell of an error, and of who answered.
 const COMMON_MEMBERS: [&str; 6] = [
@@ -200,7 +200,7 @@ fn follow<'t, 'a>(start: Value<'t, 'a>, path: &[&str]) -> Value<'t, 'a> {
 
 /// Cohere writes its counts as floats.
 pub(super) fn count(value: Value) -> Option<u64> {
-    let number: f64 = value.raw().parse().ok()?;
+    let number = json::number(value.raw())?;
     (0.0..ABSURD_COUNT)
         .contains(&number)
         .then_some(number as u64)

@@ -2,6 +2,7 @@
 
 use super::derived::short_digest;
 use super::list::is_never_cut;
+use crate::json;
 use serde_json::Value;
 
 #[derive(Debug)]
@@ -33,7 +34,7 @@ impl ModelInfo {
         let list = |key: &str| shown[key].as_array().into_iter().flatten();
         let parameter = |name| values_of(text("parameters"), name);
         // Go prints large numbers as floats.
-        let number = |name| Some(parameter(name).last()?.parse::<f64>().ok()? as i64);
+        let number = |name| Some(json::number(parameter(name).last()?)? as i64);
         let stop: Result<_, _> = parameter("stop").map(serde_json::from_str).collect();
 
         let facts = &shown["model_info"];

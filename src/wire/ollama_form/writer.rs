@@ -139,7 +139,7 @@ pub(super) fn text<'a>(value: Value<'_, 'a>) -> &'a str {
 }
 
 pub(super) fn integer(value: Value) -> Option<i64> {
-    Some(value.raw().parse::<f64>().ok()? as i64)
+    Some(json::number(value.raw())? as i64)
 }
 
 /// `arguments` is an object, or a string that holds one.
