@@ -15,12 +15,15 @@ struct LinuxTask: @unchecked Sendable {
     let takesChunks: Bool
     private let task: URLSessionTask
     private let session: URLSession?
+    private let delegate: (any URLSessionTaskDelegate)?
 
     /// Call it from `startLoading`, which runs on the queue that guards what is read here.
     init(_ task: URLSessionTask) {
         self.task = task
         queue = member("workQueue", of: task) as? DispatchQueue ?? DispatchQueue(label: "promptpress")
         session = member("session", of: task) as? URLSession
+        // Before Swift 6, a task has no `delegate`.
+        delegate = (member("_taskDelegate", of: task) as? any URLSessionTaskDelegate) ?? (session?.delegate as? any URLSessionTaskDelegate)
         let behaviours = member("behaviours", of: member("taskRegistry", of: session)) as? [Int: Any]
         takesChunks = behaviours?[task.taskIdentifier].map { "\($0)" } == "callDelegate"
     }
@@ -28,17 +31,22 @@ struct LinuxTask: @unchecked Sendable {
     var isDownload: Bool { task is URLSessionDownloadTask }
 
     /// As without us, the delegate decides, if there is one.
-    func ask(whetherToFollow request: URLRequest, _ response: HTTPURLResponse, _ answer: @escaping @Sendable (URLRequest?) -> Void) {
+    func ask(whetherToFollow request: URLRequest, _ response: HTTPURLResponse, _ answer: @escaping (URLRequest?) -> Void) {
         #if canImport(FoundationNetworking)
-            if let session, let delegate = task.delegate {
+            if let session, delegate != nil {
+                let handler = RedirectHandler(call: answer)
                 return session.delegateQueue.addOperation {
-                    delegate.urlSession(
-                        session, task: task, willPerformHTTPRedirection: response, newRequest: request, completionHandler: answer)
+                    delegate?.urlSession(session, task: task, willPerformHTTPRedirection: response, newRequest: request) { handler.call($0) }
                 }
             }
         #endif
         answer(request)
     }
+}
+
+/// Foundation lets any thread call it.
+private struct RedirectHandler: @unchecked Sendable {
+    let call: (URLRequest?) -> Void
 }
 
 private func member(_ name: String, of object: Any?) -> Any? {

@@ -92,7 +92,7 @@ final class Recipient: @unchecked Sendable {
 
 /// Takes the host's answer to a challenge.
 final class ChallengeSender: NSObject, URLAuthenticationChallengeSender, @unchecked Sendable {
-    typealias Answer = @Sendable (URLSession.AuthChallengeDisposition, URLCredential?) -> Void
+    typealias Answer = (URLSession.AuthChallengeDisposition, URLCredential?) -> Void
 
     private let answer: Answer
 

@@ -43,6 +43,8 @@ private struct Call {
 }
 
 /// Hands each task's events to its reader, and its questions to the host's session.
+///
+/// The handlers are not `@Sendable`, since then these methods would not match those of Swift 5.9's Foundation.
 private final class Calls: NSObject, URLSessionDataDelegate, @unchecked Sendable {
     private let lock = NSLock()
     private var byTask: [Int: Call] = [:]
@@ -79,7 +81,7 @@ private final class Calls: NSObject, URLSessionDataDelegate, @unchecked Sendable
 
     func urlSession(
         _ session: URLSession, task: URLSessionTask, willPerformHTTPRedirection response: HTTPURLResponse,
-        newRequest: URLRequest, completionHandler: @escaping @Sendable (URLRequest?) -> Void
+        newRequest: URLRequest, completionHandler: @escaping (URLRequest?) -> Void
     ) {
         guard let call = self[task] else { return completionHandler(nil) }
         if let linux = call.recipient.linux { return linux.ask(whetherToFollow: newRequest, response, completionHandler) }
@@ -92,7 +94,7 @@ private final class Calls: NSObject, URLSessionDataDelegate, @unchecked Sendable
     /// Without this, a host that pins certificates would no longer do so.
     func urlSession(
         _ session: URLSession, task: URLSessionTask, didReceive challenge: URLAuthenticationChallenge,
-        completionHandler: @escaping @Sendable (URLSession.AuthChallengeDisposition, URLCredential?) -> Void
+        completionHandler: @escaping (URLSession.AuthChallengeDisposition, URLCredential?) -> Void
     ) {
         guard let call = self[task] else { return completionHandler(.cancelAuthenticationChallenge, nil) }
         guard call.recipient.linux != nil else { return call.recipient.ask(challenge, completionHandler) }
