@@ -174,6 +174,21 @@ final class SessionTests: XCTestCase {
         }
     }
 
+    func testATaskMayBeCancelledAtAnyMoment() throws {
+        let server = StandIn { _, connection in
+            connection.head(200, sse)
+            for event in [text, text, usage, done] { connection.write(event); usleep(100) }
+        }
+        let (app, count) = (try App(), 300)
+        for _ in 0..<count {
+            let task = app.stream(post(server.at(chat)))
+            usleep(UInt32.random(in: 0..<5000))
+            task.cancel()
+        }
+        let ends = app.host.ends.wait(for: count)
+        XCTAssertEqual(ends.filter { $0 == nil || ($0 as? URLError)?.code == .cancelled }.count, count)
+    }
+
     func testATaskThatIsSuspendedIsSentOnce() throws {
         let (app, resumed) = (try App(), Log<Void>())
         let server = StandIn { resumed.wait(); $1.head(200, sse); $1.write(usage + done) }

@@ -28,6 +28,8 @@ struct LinuxTask: @unchecked Sendable {
         takesChunks = behaviours?[task.taskIdentifier].map { "\($0)" } == "callDelegate"
     }
 
+    /// From then on, a call about the task may crash Foundation.
+    var hasEnded: Bool { task.state == .canceling || task.state == .completed }
     var isDownload: Bool { task is URLSessionDownloadTask }
 
     /// As without us, the delegate decides, if there is one.

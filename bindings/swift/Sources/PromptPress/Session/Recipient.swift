@@ -15,18 +15,14 @@ final class Recipient: @unchecked Sendable {
     private var urlProtocol: URLProtocol?
     private var held = Data()
 
-    static func isOnLinuxSession(_ urlProtocol: URLProtocol) -> Bool {
-        #if canImport(FoundationNetworking)
-            return urlProtocol.task != nil
-        #else
-            return false
-        #endif
-    }
-
     /// Call it from `startLoading`.
     init(of urlProtocol: URLProtocol) {
         self.urlProtocol = urlProtocol
-        linux = Self.isOnLinuxSession(urlProtocol) ? urlProtocol.task.map(LinuxTask.init) : nil
+        #if canImport(FoundationNetworking)
+            linux = urlProtocol.task.map(LinuxTask.init)
+        #else
+            linux = nil
+        #endif
         if let queue = linux?.queue {
             schedule = { queue.async(execute: $0) }
             return
@@ -85,7 +81,7 @@ final class Recipient: @unchecked Sendable {
 
     private func call(_ body: @escaping @Sendable (any URLProtocolClient, URLProtocol) -> Void) {
         schedule { [self] in
-            if let urlProtocol, let client = urlProtocol.client { body(client, urlProtocol) }
+            if linux?.hasEnded != true, let urlProtocol, let client = urlProtocol.client { body(client, urlProtocol) }
         }
     }
 }

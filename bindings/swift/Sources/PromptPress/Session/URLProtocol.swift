@@ -23,12 +23,14 @@ final class PromptPressURLProtocol<Key>: URLProtocol {
     override func startLoading() {
         guard loading == nil, let transport = Transports.shared[Self.self] else { return }
         let (request, recipient) = (request, Recipient(of: self))
+        // Linux's Foundation may start a task that is cancelled already.
+        if recipient.linux?.hasEnded == true { return }
         loading = (Task { await transport.load(request, for: recipient) }, recipient)
     }
 
     override func stopLoading() {
         // Linux's Foundation also calls this to suspend a task, and then starts it anew. That must not send it twice.
-        if Recipient.isOnLinuxSession(self), task?.state == .suspended || task?.state == .running { return }
+        if loading?.recipient.linux?.hasEnded == false { return }
         loading?.recipient.stop()
         loading?.task.cancel()
     }

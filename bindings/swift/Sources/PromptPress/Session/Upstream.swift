@@ -11,6 +11,8 @@ final class Upstream: Sendable {
     private let calls = Calls()
 
     init(_ configuration: URLSessionConfiguration) {
+        // A server's list of loaded models must be fresh. And with a cache, an early `cancel` may crash Linux's Foundation.
+        configuration.urlCache = nil
         session = URLSession(configuration: configuration, delegate: calls, delegateQueue: nil)
     }
 
