@@ -80,10 +80,7 @@ impl Rewriter {
     pub fn compact<'a>(&self, text: &'a str, call: ToolCall<'_>) -> Compacted<'a> {
         let mut text = Cow::Borrowed(text);
         let outcome = self.admit_tool(call.name).and_then(|()| {
-            let judge = || match (ToolKind::of(call.name), call.arguments) {
-                (tool, "") => tool.judge_by_name(),
-                (tool, arguments) => tool.judge(arguments, &mut Tape::default()),
-            };
+            let judge = || ToolKind::of(call.name).judge(call.arguments, &mut Tape::default());
             let call = self.guards(&self.spec, call.name).then(judge);
             results::compact(
                 &mut text,

@@ -16,17 +16,7 @@ impl ToolKind {
         (self.by_name == Access::File).then(|| CallFacts::default().as_file_call())
     }
 
-    /// For a call whose arguments are not known.
-    pub fn judge_by_name(self) -> CallFacts {
-        let facts = self.judge("", &mut Tape::default());
-        if self.is_proxy {
-            facts.as_file_call()
-        } else {
-            facts
-        }
-    }
-
-    /// The arguments are JSON or free text.
+    /// The arguments are JSON or free text. Empty ones may be unknown.
     pub fn judge(self, arguments: &str, tape: &mut Tape) -> CallFacts {
         let mut judge = ArgumentJudge {
             tool: self,
@@ -48,6 +38,9 @@ impl ToolKind {
         if self.runs_commands && !judge.has_command {
             facts.access = Access::File;
             facts.numbering = Numbering::Absent;
+        }
+        if self.is_proxy && arguments.is_empty() {
+            facts.access = Access::File;
         }
         if self.numbers_lines {
             facts.numbering = Numbering::Added;
