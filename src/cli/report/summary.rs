@@ -73,7 +73,7 @@ impl Figures {
         }
         if self.outcomes.with_held_history > 0 {
             lines.push(format!(
-                "Not judged for cache misses or for savings in results: {}, whose history the server holds.",
+                "Not judged for cache misses: {}, whose history the server holds. A result whose call is there is not compacted.",
                 counted(self.outcomes.with_held_history, "request")
             ));
         }
