@@ -26,6 +26,7 @@ fn with_options(request: Request, extensions: &Extensions) -> Result<http::Reque
     Ok(request)
 }
 
+/// The loop of `ReqwestLayer::send`, whose function can't hold `extensions` across an `await`.
 async fn run(
     state: &Arc<LayerState>,
     request: Request,
@@ -40,7 +41,7 @@ async fn run(
                 let call = next.clone().run(request_from_http(request)?, extensions);
                 driver.take_outcome(call.await.map(response_to_http))?;
             }
-            Step::Done(response) => return Ok(response_from_http(response, url)),
+            Step::Done(response) => return Ok(response_from_http(response, &url)),
         }
     }
 }
@@ -78,7 +79,7 @@ impl Middleware for FailOnCutLayer {
         let response = response_to_http(next.run(request.try_into()?, extensions).await?);
         let checked = FailOnCutFuture::new(std::future::ready(Ok::<_, Infallible>(response))).await;
         checked
-            .map(|response| response_from_http(response, url))
+            .map(|response| response_from_http(response, &url))
             .map_err(|error| match error.downcast::<reqwest::Error>() {
                 Ok(error) => (*error).into(),
                 Err(cut) => reqwest_middleware::Error::middleware(Failed(cut)),

@@ -49,7 +49,7 @@ impl ReqwestLayer<PromptPressLayer> {
                     let outcome = send(request_from_http(request)?).await;
                     driver.take_outcome(outcome.map(response_to_http))?;
                 }
-                Step::Done(response) => return Ok(response_from_http(response, url)),
+                Step::Done(response) => return Ok(response_from_http(response, &url)),
             }
         }
     }
@@ -172,13 +172,13 @@ fn with_url<R>(mut response: http::Response<R>, url: Url) -> http::Response<R> {
 /// A response of ours gets the request's URL. Any other keeps the one that it came from.
 pub(in crate::layer) fn response_from_http<R>(
     mut response: http::Response<R>,
-    requested: Url,
+    requested: &Url,
 ) -> reqwest::Response
 where
     R: Body<Data = Bytes, Error: Into<BoxError>> + Send + Sync + 'static,
 {
     if response.extensions().get::<IsOwn>().is_some() {
-        response = with_url(response, requested);
+        response = with_url(response, requested.clone());
     }
     response.map(reqwest::Body::wrap).into()
 }
@@ -194,7 +194,7 @@ pin_project! {
 
 enum Convert<T, U> {
     Plain(fn(T) -> U),
-    WithUrl(fn(T, Url) -> U, Url),
+    WithUrl(fn(T, &Url) -> U, Url),
 }
 
 pin_project! {
@@ -230,7 +230,7 @@ impl<F: Future<Output = Result<T, E>>, T, U, E: From<reqwest::Error>> Future
             this.state.set(ConvertState::Done);
             return Poll::Ready(outcome.map(|response| match this.convert {
                 Convert::Plain(convert) => convert(response),
-                Convert::WithUrl(convert, url) => convert(response, url.clone()),
+                Convert::WithUrl(convert, url) => convert(response, url),
             }));
         }
         match this.state.project_replace(ConvertState::Done) {
