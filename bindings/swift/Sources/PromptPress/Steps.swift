@@ -76,8 +76,7 @@ extension Watch {
             while true {
                 let (step, url, body) = exchange.nextStep()
                 var next = request
-                next.httpBody = body
-                next.setValue(nil, forHTTPHeaderField: "Content-Length")
+                next.replaceBody(body)
                 switch step {
                 case PROMPTPRESS_STEP_WAIT:
                     try await Task.sleep(nanoseconds: pollNanoseconds)
@@ -127,6 +126,14 @@ struct OwnResponse {
             let head = HTTPURLResponse(url: url, statusCode: status, httpVersion: nil, headerFields: ["Content-Type": contentType])
         else { throw URLError(.badURL) }
         return head
+    }
+}
+
+extension URLRequest {
+    mutating func replaceBody(_ body: Data?) {
+        httpBodyStream = nil
+        httpBody = body
+        setValue(nil, forHTTPHeaderField: "Content-Length")
     }
 }
 

@@ -95,12 +95,6 @@ extension URLRequest {
             })
         return request
     }
-
-    fileprivate mutating func replaceBody(_ body: Data?) {
-        httpBodyStream = nil
-        httpBody = body
-        setValue(nil, forHTTPHeaderField: "Content-Length")
-    }
 }
 
 extension InputStream {
