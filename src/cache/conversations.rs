@@ -3,9 +3,9 @@
 //! A request is found again by its messages: by all of them together, for one that extends it, and
 //! by each pair that it was the first to hold, for one that has changed something before them.
 
+use super::counts::CacheCounts;
 use super::layout::{PromptItem, PromptLayout};
-use super::miss::CacheCounts;
-use super::record::{MarkedRequest, MarkerRecord};
+use super::record::{KnownStart, MarkedRequest, MarkerRecord};
 use crate::base::hash::{FastHashSet, mix};
 use crate::base::platform::{CacheName, Cached, SharedCache};
 use crate::wire::Role;
@@ -53,13 +53,10 @@ enum Filed {
     Request(Arc<PastRequest>),
     /// Under `Dialogue` and `Pair`: the hash in a request's `Whole`.
     Link(u64),
-    /// A request has started like this.
-    Start {
-        was_written: bool,
-    },
+    Start(KnownStart),
     /// This server has cached something for this model.
     Caches,
-    Markers(MarkerRecord),
+    Markers(Arc<MarkerRecord>),
 }
 
 impl Cached for Filed {
@@ -70,6 +67,7 @@ impl Cached for Filed {
                     + size_of::<PromptLayout>()
                     + past.layout.item_count() * size_of::<PromptItem>()
             }
+            Self::Markers(_) => size_of::<MarkerRecord>(),
             _ => 0,
         };
         SLOT_BYTES + own
@@ -178,22 +176,21 @@ impl Conversations {
         }
     }
 
-    /// `None` for a start that no request has had.
-    pub(super) fn was_start_written(&self, key: u64) -> Option<bool> {
-        match self.entries.get(&Key::Start(key))? {
-            Filed::Start { was_written } => Some(was_written),
-            _ => None,
+    pub(super) fn known_start(&self, key: u64) -> KnownStart {
+        match self.entries.get(&Key::Start(key)) {
+            Some(Filed::Start(known)) => known,
+            _ => KnownStart::default(),
         }
     }
 
     pub(super) fn record_start(&self, key: u64, is_written: bool) {
-        if self.was_start_written(key) < Some(is_written) {
-            self.entries.insert(
-                Key::Start(key),
-                Filed::Start {
-                    was_written: is_written,
-                },
-            );
+        let before = self.known_start(key);
+        let known = KnownStart {
+            requests: before.requests.saturating_add(1),
+            was_written: before.was_written || is_written,
+        };
+        if known != before {
+            self.entries.insert(Key::Start(key), Filed::Start(known));
         }
     }
 
@@ -205,13 +202,13 @@ impl Conversations {
     ) -> T {
         let key = Key::Markers(mix(layout.upstream, layout.model));
         let before = match self.entries.get(&key) {
-            Some(Filed::Markers(record)) => record,
+            Some(Filed::Markers(record)) => *record,
             _ => MarkerRecord::default(),
         };
         let mut record = before;
         let outcome = change(&mut record);
         if record != before {
-            self.entries.insert(key, Filed::Markers(record));
+            self.entries.insert(key, Filed::Markers(Arc::new(record)));
         }
         outcome
     }

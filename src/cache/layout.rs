@@ -1,5 +1,6 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
+use super::gain::MarkedShare;
 use crate::base::growth::push_bounded;
 use crate::base::hash::{hash, mix};
 use crate::json::{Value, offset_in};
@@ -60,6 +61,24 @@ impl ItemPlace {
             );
         }
         text
+    }
+}
+
+/// The end of a prefix: an item's position, how many of that item's blocks belong to the prefix, and the prefix's size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct PrefixEnd {
+    pub position: usize,
+    pub blocks: usize,
+    pub bytes: u64,
+}
+
+impl PrefixEnd {
+    pub fn after(position: usize, bytes: u64) -> Self {
+        Self {
+            position,
+            blocks: usize::MAX,
+            bytes,
+        }
     }
 }
 
@@ -135,6 +154,44 @@ impl PromptLayout {
     /// The position of the first message.
     pub fn history_start(&self) -> usize {
         self.tools.len() + self.system.len()
+    }
+
+    fn bytes_of_first(&self, items: usize) -> u64 {
+        let first = self.items().take(items);
+        first.map(|item| u64::from(item.bytes)).sum()
+    }
+
+    pub fn end_after(&self, position: usize) -> PrefixEnd {
+        PrefixEnd::after(position, self.bytes_of_first(position + 1))
+    }
+
+    /// The end of the tools and the system text, if there are any.
+    pub fn head_end(&self) -> Option<PrefixEnd> {
+        let items = self.tools.len() + self.instructions().count();
+        Some(self.end_after(items.checked_sub(1)?))
+    }
+
+    /// How many of the model's messages stand before this position.
+    pub fn replies_before(&self, position: usize) -> usize {
+        let before = self.items().take(position);
+        before.filter(|item| item.role == Role::Assistant).count()
+    }
+
+    /// How many items stand up to the last marker.
+    pub fn marked_items(&self) -> usize {
+        let is_unmarked = |item: &&PromptItem| item.blocks.markers() == 0;
+        let unmarked = match self.terms.has_top_marker {
+            true => 0,
+            false => self.items().rev().take_while(is_unmarked).count(),
+        };
+        self.history_start() + self.history.len() - unmarked
+    }
+
+    pub fn marked_share(&self) -> MarkedShare {
+        MarkedShare {
+            marked_bytes: self.bytes_of_first(self.marked_items()),
+            whole_bytes: self.bytes_of_first(usize::MAX),
+        }
     }
 
     /// The last message with a marker.
@@ -342,6 +399,15 @@ impl<'a> LayoutReader<'a> {
             }
             (None, None) => {}
         }
+    }
+
+    /// How much of this request its markers cover.
+    #[cfg(feature = "cli")]
+    pub fn marked_share(route: &Route, body: &'a str) -> MarkedShare {
+        let mut reader = Self::new(route, body);
+        // A body that can't be read to its end has the items that came before the fault.
+        let _ = wire::read(route.api(), body, &mut |event| reader.take(event, Some(0)));
+        reader.layout.marked_share()
     }
 
     /// `None` if the request is not watched.

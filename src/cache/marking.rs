@@ -1,50 +1,53 @@
-//! Chooses what to mark. A write costs a quarter more, and pays at its first read. So only what is likely to be read
-//! again is marked: the end of what a request shares with an earlier one, and the end of a conversation that goes on.
+//! Chooses what to mark, and learns from the response.
+//!
+//! An entry of ours that a request can read always gets its marker. A new entry costs a write, so it is made only where a
+//! read is likely: at the end of what a request shares with another, and at the end of a turn that is likely to be followed.
 
 use super::change::PrefixChange;
+use super::continuation::Turn;
 use super::conversations::{Conversations, PastRequest};
-use super::layout::{PromptItem, PromptLayout};
-use super::miss::CacheCounts;
-use super::record::MarkedRequest;
-use crate::base::hash::mix;
-use crate::wire::{self, BLOCKS_LOOKED_BACK, MAX_MARKERS, Marker, Role};
+use super::counts::CacheCounts;
+use super::gain::{MarkedShare, MarkerGain, MarkerUse};
+use super::layout::{PrefixEnd, PromptItem, PromptLayout};
+use super::placing::Placer;
+use super::record::{MarkedRequest, MarkerRecord};
+use super::starts::starts;
+use crate::wire::{MAX_MARKERS, Marker, Role};
 use std::time::{Duration, SystemTime};
 
 /// That of our markers.
 const LIFETIME: Duration = Duration::from_secs(5 * 60);
 /// A conversation's end is not marked after this many changes or long pauses in a row.
 const MAX_WASTED_IN_A_ROW: u8 = 2;
-/// How many of a request's first messages, and of their first blocks, may be shared with another conversation.
-const MAX_SHARED_MESSAGES: usize = 4;
-const MAX_SHARED_BLOCKS: usize = 8;
-/// How far before a position a place for its marker is looked for.
-const MAX_STEPS_BACK: usize = 64;
-
-/// The end of a prefix: an item's position, and how many of its blocks belong to it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct PrefixEnd {
-    position: usize,
-    blocks: usize,
-}
-
-impl PrefixEnd {
-    fn after(position: usize) -> Self {
-        Self {
-            position,
-            blocks: usize::MAX,
-        }
-    }
-}
 
 /// What was done for one request, to be learned from when its response has come.
 #[derive(Default)]
 pub(super) struct Marking {
     pub request: MarkedRequest,
-    /// The keys of the request's starts, each with whether it was marked.
-    starts: Vec<(u64, bool)>,
-    expects_read: bool,
+    pub marker_use: MarkerUse,
     /// The request was refused with our markers, and goes without them.
     pub follows_refusal: bool,
+    clients_share: MarkedShare,
+    /// The keys of the request's starts, each with its end.
+    starts: Vec<(u64, PrefixEnd)>,
+    /// Where our markers stand.
+    marked: Vec<PrefixEnd>,
+    /// What the budget has set aside a write for.
+    reserved_bytes: u64,
+    expects_read: bool,
+}
+
+/// What earlier requests say of one request's prefixes.
+#[derive(Default)]
+struct Precedent {
+    /// The longest that we have written, and that can still be read.
+    entry: Option<PrefixEnd>,
+    /// The longest after which another request went on differently, with how many requests have had it.
+    shared: Option<(PrefixEnd, u8)>,
+    /// What the request shares with the one before it.
+    earlier_end: Option<PrefixEnd>,
+    /// The request only gives the earlier one another end.
+    is_branch: bool,
 }
 
 impl Marking {
@@ -57,171 +60,212 @@ impl Marking {
         now: SystemTime,
     ) -> (Self, Vec<Marker>) {
         let mut marking = Self::default();
-        if layout.marker_style.is_none()
-            || conversations.with_marker_record(layout, |record| record.take_backoff())
-        {
+        if layout.marker_style.is_none() || layout.terms.markers() >= MAX_MARKERS {
             return (marking, Vec::new());
         }
-        let ends = marking.likely_ends(conversations, layout, earlier, body, now);
-        let mut markers = Vec::new();
         // Ours go behind the client's, so that none of five minutes stands before one of an hour.
-        let clients_last = layout
-            .items()
-            .enumerate()
-            .filter(|(_, item)| item.blocks.markers() > 0)
-            .last();
-        let first_free = if layout.terms.has_top_marker {
-            usize::MAX
-        } else {
-            clients_last.map_or(0, |(position, _)| position + 1)
+        let first_free = layout.marked_items();
+        marking.clients_share = layout.marked_share();
+        // A reply that the client has begun will not come again as it is.
+        let is_asked = |item: &PromptItem| item.role != Role::Assistant;
+        let last = layout.history.iter().rposition(is_asked);
+        let last = last.map(|message| layout.history_start() + message);
+        let last = last.filter(|&last| last >= first_free);
+        if last.is_some() {
+            marking.marker_use = MarkerUse::Withheld;
+        }
+        let ends = conversations.with_marker_record(layout, |record| {
+            if record.take_backoff() {
+                return None;
+            }
+            let Some(last) = last else {
+                return Some(Vec::new());
+            };
+            let mut precedent = match earlier {
+                Some(earlier) => marking.follow(record, layout, earlier, last, now),
+                None => Precedent::default(),
+            };
+            if earlier.is_none() || precedent.is_branch || marking.request.changes > 0 {
+                marking.add_starts(conversations, layout, body, &mut precedent);
+            }
+            Some(marking.likely_ends(record, layout, last, precedent))
+        });
+        let Some(ends) = ends else {
+            return (marking, Vec::new());
+        };
+
+        let mut placer = Placer {
+            layout,
+            body,
+            markers: Vec::new(),
         };
         for end in ends {
-            if let Some((position, marker)) = place(layout, body, end, first_free) {
-                marking.request.last = marking.request.last.max(Some(position));
-                markers.push(marker);
-            }
+            marking.marked.extend(placer.place(end, first_free));
         }
-        markers.extend(earlier.and_then(|earlier| bridge(layout, earlier, body)));
-        marking.expects_read &= !markers.is_empty();
-        (marking, markers)
+        if let Some(earlier) = earlier {
+            let shared_items = shared_items(&earlier.layout, placer.layout);
+            placer.bridge(&earlier.layout, shared_items);
+        }
+        marking.request.last = marking.marked.iter().copied().max();
+        marking.expects_read &= !placer.markers.is_empty();
+        if !placer.markers.is_empty() {
+            marking.marker_use = MarkerUse::Added(marking.clients_share);
+        }
+        (marking, placer.markers)
     }
 
-    /// The most useful first.
+    /// Compares the request with the one before it in its conversation. `last` is the position of its end.
+    fn follow(
+        &mut self,
+        record: &mut MarkerRecord,
+        layout: &PromptLayout,
+        earlier: &PastRequest,
+        last: usize,
+        now: SystemTime,
+    ) -> Precedent {
+        let change = PrefixChange::between(&earlier.layout, layout);
+        let is_branch = change.as_ref().is_some_and(|change| change.is_branch);
+        let is_spoilt = change.is_some() && !is_branch;
+        let began = earlier.counts.began;
+        let was_long_ago = began.and_then(|then| now.duration_since(then).ok()) > Some(LIFETIME);
+        let in_a_row = |count: u8, holds: bool| if holds { count.saturating_add(1) } else { 0 };
+        self.request.changes = in_a_row(earlier.marked.changes, is_spoilt);
+        self.request.pauses = in_a_row(earlier.marked.pauses, was_long_ago);
+        self.request.repeats = in_a_row(earlier.marked.repeats, !is_spoilt && !was_long_ago);
+
+        let count = shared_items(&earlier.layout, layout).min(last + 1);
+        let can_read = |position: usize| position < count && !was_long_ago;
+        if let Some(turn) = earlier.marked.turn.filter(|turn| can_read(turn.position)) {
+            record.continuations.record_followed(turn);
+        }
+        let stored = earlier.counts.stored();
+        let entry = earlier.marked.last;
+        let entry = entry.filter(|entry| can_read(entry.position) && stored != Some(0));
+        self.expects_read = entry.is_some() && stored.is_some();
+        let earlier_end = count.checked_sub(1).map(|end| layout.end_after(end));
+        let only_adds = change.is_none() && count <= last;
+        Precedent {
+            entry,
+            shared: earlier_end
+                .filter(|_| !only_adds)
+                .map(|end| (end, self.request.repeats)),
+            earlier_end,
+            is_branch,
+        }
+    }
+
+    /// Adds what requests of any conversation have started with.
+    fn add_starts(
+        &mut self,
+        conversations: &Conversations,
+        layout: &PromptLayout,
+        body: &[u8],
+        precedent: &mut Precedent,
+    ) {
+        self.starts = starts(layout, body);
+        for &(key, end) in &self.starts {
+            let known = conversations.known_start(key);
+            if known.requests > 0 {
+                precedent.shared = precedent.shared.max(Some((end, known.requests)));
+            }
+            if known.was_written {
+                precedent.entry = precedent.entry.max(Some(end));
+                self.expects_read = true;
+            }
+        }
+    }
+
+    /// The longest first.
     fn likely_ends(
         &mut self,
-        conversations: &Conversations,
+        record: &mut MarkerRecord,
         layout: &PromptLayout,
-        earlier: Option<&PastRequest>,
-        body: &[u8],
-        now: SystemTime,
+        last: usize,
+        precedent: Precedent,
     ) -> Vec<PrefixEnd> {
-        // A reply that the client has begun will not come again as it is.
-        let Some(last_asked) = layout
-            .history
-            .iter()
-            .rposition(|item| item.role != Role::Assistant)
-        else {
+        if self.request.pauses >= MAX_WASTED_IN_A_ROW {
             return Vec::new();
-        };
-        let last = layout.history_start() + last_asked;
-        let change = earlier.and_then(|earlier| PrefixChange::between(&earlier.layout, layout));
-        let is_branch = change.as_ref().is_some_and(|change| change.is_branch);
-        let mut shared = Vec::new();
-        if let Some(earlier) = earlier {
-            let was_long_ago = earlier
-                .counts
-                .began
-                .and_then(|then| now.duration_since(then).ok())
-                > Some(LIFETIME);
-            let in_a_row = |count: u8, holds: bool| if holds { count.saturating_add(1) } else { 0 };
-            self.request.changes = in_a_row(earlier.marked.changes, change.is_some() && !is_branch);
-            self.request.pauses = in_a_row(earlier.marked.pauses, was_long_ago);
-            if self.request.pauses >= MAX_WASTED_IN_A_ROW {
-                return Vec::new();
-            }
-            let count = shared_items(&earlier.layout, layout).min(last + 1);
-            let written = earlier.marked.last.filter(|&position| position < count);
-            self.expects_read =
-                written.is_some() && !was_long_ago && earlier.counts.stored() > Some(0);
-            shared.extend(
-                [count.checked_sub(1), written]
-                    .into_iter()
-                    .flatten()
-                    .map(PrefixEnd::after),
-            );
         }
-        if earlier.is_none() || change.is_some() {
-            shared.extend(self.shared_start(conversations, layout, body));
-        }
-        shared.sort_by_key(|&end| std::cmp::Reverse(end));
+        let end = layout.end_after(last);
+        let clients_bytes = self.clients_share.marked_bytes;
+        let cached_up_to =
+            |end: Option<PrefixEnd>| end.map_or(0, |end| end.bytes).max(clients_bytes);
+        let budget = record.budget;
+        let may_write =
+            |repeats| budget.allows_write(end.bytes.saturating_sub(clients_bytes), repeats);
+        let Precedent { entry, shared, .. } = precedent;
+        let affordable = shared.and_then(|(end, repeats)| may_write(repeats).then_some(end));
 
-        let has_replies = layout.history[..last_asked]
-            .iter()
-            .any(|item| item.role == Role::Assistant);
-        let goes_on = has_replies
-            && !is_branch
-            && self.request.changes < MAX_WASTED_IN_A_ROW
-            && conversations.with_marker_record(layout, |record| {
-                record.record_conversation(earlier.is_some())
-            });
-        if !goes_on {
-            return shared;
-        }
-        // One more on the system text costs nothing, and serves the next conversation.
-        let instructions = layout
-            .history
-            .iter()
-            .take_while(|item| item.is_instruction())
-            .count();
-        let head = (layout.history_start() + instructions).checked_sub(1);
-        [PrefixEnd::after(last)]
-            .into_iter()
-            .chain(shared)
-            .chain(head.map(PrefixEnd::after))
-            .collect()
+        let is_wasted = precedent.is_branch || self.request.changes >= MAX_WASTED_IN_A_ROW;
+        self.request.turn = (!is_wasted).then(|| Turn {
+            position: last,
+            number: record.continuations.turn_count(),
+            replies: layout.replies_before(last),
+            new_bytes: end
+                .bytes
+                .saturating_sub(cached_up_to(entry.max(affordable))),
+        });
+        let is_likely_followed = |turn| record.continuations.is_likely_followed(turn);
+        let marks_end =
+            self.request.turn.is_some_and(is_likely_followed) && may_write(self.request.repeats);
+        let ends = if marks_end {
+            // Markers before the last cost nothing, and serve a branch or the next conversation.
+            let shared = shared.map(|(end, _)| end);
+            let head = layout.head_end();
+            [Some(end), precedent.earlier_end.max(shared), entry, head]
+        } else {
+            [
+                affordable.filter(|&end| Some(end) > entry),
+                entry,
+                None,
+                None,
+            ]
+        };
+        let ends: Vec<PrefixEnd> = ends.into_iter().flatten().collect();
+        self.reserved_bytes =
+            cached_up_to(ends.first().copied()).saturating_sub(cached_up_to(entry));
+        record.budget.reserve(self.reserved_bytes);
+        ends
     }
 
-    /// The longest start that another request has had too, in any conversation.
-    fn shared_start(
-        &mut self,
+    /// Takes a refusal of the request, which has cost nothing.
+    pub fn forget(&self, conversations: &Conversations, layout: &PromptLayout) {
+        if self.reserved_bytes > 0 {
+            conversations
+                .with_marker_record(layout, |record| record.budget.release(self.reserved_bytes));
+        }
+    }
+
+    /// Takes any other response to the request.
+    pub fn learn(
+        &self,
         conversations: &Conversations,
         layout: &PromptLayout,
-        body: &[u8],
-    ) -> Option<PrefixEnd> {
-        let history_start = layout.history_start();
-        let mut key = mix(layout.upstream, layout.model);
-        let mut starts = Vec::new();
-        for (position, item) in layout
-            .items()
-            .enumerate()
-            .take(history_start + MAX_SHARED_MESSAGES)
-        {
-            if position == history_start {
-                key = layout
-                    .options
-                    .iter()
-                    .fold(key, |key, option| mix(key, option.hash));
-            }
-            // A document and a question about it may be two blocks of one message.
-            if item.blocks.count > 1 && item.role != Role::Assistant {
-                let hashes = wire::block_hashes(
-                    &body[item.span()],
-                    MAX_SHARED_BLOCKS.min(usize::from(item.blocks.count) - 1),
-                );
-                starts.extend((1..).zip(hashes).scan(key, |key, (blocks, hash)| {
-                    *key = mix(*key, hash);
-                    Some((*key, PrefixEnd { position, blocks }))
-                }));
-            }
-            key = mix(key, item.hash);
-            if position + 1 >= layout.tools.len() {
-                starts.push((key, PrefixEnd::after(position)));
-            }
+        counts: CacheCounts,
+        gain: MarkerGain,
+    ) {
+        if self.marker_use == MarkerUse::NotOurs {
+            return;
         }
-        let longest = starts
-            .iter()
-            .rev()
-            .find_map(|&(key, end)| Some((key, end, conversations.was_start_written(key)?)));
-        self.expects_read |= longest.is_some_and(|(.., was_written)| was_written);
-        self.starts = starts
-            .iter()
-            .map(|&(key, _)| (key, longest.is_some_and(|(marked, ..)| marked == key)))
-            .collect();
-        longest.map(|(_, end, _)| end)
-    }
-
-    /// Takes the response to the request, which was not refused.
-    pub fn learn(&self, conversations: &Conversations, layout: &PromptLayout, counts: CacheCounts) {
         let has_read = counts.cached > Some(0);
-        let has_written = counts.written > Some(0);
-        for &(key, is_marked) in &self.starts {
-            conversations.record_start(key, is_marked && (has_read || has_written));
+        let has_stored = has_read || counts.written > Some(0);
+        for (key, end) in &self.starts {
+            conversations.record_start(*key, has_stored && self.marked.contains(end));
         }
-        if self.follows_refusal {
-            conversations.with_marker_record(layout, |record| record.begin_backoff());
-        } else if self.expects_read && (has_read || has_written) {
-            conversations.with_marker_record(layout, |record| record.record_reading(has_read));
-        }
+        let processed = counts.processed.unwrap_or(0);
+        let plain_tokens = processed.saturating_sub(self.clients_share.of(processed));
+        conversations.with_marker_record(layout, |record| {
+            record.budget.release(self.reserved_bytes);
+            record.budget.settle(gain, plain_tokens);
+            if let Some(turn) = self.request.turn {
+                record.continuations.record_turn(turn);
+            }
+            if self.follows_refusal {
+                record.begin_backoff();
+            } else if self.expects_read && has_stored {
+                record.record_reading(has_read);
+            }
+        });
     }
 }
 
@@ -245,46 +289,4 @@ fn shared_items(earlier: &PromptLayout, now: &PromptLayout) -> usize {
     } else {
         same.min(now.history_start())
     }
-}
-
-/// Puts a marker at the last place that takes one, from `end` back to `first` or to another marker.
-fn place(
-    layout: &mut PromptLayout,
-    body: &[u8],
-    end: PrefixEnd,
-    first: usize,
-) -> Option<(usize, Marker)> {
-    let style = layout.marker_style?;
-    if layout.terms.markers() >= MAX_MARKERS {
-        return None;
-    }
-    for position in (first..=end.position).rev().take(MAX_STEPS_BACK) {
-        let (item, section) = layout.item_mut(position)?;
-        if item.blocks.markers() > 0 {
-            return None;
-        }
-        let blocks = if position == end.position {
-            end.blocks
-        } else {
-            usize::MAX
-        };
-        if let Some(marker) = style.place(body, item.span(), section, blocks) {
-            item.blocks.short_markers += 1;
-            layout.terms.short_markers += 1;
-            return Some((position, marker));
-        }
-    }
-    None
-}
-
-/// Marks where the earlier request's last marker stood, if the next one is too far on to find it.
-fn bridge(layout: &mut PromptLayout, earlier: &PastRequest, body: &[u8]) -> Option<Marker> {
-    let message = earlier.layout.last_marked()?;
-    let position = layout.history_start() + message;
-    let is_needed = layout.blocks_to_marker(message)? >= BLOCKS_LOOKED_BACK
-        && position < shared_items(&earlier.layout, layout);
-    if !is_needed || layout.terms.long_markers > 0 {
-        return None;
-    }
-    place(layout, body, PrefixEnd::after(position), position).map(|(_, marker)| marker)
 }

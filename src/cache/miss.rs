@@ -1,35 +1,16 @@
 //! From the counts of two responses to the reason for a miss.
 
 use super::change::PrefixChange;
+use super::counts::CacheCounts;
+use super::gain::MarkerUse;
 use super::layout::PromptLayout;
 use super::verdict::Miss;
 use crate::wire::BLOCKS_LOOKED_BACK;
-use serde::{Deserialize, Serialize};
-use std::time::SystemTime;
 
 /// A loss with a known cause counts from this many tokens, however long the prompt. Any other must be
 /// this share of what could have been read.
 const MANY_LOST: u64 = 2048;
 const READABLE_PER_LOST: u64 = 4;
-
-/// What a response said of its prompt, and when.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct CacheCounts {
-    pub processed: Option<u64>,
-    pub cached: Option<u64>,
-    pub written: Option<u64>,
-    pub began: Option<SystemTime>,
-    pub ended: Option<SystemTime>,
-    /// The conversation has been told that it lacks markers.
-    pub lacked_markers: bool,
-}
-
-impl CacheCounts {
-    /// The tokens that went through the cache, if the response tells both ways.
-    pub fn stored(self) -> Option<u64> {
-        Some(self.cached.unwrap_or(0) + self.written?)
-    }
-}
 
 /// One request, with what its response said.
 #[derive(Clone, Copy)]
@@ -49,6 +30,35 @@ pub(super) struct CacheServer {
 
 /// The reason and the tokens lost.
 pub(super) fn explain(
+    earlier: Answered,
+    now: Answered,
+    change: Option<&PrefixChange>,
+    server: CacheServer,
+    marker_use: MarkerUse,
+) -> Option<(Miss, u64)> {
+    let miss = find_miss(earlier, now, change, server)?;
+    if marker_use == MarkerUse::NotOurs || server.is_local {
+        return Some(miss);
+    }
+    // What we chose not to mark is no fault of the client's. Only what was written can be lost.
+    let is_end_marked = earlier.layout.marked_items() == earlier.layout.items().count();
+    let was_written = earlier
+        .counts
+        .stored()
+        .map_or(is_end_marked, |tokens| tokens > 0);
+    match miss {
+        _ if !was_written => None,
+        (Miss::MarkerBehind, _) => None,
+        (Miss::NoMarkers, lost) => {
+            let is_spoilt = change.is_some_and(|change| !change.is_branch);
+            Some((cause(earlier, now, 0, is_spoilt), lost))
+                .filter(|(miss, _)| *miss != Miss::Unexplained)
+        }
+        miss => Some(miss),
+    }
+}
+
+fn find_miss(
     earlier: Answered,
     now: Answered,
     change: Option<&PrefixChange>,

@@ -23,16 +23,25 @@
 //! );
 //! ```
 
+mod budget;
 mod change;
+mod continuation;
 mod conversations;
+mod counts;
+mod gain;
 mod layout;
 mod marking;
 mod miss;
+mod placing;
 mod record;
+mod starts;
 mod verdict;
 mod watch;
 
 pub(crate) use conversations::Conversations;
+#[cfg(feature = "cli")]
+pub(crate) use gain::MarkerGain;
+pub(crate) use gain::MarkerUse;
 pub(crate) use layout::LayoutReader;
 pub use verdict::{CacheVerdict, Miss, PrefixState};
 pub(crate) use watch::{CacheWatch, MarkerPlan, Timing};

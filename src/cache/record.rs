@@ -1,18 +1,20 @@
 //! What is remembered of the markers that we have added.
 
+use super::budget::WriteBudget;
+use super::continuation::{Continuations, Turn};
+use super::layout::PrefixEnd;
 use serde::{Deserialize, Serialize};
 
 /// After this many writes that should have been read and were not, no marker is added for so many requests.
 const MAX_UNREAD: u8 = 3;
 const BACKOFF_REQUESTS: u16 = 64;
-/// After this many conversations that did not go on, a new one is marked only when it does.
-const MAX_UNFOLLOWED: u8 = 8;
 
-/// Of one model on one server.
+/// Of one model on one server, in one scope.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct MarkerRecord {
+    pub continuations: Continuations,
+    pub budget: WriteBudget,
     unread: u8,
-    unfollowed: u8,
     /// The requests that are still to go without markers.
     backoff: u16,
 }
@@ -40,24 +42,26 @@ impl MarkerRecord {
             self.begin_backoff();
         }
     }
-
-    /// Counts a request that holds replies, and tells whether its conversation is likely to go on.
-    pub fn record_conversation(&mut self, is_known: bool) -> bool {
-        self.unfollowed = if is_known {
-            0
-        } else {
-            self.unfollowed.saturating_add(1)
-        };
-        self.unfollowed <= MAX_UNFOLLOWED
-    }
 }
 
 /// Of one request, for the next one of its conversation.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct MarkedRequest {
-    /// The position of our last marker.
-    pub last: Option<usize>,
+    /// Where our last marker stands.
+    pub last: Option<PrefixEnd>,
+    /// `None` if its end was not to be marked, however often conversations go on.
+    pub turn: Option<Turn>,
+    /// How many requests before it have had its prefix.
+    pub repeats: u8,
     /// How many requests in a row have changed their prefix, and how many came after the cache had expired.
     pub changes: u8,
     pub pauses: u8,
+}
+
+/// Of a prompt's start, which many conversations may share.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct KnownStart {
+    /// How many requests have had it.
+    pub requests: u8,
+    pub was_written: bool,
 }

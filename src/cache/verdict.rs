@@ -1,6 +1,7 @@
 //! What users are told of one request in the prompt cache, in fields and in words.
 
 use super::change::PrefixChange;
+use super::gain::{MarkerGain, MarkerUse};
 use crate::base::named::{named_enum, serialize_as_value};
 use serde_json::json;
 use std::fmt;
@@ -55,6 +56,8 @@ pub struct CacheVerdict {
     /// With a miss: what could have been read and was not.
     pub lost: Option<u64>,
     pub(super) change: Option<PrefixChange>,
+    pub(crate) marker_use: MarkerUse,
+    pub(crate) marker_gain: MarkerGain,
     /// The server holds the earlier messages, so nothing was compared.
     pub(crate) has_held_history: bool,
     /// The conversation has had the same warning before.

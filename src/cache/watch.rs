@@ -2,9 +2,11 @@
 
 use super::change::PrefixChange;
 use super::conversations::{Conversations, PastRequest, shared_start};
+use super::counts::CacheCounts;
+use super::gain::{MarkerGain, MarkerUse};
 use super::layout::{LayoutReader, PromptLayout};
 use super::marking::Marking;
-use super::miss::{self, Answered, CacheCounts, CacheServer};
+use super::miss::{self, Answered, CacheServer};
 use super::verdict::{CacheVerdict, Miss, PrefixState};
 use crate::base::doubt::Doubt;
 use crate::base::platform;
@@ -57,7 +59,10 @@ impl CacheWatch {
             Some(now) => Marking::choose(conversations, &mut layout, earlier.as_deref(), body, now),
             None => Default::default(),
         };
-        marking.follows_refusal = plan == MarkerPlan::Refused;
+        if plan == MarkerPlan::Refused {
+            marking.follows_refusal = true;
+            marking.marker_use = MarkerUse::Withheld;
+        }
         let watch = Self {
             layout: Arc::new(layout),
             earlier,
@@ -72,12 +77,17 @@ impl CacheWatch {
         self.marked_at
     }
 
+    pub fn marker_use(&self) -> MarkerUse {
+        self.marking.marker_use
+    }
+
     /// Compares the request with the one before it, and remembers it for the one after.
     pub fn finish(
         &self,
         conversations: &Conversations,
         ending: Ending,
         timing: Timing,
+        marker_use: MarkerUse,
         is_local: bool,
     ) -> CacheVerdict {
         let Self {
@@ -121,6 +131,7 @@ impl CacheWatch {
                 },
                 change.as_ref(),
                 CacheServer { caches, is_local },
+                marker_use,
             )
         });
         let lacks_markers = matches!(miss, Some((Miss::NoMarkers | Miss::MarkerBehind, _)));
@@ -135,6 +146,12 @@ impl CacheWatch {
             miss: miss.map(|(miss, _)| miss),
             lost: miss.map(|(_, lost)| lost),
             change,
+            marker_use,
+            // A local server caches with no marker.
+            marker_gain: match is_local {
+                true => MarkerGain::default(),
+                false => marker_use.gain(counts),
+            },
             has_held_history: layout.has_held_history,
             is_repeat: lacks_markers
                 && earlier
@@ -153,8 +170,10 @@ impl CacheWatch {
                 | Ending::Rejected(_)
                 | Ending::Unknown(Doubt::ServerError)
         );
-        if !was_refused {
-            marking.learn(conversations, layout, counts);
+        if was_refused {
+            marking.forget(conversations, layout);
+        } else {
+            marking.learn(conversations, layout, counts, verdict.marker_gain);
         }
         if !was_refused && !layout.has_held_history {
             let known = earlier

@@ -24,6 +24,7 @@
 mod anchor;
 mod bounds;
 mod detector;
+mod effects;
 mod evidence;
 mod figure;
 #[cfg(feature = "cli")]
@@ -45,6 +46,9 @@ mod windows;
 
 pub use anchor::Anchor;
 pub use detector::Detector;
+#[cfg(feature = "cli")]
+pub(crate) use effects::Basis;
+pub(crate) use effects::{Unaided, WindowEffects};
 #[cfg(feature = "cli")]
 pub(crate) use findings::Findings;
 pub use floor::{Floor, floor};

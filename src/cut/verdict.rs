@@ -1,11 +1,12 @@
 //! What users are told of one exchange: its outcome, its figures, and what to change.
 
+use super::effects::WindowEffects;
 use crate::base::doubt::Doubt;
 use crate::base::named::{named_enum, serialize_as_value};
 use crate::base::notice::Notice;
 use crate::cache::CacheVerdict;
 use crate::response::BilledTokens;
-use crate::wire::{ErrorKind, Format, Server, ServerKind};
+use crate::wire::{ErrorKind, Format, PriceClass, Server, ServerKind};
 use serde_json::json;
 use std::fmt;
 
@@ -152,6 +153,8 @@ pub struct Verdict {
     /// Its system messages were in doubt, and were shown or made to reach the model.
     pub(crate) were_messages_checked: bool,
     pub(crate) billed: BilledTokens,
+    pub(crate) price_class: PriceClass,
+    pub(crate) window_effects: WindowEffects,
 }
 
 impl Verdict {
@@ -173,6 +176,8 @@ impl Verdict {
             were_messages_checked: false,
             server: ServerKind::Other,
             billed: BilledTokens::default(),
+            price_class: PriceClass::default(),
+            window_effects: WindowEffects::default(),
         }
     }
 

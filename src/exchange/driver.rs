@@ -162,6 +162,7 @@ impl Exchange {
         };
         if let Some(watch) = &mut self.record.watch {
             watch.notices.clone_from(&mailbox.notices);
+            watch.reloads = mailbox.reloads;
         }
         Poll::Ready(step)
     }
@@ -233,7 +234,7 @@ impl Exchange {
     /// The response for a `Respond`.
     pub fn own_success(&mut self, embedded: Embedded) -> OwnResponse {
         if let Some(watch) = &mut self.record.watch {
-            watch.expect_own_success(embedded.window);
+            watch.expect_own_success(&embedded);
         }
         OwnResponse::success(embedded.body)
     }

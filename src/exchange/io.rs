@@ -47,6 +47,7 @@ pub(super) struct Mailbox {
     /// A body has been prepared, and the caller has not had its report.
     pub has_new_report: bool,
     pub notices: Vec<Notice>,
+    pub reloads: u64,
 
     // From the driver.
     /// The client's body, if the driver has prepared it already.
@@ -137,5 +138,9 @@ impl SideCalls for Io {
 
     fn warn(&self, notice: Notice) {
         self.mailbox().notices.push(notice);
+    }
+
+    fn record_reload(&self) {
+        self.mailbox().reloads += 1;
     }
 }

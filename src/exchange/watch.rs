@@ -8,13 +8,13 @@ use super::prompt::{MessageCheck, Prompt};
 use crate::base::doubt::Doubt;
 use crate::base::notice::Notice;
 use crate::base::platform;
-use crate::cache::{CacheWatch, Timing};
+use crate::cache::{CacheWatch, MarkerUse, Timing};
 #[cfg(feature = "cli")]
 use crate::cut::Findings;
-use crate::cut::{Bound, Finality, Outcome, Stated, Verdict};
+use crate::cut::{Bound, Finality, Outcome, Stated, Verdict, WindowEffects};
 use crate::json::Patch;
-use crate::local::{Fit, Refusal, WindowChoice};
-use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner};
+use crate::local::{Embedded, Fit, Refusal, WindowChoice};
+use crate::response::{Ending, ResponseEditor, ResponseHead, ResponseScanner, Usage};
 use crate::wire::{self, Route, ServerKind, SetWindowBy};
 use std::borrow::Cow;
 use std::fmt;
@@ -29,12 +29,14 @@ pub struct Watch {
     /// For [`take_body`](Self::take_body).
     pub(super) edited_body: Option<Vec<u8>>,
     pub(crate) timing: Timing,
+    pub(crate) marker_use: MarkerUse,
     /// What is known of the server and the window so far.
     stated: Stated,
     window: WindowChoice,
     message_check: MessageCheck,
     /// Those that apply, whether they have been given before or not.
     pub(super) notices: Vec<Notice>,
+    pub(super) reloads: u64,
 
     is_stream: bool,
     is_from_llama_server: bool,
@@ -65,10 +67,16 @@ impl Watch {
                 began: prompt.cache.as_ref().and_then(CacheWatch::marked_at),
                 ended: None,
             },
+            marker_use: prompt
+                .cache
+                .as_ref()
+                .map(CacheWatch::marker_use)
+                .unwrap_or_default(),
             stated: prompt.stated,
             window: WindowChoice::default(),
             message_check,
             notices: Vec::new(),
+            reloads: 0,
             is_stream: prompt.route.as_ref().is_some_and(|route| route.streams),
             is_from_llama_server: false,
             scanner: prompt.scanner(),
@@ -206,9 +214,10 @@ impl Watch {
     }
 
     /// Makes ready for a response that we have written from Ollama's answer to a call that forbade cuts.
-    pub(super) fn expect_own_success(&mut self, window: Option<u64>) {
+    pub(super) fn expect_own_success(&mut self, embedded: &Embedded) {
+        self.window.unaided = embedded.unaided;
         self.stated.server = ServerKind::Ollama;
-        self.stated.given_window = window;
+        self.stated.given_window = embedded.window;
         self.stated.fits = true;
     }
 
@@ -403,6 +412,7 @@ impl Watch {
                 prompt.detector.conversations(),
                 ending,
                 self.timing,
+                self.marker_use,
                 self.stated.server.is_known(),
             )
         };
@@ -412,17 +422,25 @@ impl Watch {
             }
             outcome => outcome,
         };
+        let usage = match ending {
+            Ending::Usage(usage) => usage,
+            _ => Usage::default(),
+        };
+        let whole_prompt = verdict.processed.filter(|_| !verdict.is_too_long());
         Verdict {
             outcome,
+            window_effects: WindowEffects {
+                prevented_cut: whole_prompt
+                    .and_then(|tokens| self.window.unaided.would_be_cut(tokens)),
+                reloads: self.reloads,
+            },
             were_messages_checked: self.message_check == MessageCheck::Passed,
             cache: prompt.cache.as_ref().map(finish),
             format: prompt.route.as_ref().map(Route::format),
             tag: prompt.tag.clone(),
             notices: self.new_notices(outcome),
-            billed: match ending {
-                Ending::Usage(usage) => usage.billed,
-                _ => verdict.billed,
-            },
+            billed: usage.billed,
+            price_class: usage.price_class,
             ..verdict
         }
     }

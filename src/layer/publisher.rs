@@ -102,6 +102,10 @@ impl VerdictPublisher {
         if inner.is_none_or(|inner| inner.outcome != verdict.outcome) {
             telemetry::verdict(&verdict);
         }
+        if inner.is_none() {
+            telemetry::usage(own);
+        }
+        telemetry::effects(own);
         telemetry::cache(own);
         // Taken, so that a hook that panics is not called again as the body is dropped.
         if let Some(hook) = self.hook.take() {

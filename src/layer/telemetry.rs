@@ -97,6 +97,41 @@ pub(super) fn verdict(verdict: &Verdict) {
     }
 }
 
+/// The tokens that the response states.
+#[cfg_attr(not(feature = "metrics"), allow(unused_variables))]
+pub(super) fn usage(verdict: &Verdict) {
+    #[cfg(feature = "metrics")]
+    for (kind, tokens) in verdict.billed.by_kind() {
+        if tokens > 0 {
+            metrics::counter!("promptpress_tokens_total", "kind" => kind).increment(tokens);
+        }
+    }
+}
+
+/// What the window and the markers have gained and cost.
+#[cfg_attr(not(feature = "metrics"), allow(unused_variables))]
+pub(super) fn effects(verdict: &Verdict) {
+    #[cfg(feature = "metrics")]
+    {
+        use metrics::counter;
+        let window = verdict.window_effects;
+        if let Some(basis) = window.prevented_cut {
+            counter!("promptpress_cuts_prevented_total", "basis" => basis.name()).increment(1);
+        }
+        if window.reloads > 0 {
+            counter!("promptpress_model_reloads_total").increment(window.reloads);
+        }
+        let gain = verdict.cache.as_ref().map(|cache| cache.marker_gain);
+        let gain = gain.unwrap_or_default();
+        for (kind, tokens) in [("cache_read", gain.read), ("cache_write", gain.written)] {
+            if tokens > 0 {
+                counter!("promptpress_marker_tokens_estimate_total", "kind" => kind)
+                    .increment(tokens);
+            }
+        }
+    }
+}
+
 pub(super) fn cache(verdict: &Verdict) {
     #[cfg(feature = "tracing")]
     if let Some(cache) = verdict.cache.as_ref().filter(|cache| cache.is_costly()) {

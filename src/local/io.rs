@@ -9,6 +9,9 @@ pub(crate) trait SideCalls {
 
     /// Has the verdict tell the user.
     fn warn(&self, notice: Notice);
+
+    /// Counts a load of the model that the request would not have made by itself.
+    fn record_reload(&self);
 }
 
 /// The response to a side call. The status is 0 if there was none.

@@ -35,6 +35,8 @@ pub(super) struct ModelFacts {
     pub expiry: Option<UnixTime>,
     /// The window that the server gives a model which states none. It holds while the model stays loaded as we left it.
     pub default_window: Option<u64>,
+    /// The same as it was last seen. It is only for counting the cuts that were prevented.
+    pub last_default_window: Option<u64>,
     /// What we last grew the runner to.
     pub grown: RunnerSize,
     pub memory: Memory,
@@ -109,10 +111,15 @@ impl ChoosingGuard {
         self.state().with(|state| state.senders > 0)
     }
 
+    /// Whether this request has made a load.
+    pub fn has_loaded(&self) -> bool {
+        self.load_turn.get().is_some()
+    }
+
     /// Call it before a load.
     pub async fn wait_to_load(&self) {
         self.wait_for_senders().await;
-        if self.load_turn.get().is_none() {
+        if !self.has_loaded() {
             let _ = self.load_turn.set(self.lock.load_queue.take_turn().await);
         }
     }

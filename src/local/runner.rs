@@ -85,8 +85,12 @@ impl<Io: SideCalls> Runner<'_, '_, Io> {
 
     /// Loads the model, and keeps it for as long as it would have stayed. Gives what the server then lists, if anything.
     pub async fn load(&self, size: RunnerSize) -> Result<Option<Loaded>, LoadError> {
+        let is_second_load = self.guard.has_loaded();
         self.guard.wait_to_load().await;
         let was_loaded = self.guard.with_facts(|facts| facts.loaded.take().is_some());
+        if is_second_load || (was_loaded && size.window.is_some()) {
+            self.ollama.io.record_reload();
+        }
         let mut is_first_try = true;
         loop {
             let since = self.guard.with_facts(|facts| facts.unloaded_at_once);

@@ -1,6 +1,7 @@
 //! How a response ended: with a token count, with a refusal, or with neither.
 
 use crate::base::doubt::Doubt;
+use crate::wire::PriceClass;
 
 /// How a response ended.
 #[derive(Clone, Copy)]
@@ -47,6 +48,7 @@ pub(crate) struct Usage {
     pub cached_at_first: Option<u64>,
     pub reply: Option<u64>,
     pub billed: BilledTokens,
+    pub price_class: PriceClass,
     /// The reply holds thinking. It is looked for only on request.
     pub has_thinking: bool,
     /// Hashes the model and provider that answered.
@@ -60,13 +62,24 @@ pub(crate) struct BilledTokens {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
-    /// A part of `cache_write`.
-    pub cache_write_for_an_hour: u64,
+    /// The part of `cache_write` that lasts an hour or more.
+    pub long_cache_write: u64,
     pub output: u64,
 }
 
-#[cfg(feature = "cli")]
 impl BilledTokens {
+    /// Each count, by its stable name.
+    #[cfg(feature = "metrics")]
+    pub fn by_kind(&self) -> [(&'static str, u64); 4] {
+        [
+            ("input", self.input),
+            ("cache_read", self.cache_read),
+            ("cache_write", self.cache_write),
+            ("output", self.output),
+        ]
+    }
+
+    #[cfg(feature = "cli")]
     pub fn prompt(&self) -> u64 {
         let in_cache = self.cache_read.saturating_add(self.cache_write);
         self.input.saturating_add(in_cache)
@@ -79,9 +92,7 @@ impl std::iter::Sum for BilledTokens {
             input: sum.input.saturating_add(more.input),
             cache_read: sum.cache_read.saturating_add(more.cache_read),
             cache_write: sum.cache_write.saturating_add(more.cache_write),
-            cache_write_for_an_hour: sum
-                .cache_write_for_an_hour
-                .saturating_add(more.cache_write_for_an_hour),
+            long_cache_write: sum.long_cache_write.saturating_add(more.long_cache_write),
             output: sum.output.saturating_add(more.output),
         })
     }

@@ -59,6 +59,7 @@ impl Events {
             return;
         }
         self.usage.is_sum |= event.sums_passes();
+        self.usage.price_class = event.price_class(self.usage.price_class);
         let stated = event.counts();
         self.counts = stated.or(self.counts);
         self.counts.size_parts[0] = self.counts.size_parts[0].or(event.spare_size());
@@ -102,7 +103,7 @@ impl Events {
             input: self.size(counts) - in_cache(counts),
             cache_read: counts.cached.unwrap_or(0),
             cache_write,
-            cache_write_for_an_hour: counts.written_for_an_hour.unwrap_or(0).min(cache_write),
+            long_cache_write: counts.written_for_long.unwrap_or(0).min(cache_write),
             output: counts.reply.unwrap_or(0),
         }
     }

@@ -22,12 +22,13 @@ pub(crate) enum MarkerStyle {
 }
 
 /// A place in a body, and what the marker does to it.
+#[derive(PartialEq, Eq)]
 pub(crate) struct Marker {
     span: Range<usize>,
     form: MarkerForm,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum MarkerForm {
     /// It is added to this object.
     Member,
@@ -153,6 +154,12 @@ impl Marker {
     }
 }
 
+/// `false` if a body surely has no marker of the kinds that we write.
+#[cfg(feature = "cli")]
+pub(crate) fn may_have_markers(body: &str) -> bool {
+    body.contains("\"cache_control\"") || body.contains("\"cachePoint\"")
+}
+
 /// How many markers a request has on its tools, its system text and its messages.
 #[cfg(feature = "cli")]
 pub(crate) fn count_markers(api: &'static super::api::Api, body: &str) -> u32 {
@@ -166,16 +173,16 @@ pub(crate) fn count_markers(api: &'static super::api::Api, body: &str) -> u32 {
     count
 }
 
-/// The hashes of a message's first blocks.
-pub(crate) fn block_hashes(message: &[u8], most: usize) -> Vec<u64> {
+/// The hash and the size of each of a message's first blocks.
+pub(crate) fn first_blocks(message: &[u8], most: usize) -> Vec<(u64, usize)> {
     let mut tape = Tape::default();
-    let mut hashes = Vec::new();
+    let mut blocks = Vec::new();
     if let Some(message) = tape.parse_item(request::text(message).unwrap_or_default()) {
         message.get("content").each_element(|block| {
-            if hashes.len() < most {
-                hashes.push(content_hash(block).unwrap_or(0));
+            if blocks.len() < most {
+                blocks.push((content_hash(block).unwrap_or(0), block.raw().len()));
             }
         });
     }
-    hashes
+    blocks
 }

@@ -9,6 +9,7 @@ mod event;
 mod fields;
 mod format;
 mod markers;
+mod price_class;
 mod query;
 mod reply;
 mod request;
@@ -40,7 +41,9 @@ pub(crate) use event::{Call, Dialect, Event, Feature, Role, Strict, Tool};
 pub(crate) use fields::{FieldEdits, RequestFields, SetWindowBy, model_member};
 pub use format::Format;
 pub(crate) use llama_calls::{LlamaProps, applied_template};
-pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, block_hashes};
+pub(crate) use markers::{MAX_MARKERS, Marker, MarkerStyle, first_blocks};
+#[cfg(feature = "cli")]
+pub(crate) use markers::{count_markers, may_have_markers};
 #[cfg(feature = "cli")]
 pub(crate) use ollama_calls::is_derived;
 pub(crate) use ollama_calls::{
@@ -48,6 +51,7 @@ pub(crate) use ollama_calls::{
     UnixTime, error_text, is_cloud_model, rendered_text, test_run, tested_count, time_of_load,
 };
 pub(crate) use ollama_form::{OllamaPrompt, OllamaVersion, PromptPrefix};
+pub(crate) use price_class::PriceClass;
 pub(crate) use query::{ModelQuery, ServerUrl};
 pub(crate) use reply::{Origin, ReplyEvent, StatedCounts};
 pub(crate) use request::{model_name, read, text};
@@ -61,4 +65,4 @@ pub(crate) use system_messages::{
     TestChat, TextHolder,
 };
 #[cfg(feature = "cli")]
-pub(crate) use {caching::HOUR, markers::count_markers, server::OLLAMA_URL};
+pub(crate) use {caching::HOUR, server::OLLAMA_URL};

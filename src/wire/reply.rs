@@ -1,16 +1,27 @@
 //! What one event of a response says. A plain response is one event.
 
 use super::api::{ResponseApi, StreamEnd};
+use super::price_class::PriceClass;
 use crate::json::{self, Value};
 
-/// The members that matter in every format: those that tell of an error, and of who answered.
-const COMMON_MEMBERS: [&str; 6] = [
+/// The members that matter in every format: those that tell of an error, of who answered, and of the price.
+const COMMON_MEMBERS: [&str; 7] = [
     "error",
     "code",
     "id",
     "model",
     "provider",
+    "service_tier",
     "system_fingerprint",
+];
+/// Where a usage has the writes that last an hour at Anthropic, or twelve at OpenAI.
+const LONG_WRITES: [&[&str]; 2] = [
+    &["cache_creation", "ephemeral_1h_input_tokens"],
+    &[
+        "input_tokens_details",
+        "cache_write_tokens_details",
+        "ttl_12h_tokens",
+    ],
 ];
 /// The most counts that a prompt's size is the sum of.
 const MAX_SIZE_PARTS: usize = 3;
@@ -47,7 +58,7 @@ pub(crate) struct StatedCounts {
     pub size_parts: [Option<u64>; MAX_SIZE_PARTS],
     pub cached: Option<u64>,
     pub written: Option<u64>,
-    pub written_for_an_hour: Option<u64>,
+    pub written_for_long: Option<u64>,
     pub reply: Option<u64>,
     /// The prompt's size as llama.cpp's `timings` give it: the tokens that it read, and those from its cache.
     pub timed_size: Option<u64>,
@@ -62,7 +73,7 @@ impl StatedCounts {
             }),
             cached: self.cached.or(earlier.cached),
             written: self.written.or(earlier.written),
-            written_for_an_hour: self.written_for_an_hour.or(earlier.written_for_an_hour),
+            written_for_long: self.written_for_long.or(earlier.written_for_long),
             reply: self.reply.or(earlier.reply),
             timed_size: self.timed_size.or(earlier.timed_size),
         }
@@ -130,10 +141,9 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
             timed_size: read.zip(from_cache).map(|(read, cached)| read + cached),
             cached: self.api.cached.iter().find_map(stated),
             written: self.api.written.iter().find_map(stated),
-            written_for_an_hour: count(follow(
-                usage,
-                &["cache_creation", "ephemeral_1h_input_tokens"],
-            )),
+            written_for_long: LONG_WRITES
+                .iter()
+                .find_map(|path| count(follow(usage, path))),
             reply: self
                 .api
                 .reply_parts
@@ -141,6 +151,11 @@ impl<'t, 'a> ReplyEvent<'t, 'a> {
                 .filter_map(|path| count(follow(usage, path)))
                 .reduce(|sum, part| sum + part),
         }
+    }
+
+    /// `so_far` is what the earlier events have said.
+    pub fn price_class(self, so_far: PriceClass) -> PriceClass {
+        so_far.with(self.members).with(self.usage())
     }
 
     /// Whether it comes before the reply, where gateways state a fixed count or a guess.

@@ -1,13 +1,12 @@
-//! `report`'s bill, its prices and its advice.
+//! `report`'s bill, and the advice that goes by it.
 
-use crate::cli::{file, run};
 use crate::logs::reply;
-use crate::report::{exchange, json_lines, output, report, tokens};
+use crate::report::{exchange, report, tokens};
 use crate::support::*;
 use serde_json::{Value, json};
 
 #[track_caller]
-fn assert_near(figure: &Value, right: f64) {
+pub fn assert_near(figure: &Value, right: f64) {
     assert!(
         (figure.as_f64().unwrap() - right).abs() < 1e-9,
         "{figure} is not {right}"
@@ -22,14 +21,6 @@ fn conversation(pause: u32) -> Vec<Value> {
         reply("c", 1 + pause, [0, 12_000, 100]),
         reply("d", 2 + pause, [8000, 4000, 100]),
     ]
-}
-
-fn priced(name: &str, list: Value, rows: &[Value]) -> Value {
-    let list = file(name, list.to_string());
-    parse(&output(
-        &["report", "--json", "--prices", &list, "-"],
-        json_lines(rows),
-    ))
 }
 
 #[test]
@@ -47,7 +38,7 @@ fn the_bill_is_split_by_what_it_paid_for() {
     }
     assert_near(&report["findings"][0]["share"], 11_500.0 / 36_300.0);
     assert_near(&report["findings"][1]["share"], 4600.0 / 36_300.0);
-    assert_eq!(report["bill"]["dollars"], Value::Null);
+    assert_near(&report["bill"]["dollars"], 36_300.0 * 3e-6);
 }
 
 #[test]
@@ -58,52 +49,6 @@ fn a_longer_cache_is_advised_only_where_it_would_have_paid() {
     assert!(advises_it(&paused_twice(20)));
     assert!(!advises_it(&paused_twice(90)));
     assert!(!advises_it(&conversation(20)));
-}
-
-#[test]
-fn prices_give_money_by_the_model_the_kind_and_the_prompts_size() {
-    let prices = json!({
-        "input_cost_per_token": 3e-6, "cache_read_input_token_cost": 3e-7, "cache_creation_input_token_cost": 4e-6,
-        "cache_creation_input_token_cost_above_1hr": 6e-6, "output_cost_per_token": 1e-5,
-        "input_cost_per_token_above_200k_tokens": 6e-6, "cache_read_input_token_cost_above_200k_tokens": 6e-7,
-    });
-    let mut rows = [
-        reply("a", 0, [10_000, 3000, 100]),
-        reply("b", 1, [300_000, 0, 0]),
-    ];
-    rows[0]["message"]["usage"]["cache_creation"] = json!({"ephemeral_1h_input_tokens": 1000});
-    rows[1]["message"]["model"] = "anthropic/claude-sonnet-4-6-20260217".into();
-    let list = json!({"claude-sonnet-4-6": prices, "painter": {"output_cost_per_image": 1}});
-    let first = 0.003 + 0.008 + 0.006 + 0.001;
-    assert_near(
-        &priced("prices.json", list.clone(), &rows)["bill"]["dollars"],
-        first + 0.18,
-    );
-
-    rows[1]["message"]["model"] = "other".into();
-    let bill = &priced("prices.json", list, &rows)["bill"];
-    assert_near(&bill["dollars"], first);
-    assert_eq!(bill["unlisted_models"], json!(["other"]));
-}
-
-#[test]
-fn a_bad_price_list_names_its_fault() {
-    let cases = [
-        (
-            r#"{"m": {"input_cost_per_token": "3,0"}}"#,
-            "\"m\": `input_cost_per_token` must be a number",
-        ),
-        (r#"{"m": {"input_cost_per_token": -1}}"#, "0 or more"),
-        ("[]", "no model has"),
-        ("{,}", "line 1"),
-    ];
-    for (list, cause) in cases {
-        let (status, _, message) = run(
-            &["report", "--prices", &file("bad-prices.json", list), "-"],
-            "",
-        );
-        assert!(status == 1 && message.contains(cause), "{message}");
-    }
 }
 
 #[test]

@@ -204,13 +204,18 @@ fn report_shows_a_table_or_a_diff() {
     let shown = |flags: &[&str]| {
         String::from_utf8(run(&[&["report", "-"], flags].concat(), noisy()).1).unwrap()
     };
-    let table = shown(&["--profile", "dense"]);
+    let table = shown(&["--profile", "dense", "--tables"]);
     assert!(
         ["whole requests", "get_order", "json_whitespace", "dense"]
             .iter()
             .all(|part| table.contains(part)),
         "{table}"
     );
+    assert!(!shown(&[]).contains("whole requests"));
+    for flags in [&["--tables"][..], &["--json"]] {
+        assert!(shown(flags).contains("dense-2") && !shown(flags).contains("classic"));
+    }
+    assert!(shown(&["--profile", "classic", "--tables"]).contains("classic (lossy)"));
     let diff = shown(&["--diff"]);
     assert!(
         diff.contains("-    \"$comment\": \"c\",\n")

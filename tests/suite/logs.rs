@@ -5,8 +5,8 @@ use crate::report::{json_lines, output, report, tokens};
 use crate::support::*;
 use serde_json::{Value, json};
 
-const CLAUDE_CODE: &str = include_str!("../logs/claude-code-2.1.358.jsonl");
-const CODEX: &str = include_str!("../logs/codex-0.177.3.jsonl");
+pub const CLAUDE_CODE: &str = include_str!("../logs/claude-code-2.1.358.jsonl");
+pub const CODEX: &str = include_str!("../logs/codex-0.177.3.jsonl");
 
 fn usage(report: &Value) -> [u64; 4] {
     ["input", "cache_read", "cache_write", "output"]
@@ -34,7 +34,7 @@ pub fn reply(id: &str, minute: u32, [read, written, output]: [u64; 3]) -> Value 
     })
 }
 
-fn result(id: &str) -> Value {
+pub fn result(id: &str) -> Value {
     json!({"type": "user", "message": {"content": [{"type": "tool_result", "tool_use_id": id, "content": PRETTY}]}})
 }
 
@@ -83,12 +83,6 @@ fn with_no_arguments_it_finds_both_agents_logs() {
         3 * tokens(r#"{ "answer" :   42 }"#)
     );
     assert!(report["by_tool"]["exec_command"]["results"].as_u64() > Some(0));
-    let advice = report["findings"][0]["advice"].as_str().unwrap();
-    assert!(
-        advice.ends_with("claude --disallowedTools Edit,Read")
-            || advice.ends_with("Tools Read,Edit"),
-        "{advice}"
-    );
 
     let (status, _, message) = in_home(&format!("{home}/nobody"));
     assert!(
@@ -372,11 +366,6 @@ fn logs_never_get_the_all_clear_and_cannot_be_replayed() {
     assert!(
         text.contains("Not seen: logs lack") && !text.contains("Nothing to change"),
         "{text}"
-    );
-    assert!(
-        text.lines()
-            .filter(|line| line.contains("classic"))
-            .all(|line| line.contains("lossy"))
     );
     let (status, _, message) = run(&["replay", "-"], log);
     assert!(

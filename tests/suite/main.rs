@@ -6,6 +6,7 @@ mod bill;
 mod bodies;
 mod cache;
 mod cases;
+mod claudes_cache;
 #[cfg(feature = "cli")]
 mod cli;
 mod config;
@@ -15,9 +16,13 @@ mod cuts;
 mod dense;
 mod documents;
 mod errors;
+#[cfg(feature = "cli")]
+mod findings;
 mod fit;
 mod formats;
 mod generate;
+#[cfg(feature = "cli")]
+mod groups;
 mod grow;
 mod guard;
 mod harm;
@@ -39,6 +44,8 @@ mod messages;
 mod notations;
 mod ollama;
 mod ollama_form;
+#[cfg(feature = "cli")]
+mod prices;
 mod properties;
 #[cfg(all(feature = "cli", unix))]
 mod proxy;
@@ -65,6 +72,7 @@ mod support;
 mod telemetry;
 mod templates;
 mod terminal;
+mod traffic_mixes;
 mod usage;
 mod vectors;
 mod verdicts;

@@ -260,8 +260,13 @@ fn what_is_likely_to_be_read_again_is_marked() {
     assert_eq!(mark(talk("Help.", &turns("a", 0))), [""; 0]);
     assert_eq!(mark(talk("Help.", &turns("a", 1))), ["Help.", "a0", "a2"]);
     assert_eq!(mark(talk("Help.", &turns("a", 20))), ["Help.", "a2", "a40"]);
-    assert_eq!(mark(talk("Help.", &turns("b", 0))), ["Help."]);
-    assert_eq!(mark(talk("Other.", &turns("c", 0))), [""; 0]);
+    // The one conversation so far has gone on.
+    assert_eq!(mark(talk("Help.", &turns("b", 0))), ["Help.", "b0"]);
+    for number in 0..9 {
+        mark(talk("Help.", &turns(&format!("single {number}"), 0)));
+    }
+    assert_eq!(mark(talk("Help.", &turns("c", 0))), ["Help."]);
+    assert_eq!(mark(talk("Other.", &turns("d", 0))), [""; 0]);
 
     let about = |question: &str| json!({"model": "claude-x", "messages": [{"role": "user", "content": [{"type": "text", "text": "A book"}, {"type": "text", "text": question}]}]});
     assert_eq!(
@@ -275,7 +280,7 @@ fn what_is_likely_to_be_read_again_is_marked() {
         )
     };
     mark(after_examples("One"));
-    assert_eq!(mark(after_examples("Two")), ["x3"]);
+    assert_eq!(mark(after_examples("Two")), ["Sort.", "x3"]);
 }
 
 #[test]
@@ -298,7 +303,7 @@ fn marking_stops_where_it_does_not_pay() {
         1
     );
     assert_eq!(
-        counts(0, &|turn| talk(
+        counts(2000, &|turn| talk(
             &format!("Text {turn}"),
             &turns(&format!("{turn}-"), 2)
         )),

@@ -100,7 +100,7 @@ fn lost_text_comes_first_and_then_the_largest_finding() {
     );
     let expected = [
         ("cut", 800, "--grow-window"),
-        ("cache_miss", 29_995, "Pause less"),
+        ("cache_miss", 29_995, "shorten the history"),
         ("cache_miss", 19_995, "same tools in the same order"),
     ];
     for (index, (kind, tokens, cure)) in expected.into_iter().enumerate() {
@@ -142,24 +142,28 @@ fn unused_tools_are_those_always_declared_and_never_called() {
     let custom = json!({"type": "custom", "name": "patch", "description": words(300)});
     let call =
         |name| json!({"type": "function_call", "call_id": "c", "name": name, "arguments": "{}"});
-    let request = |extra| {
+    let request = |extra, conversation: u32| {
         let tools = json!([
             function("called"),
             function("called_last"),
             function(extra),
             custom
         ]);
-        json!({"tools": tools, "input": [call("called")]})
+        json!({"tools": tools, "input": [{"role": "user", "content": conversation.to_string()}, call("called")]})
     };
     let last = json!({"output": [call("called_last")], "tools": [custom]});
-    let report = report(&[
-        exchange("/v1/responses", request("sometimes"), json!({})),
-        exchange("/v1/responses", request("at_times"), last),
-    ]);
+    let mut lines = vec![exchange(
+        "/v1/responses",
+        request("sometimes", 0),
+        json!({}),
+    )];
+    lines.extend((1..10).map(|n| exchange("/v1/responses", request("at_times", n), last.clone())));
+    assert_eq!(report(&lines[1..])["unused_tools"], json!({}));
+    let report = report(&lines);
     let unused = report["unused_tools"].as_object().unwrap();
     assert_eq!(Vec::from_iter(unused.keys()), ["patch"]);
     assert!(
-        (600..640).contains(&unused["patch"].as_u64().unwrap()),
+        (3000..3200).contains(&unused["patch"].as_u64().unwrap()),
         "{unused:?}"
     );
 }
@@ -237,7 +241,7 @@ fn the_page_has_a_chart_for_each_conversation_and_users_text_stays_text() {
     output(&["report", "--html", &page, RECORDING], "");
     let html = std::fs::read_to_string(&page).unwrap();
     let marks = [
-        "<svg",
+        "label=\"Tokens by turn",
         "class=\"mark miss\"",
         "class=\"mark cut\"",
         "<path class=\"window\"",

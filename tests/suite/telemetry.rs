@@ -196,6 +196,7 @@ fn markers_and_cache_misses_are_counted() {
     for start in [
         "promptpress_cache_markers_added_total ",
         "promptpress_cache_misses_total changed 1",
+        "promptpress_marker_tokens_estimate_total cache_write 9000",
     ] {
         assert!(
             counters.iter().any(|counter| counter.starts_with(start)),
@@ -213,6 +214,7 @@ fn counters_have_fixed_labels() {
             "promptpress_requests_passed_over_total unknown_route 1",
             "promptpress_saved_bytes_total openai_chat results 4000",
             "promptpress_saved_bytes_total openai_chat schemas 19",
+            "promptpress_tokens_total input 9",
             "promptpress_verdicts_total cut own_text 1",
         ]
     );

@@ -207,8 +207,8 @@ async fn a_request_is_rewritten_recorded_and_summed_up() {
     );
     let saved = body.len() - received.body.len();
     assert!(
-        message.contains(&format!(
-            "requests to a model: 1, failed: 0. Saved {saved} of {}",
+        message.starts_with(&format!(
+            "promptpress: Gained: about 1 token saved (modelled, from {saved} of {} bytes).",
             body.len()
         )),
         "{message}"
@@ -221,7 +221,9 @@ async fn a_request_is_rewritten_recorded_and_summed_up() {
     let mut command = wrapped(&server, &["--dry-run", "--", "bash", "-c", script, &body]);
     let (_, _, message) = run_command(command.env("OPENAI_BASE_URL", server.at("/v1")), "");
     assert!(
-        message.contains(&format!("Would save {saved} of")),
+        message.contains(&format!(
+            "nothing in a dry run; without it, about 1 token saved (modelled, from {saved} of"
+        )),
         "{message}"
     );
     assert_eq!(server.last().body, body);

@@ -1,10 +1,12 @@
 //! Claude Code's log: a row for each message of the user, and for each block of a reply.
 
-use super::conversation::{Agent, LoggedConversation, LoggedTurn, count, time_of};
+use super::conversation::{Agent, LoggedConversation, LoggedTurn, Session, count, time_of};
 use crate::base::hash::hash;
 use crate::json::Value;
 use crate::response::BilledTokens;
+use crate::wire::PriceClass;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 /// Past this many threads or rows in one file, the open conversations are ended.
 const MAX_THREADS: usize = 256;
@@ -42,6 +44,7 @@ pub struct ClaudeCodeLog {
     thread_of_row: HashMap<u64, u64>,
     /// As newer versions log them.
     tools: String,
+    session: Rc<Session>,
 }
 
 impl ClaudeCodeLog {
@@ -59,8 +62,11 @@ impl ClaudeCodeLog {
         }
         let mut ended = Vec::new();
         if self.threads.len() > MAX_THREADS || self.thread_of_row.len() > MAX_ROWS {
+            let session = Rc::clone(&self.session);
             ended = std::mem::take(self).end(counted);
+            self.session = session;
         }
+        self.read_session(row);
         let index = self.thread_index(row);
         let thread = &mut self.threads[index].1;
         if subtype.is("compact_boundary")
@@ -70,10 +76,12 @@ impl ClaudeCodeLog {
             ended.push(thread.end(&self.tools, counted));
         }
         if kind.is("assistant") {
-            thread.read_reply(row, place, counted);
+            if let Some(reply) = OpenReply::read(row, place, &self.session) {
+                thread.add_reply(reply, counted);
+            }
             thread.read_calls(message.get("content"));
         } else if kind.is("user") {
-            thread.read_results(message.get("content"));
+            thread.read_results(row);
         }
         ended
     }
@@ -83,6 +91,18 @@ impl ClaudeCodeLog {
         threads
             .map(|(_, thread)| thread.end(&self.tools, counted))
             .collect()
+    }
+
+    /// The folder changes when the agent runs `cd`, so only a session's first counts.
+    fn read_session(&mut self, row: Value) {
+        let [id, folder] = row.fields(["sessionId", "cwd"]).map(Value::string);
+        let is_new = id.is_some() && id.as_deref() != self.session.id.as_deref();
+        if is_new || (self.session.project.is_none() && folder.is_some()) {
+            self.session = Rc::new(Session {
+                id: id.map(String::from).or_else(|| self.session.id.clone()),
+                project: folder.map(String::from),
+            });
+        }
     }
 
     /// A request without tools is a small one on the side, such as for a title.
@@ -116,10 +136,7 @@ impl ClaudeCodeLog {
 }
 
 impl Thread {
-    fn read_reply(&mut self, row: Value, place: &str, counted: &mut CountedReplies) {
-        let Some(new) = OpenReply::read(row, place) else {
-            return;
-        };
+    fn add_reply(&mut self, new: OpenReply, counted: &mut CountedReplies) {
         match &mut self.reply {
             Some(open) if open.goes_on_in(&new) => open.update(new),
             _ => {
@@ -137,16 +154,18 @@ impl Thread {
         }
     }
 
-    fn read_results(&mut self, content: Value) {
+    fn read_results(&mut self, row: Value) {
         if let Some(reply) = &mut self.reply {
             reply.is_answered = true;
         }
         let first_turn = self.conversation.turns.len() + usize::from(self.reply.is_some());
-        for block in content.elements() {
+        for block in row.get("message").get("content").elements() {
             let [kind, call, result, is_error] =
                 block.fields(["type", "tool_use_id", "content", "is_error"]);
             if kind.is("tool_result") && call.exists() {
-                let result = self.conversation.record_result(result, first_turn);
+                let result = self
+                    .conversation
+                    .record_result(result, first_turn, time_of(row));
                 self.conversation.add_to_history(&format!(
                     r#"{{"role":"user","content":[{{"type":"tool_result","tool_use_id":{},"is_error":{},"content":{result}}}]}}"#,
                     call.raw(),
@@ -166,7 +185,14 @@ impl Thread {
         match counted.0.get_mut(&key) {
             None => {
                 counted.0.insert(key, billed.output);
-                self.conversation.extras.append(&mut reply.other_passes);
+                let passes = reply.other_passes.drain(..);
+                self.conversation
+                    .extras
+                    .extend(passes.map(|(model, billed)| LoggedTurn {
+                        model,
+                        billed,
+                        ..reply.turn.clone()
+                    }));
             }
             Some(output) => {
                 reply.turn.is_copy = true;
@@ -176,9 +202,10 @@ impl Thread {
                         output: billed.output - std::mem::replace(output, billed.output),
                         ..BilledTokens::default()
                     };
-                    self.conversation
-                        .extras
-                        .push((reply.turn.model.clone(), rest));
+                    self.conversation.extras.push(LoggedTurn {
+                        billed: rest,
+                        ..reply.turn.clone()
+                    });
                 }
             }
         }
@@ -194,7 +221,7 @@ impl Thread {
 
 impl OpenReply {
     /// `None` for a row that nothing was billed for, such as an error's.
-    fn read(row: Value, place: &str) -> Option<Self> {
+    fn read(row: Value, place: &str, session: &Rc<Session>) -> Option<Self> {
         let [id, model, usage] = row.get("message").fields(["id", "model", "usage"]);
         let billed = Some(billed_in(usage)).filter(|billed| *billed != BilledTokens::default())?;
         let id = [id, row.get("requestId"), row.get("uuid")]
@@ -211,7 +238,9 @@ impl OpenReply {
                 place: place.to_owned(),
                 model: name(model),
                 time: time_of(row),
+                session: Rc::clone(session),
                 billed,
+                price_class: PriceClass::default().with(usage),
                 is_sum: passes.clone().count() > 1,
                 is_copy: false,
             },
@@ -237,6 +266,7 @@ impl OpenReply {
         let new = next.turn.billed;
         if (new.prompt() > 0, new.output) >= (old.prompt() > 0, old.output) {
             self.turn.billed = new;
+            self.turn.price_class = next.turn.price_class;
             self.turn.is_sum = next.turn.is_sum;
         }
         self.turn.billed.output = old.output.max(new.output);
@@ -267,7 +297,7 @@ fn billed_in(usage: Value) -> BilledTokens {
         input,
         cache_read,
         cache_write,
-        cache_write_for_an_hour: for_an_hour.min(cache_write),
+        long_cache_write: for_an_hour.min(cache_write),
         output,
     }
 }

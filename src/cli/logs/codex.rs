@@ -3,11 +3,14 @@
 //! Two kinds of row state the usage. An event `token_count` has it with the thread's running total. Newer versions also
 //! write a `token_usage_record`, and only that for a compaction's request. A request counts once, by its first row.
 
-use super::conversation::{Agent, LoggedConversation, LoggedTurn, count, time_of};
+use super::conversation::{Agent, LoggedConversation, LoggedTurn, Session, count, time_of};
 use super::forks::{CountedRequests, ForkedThread, Lineage};
 use crate::base::hash::hash;
 use crate::json::Value;
 use crate::response::BilledTokens;
+use crate::wire::PriceClass;
+use std::rc::Rc;
+use std::time::SystemTime;
 
 const COUNTS: [&str; 4] = [
     "input_tokens",
@@ -44,6 +47,9 @@ pub struct CodexLog {
     unpaired: Option<UsageRow>,
     /// The model has made a call, and the count of that request is still to come.
     awaits_count: bool,
+    /// When it made that call. The count may come only after the result.
+    call_time: Option<SystemTime>,
+    session: Rc<Session>,
 }
 
 impl Default for CodexLog {
@@ -56,6 +62,8 @@ impl Default for CodexLog {
             total: [0; 4],
             unpaired: None,
             awaits_count: false,
+            call_time: None,
+            session: Rc::default(),
         }
     }
 }
@@ -71,12 +79,20 @@ impl CodexLog {
         let [kind, payload] = row.fields(["type", "payload"]);
         if let Some(thread) = ForkedThread::read(row) {
             self.lineage.add(thread, counted);
+            // A later one was copied from an ancestor.
+            if self.session.id.is_none() {
+                let [id, project] = payload
+                    .fields(["id", "cwd"])
+                    .map(|text| text.string().map(String::from));
+                self.session = Rc::new(Session { id, project });
+            }
         } else if kind.is("turn_context") {
+            self.call_time = None;
             if let Some(model) = payload.get("model").string() {
                 self.name_model(&model);
             }
         } else if kind.is("response_item") {
-            self.read_item(payload);
+            self.read_item(row);
         } else if let Some(usage) = self.read_usage(kind, payload) {
             self.add_request(usage, row, place, counted);
         }
@@ -106,17 +122,21 @@ impl CodexLog {
         self.model = Some(model.to_owned());
     }
 
-    fn read_item(&mut self, item: Value) {
+    fn read_item(&mut self, row: Value) {
+        let item = row.get("payload");
         let [kind, call, output] = item.fields(["type", "call_id", "output"]);
         if kind.is("function_call") || kind.is("custom_tool_call") {
             self.awaits_count = true;
+            self.call_time = time_of(row);
             self.conversation.add_to_history(item.raw());
         } else if (kind.is("function_call_output") || kind.is("custom_tool_call_output"))
             && call.exists()
         {
             // The count of the request that made the call may stand before its result or after it.
             let first_turn = self.conversation.turns.len() + usize::from(self.awaits_count);
-            let output = self.conversation.record_result(output, first_turn);
+            let output = self
+                .conversation
+                .record_result(output, first_turn, time_of(row));
             self.conversation.add_to_history(&format!(
                 r#"{{"type":{},"call_id":{},"output":{output}}}"#,
                 kind.raw(),
@@ -178,12 +198,14 @@ impl CodexLog {
         self.conversation.turns.push(LoggedTurn {
             place: place.to_owned(),
             model: own_model.or_else(|| self.model.clone()).unwrap_or_default(),
-            time: time_of(row),
+            time: self.call_time.take().or_else(|| time_of(row)),
+            session: Rc::clone(&self.session),
+            price_class: PriceClass::default(),
             billed: BilledTokens {
                 input: input - cache_read - cache_write,
                 cache_read,
                 cache_write,
-                cache_write_for_an_hour: 0,
+                long_cache_write: 0,
                 output,
             },
             is_sum: false,

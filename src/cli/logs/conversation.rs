@@ -6,8 +6,9 @@ use crate::cli::values::parse_time;
 use crate::json::Value;
 use crate::response::BilledTokens;
 use crate::settings::Settings;
-use crate::wire::Route;
+use crate::wire::{PriceClass, Route};
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 use std::time::SystemTime;
 
 /// No model's window holds this much, so a conversation that does has been shortened unseen.
@@ -30,6 +31,14 @@ impl Agent {
     }
 }
 
+/// What the user knows as one conversation. It goes on after a compaction, and Claude Code's takes in its subagents.
+#[derive(Default)]
+pub struct Session {
+    pub id: Option<String>,
+    /// The folder that it began in.
+    pub project: Option<String>,
+}
+
 /// One request and its reply.
 #[derive(Clone)]
 pub struct LoggedTurn {
@@ -37,7 +46,9 @@ pub struct LoggedTurn {
     pub place: String,
     pub model: String,
     pub time: Option<SystemTime>,
+    pub session: Rc<Session>,
     pub billed: BilledTokens,
+    pub price_class: PriceClass,
     /// `billed` is the sum of several passes over the prompt, and so tells nothing of its size.
     pub is_sum: bool,
     /// It has been counted where it first stood.
@@ -48,14 +59,16 @@ pub struct LoggedConversation {
     pub agent: Agent,
     pub is_subagent: bool,
     pub turns: Vec<LoggedTurn>,
-    /// What was billed beside the turns, by the model: an advisor's tokens, or the rest of a reply.
-    pub extras: Vec<(String, BilledTokens)>,
+    /// What was billed beside the turns: an advisor's tokens, or the rest of a reply.
+    pub extras: Vec<LoggedTurn>,
     /// The definitions, separated by commas. Few logs have them.
     pub tools: String,
     /// The calls and their results in the agent's own format, separated by commas.
     history: String,
     /// For the hash of each result's text, the indexes of the turns that first sent it.
     first_turns: HashMap<u64, VecDeque<usize>>,
+    /// By a turn's index, when the last result came that it was the first to send.
+    result_times: HashMap<usize, Option<SystemTime>>,
 }
 
 impl LoggedConversation {
@@ -68,6 +81,7 @@ impl LoggedConversation {
             tools: String::new(),
             history: String::new(),
             first_turns: HashMap::new(),
+            result_times: HashMap::new(),
         }
     }
 
@@ -92,7 +106,13 @@ impl LoggedConversation {
     }
 
     /// Notes that the turn of this index is the first to send a result, and returns that as JSON without its images.
-    pub(super) fn record_result(&mut self, content: Value, turn: usize) -> String {
+    pub(super) fn record_result(
+        &mut self,
+        content: Value,
+        turn: usize,
+        time: Option<SystemTime>,
+    ) -> String {
+        self.result_times.insert(turn, time);
         let mut note = |text: Value| {
             let Some(text) = text.literal() else {
                 return false;
@@ -106,6 +126,20 @@ impl LoggedConversation {
         }
         let parts = content.elements().filter(|part| note(part.get("text")));
         format!("[{}]", parts.map(Value::raw).collect::<Vec<_>>().join(","))
+    }
+
+    /// Whether most of the time before the turn of this index passed between a call and its result.
+    pub fn has_waited_for_tool(&self, turn: usize) -> bool {
+        let Some(&result) = self.result_times.get(&turn) else {
+            return false;
+        };
+        let time = |index: usize| self.turns.get(index)?.time;
+        let since_call = |end: Option<SystemTime>| {
+            let call = time(turn.checked_sub(1)?)?;
+            Some(end?.duration_since(call).unwrap_or_default())
+        };
+        let times = since_call(result).zip(since_call(time(turn)));
+        times.is_none_or(|(wait, pause)| wait >= pause / 2)
     }
 
     /// For each of the results' texts in order, the index of the turn that first sent it.

@@ -2,9 +2,11 @@
 
 use super::failure::Failure;
 use super::record::RecordDraft;
-use super::totals::{Blame, Ended, Totals};
+use super::totals::{Blame, Ended, Totals, passed_over};
 use crate::cli::client::AnyBody;
-use crate::cut::Findings;
+use crate::cli::gains::Effects;
+use crate::cli::words::counted;
+use crate::cut::{Findings, Verdict, WindowEffects};
 use crate::layer::VerdictHandle;
 use crate::rewrite::Report;
 use crate::wire::ErrorKind;
@@ -81,44 +83,51 @@ impl LogEntry {
         })
     }
 
-    fn summary(&self) -> Option<String> {
+    /// What was done to the request, with the largest gain first.
+    fn summary(&self, verdict: Option<&Verdict>, effects: Effects) -> Option<String> {
         let report = self.report.as_ref()?;
-        let mut summary = match report.skipped {
+        let model = report
+            .model
+            .as_ref()
+            .or(verdict.and_then(|verdict| verdict.model.as_ref()));
+        let opening = match passed_over(report, verdict) {
             Some(reason) => format!("passed over ({reason})"),
-            None => format!(
-                "model {:?}, {} {} of {} bytes",
-                report.model.as_deref().unwrap_or_default(),
-                if report.dry_run {
-                    "would save"
-                } else {
-                    "saved"
-                },
-                report.schemas.saved() + report.results.saved(),
-                report.bytes_before,
-            ),
+            None => format!("model {:?}", model.map_or("", String::as_str)),
         };
-        summary.extend(
-            (report.markers_added > 0)
-                .then(|| format!(", added {} cache markers", report.markers_added)),
-        );
-        summary.extend(
-            (!report.repaired.is_empty())
-                .then(|| format!(", repaired system messages ({})", report.repaired)),
-        );
-        summary.extend(
+        let WindowEffects {
+            prevented_cut,
+            reloads,
+        } = effects.window;
+        let markers = report.markers_added as u64;
+        let saved = report.schemas.saved() + report.results.saved();
+        let verb = if report.dry_run {
+            "would save"
+        } else {
+            "saved"
+        };
+        let parts = [
+            Some(opening),
+            prevented_cut.map(|basis| format!("prevented a cut ({})", basis.name())),
+            effects
+                .was_repaired
+                .then(|| format!("repaired system messages ({})", report.repaired)),
+            (markers > 0).then(|| format!("added {}", counted(markers, "cache marker"))),
+            (saved > 0).then(|| format!("{verb} {saved} of {} bytes", report.bytes_before)),
+            (reloads > 0).then(|| format!("took {} of the model", counted(reloads, "more load"))),
             report
                 .resent
-                .map(|resend| format!(", sent once more ({resend})")),
-        );
-        Some(summary)
+                .map(|resend| format!("sent once more ({resend})")),
+        ];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }
 
 impl Drop for LogEntry {
     fn drop(&mut self) {
         let verdict = self.verdict.as_ref().and_then(VerdictHandle::get);
+        let effects = Effects::of(self.report.as_ref(), verdict);
         if let Some((draft, verdict)) = self.draft.as_ref().zip(verdict) {
-            draft.record_findings(Findings::of(verdict, self.guards_window));
+            draft.record_findings(Findings::of(verdict, self.guards_window), effects);
         }
         // Clients stop reading at the protocol's last event, which is no failure.
         let has_last_event =
@@ -148,7 +157,11 @@ impl Drop for LogEntry {
             verdict,
             fault,
         });
-        let notes: Vec<String> = self.summary().into_iter().chain(problem).collect();
+        let notes: Vec<String> = self
+            .summary(verdict, effects)
+            .into_iter()
+            .chain(problem)
+            .collect();
         macro_rules! log {
             ($level:ident) => {
                 tracing::$level!(

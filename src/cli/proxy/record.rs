@@ -2,7 +2,8 @@
 
 use super::budget::Claim;
 use super::secrets;
-use crate::cli::traffic::{RECORDING_VERSION, write_findings};
+use crate::cli::gains::Effects;
+use crate::cli::traffic::{RECORDING_VERSION, write_effects, write_findings};
 use crate::cut::Findings;
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -59,6 +60,7 @@ struct Line {
     head: Option<ResponseFacts>,
     response: Vec<u8>,
     findings: Findings,
+    effects: Effects,
 }
 
 impl Line {
@@ -113,6 +115,7 @@ impl ExchangeRecorder {
             head: None,
             response: Vec::new(),
             findings: Findings::default(),
+            effects: Effects::default(),
         };
         RecordDraft(Arc::new(Mutex::new(OpenLine {
             recorder: Arc::clone(self),
@@ -199,8 +202,11 @@ impl RecordDraft {
         }
     }
 
-    pub fn record_findings(&self, findings: Findings) {
-        self.edit(|line| line.findings = findings);
+    pub fn record_findings(&self, findings: Findings, effects: Effects) {
+        self.edit(|line| {
+            line.findings = findings;
+            line.effects = effects;
+        });
     }
 }
 
@@ -326,6 +332,7 @@ fn write_line(file: &File, line: Line) -> io::Result<()> {
         });
     }
     write_findings(line.findings, &mut facts);
+    write_effects(line.effects, &mut facts);
     secrets::redact(
         bodies
             .iter_mut()

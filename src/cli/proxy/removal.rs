@@ -65,4 +65,6 @@ impl SideCalls for Removal {
     }
 
     fn warn(&self, _: Notice) {}
+
+    fn record_reload(&self) {}
 }

@@ -1,12 +1,16 @@
-//! What the proxy has done so far: for Prometheus, and for its last line.
+//! What the proxy has done so far: for Prometheus, and for its last lines.
 
 use crate::base::reason::Reason;
-use crate::cut::Verdict;
+use crate::cli::gains::{Effects, Gains};
+use crate::cli::prices::Prices;
+use crate::cli::words::counted;
+use crate::cut::{Basis, Verdict};
+use crate::response::BilledTokens;
 use crate::rewrite::Report;
 use anyhow::Result;
 use http::StatusCode;
 use indicatif::HumanCount;
-use metrics::{counter, gauge, histogram};
+use metrics::{counter, describe_counter, describe_gauge, gauge, histogram};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -21,11 +25,13 @@ const UPKEEP_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Totals {
     metrics: PrometheusHandle,
+    prices: Prices,
     sums: Mutex<Sums>,
 }
 
 #[derive(Default)]
 struct Sums {
+    gains: Gains,
     requests: u64,
     /// Those of them that went to a model, and their bodies.
     model_requests: u64,
@@ -35,8 +41,6 @@ struct Sums {
     /// What a dry run would have saved.
     unsaved_bytes: u64,
     failures: u64,
-    /// The requests whose system messages were repaired.
-    repaired: u64,
     saved_bytes: u64,
     cuts: u64,
     unjudged: u64,
@@ -67,6 +71,14 @@ pub struct Ended<'e> {
     pub fault: Option<Blame>,
 }
 
+/// Why a request was passed over. One for embeddings is not: no rule knows its route, but its window is guarded.
+pub fn passed_over(report: &Report, verdict: Option<&Verdict>) -> Option<Reason> {
+    let is_judged = verdict.is_some_and(|verdict| verdict.format.is_some());
+    report
+        .skipped
+        .filter(|&reason| !(reason == Reason::UnknownRoute && is_judged))
+}
+
 impl Ended<'_> {
     fn has_failed(&self) -> bool {
         let first_error = StatusCode::BAD_REQUEST.as_u16();
@@ -78,7 +90,7 @@ impl Ended<'_> {
         if self.status == Some(StatusCode::SWITCHING_PROTOCOLS.as_u16()) {
             return Some("websocket");
         }
-        match self.report?.skipped? {
+        match passed_over(self.report?, self.verdict)? {
             // The first has nothing to read, and the second was read.
             Reason::NotPost | Reason::BoundThinking => None,
             reason => Some(reason.name()),
@@ -90,6 +102,76 @@ impl Ended<'_> {
 pub enum Blame {
     Upstream,
     Other,
+}
+
+/// A counter that starts at 0 shows its first rise. The figures of the gain say how they are known.
+fn declare_metrics() {
+    counter!("promptpress_requests_total", "status" => "200").increment(0);
+    counter!("promptpress_upstream_errors_total").increment(0);
+    counter!("promptpress_model_reloads_total").increment(0);
+    counter!("promptpress_cuts_prevented_total", "basis" => Basis::Measured.name()).increment(0);
+    for (kind, _) in BilledTokens::default().by_kind() {
+        counter!("promptpress_tokens_total", "kind" => kind).increment(0);
+    }
+    for (name, help) in [
+        (
+            "promptpress_tokens_total",
+            "Measured: the tokens that responses state.",
+        ),
+        (
+            "promptpress_cuts_prevented_total",
+            "Prompts that were read whole, and were over the window that they would have had. Measured or modelled, as the label says.",
+        ),
+        (
+            "promptpress_messages_repaired_total",
+            "Measured: repairs to system and developer messages.",
+        ),
+        (
+            "promptpress_model_reloads_total",
+            "Measured: loads of a local model that the requests would not have made.",
+        ),
+        (
+            "promptpress_marker_tokens_estimate_total",
+            "Modelled: the cached tokens that would have been plain input without our markers.",
+        ),
+        (
+            "promptpress_saved_tokens_estimate_total",
+            "Modelled: the bytes that the rules have saved, at four a token.",
+        ),
+    ] {
+        describe_counter!(name, help);
+    }
+    describe_gauge!(
+        "promptpress_markers_saved_ratio",
+        "Modelled: the share of the input bill that our cache markers have saved, after their writes."
+    );
+}
+
+impl Sums {
+    fn gain_lines(&self) -> [String; 2] {
+        let (opening, bytes) = match self.unsaved_bytes {
+            0 => ("", self.saved_bytes),
+            bytes => ("nothing in a dry run; without it, ", bytes),
+        };
+        self.gains.lines((bytes > 0).then(|| {
+            format!(
+                "{opening}about {} saved (modelled, from {} of {} bytes)",
+                counted(bytes / BYTES_PER_SAVED_TOKEN, "token"),
+                HumanCount(bytes),
+                HumanCount(self.model_bytes),
+            )
+        }))
+    }
+
+    fn trouble(&self) -> String {
+        format!(
+            "Cut or too long: {}, not judged: {}. Cache misses: {}, for which {} tokens were read again.",
+            HumanCount(self.cuts),
+            HumanCount(self.unjudged),
+            HumanCount(self.misses),
+            HumanCount(self.lost_tokens),
+        )
+    }
 }
 
 impl Totals {
@@ -104,12 +186,10 @@ impl Totals {
                 kept.run_upkeep();
             }
         });
-        // A counter that starts at 0 shows its first rise.
-        counter!("promptpress_requests_total", "status" => "200").increment(0);
-        counter!("promptpress_upstream_errors_total").increment(0);
-        counter!("promptpress_saved_tokens_estimate_total").increment(0);
+        declare_metrics();
         Ok(Self {
             metrics,
+            prices: Prices::new(None)?,
             sums: Mutex::default(),
         })
     }
@@ -133,7 +213,16 @@ impl Totals {
         let lost = ended
             .verdict
             .and_then(|verdict| verdict.cache.as_ref()?.lost);
+        let priced = ended.verdict.map(|verdict| {
+            let rates = self.prices.rates_for(verdict, verdict.billed.prompt());
+            (verdict, rates)
+        });
         let mut sums = self.sums();
+        sums.gains
+            .add_effects(Effects::of(ended.report, ended.verdict));
+        if let Some((verdict, rates)) = priced {
+            sums.gains.add_bill(verdict, &rates);
+        }
         sums.requests += 1;
         if let Some(origin) = &ended.sent_to {
             let server = sums.servers.entry(Arc::clone(origin)).or_default();
@@ -153,7 +242,6 @@ impl Totals {
         sums.failures += u64::from(ended.fault.is_some());
         sums.saved_bytes +=
             report.map_or(0, |report| report.schemas.saved() + report.results.saved()) as u64;
-        sums.repaired += u64::from(report.is_some_and(|report| !report.repaired.is_empty()));
         sums.cuts += u64::from(ended.verdict.is_some_and(Verdict::is_too_long));
         sums.unjudged += u64::from(
             ended
@@ -168,11 +256,16 @@ impl Totals {
         gauge!("promptpress_buffered_bytes").set(held_bytes as f64);
         counter!("promptpress_saved_tokens_estimate_total")
             .absolute(self.sums().saved_bytes / BYTES_PER_SAVED_TOKEN);
+        gauge!("promptpress_markers_saved_ratio").set(self.sums().gains.marker_share());
         self.metrics.render()
     }
 
-    /// For the end of `run`: a line for each server that requests were sent to.
-    pub fn lines_by_server(&self) -> Vec<String> {
+    pub fn has_model_requests(&self) -> bool {
+        self.sums().model_requests > 0
+    }
+
+    /// For the end of `run`. It has a line for each server that requests were sent to.
+    pub fn summary(&self) -> Vec<String> {
         let line = |(origin, server): (&Arc<str>, &ServerSums)| {
             let unread = server.unread.iter();
             let reasons: Vec<String> = unread
@@ -189,52 +282,29 @@ impl Totals {
                 HumanCount(server.unread.values().sum()),
             )
         };
-        self.sums().servers.iter().map(line).collect()
-    }
-
-    /// For the end of `run`. `None` if no request to a model came.
-    pub fn summary(&self) -> Option<Vec<String>> {
         let sums = self.sums();
-        let (verb, bytes) = match sums.unsaved_bytes {
-            0 => ("Saved", sums.saved_bytes),
-            bytes => ("Would save", bytes),
-        };
-        let saved = format!(
-            "requests to a model: {}, failed: {}. {verb} {} of {} bytes, about {} tokens.",
+        let servers = sums.servers.iter().map(line);
+        if sums.model_requests == 0 {
+            return servers.collect();
+        }
+        let requests = format!(
+            "requests to a model: {}, failed: {}. {}",
             HumanCount(sums.model_requests),
             HumanCount(sums.model_failures),
-            HumanCount(bytes),
-            HumanCount(sums.model_bytes),
-            HumanCount(bytes / BYTES_PER_SAVED_TOKEN),
+            sums.trouble()
         );
-        let trouble = format!(
-            "cut or too long: {}, not judged: {}. Cache misses: {}, which lost {} tokens.",
-            HumanCount(sums.cuts),
-            HumanCount(sums.unjudged),
-            HumanCount(sums.misses),
-            HumanCount(sums.lost_tokens),
-        );
-        let repaired = (sums.repaired > 0).then(|| {
-            format!(
-                "requests whose system messages were repaired: {}.",
-                HumanCount(sums.repaired)
-            )
-        });
-        (sums.model_requests > 0).then(|| repaired.into_iter().chain([saved, trouble]).collect())
+        let gains = sums.gain_lines().into_iter();
+        gains.chain(servers).chain([requests]).collect()
     }
 
     pub fn log(&self) {
         let sums = self.sums();
         tracing::info!(
-            "totals: {} requests, {} failed; saved {} bytes, about {} tokens; {} too long, {} not judged; {} cache misses lost {} tokens",
+            "totals: {} Requests: {}, failed: {}. {}",
+            sums.gain_lines().join(" "),
             HumanCount(sums.requests),
             HumanCount(sums.failures),
-            HumanCount(sums.saved_bytes),
-            HumanCount(sums.saved_bytes / BYTES_PER_SAVED_TOKEN),
-            HumanCount(sums.cuts),
-            HumanCount(sums.unjudged),
-            HumanCount(sums.misses),
-            HumanCount(sums.lost_tokens),
+            sums.trouble()
         );
     }
 }

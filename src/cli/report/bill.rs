@@ -1,13 +1,11 @@
 //! Adds up the bill, by what each part of it was paid for.
 
-use super::prices::{Charge, Prices, Rates};
 use crate::cache::Miss;
+use crate::cli::prices::{Charge, Rates};
 use crate::response::BilledTokens;
-use indicatif::HumanCount;
 
 #[derive(Default)]
 pub struct Bill {
-    pub prices: Prices,
     /// As the responses state it.
     pub usage: BilledTokens,
     /// The requests without a stated usage, whose prompts stand in the bill by our own count.
@@ -28,17 +26,17 @@ pub fn paid_for_lost(rates: &Rates, billed: &BilledTokens, lost: u64) -> Charge 
 }
 
 impl Bill {
-    pub fn new(prices: Prices) -> Self {
-        Self {
-            prices,
-            ..Self::default()
-        }
-    }
-
-    pub fn add(&mut self, rates: &Rates, billed: BilledTokens, miss: Option<(Miss, u64)>) {
+    /// Returns what the tokens cost.
+    pub fn add(
+        &mut self,
+        rates: &Rates,
+        billed: BilledTokens,
+        miss: Option<(Miss, u64)>,
+    ) -> Charge {
         self.usage = [self.usage, billed].into_iter().sum();
         self.reads += rates.read * billed.cache_read as f64;
-        self.output += rates.output * billed.output as f64;
+        let output = rates.output * billed.output as f64;
+        self.output += output;
         let paid_again = paid_for_lost(rates, &billed, miss.map_or(0, |(_, lost)| lost));
         self.other_input += paid_for_lost(rates, &billed, u64::MAX) - paid_again;
         *match miss {
@@ -46,13 +44,16 @@ impl Bill {
             Some((Miss::Changed | Miss::Unexplained, _)) => &mut self.after_a_change,
             _ => &mut self.other_input,
         } += paid_again;
-        let for_minutes = billed.cache_write - billed.cache_write_for_an_hour;
-        self.surcharge_for_an_hour += (rates.write_for_an_hour - rates.write) * for_minutes as f64;
+        let for_minutes = billed.cache_write - billed.long_cache_write;
+        self.surcharge_for_an_hour += (rates.long_write - rates.write) * for_minutes as f64;
+        rates.prompt_cost(&billed) + output
     }
 
-    pub fn add_estimate(&mut self, rates: &Rates, prompt: u64) {
+    pub fn add_estimate(&mut self, rates: &Rates, prompt: u64) -> Charge {
         self.estimated_requests += 1;
-        self.other_input += rates.input * prompt as f64;
+        let cost = rates.input * prompt as f64;
+        self.other_input += cost;
+        cost
     }
 
     /// Each part's key in the JSON, its name, and its cost.
@@ -70,21 +71,23 @@ impl Bill {
         self.parts().into_iter().map(|(_, _, cost)| cost).sum()
     }
 
-    /// Shares go by money only if every model has a price.
-    pub fn goes_by_money(&self) -> bool {
-        self.prices.unlisted.is_empty() && self.total().dollars > 0.0
+    /// The tokens that local models had to read once more, after a cache miss.
+    pub fn read_again_locally(&self) -> f64 {
+        (self.after_a_pause + self.after_a_change).local
     }
 
+    /// Of the bill, or where there is none, of the tokens that local models had to read.
     pub fn share(&self, cost: Charge) -> f64 {
-        if self.goes_by_money() {
-            cost.dollars / self.total().dollars
-        } else {
-            cost.weight / self.total().weight.max(1.0)
+        let total = self.total();
+        match total.weight() > 0.0 {
+            true => cost.weight() / total.weight(),
+            false => cost.local / total.local.max(1.0),
         }
     }
 
+    /// `None` if no model that it is about has a price of its own.
     pub fn dollars(&self, cost: Charge) -> Option<f64> {
-        self.prices.has_money().then_some(cost.dollars)
+        self.total().listed_dollars().and(cost.listed_dollars())
     }
 
     pub fn percent(&self, cost: Charge) -> String {
@@ -92,11 +95,30 @@ impl Bill {
     }
 
     /// Such as ` ($1,204.50)`, or nothing without prices.
-    pub fn money(&self, cost: Charge) -> String {
-        self.dollars(cost).map_or(String::new(), |dollars| {
-            let cents = (dollars.abs() * 100.0).round() as u64;
-            let sign = if dollars < 0.0 && cents > 0 { "-" } else { "" };
-            format!(" ({sign}${}.{:02})", HumanCount(cents / 100), cents % 100)
-        })
+    pub fn money_aside(&self, cost: Charge) -> String {
+        match self.total().money() {
+            Some(_) => cost.money_aside(),
+            None => String::new(),
+        }
+    }
+
+    /// Such as `24.5% of the bill ($15.29)`.
+    pub fn part_in_words(&self, cost: Charge) -> String {
+        let total = self.total();
+        if cost.is_local() || total.is_local() {
+            let percent = 100.0 * cost.local / total.local.max(1.0);
+            return format!("{percent:.1}% of what the local model read");
+        }
+        format!(
+            "{} of the bill{}",
+            self.percent(cost),
+            self.money_aside(cost)
+        )
+    }
+
+    /// In dollars, or else as a share.
+    pub fn amount(&self, cost: Charge) -> String {
+        let money = self.total().money().and(cost.money());
+        money.unwrap_or_else(|| self.percent(cost))
     }
 }

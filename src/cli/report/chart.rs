@@ -1,15 +1,15 @@
 //! One conversation's tokens by turn, as SVG. It holds no text of the user's.
 
 use super::outcomes::ChartedTurn;
-use super::words::number;
+use crate::cli::words::number;
 use crate::cut::Outcome;
 
-const WIDTH: f64 = 760.0;
+pub const WIDTH: f64 = 760.0;
 const HEIGHT: f64 = 190.0;
 /// The plot's edges.
-const LEFT: f64 = 64.0;
-const TOP: f64 = 34.0;
-const BOTTOM: f64 = 168.0;
+pub const LEFT: f64 = 84.0;
+pub const TOP: f64 = 34.0;
+pub const BOTTOM: f64 = 168.0;
 const WIDEST_TURN: f64 = 40.0;
 /// A longer conversation shows the most telling turn of each few.
 const MAX_BARS: usize = 348;
@@ -21,6 +21,20 @@ fn is_cut(turn: &ChartedTurn) -> bool {
         turn.outcome,
         Outcome::Cut(_) | Outcome::Suspected(_) | Outcome::Overflow
     )
+}
+
+/// The start of a chart, with a line and a label at each height.
+pub fn frame(title: &str, ticks: &[(f64, String)]) -> String {
+    let mut out =
+        format!(r#"<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{title}">"#);
+    for (y, label) in ticks {
+        out += &format!(
+            r#"<path class="grid" d="M{LEFT} {y:.1}H{WIDTH}"/><text class="tick" x="{}" y="{:.1}">{label}</text>"#,
+            LEFT - 8.0,
+            y + 4.0
+        );
+    }
+    out
 }
 
 pub fn svg(turns: &[ChartedTurn]) -> String {
@@ -50,17 +64,8 @@ pub fn svg(turns: &[ChartedTurn]) -> String {
     let y = |tokens: u64| BOTTOM - (BOTTOM - TOP) * tokens as f64 / top as f64;
     let step = ((WIDTH - LEFT) / bars.len() as f64).min(WIDEST_TURN);
 
-    let mut out =
-        format!(r#"<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Tokens by turn">"#);
-    for tokens in [0, top / 2, top] {
-        let y = y(tokens);
-        let label = number(tokens as i64);
-        out += &format!(
-            r#"<path class="grid" d="M{LEFT} {y:.1}H{WIDTH}"/><text class="tick" x="{}" y="{:.1}">{label}</text>"#,
-            LEFT - 8.0,
-            y + 4.0
-        );
-    }
+    let ticks = [0, top / 2, top].map(|tokens| (y(tokens), number(tokens as i64)));
+    let mut out = frame("Tokens by turn", &ticks);
     for (index, &&(count, turn)) in bars.iter().enumerate() {
         let x = LEFT + step * index as f64;
         let width = step * 0.8;

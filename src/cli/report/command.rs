@@ -1,12 +1,13 @@
 //! `promptpress report`: reads traffic, adds it up, and prints what it cost and what would have helped.
 
-use super::bill::Bill;
 use super::count::Counts;
 use super::figures::Figures;
-use super::prices::Prices;
-use super::{diff, html, json, render};
+use super::groups::{GroupBy, Groups};
+use super::period::{Period, PeriodFlags};
+use super::{diff, html, json, screen};
 use crate::cli::filters::explain;
 use crate::cli::options::{DetectingFlags, RewritingFlags};
+use crate::cli::prices::Prices;
 use crate::cli::traffic::{self, FileChoice, Traffic};
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
@@ -23,17 +24,25 @@ pub struct ReportCommand {
     /// standard input [default: the logs of Claude Code and Codex]
     #[arg(value_name = "FILE")]
     paths: Vec<PathBuf>,
-    /// A price list in LiteLLM's format, to give money beside the shares
+    /// Add up the bill by day, project, model or conversation
+    #[arg(long, value_name = "WHAT")]
+    by: Option<GroupBy>,
+    #[command(flatten)]
+    period: PeriodFlags,
+    /// Also show the tokens that each profile would save, by tool and by rule
+    #[arg(long)]
+    tables: bool,
+    /// A price list in LiteLLM's format; a model that it lacks keeps its built-in price
     #[arg(long, value_name = "FILE", conflicts_with = "diff")]
     prices: Option<PathBuf>,
     /// Write the findings and figures as JSON, for all tools
     #[arg(long)]
     json: bool,
-    /// Also write a page with the findings, and a chart for each conversation
+    /// Also write a page with the findings, and charts by day and by conversation
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Show what would change under the one profile, instead of the figures
-    #[arg(long, conflicts_with_all = ["json", "html"])]
+    #[arg(long, conflicts_with_all = ["json", "html", "by", "since", "until", "tables"])]
     diff: bool,
     /// The URL path that plain bodies are sent to; without it, the format is told from each body
     #[arg(long)]
@@ -91,9 +100,12 @@ impl ReportCommand {
 
     fn show_figures(&self, settings: &Settings) -> Result<usize> {
         let detector = self.detecting.detector(settings.clone())?;
-        let prices = self.prices.as_deref().map(Prices::read).transpose()?;
-        let mut figures =
-            Figures::new(self.counts(settings), Bill::new(prices.unwrap_or_default()));
+        let mut figures = Figures::new(
+            Period::new(&self.period)?,
+            Prices::new(self.prices.as_deref())?,
+            Groups::new(self.by, self.html.is_some()),
+            self.counts(settings),
+        );
         let progress = ProgressBar::new(0).with_style(ProgressStyle::with_template(
             "{wide_bar} {bytes} of {total_bytes}, {eta} left",
         )?);
@@ -106,8 +118,8 @@ impl ReportCommand {
                     .route(settings, self.path.as_ref())
                     .and_then(|route| figures.add_exchange(&detector, &route, exchange))
                     .map_err(|reason| anyhow!(explain(reason, &exchange.request))),
-                Traffic::Logged(conversation, _) => figures
-                    .add_logged(conversation, settings)
+                Traffic::Logged(conversation, file) => figures
+                    .add_logged(conversation, file, settings)
                     .map_err(|reason| anyhow!("its results can't be counted: {reason}")),
             },
         )?;
@@ -117,15 +129,21 @@ impl ReportCommand {
             .map_err(|reason| anyhow!("{reason}"))?;
         if figures.requests == 0 {
             ensure!(
+                figures.outside_period + figures.without_time == 0,
+                "no request is in that period: {} are outside it, and {} have no time",
+                figures.outside_period,
+                figures.without_time
+            );
+            ensure!(
                 failures > 0,
                 "there is no request to a model in these files"
             );
             return Ok(failures);
         }
         let text = if self.json {
-            json::text(&figures)
+            json::text(&figures, self.by)
         } else {
-            render::text(&figures)
+            screen::text(&figures, self.by, self.tables)
         };
         writeln!(std::io::stdout(), "{text}")?;
         if let Some(file) = &self.html {
@@ -135,21 +153,27 @@ impl ReportCommand {
         Ok(failures)
     }
 
-    /// A column for each profile and for the user's settings, or only for the profile that is named.
+    /// Findings go by the profile that is named, or else by the user's settings, or else by `lean`. Unless one is named,
+    /// the tables have a column for each other profile too, but for the lossy `classic`.
     fn counts(&self, settings: &Settings) -> Counts {
-        if let Some(profile) = self.rewriting.profile {
-            return Counts::new(vec![(profile.name(), settings.clone())], 0);
+        let has_tables = self.tables || self.json || self.html.is_some();
+        let main = match self.rewriting.profile {
+            Some(profile) => (profile.name(), settings.clone()),
+            None if *settings != Settings::new() => ("config", settings.clone()),
+            None => (Profile::Lean.name(), Profile::Lean.into()),
+        };
+        let mut columns: Vec<(&str, Settings)> = Vec::new();
+        if has_tables && self.rewriting.profile.is_none() {
+            let profiles = Profile::ALL
+                .iter()
+                .filter(|&&profile| profile != Profile::Classic);
+            columns.extend(profiles.map(|&profile| (profile.name(), profile.into())));
         }
-        let mut columns: Vec<_> = Profile::ALL
-            .iter()
-            .map(|&profile| (profile.name(), profile.into()))
-            .collect();
-        if *settings != Settings::new() {
-            columns.push(("config", settings.clone()));
-        }
-        let main = columns
-            .iter()
-            .rposition(|(name, _)| ["config", Profile::Lean.name()].contains(name));
-        Counts::new(columns, main.unwrap_or(0))
+        let index = columns.iter().position(|(name, _)| *name == main.0);
+        let index = index.unwrap_or_else(|| {
+            columns.push(main);
+            columns.len() - 1
+        });
+        Counts::new(columns, index, has_tables)
     }
 }

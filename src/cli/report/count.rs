@@ -4,11 +4,11 @@
 //! alike. So a request waits, and the next turn takes over its sendings. Only the last is rewritten.
 
 use super::attribution::RuleShares;
-use super::prices::Charge;
 use super::texts::Texts;
 use super::tokens::{Counted, CountedRequest, Tokenizer};
 use crate::base::hash::hash;
 use crate::base::reason::Reason;
+use crate::cli::prices::Charge;
 use crate::rewrite::Rewriter;
 use crate::settings::Settings;
 use crate::wire::Route;
@@ -140,13 +140,15 @@ pub struct Counts {
     pub already_saved: Amount,
     pub columns: Vec<ProfileColumn>,
     pub guarded: Guarded,
-    tokenizer: Tokenizer,
+    pub tokenizer: Tokenizer,
+    /// Sharing a saving out among the rules takes time, and only the tables show it.
+    counts_by_rule: bool,
     waiting: VecDeque<WaitingRequest>,
 }
 
 impl Counts {
     /// `main` is the column that findings go by.
-    pub fn new(columns: Vec<(&'static str, Settings)>, main: usize) -> Self {
+    pub fn new(columns: Vec<(&'static str, Settings)>, main: usize, counts_by_rule: bool) -> Self {
         let guarded = Guarded {
             profile: columns[main].0,
             saved: ByTool::default(),
@@ -168,6 +170,7 @@ impl Counts {
             columns: columns.into_iter().map(column).collect(),
             guarded,
             tokenizer: Tokenizer::default(),
+            counts_by_rule,
             waiting: VecDeque::new(),
         }
     }
@@ -287,6 +290,9 @@ impl Counts {
         };
         let times: Vec<i64> = sendings.iter().map(|sendings| sendings.times).collect();
         let rewritten = self.tally(&request, &sendings)?;
+        if !self.counts_by_rule {
+            return Ok(());
+        }
         for (column, after) in self.columns.iter_mut().zip(rewritten) {
             column
                 .rules

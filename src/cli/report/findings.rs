@@ -3,21 +3,27 @@
 use super::count::{Amount, ByTool, Parts};
 use super::figures::Figures;
 use super::outcomes::{Example, MissKind, Trouble};
-use super::prices::Charge;
-use super::words::{counted, list, number, profile_name, tool_name};
+use super::shared_start::SharedStart;
+use crate::cache::Miss;
 use crate::cli::messages::one_line;
+use crate::cli::prices::Charge;
+use crate::cli::words::{counted, list, number, profile_name, tool_name};
 use serde_json::json;
 
 const MAX_NAMED_TOOLS: usize = 5;
+/// A compaction loses detail, so it is not advised for less.
+const MIN_COMPACTION_SHARE: f64 = 0.02;
 /// A smaller saving would be shown as 0.0%.
 const MIN_SHARE: f64 = 0.0005;
 
 pub struct Finding {
-    /// `cache_miss`, `cut`, `omission`, `profile`, `unused_tools` or `guarded_results`.
+    /// `cache_miss`, `cut`, `omission`, `shared_start`, `compaction`, `profile`, `unused_tools` or `guarded_results`.
     pub kind: &'static str,
     pub tokens: i64,
     /// What following the advice would save. Lost text has no such figure.
     pub cost: Option<Charge>,
+    /// For a modelled range: `cost` is its low end, and this its high one.
+    pub high_cost: Option<Charge>,
     /// It follows the number of tokens.
     pub what: String,
     pub details: Vec<String>,
@@ -37,6 +43,8 @@ impl Figures {
         let misses = outcomes
             .misses()
             .into_iter()
+            // Nothing can be done about these.
+            .filter(|(kind, _)| kind.miss != Miss::TooShort)
             .map(|(kind, trouble)| self.miss(kind, trouble));
         let cuts = outcomes
             .cuts
@@ -44,6 +52,8 @@ impl Figures {
             .map(|(verdict, trouble)| self.cut(verdict, trouble));
         let omissions = outcomes.omissions.values().map(omission);
         let mut savings = vec![self.profile(), self.unused_tools()];
+        savings.extend(self.shared_starts.found().map(shared_start));
+        savings.extend(self.compaction());
         // The agents do quote what their tools read.
         savings.extend((!self.has_only_agents()).then(|| self.guarded_results()));
         let savings = savings.into_iter().filter(|finding| {
@@ -56,17 +66,26 @@ impl Figures {
             let cost = finding.cost;
             cost.map_or(f64::INFINITY, |cost| self.bill.share(cost))
         };
-        findings.sort_by(|a, b| rank(b).total_cmp(&rank(a)).then(b.tokens.cmp(&a.tokens)));
+        findings.sort_by(|a, b| {
+            rank(b)
+                .total_cmp(&rank(a))
+                .then((b.tokens, &a.details).cmp(&(a.tokens, &b.details)))
+        });
         findings
     }
 
     /// The words that a finding opens with.
     pub fn heading(&self, finding: &Finding) -> String {
-        finding.cost.map_or("Lost text".to_owned(), |cost| {
-            let percent = self.bill.percent(cost);
-            let money = self.bill.money(cost);
-            format!("{percent} of the bill{money}")
-        })
+        let Some(cost) = finding.cost else {
+            return "Lost text".to_owned();
+        };
+        let Some(high) = finding.high_cost else {
+            return self.bill.part_in_words(cost);
+        };
+        let [low_percent, high_percent] = [cost, high].map(|cost| self.bill.percent(cost));
+        let money = cost.money().zip(high.money());
+        let money = money.map_or(String::new(), |(low, high)| format!(" ({low} to {high})"));
+        format!("{low_percent} to {high_percent} of the bill{money}")
     }
 
     /// What to say where there is no finding.
@@ -122,10 +141,30 @@ impl Figures {
             kind: "profile",
             tokens: main.saved.total().sum().tokens - tokens,
             cost: Some(main.saved.cost() - cost),
+            high_cost: None,
             what: format!("{more}would be saved by {}", profile_name(main.name)),
             details: Vec::new(),
             advice: self.advice_for_profile(main.name),
         }
+    }
+
+    fn compaction(&self) -> Option<Finding> {
+        let (threshold, [low, high]) = self.compaction.best()?;
+        let is_worth_it =
+            low.cost.weight() > 0.0 && self.bill.share(low.cost) >= MIN_COMPACTION_SHARE;
+        is_worth_it.then(|| Finding {
+            kind: "compaction",
+            tokens: low.tokens,
+            cost: Some(low.cost),
+            high_cost: Some(high.cost),
+            what: format!(
+                "or more would be saved by compacting {} at {} (modelled)",
+                counted(low.conversations, "conversation"),
+                number(threshold as i64)
+            ),
+            details: vec!["This is lossy: a summary drops details. The range pays for summaries, and for reading files again.".to_owned()],
+            advice: self.advice_for_compaction(threshold),
+        })
     }
 
     fn about_tools(
@@ -139,6 +178,7 @@ impl Figures {
             kind,
             tokens: tools.iter().map(|tool| tool.tokens).sum(),
             cost: Some(tools.iter().map(|tool| tool.cost).sum()),
+            high_cost: None,
             what,
             details: vec![self.with_shares(tools)],
             advice,
@@ -155,7 +195,7 @@ impl Figures {
     fn guarded_results(&self) -> Finding {
         let tools = self.guarded();
         let what = format!(
-            "more would be saved by {} in results that are held back as file text",
+            "more would be saved by {} in results that are held back, since they may be a file's text",
             profile_name(self.counts.guarded.profile)
         );
         let largest = tools.first().map(|tool| one_line(tool.name));
@@ -169,6 +209,7 @@ impl Figures {
     fn miss(&self, kind: &MissKind, trouble: &Trouble) -> Finding {
         let reason = kind.miss;
         let cause = match &*trouble.at {
+            "" if kind.has_waited_for_tool => format!("{reason} while a tool was awaited"),
             "" => reason.to_string(),
             at => format!("{reason} at {}", one_line(at)),
         };
@@ -176,12 +217,7 @@ impl Figures {
         let what = format!("missed the cache in {requests} ({cause})");
         Finding {
             cost: Some(trouble.cost),
-            ..troubled(
-                "cache_miss",
-                trouble,
-                what,
-                &self.advice_for_miss(reason, kind.section),
-            )
+            ..troubled("cache_miss", trouble, what, &self.advice_for_miss(kind))
         }
     }
 
@@ -209,9 +245,31 @@ fn troubled(kind: &'static str, trouble: &Trouble, what: String, advice: &str) -
         kind,
         tokens: i64::try_from(trouble.tokens).unwrap_or(i64::MAX),
         cost: None,
+        high_cost: None,
         what,
         details: vec![format!("{place}: {message}")],
         advice: advice.to_owned(),
+    }
+}
+
+fn shared_start(start: &SharedStart) -> Finding {
+    let (tokens, cost) = start.saved();
+    let (characters, line) = start.split();
+    Finding {
+        kind: "shared_start",
+        tokens,
+        cost: Some(cost),
+        high_cost: None,
+        what: format!(
+            "of a fixed text could not be cached in {}, since text that varies follows in its block",
+            counted(start.readers, "request")
+        ),
+        details: vec![format!("{}: {}", start.place, start.block)],
+        advice: format!(
+            "Split that text into two blocks after character {}, in line {}. Mark the first with cache_control, or use --mark-cache.",
+            number(characters as i64),
+            number(line as i64)
+        ),
     }
 }
 

@@ -1,12 +1,12 @@
 //! The report as one page that needs no network and has no script.
 
-use super::chart;
 use super::figures::Figures;
 use super::findings::Finding;
-use super::outcomes::Conversation;
-use super::render;
-use super::words::number;
+use super::groups::{Conversation, GroupBy};
+use super::{chart, day_chart, tables};
 use crate::cli::messages::one_line;
+use crate::cli::prices::Charge;
+use crate::cli::words::counted;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::Read;
@@ -14,6 +14,8 @@ use std::path::Path;
 
 const MAX_CHARTS: usize = 200;
 const MAX_FINDINGS: usize = 50;
+/// Of projects, and of models.
+const MAX_GROUPS: usize = 10;
 const HEAD_BYTES: u64 = 1024;
 
 fn escape(text: &str) -> String {
@@ -45,23 +47,32 @@ pub fn page(figures: &Figures) -> String {
         .take(MAX_FINDINGS)
         .map(|one| finding(figures, one))
         .collect();
-    let mut conversations: Vec<&Conversation> = figures.outcomes.conversations.iter().collect();
-    conversations.sort_by_cached_key(|conversation| std::cmp::Reverse(tokens(conversation)));
-    let left_out = match figures.outcomes.conversation_count - conversations.len().min(MAX_CHARTS) {
-        0 => String::new(),
-        count => format!("<p>{count} more conversations are not shown.</p>"),
-    };
-    let charts: String = conversations
-        .into_iter()
-        .take(MAX_CHARTS)
-        .map(figure)
-        .collect();
+    let is_local = figures.bill.total().is_local();
+    let parts = figures
+        .bill
+        .parts()
+        .map(|(_, name, cost)| (name.to_owned(), cost));
+    let days = day_chart::svg(figures).map(|svg| {
+        let title = if is_local { "Tokens read" } else { "Cost" };
+        format!("<h2>{title} by day</h2>{svg}")
+    });
+    let mut totals = figures.total_lines();
+    totals.push(figures.hit_rate_line());
     format!(
         include_str!("page.html"),
         style = include_str!("page.css"),
         opening = escape(&figures.opening()),
-        money = figures.bill.money(figures.bill.total()),
-        bill = bill(figures),
+        gains = paragraphs("gain", &figures.gain_lines()),
+        totals = paragraphs("", &totals),
+        bill = if is_local {
+            String::new()
+        } else {
+            bars(figures, parts)
+        },
+        days = days.unwrap_or_default(),
+        groups = [GroupBy::Project, GroupBy::Model]
+            .map(|by| groups(figures, by))
+            .concat(),
         shares = paragraphs("", &figures.shares()),
         blind_spots = paragraphs("detail", &figures.blind_spots()),
         findings = if findings.is_empty() {
@@ -69,13 +80,9 @@ pub fn page(figures: &Figures) -> String {
         } else {
             format!("<ol>{findings}</ol>")
         },
-        charts = charts + &left_out,
-        tables = escape(&render::tables(&figures.counts)),
+        charts = conversations(figures),
+        tables = escape(&tables::of_profiles(&figures.counts)),
     )
-}
-
-fn tokens(conversation: &Conversation) -> u64 {
-    conversation.turns.iter().map(|turn| turn.tokens).sum()
 }
 
 fn paragraphs(class: &str, lines: &[String]) -> String {
@@ -83,16 +90,42 @@ fn paragraphs(class: &str, lines: &[String]) -> String {
     lines.iter().map(paragraph).collect()
 }
 
-fn bill(figures: &Figures) -> String {
+/// A table of names, each with its share as a bar.
+fn bars(figures: &Figures, rows: impl IntoIterator<Item = (String, Charge)>) -> String {
     let bill = &figures.bill;
-    let row = |(_, name, cost)| {
+    let row = |(name, cost): (String, Charge)| {
         format!(
-            r#"<tr><td>{name}</td><td>{percent}{}</td><td><div style="width:{percent}"></div></td></tr>"#,
-            bill.money(cost),
+            r#"<tr><td>{}</td><td>{percent}{}</td><td><div style="width:{percent}"></div></td></tr>"#,
+            escape(&name),
+            bill.money_aside(cost),
             percent = bill.percent(cost),
         )
     };
-    bill.parts().map(row).concat()
+    format!(
+        "<table>{}</table>",
+        rows.into_iter().map(row).collect::<String>()
+    )
+}
+
+/// Nothing if there is only one.
+fn groups(figures: &Figures, by: GroupBy) -> String {
+    let groups = figures.groups.by(by);
+    if groups.len() < 2 {
+        return String::new();
+    }
+    let (dearest, others) = groups.split_at(groups.len().min(MAX_GROUPS));
+    let rest = (!others.is_empty()).then(|| {
+        let cost = others.iter().map(|group| group.sums.cost).sum();
+        (format!("{} more", others.len()), cost)
+    });
+    let rows = dearest
+        .iter()
+        .map(|group| (group.name.clone(), group.sums.cost));
+    format!(
+        "<h2>{}s</h2>{}",
+        by.title(),
+        bars(figures, rows.chain(rest))
+    )
 }
 
 fn finding(figures: &Figures, finding: &Finding) -> String {
@@ -105,13 +138,32 @@ fn finding(figures: &Figures, finding: &Finding) -> String {
     )
 }
 
-fn figure(conversation: &Conversation) -> String {
+/// From the dearest down.
+fn conversations(figures: &Figures) -> String {
+    let mut shown = figures.groups.dearest_conversations();
+    shown.truncate(MAX_CHARTS);
+    let left_out = match figures.groups.conversation_count - shown.len() as u64 {
+        0 => String::new(),
+        count => format!(
+            "<p>Not shown: {}.</p>",
+            counted(count, "smaller conversation")
+        ),
+    };
+    let charts: String = shown.into_iter().map(|one| figure(figures, one)).collect();
+    charts + &left_out
+}
+
+fn figure(figures: &Figures, conversation: &Conversation) -> String {
+    let turns = conversation
+        .turns
+        .as_deref()
+        .filter(|turns| !turns.is_empty());
     format!(
-        r#"<figure><figcaption><b>{}</b> turns: {}, tokens: {} <span class="detail">{}</span></figcaption>{}</figure>"#,
+        r#"<figure><figcaption><b>{}</b> {} <span class="detail">{}, {}</span></figcaption>{}</figure>"#,
+        figures.bill.amount(conversation.sums.cost),
+        escape(&conversation.name()),
         escape(&one_line(&conversation.model)),
-        conversation.turns.len(),
-        number(tokens(conversation) as i64),
-        escape(&conversation.place),
-        chart::svg(&conversation.turns)
+        counted(conversation.sums.requests, "request"),
+        turns.map(chart::svg).unwrap_or_default()
     )
 }

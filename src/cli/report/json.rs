@@ -3,12 +3,15 @@
 use super::count::{ByTool, Parts, ProfileColumn};
 use super::figures::Figures;
 use super::findings::{Finding, ToolAmount};
+use super::groups::{Group, GroupBy};
 use super::outcomes::Trouble;
-use super::prices::Charge;
+use crate::cli::messages::one_line;
+use crate::cli::prices::Charge;
+use crate::response::BilledTokens;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
-pub fn text(figures: &Figures) -> String {
+pub fn text(figures: &Figures, by: Option<GroupBy>) -> String {
     let Figures {
         counts,
         outcomes,
@@ -28,15 +31,34 @@ pub fn text(figures: &Figures) -> String {
     let columns = counts.columns.iter();
     let findings = figures.findings();
     let Parts { schemas, results } = counts.tokens.total();
-    let usage = bill.usage;
-    let report = json!({
+    let unlisted = figures.unlisted_models().map(|(model, _)| one_line(model));
+    let span = figures.groups.span();
+    let gains = &figures.gains;
+    let mut report = json!({
         "tokenizer": "o200k_base",
         "requests": figures.requests,
-        "usage": {"input": usage.input, "cache_read": usage.cache_read, "cache_write": usage.cache_write, "output": usage.output},
+        "conversations": figures.groups.conversation_count,
+        "period": span.map(|(first, last)| {
+            json!({"first_day": first.to_string(), "last_day": last.to_string(), "time_zone": figures.period.zone_name()})
+        }),
+        "gained": {
+            "cuts_prevented": gains.measured_cuts,
+            "modelled_cuts_prevented": gains.modelled_cuts,
+            "repaired_requests": gains.repaired_requests,
+            "markers": gains.marker_share(),
+            "marker_dollars": bill.dollars(gains.saved_by_markers()),
+            "tokens": counts.already_saved.tokens,
+            "reloads": gains.reloads,
+            "resent_requests": gains.resent_requests,
+            "modelled": ["modelled_cuts_prevented", "markers", "marker_dollars", "tokens"],
+        },
+        "usage": usage(bill.usage),
         "bill": {
             "dollars": bill.dollars(bill.total()),
+            "modelled_dollars": bill.total().modelled_dollars,
+            "prices_date": figures.prices.date,
             "parts": bill.parts().into_iter().map(part).collect::<Value>(),
-            "unlisted_models": bill.prices.unlisted,
+            "unlisted_models": unlisted.collect::<Value>(),
             "estimated_requests": bill.estimated_requests,
         },
         "tokens": {"schemas": schemas.tokens, "results": results.tokens, "rest": counts.rest()},
@@ -51,7 +73,37 @@ pub fn text(figures: &Figures) -> String {
         "unused_tools": amounts(&figures.unused()),
         "guarded_tools": amounts(&figures.guarded()),
     });
+    if let Some(by) = by {
+        let groups = figures.groups.by(by).into_iter();
+        report["groups"] = groups.map(|one| group(figures, one)).collect();
+    }
     format!("{report:#}")
+}
+
+fn usage(usage: BilledTokens) -> Value {
+    usage.by_kind().into_iter().collect()
+}
+
+fn group(
+    figures: &Figures,
+    Group {
+        name,
+        sums,
+        session,
+    }: Group,
+) -> Value {
+    let mut group = json!({
+        "name": name,
+        "requests": sums.requests,
+        "usage": usage(sums.usage),
+        "share": figures.bill.share(sums.cost),
+        "dollars": figures.bill.dollars(sums.cost),
+        "modelled_dollars": sums.cost.modelled_dollars,
+    });
+    if let Some(session) = session {
+        group["id"] = session.into();
+    }
+    group
 }
 
 fn tokens(parts: Parts) -> Value {
@@ -95,6 +147,7 @@ fn finding(figures: &Figures, finding: &Finding) -> Value {
         "tokens": finding.tokens,
         "share": finding.cost.map(|cost| figures.bill.share(cost)),
         "dollars": finding.cost.and_then(|cost| figures.bill.dollars(cost)),
+        "high_share": finding.high_cost.map(|cost| figures.bill.share(cost)),
         "text": finding.text(),
         "details": finding.details,
         "advice": finding.advice,

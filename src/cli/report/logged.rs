@@ -3,15 +3,18 @@
 //! A log holds no requests. So a miss is told from the counts and the times alone, and each result
 //! is taken to be sent in every later turn.
 
+use super::compaction::Replay;
 use super::count::Sendings;
 use super::figures::Figures;
+use super::groups::{Origin, Sums};
 use super::outcomes::{ChartedTurn, ExplainedMiss, MissCause, Turn};
-use super::prices::Rates;
 use super::texts::Texts;
 use crate::base::doubt::Doubt;
+use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::cache::Miss;
 use crate::cli::logs::{Agent, LoggedConversation, LoggedTurn};
+use crate::cli::prices::Rates;
 use crate::cut::Outcome;
 use crate::settings::Settings;
 use crate::wire::{HOUR, Section};
@@ -45,13 +48,25 @@ impl Figures {
     pub fn add_logged(
         &mut self,
         conversation: &LoggedConversation,
+        file: &str,
         settings: &Settings,
     ) -> Result<(), Reason> {
-        for (model, billed) in &conversation.extras {
-            let rates = self.bill.prices.rates(model, billed.prompt());
-            self.bill.add(&rates, *billed, None);
+        for extra in &conversation.extras {
+            if self.period.holds(extra.time) {
+                let cost = self.bill.add(&self.rates_for(extra), extra.billed, None);
+                let sums = Sums {
+                    requests: 0,
+                    usage: extra.billed,
+                    cost,
+                };
+                self.groups.add(self.origin_of(extra, file), sums, None);
+            }
         }
-        let turns = self.add_turns(conversation);
+        let requests_before = self.requests;
+        let turns = self.add_turns(conversation, file);
+        if self.requests == requests_before {
+            return Ok(());
+        }
         let (route, body) = conversation.request(settings)?;
         let texts = Texts::of(route.format(), body.as_bytes(), true)?;
 
@@ -69,14 +84,32 @@ impl Figures {
         let request = self.counts.count(&route, &body, &texts);
         // A subagent has only some of the tools.
         if !conversation.is_subagent {
-            self.tool_use.declare(&texts);
+            let last = conversation.turns.last();
+            self.tool_use
+                .declare(&texts, last.map(|turn| session_key(turn, file)));
         }
         self.tool_use.add_calls(&texts);
         self.clients.insert(Some(conversation.agent));
         self.counts.add_conversation(&request, &sendings)
     }
 
-    fn add_turns(&mut self, conversation: &LoggedConversation) -> Vec<TurnSendings> {
+    fn rates_for(&self, turn: &LoggedTurn) -> Rates {
+        self.prices
+            .rates(&turn.model, turn.billed.prompt(), turn.price_class)
+    }
+
+    fn origin_of<'t>(&self, turn: &'t LoggedTurn, file: &str) -> Origin<'t> {
+        Origin {
+            time: self.period.local(turn.time),
+            model: &turn.model,
+            project: turn.session.project.as_deref(),
+            conversation: Some(session_key(turn, file)),
+            session: turn.session.id.as_deref(),
+            place: &turn.place,
+        }
+    }
+
+    fn add_turns(&mut self, conversation: &LoggedConversation, file: &str) -> Vec<TurnSendings> {
         let mut cache = CacheState {
             is_stated: conversation
                 .turns
@@ -84,18 +117,19 @@ impl Figures {
                 .any(|turn| turn.billed.cache_read > 0),
             ..CacheState::default()
         };
-        let mut chart = None;
+        let mut replay = Replay::default();
         let mut sendings = Vec::new();
-        for turn in &conversation.turns {
+        for (index, turn) in conversation.turns.iter().enumerate() {
             let forgets_history = cache.is_forgotten_by(turn);
             let cached = if forgets_history {
                 0
             } else {
                 cache.held_for(turn, conversation.agent)
             };
-            let miss = cache.miss(turn, cached);
+            let miss = cache.miss(turn, cached, conversation.has_waited_for_tool(index));
             cache.advance(turn);
-            if turn.is_copy {
+            if turn.is_copy || !self.count_request(turn.time) {
+                replay.pass(turn.billed.prompt());
                 sendings.push(TurnSendings {
                     forgets_history,
                     ..TurnSendings::default()
@@ -103,7 +137,7 @@ impl Figures {
                 continue;
             }
             let billed = turn.billed;
-            let rates = self.bill.prices.rates(&turn.model, billed.prompt());
+            let rates = self.rates_for(turn);
             let charted = ChartedTurn {
                 tokens: billed.prompt(),
                 cached: Some(billed.cache_read),
@@ -111,18 +145,24 @@ impl Figures {
                 outcome: Outcome::Unknown(Doubt::NoUsage),
                 miss: miss.as_ref().map(|miss| (miss.cause.miss, miss.lost)),
             };
-            self.bill.add(&rates, billed, charted.miss);
+            let sums = Sums {
+                requests: 1,
+                usage: billed,
+                cost: self.bill.add(&rates, billed, charted.miss),
+            };
+            let for_chart = (!conversation.is_subagent).then_some(charted);
+            self.groups.add(self.origin_of(turn, file), sums, for_chart);
             let counted = Turn {
                 place: &turn.place,
-                model: &turn.model,
                 charted,
                 billed,
                 rates,
-                miss,
             };
-            self.outcomes.add_turn(&mut chart, &counted);
+            self.outcomes.add_turn(&counted, miss.as_ref());
+            if !turn.is_sum {
+                self.compaction.add_turn(&mut replay, &billed, &rates);
+            }
             self.counts.prompts += billed.prompt() as i64;
-            self.requests += 1;
             *self.logged.entry(conversation.agent).or_default() += 1;
             sendings.push(TurnSendings {
                 forgets_history,
@@ -133,20 +173,24 @@ impl Figures {
     }
 }
 
+/// A log that names no session is one.
+fn session_key(turn: &LoggedTurn, file: &str) -> u64 {
+    hash(0, turn.session.id.as_deref().unwrap_or(file).as_bytes())
+}
+
 impl TurnSendings {
     /// `cached` is what the turn could have read.
     fn of(turn: &LoggedTurn, cached: u64, rates: &Rates) -> Self {
-        let read = turn.billed.cache_read;
-        let read_part = (read as f64 / cached.max(1) as f64).min(1.0);
-        let sent = |read_part: f64| Sendings {
+        let sent = |is_cached: bool, cost| Sendings {
             times: 1,
-            cached: i64::from(read_part >= 0.5),
-            uncached: i64::from(read_part < 0.5),
-            cost: rates.read * read_part + rates.uncached(&turn.billed) * (1.0 - read_part),
+            cached: i64::from(is_cached),
+            uncached: i64::from(!is_cached),
+            cost,
         };
+        let is_mostly_read = 2 * turn.billed.cache_read >= cached.max(1);
         Self {
-            new: sent(0.0),
-            old: sent(read_part),
+            new: sent(false, rates.uncached(&turn.billed)),
+            old: sent(is_mostly_read, rates.history(&turn.billed, cached)),
             forgets_history: false,
         }
     }
@@ -192,7 +236,12 @@ impl<'c> CacheState<'c> {
         turn.time?.duration_since(self.last?.time?).ok()
     }
 
-    fn miss(&self, turn: &LoggedTurn, held: u64) -> Option<ExplainedMiss> {
+    fn miss(
+        &self,
+        turn: &LoggedTurn,
+        held: u64,
+        has_waited_for_tool: bool,
+    ) -> Option<ExplainedMiss> {
         let lost = held.saturating_sub(turn.billed.cache_read);
         if lost < MIN_LOST_TOKENS.max(held / MIN_LOST_PART) {
             return None;
@@ -220,6 +269,7 @@ impl<'c> CacheState<'c> {
             cause,
             lost,
             pause,
+            has_waited_for_tool,
             is_first: false,
         })
     }
@@ -227,7 +277,7 @@ impl<'c> CacheState<'c> {
     fn advance(&mut self, turn: &'c LoggedTurn) {
         self.last = Some(turn).filter(|turn| !turn.is_sum);
         if turn.billed.cache_write > 0 {
-            self.lasts_an_hour = turn.billed.cache_write_for_an_hour > 0;
+            self.lasts_an_hour = turn.billed.long_cache_write > 0;
         }
     }
 }

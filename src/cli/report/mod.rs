@@ -1,24 +1,29 @@
-//! The `report` command: where the bill goes, and what to do about it.
+//! The `report` command: what was gained, where the bill goes, and what to do about it.
 
 mod advice;
 mod attribution;
 mod bill;
 mod chart;
 mod command;
+mod compaction;
 mod count;
+mod day_chart;
 mod diff;
 mod figures;
 mod findings;
+mod groups;
 mod html;
 mod json;
 mod logged;
 mod outcomes;
-mod prices;
-mod render;
+mod period;
+mod recorded;
+mod screen;
+mod shared_start;
 mod summary;
+mod tables;
 mod texts;
 mod tokens;
 mod tool_use;
-mod words;
 
 pub use command::ReportCommand;

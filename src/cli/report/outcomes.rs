@@ -1,19 +1,17 @@
-//! Adds up what the responses say: cache misses, cuts, and each conversation's turns.
+//! Adds up what the responses say: cache misses and cuts.
 
 use super::bill::paid_for_lost;
-use super::prices::{Charge, Rates};
+use super::compaction::Replay;
 use crate::cache::Miss;
-use crate::cli::traffic::RecordedExchange;
+use crate::cli::prices::{Charge, Rates};
 use crate::cut::{Outcome, Verdict};
 use crate::response::BilledTokens;
 use crate::wire::{HOUR, Section};
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, SystemTime};
 
-/// Past this many, further turns are not charted.
-const MAX_TURNS: usize = 100_000;
 /// Past this many, it is forgotten when each conversation was last seen.
-const MAX_FOLLOWED: usize = 100_000;
+const MAX_FOLLOWED: usize = 50_000;
 
 /// Some exchanges that went wrong in one way.
 #[derive(Default)]
@@ -74,13 +72,6 @@ impl ChartedTurn {
     }
 }
 
-pub struct Conversation {
-    /// The file and line of its first request.
-    pub place: String,
-    pub model: String,
-    pub turns: Vec<ChartedTurn>,
-}
-
 pub struct MissCause {
     pub miss: Miss,
     /// Of a change, if it is known: the kind of part, and its place.
@@ -92,11 +83,9 @@ pub struct MissCause {
 pub struct Turn<'t> {
     /// The file and line.
     pub place: &'t str,
-    pub model: &'t str,
     pub charted: ChartedTurn,
     pub billed: BilledTokens,
     pub rates: Rates,
-    pub miss: Option<ExplainedMiss>,
 }
 
 pub struct ExplainedMiss {
@@ -104,6 +93,8 @@ pub struct ExplainedMiss {
     pub message: String,
     pub lost: u64,
     pub pause: Option<Duration>,
+    /// The pause lay between a call and its result.
+    pub has_waited_for_tool: bool,
     /// It is its conversation's first miss.
     pub is_first: bool,
 }
@@ -122,13 +113,16 @@ pub struct MissKind {
     /// Of a change: the kind of part, and its name if that is a field.
     pub section: Option<Section>,
     field: String,
+    /// Of an expiry: the pause was no break of the user's.
+    pub has_waited_for_tool: bool,
+    pub is_local: bool,
 }
 
 /// What is kept of a recorded conversation from turn to turn.
 #[derive(Default)]
-struct Followed {
-    chart: Option<usize>,
-    time: Option<SystemTime>,
+pub struct Followed {
+    pub time: Option<SystemTime>,
+    pub replay: Replay,
     has_missed: bool,
 }
 
@@ -148,43 +142,40 @@ pub struct Outcomes {
     pub cuts: BTreeMap<&'static str, Trouble>,
     /// By the part.
     pub omissions: BTreeMap<&'static str, Trouble>,
-    /// All of them, and those that are charted.
-    pub conversation_count: usize,
-    pub conversations: Vec<Conversation>,
     followed: HashMap<u64, Followed>,
-    turns: usize,
 }
 
 impl Outcomes {
+    pub fn followed(&mut self, conversation: u64) -> &mut Followed {
+        if self.followed.len() > MAX_FOLLOWED {
+            self.followed.clear();
+        }
+        self.followed.entry(conversation).or_default()
+    }
+
     pub fn add_verdict(
         &mut self,
         verdict: &Verdict,
-        exchange: &RecordedExchange,
-        charted: ChartedTurn,
-        rates: &Rates,
+        turn: &Turn,
+        time: Option<SystemTime>,
+        ends_with_result: bool,
     ) {
-        self.add_lost_text(verdict, &exchange.place);
+        self.add_lost_text(verdict, turn.place);
         let Some(cache) = &verdict.cache else {
             return;
         };
         // It is not known which conversation such a request belongs to.
         if cache.has_held_history {
             self.with_held_history += 1;
-            return self.add_to_hit_rate(charted);
+            return self.add_turn(turn, None);
         }
-        if self.followed.len() > MAX_FOLLOWED {
-            self.followed.clear();
-        }
-        let mut followed = self
-            .followed
-            .remove(&cache.conversation)
-            .unwrap_or_default();
-        let miss = charted.miss.map(|(miss, lost)| {
+        let followed = self.followed(cache.conversation);
+        let miss = turn.charted.miss.map(|(miss, lost)| {
             let (section, at) = match miss {
                 Miss::Changed => (cache.changed_section(), cache.changed_at()),
                 _ => (None, None),
             };
-            let times = exchange.time.zip(followed.time);
+            let times = time.zip(followed.time);
             ExplainedMiss {
                 cause: MissCause {
                     miss,
@@ -194,21 +185,13 @@ impl Outcomes {
                 message: cache.to_string(),
                 lost,
                 pause: times.and_then(|(now, then)| now.duration_since(then).ok()),
+                has_waited_for_tool: ends_with_result,
                 is_first: !followed.has_missed,
             }
         });
         followed.has_missed |= miss.is_some();
-        followed.time = exchange.time;
-        let turn = Turn {
-            place: &exchange.place,
-            model: verdict.model.as_deref().unwrap_or_default(),
-            charted,
-            billed: verdict.billed,
-            rates: *rates,
-            miss,
-        };
-        self.add_turn(&mut followed.chart, &turn);
-        self.followed.insert(cache.conversation, followed);
+        followed.time = time;
+        self.add_turn(turn, miss.as_ref());
     }
 
     fn add_lost_text(&mut self, verdict: &Verdict, place: &str) {
@@ -241,10 +224,9 @@ impl Outcomes {
             let written = billed.input.saturating_sub(read_instead);
             cost = cost - (rates.write - rates.input) * written as f64;
         }
-        let for_minutes = billed.cache_write - billed.cache_write_for_an_hour;
+        let for_minutes = billed.cache_write - billed.long_cache_write;
         if *miss == Miss::Expired && missed.pause.is_some_and(|pause| pause <= HOUR) {
-            self.saved_by_an_hour +=
-                (rates.write_for_an_hour - rates.read) * lost.min(for_minutes) as f64;
+            self.saved_by_an_hour += (rates.long_write - rates.read) * lost.min(for_minutes) as f64;
         }
         // The place of one cause may move from turn to turn.
         let field = if *section == Some(Section::Option) {
@@ -256,6 +238,8 @@ impl Outcomes {
             miss: *miss,
             section: *section,
             field: field.to_owned(),
+            has_waited_for_tool: *miss == Miss::Expired && missed.has_waited_for_tool,
+            is_local: rates.input.is_local(),
         };
         let trouble = self.misses.entry(key).or_default();
         trouble.at = if trouble.requests == 0 || trouble.at == *at {
@@ -268,51 +252,34 @@ impl Outcomes {
         trouble.add(turn.place, missed.lost, &missed.message);
     }
 
-    /// `chart` is the conversation's index, which its first turn sets.
-    pub fn add_turn(&mut self, chart: &mut Option<usize>, turn: &Turn) {
-        if let Some(miss) = &turn.miss {
+    pub fn add_turn(&mut self, turn: &Turn, miss: Option<&ExplainedMiss>) {
+        if let Some(miss) = miss {
             self.add_miss(turn, miss);
         }
-        self.add_to_hit_rate(turn.charted);
-        self.add_to_chart(chart, turn.place, turn.model, turn.charted);
-    }
-
-    fn add_to_hit_rate(&mut self, turn: ChartedTurn) {
-        if let Some(cached) = turn.cached.or(turn.miss.map(|_| 0)) {
-            self.stated = self.stated.saturating_add(turn.tokens);
-            self.cached = self.cached.saturating_add(cached.min(turn.tokens));
-        }
-    }
-
-    fn add_to_chart(
-        &mut self,
-        chart: &mut Option<usize>,
-        place: &str,
-        model: &str,
-        turn: ChartedTurn,
-    ) {
-        let index = *chart.get_or_insert_with(|| {
-            self.conversation_count += 1;
-            self.conversation_count - 1
-        });
-        if self.turns == MAX_TURNS {
-            return;
-        }
-        self.turns += 1;
-        match self.conversations.get_mut(index) {
-            Some(conversation) => conversation.turns.push(turn),
-            None => self.conversations.push(Conversation {
-                place: place.to_owned(),
-                model: model.to_owned(),
-                turns: vec![turn],
-            }),
+        let ChartedTurn {
+            tokens,
+            cached,
+            miss,
+            ..
+        } = turn.charted;
+        if let Some(cached) = cached.or(miss.map(|_| 0)) {
+            self.stated = self.stated.saturating_add(tokens);
+            self.cached = self.cached.saturating_add(cached.min(tokens));
         }
     }
 
     /// In the order of their names.
     pub fn misses(&self) -> Vec<(&MissKind, &Trouble)> {
         let mut misses = Vec::from_iter(&self.misses);
-        misses.sort_by_key(|&(kind, _)| (kind.miss.name(), kind.section, &kind.field));
+        misses.sort_by_key(|&(kind, _)| {
+            (
+                kind.miss.name(),
+                kind.section,
+                &kind.field,
+                kind.has_waited_for_tool,
+                kind.is_local,
+            )
+        });
         misses
     }
 

@@ -2,12 +2,24 @@
 
 use super::count::ProfileColumn;
 use super::figures::Figures;
-use super::words::{counted, list, profile_name};
+use super::groups::Sums;
 use crate::cli::messages::one_line;
+use crate::cli::words::{counted, list, number, profile_name, short_name};
 
-const MAX_NAMED_MODELS: usize = 3;
+const MAX_NAMED_MODELS: usize = 5;
 
 impl Figures {
+    /// What promptpress has gained and cost, if the requests went through it.
+    pub fn gain_lines(&self) -> Vec<String> {
+        if !self.was_proxied {
+            return Vec::new();
+        }
+        let saved = self.counts.already_saved.tokens;
+        let tokens = (saved > 0)
+            .then(|| format!("{} tokens saved (modelled, in o200k_base)", number(saved)));
+        self.gains.lines(tokens).into()
+    }
+
     /// What was read.
     pub fn opening(&self) -> String {
         let agents: Vec<&str> = self.logged.keys().map(|agent| agent.name()).collect();
@@ -15,15 +27,80 @@ impl Figures {
             [] => String::new(),
             _ => format!(", from the logs of {}", agents.join(" and ")),
         };
-        let cache = match self.outcomes.hit_rate() {
-            Some(rate) => format!("{:.1}% of the input was read from the cache.", 100.0 * rate),
-            None => "No response says what was cached.".to_owned(),
+        let zone = one_line(self.period.zone_name());
+        let days = match self.groups.span() {
+            Some((first, last)) if first == last => format!(", on {first} ({zone})"),
+            Some((first, last)) => format!(", {first} to {last} ({zone})"),
+            None => String::new(),
         };
         format!(
-            "{} in {}{source}. {cache}",
+            "{} in {}{days}{source}.",
             counted(self.requests, "request"),
-            counted(self.outcomes.conversation_count as u64, "conversation"),
+            counted(self.groups.conversation_count, "conversation"),
         )
+    }
+
+    /// The models that have no price of their own, and ran on no local server.
+    pub fn unlisted_models(&self) -> impl Iterator<Item = (&String, &Sums)> {
+        let models = self.groups.models.iter();
+        models.filter(|(_, sums)| sums.cost.modelled_dollars + sums.cost.unpriced > 0.0)
+    }
+
+    /// The total, and each model that is not in it at a price of its own.
+    pub fn total_lines(&self) -> Vec<String> {
+        let total = self.bill.total();
+        let mut lines = Vec::new();
+        if !total.is_local() {
+            let own = if self.prices.has_own_list() {
+                "your prices, or else "
+            } else {
+                ""
+            };
+            let tokens = match self.bill.estimated_requests {
+                0 => "measured tokens",
+                count if count == self.requests => "modelled tokens",
+                _ => "measured and modelled tokens",
+            };
+            lines.push(match total.money() {
+                Some(money) => format!(
+                    "Bill: {money} ({tokens}, at {own}list prices of {}).",
+                    self.prices.date
+                ),
+                None => "Bill: not known.".to_owned(),
+            });
+        }
+        let unlisted = self.unlisted_models().map(|(model, sums)| {
+            let name = short_name(model);
+            match self.prices.forerunner(model).zip(sums.cost.money()) {
+                Some((other, money)) => format!("\"{name}\" ({money}, modelled with {other}'s)"),
+                None => format!(
+                    "\"{name}\" ({}, left out)",
+                    counted(sums.requests, "request")
+                ),
+            }
+        });
+        let unlisted: Vec<String> = unlisted.collect();
+        if !unlisted.is_empty() {
+            let names = list(unlisted.into_iter(), MAX_NAMED_MODELS);
+            lines.push(format!(
+                "There is no price for {names}. Give it with --prices FILE."
+            ));
+        }
+        if total.local > 0.0 {
+            lines.push(format!(
+                "Local models had to read {} tokens, and {} of those again after a cache miss.",
+                number(total.local as i64),
+                number(self.bill.read_again_locally() as i64),
+            ));
+        }
+        lines
+    }
+
+    pub fn hit_rate_line(&self) -> String {
+        match self.outcomes.hit_rate() {
+            Some(rate) => format!("{:.1}% of the input was read from the cache.", 100.0 * rate),
+            None => "No response says what was cached.".to_owned(),
+        }
     }
 
     /// What each profile would save, and which tools' results cost most.
@@ -31,7 +108,7 @@ impl Figures {
         let saving = |column: &ProfileColumn| {
             let cost = column.saved.cost();
             let percent = self.bill.percent(cost);
-            let money = self.bill.money(cost);
+            let money = self.bill.money_aside(cost);
             format!("{} {percent}{money}", profile_name(column.name))
         };
         let savings: Vec<String> = self.counts.columns.iter().map(saving).collect();
@@ -77,27 +154,26 @@ impl Figures {
                 counted(self.outcomes.with_held_history, "request")
             ));
         }
-        if self.bill.estimated_requests > 0 {
-            lines.push(format!(
-                "No usage is stated for {}. The bill has our count of those prompts, and not their output.",
-                counted(self.bill.estimated_requests, "request")
-            ));
-        }
-        let unlisted = &self.bill.prices.unlisted;
-        if !unlisted.is_empty() {
-            let names = unlisted
-                .iter()
-                .map(|model| format!("\"{}\"", one_line(model)));
-            lines.push(format!(
-                "The price list lacks {}. The money leaves that out, and shares go by usual ratios.",
-                list(names, MAX_NAMED_MODELS)
-            ));
-        } else if !self.bill.goes_by_money() {
-            lines.push(
-                "Shares go by providers' usual ratios, with all models alike. --prices FILE gives money."
-                    .to_owned(),
-            );
-        }
+        lines.extend(self.gaps_in_sums());
         lines
+    }
+
+    /// What the sums lack.
+    pub fn gaps_in_sums(&self) -> impl Iterator<Item = String> {
+        let estimated = self.bill.estimated_requests;
+        let gaps = [
+            (
+                estimated,
+                "No usage is stated for",
+                "The sums have our count of those prompts, and not their output.",
+            ),
+            (
+                self.without_time,
+                "No time is stated for",
+                "With --since or --until, those are left out.",
+            ),
+        ];
+        let gaps = gaps.into_iter().filter(|(count, ..)| *count > 0);
+        gaps.map(|(count, gap, result)| format!("{gap} {}. {result}", counted(count, "request")))
     }
 }

@@ -4,7 +4,7 @@ use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::json::{self, Literal, Spelling};
 use crate::rewrite::{self, Reading, Report};
-use crate::wire::{self, Event, Format, Tool};
+use crate::wire::{self, Event, Format, Role, Tool};
 
 /// A text that the model reads, with the name of the tool that it belongs to.
 pub type ToolText = (String, String);
@@ -26,6 +26,8 @@ pub struct Texts {
     pub all_calls: u64,
     /// Hashes the model, and the options that bear on the rules.
     pub setting: u64,
+    /// The request gives the model a result, and no new words of the user's.
+    pub ends_with_result: bool,
     custom_tools: Vec<ToolText>,
 }
 
@@ -73,6 +75,11 @@ impl Texts {
 
     fn add_rest(&mut self, event: Event) {
         match event {
+            Event::Message {
+                role: Role::User | Role::Assistant,
+                ..
+            } => self.ends_with_result = false,
+            Event::Result { .. } => self.ends_with_result = true,
             Event::System(text) => self.system.push(text.decode_lossy().into()),
             Event::Text(text) => self.rest.push(text.decode_lossy().into()),
             Event::ResultText(_) | Event::ResultField(_) => {

@@ -4,17 +4,25 @@ use super::texts::Texts;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
+/// A tool that fewer conversations have done without may well be needed in the next.
+const MIN_CONVERSATIONS: usize = 10;
+
 #[derive(Default)]
 pub struct ToolUse {
     /// Those that each request with tools has declared.
     declared: Option<BTreeSet<String>>,
     called: BTreeSet<String>,
+    /// The first that have declared tools.
+    conversations: BTreeSet<u64>,
 }
 
 impl ToolUse {
-    pub fn declare(&mut self, texts: &Texts) {
+    pub fn declare(&mut self, texts: &Texts, conversation: Option<u64>) {
         if texts.schemas.is_empty() {
             return;
+        }
+        if self.conversations.len() < MIN_CONVERSATIONS {
+            self.conversations.extend(conversation);
         }
         let now: BTreeSet<&String> = texts.schemas.iter().map(|(name, _)| name).collect();
         self.declared
@@ -42,6 +50,10 @@ impl ToolUse {
     }
 
     pub fn is_unused(&self, tool: &str) -> bool {
+        self.conversations.len() >= MIN_CONVERSATIONS && self.is_uncalled(tool)
+    }
+
+    fn is_uncalled(&self, tool: &str) -> bool {
         self.declared.iter().any(|all| all.contains(tool)) && !self.called.contains(tool)
     }
 
@@ -57,7 +69,7 @@ impl ToolUse {
                 .iter()
                 .for_each(|element| self.add_names_in(element)),
             Value::Object(members) => {
-                if let Some(name) = value["name"].as_str().filter(|name| self.is_unused(name)) {
+                if let Some(name) = value["name"].as_str().filter(|name| self.is_uncalled(name)) {
                     self.add_call(name);
                 }
                 // The Responses API repeats the request's tools.

@@ -52,6 +52,7 @@ impl Batches {
                     path,
                     request,
                     may_lack_response: true,
+                    is_in_batch: true,
                     ..RecordedExchange::default()
                 },
             ));

@@ -9,4 +9,4 @@ mod records;
 
 pub use files::FileChoice;
 pub use reader::{Traffic, read_all};
-pub use recorded::{RECORDING_VERSION, RecordedExchange, write_findings};
+pub use recorded::{RECORDING_VERSION, RecordedExchange, write_effects, write_findings};

@@ -2,10 +2,12 @@
 
 use crate::base::doubt::Doubt;
 use crate::base::reason::Reason;
+use crate::cache::{LayoutReader, MarkerUse};
+use crate::cli::gains::Effects;
 use crate::cli::values::{parse_time, read_number};
-use crate::cut::{Detector, Findings, Verdict};
+use crate::cut::{Basis, Detector, Findings, Verdict, WindowEffects};
 use crate::settings::Settings;
-use crate::wire::{Route, ServerKind};
+use crate::wire::{self, Route, ServerKind};
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
@@ -36,6 +38,9 @@ pub struct RecordedExchange {
     pub time: Option<SystemTime>,
     pub duration: Option<Duration>,
     pub findings: Findings,
+    /// `None` unless promptpress has recorded it.
+    pub effects: Option<Effects>,
+    pub is_in_batch: bool,
 }
 
 #[derive(Default)]
@@ -132,6 +137,7 @@ impl RecordedExchange {
             time: read_time(&line["time"])?,
             duration: read_milliseconds(&line["duration_ms"]),
             findings: read_findings(&line)?,
+            effects: version.map(|_| read_effects(&line)).transpose()?,
             ..Self::default()
         })
     }
@@ -162,6 +168,7 @@ impl RecordedExchange {
             watch.timing.ended = Some(end);
         }
         watch.set_recorded(self.findings);
+        watch.marker_use = self.marker_use(route);
         let Some(response) = &self.response else {
             return watch.give_up(Doubt::NoUsage).clone();
         };
@@ -181,7 +188,23 @@ impl RecordedExchange {
                 .filter_map(|(name, value)| Some((name, value?.as_bytes()))),
         );
         watch.feed(&response.body);
-        watch.finish().clone()
+        let mut verdict = watch.finish().clone();
+        verdict.price_class.is_batch |= self.is_in_batch;
+        verdict
+    }
+
+    fn marker_use(&self, route: &Route) -> MarkerUse {
+        let markers = |body| wire::count_markers(route.api(), body);
+        // Most requests have no marker at all, and a search costs less than counting.
+        let may_have_markers = |body: &&String| wire::may_have_markers(body);
+        let sent = self.sent.as_ref().filter(may_have_markers);
+        if sent.is_some_and(|sent| markers(sent) > markers(&self.request)) {
+            MarkerUse::Added(LayoutReader::marked_share(route, &self.request))
+        } else if self.effects.is_some_and(|effects| effects.marks_cache) {
+            MarkerUse::Withheld
+        } else {
+            MarkerUse::NotOurs
+        }
     }
 }
 
@@ -204,6 +227,39 @@ pub fn write_findings(found: Findings, line: &mut Value) {
             line[key] = true.into();
         }
     }
+}
+
+/// The same for what was done.
+pub fn write_effects(effects: Effects, line: &mut Value) {
+    if let Some(basis) = effects.window.prevented_cut {
+        line["cut_prevented"] = basis.name().into();
+    }
+    if effects.window.reloads > 0 {
+        line["reloads"] = effects.window.reloads.into();
+    }
+    for (key, holds) in [
+        ("repaired", effects.was_repaired),
+        ("resent", effects.was_resent),
+        ("mark_cache", effects.marks_cache),
+    ] {
+        if holds {
+            line[key] = true.into();
+        }
+    }
+}
+
+fn read_effects(line: &Value) -> Result<Effects> {
+    Ok(Effects {
+        window: WindowEffects {
+            prevented_cut: [Basis::Measured, Basis::Modelled]
+                .into_iter()
+                .find(|basis| line["cut_prevented"] == basis.name()),
+            reloads: read_whole(line, "reloads")?.unwrap_or(0),
+        },
+        was_repaired: line["repaired"] == true,
+        was_resent: line["resent"] == true,
+        marks_cache: line["mark_cache"] == true,
+    })
 }
 
 fn read_findings(line: &Value) -> Result<Findings> {

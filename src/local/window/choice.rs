@@ -1,7 +1,7 @@
 //! What asking the server leads to: a way to send the request, a refusal, or the response itself.
 
 use crate::base::notice::Notice;
-use crate::cut::{Outcome, Verdict};
+use crate::cut::{Outcome, Unaided, Verdict};
 use crate::local::lock::UsageRecorder;
 use crate::local::request::LocalRequest;
 use crate::local::servers::FingerprintRecorder;
@@ -25,6 +25,7 @@ pub(crate) struct WindowChoice {
     pub window: Option<u64>,
     /// `None` if the request gets that window as it is.
     pub set_by: Option<SetWindowBy>,
+    pub unaided: Unaided,
     /// What to tell the user if the server proves to be Ollama.
     pub notice: Option<Notice>,
     pub fingerprint_recorder: Option<FingerprintRecorder>,
@@ -134,5 +135,6 @@ impl Refusal {
 /// The response to `/v1/embeddings`, written from Ollama's answer on its own route. No document was cut.
 pub(crate) struct Embedded {
     pub body: String,
+    pub unaided: Unaided,
     pub window: Option<u64>,
 }

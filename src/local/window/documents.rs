@@ -7,6 +7,7 @@ use super::choice::{Embedded, Fit, Next, Refusal, WindowChoice};
 use super::resize::Obstacle;
 use super::target::{Stage, Target};
 use crate::base::notice::Notice;
+use crate::cut::Unaided;
 use crate::local::io::{Answer, SideCalls};
 use crate::local::lock::ChoosingGuard;
 use crate::local::runner::LoadError;
@@ -36,15 +37,15 @@ impl<'io, Io: SideCalls> Embedding<'io, Io> {
         let target = &self.target;
         let documents = Documents::read(target.request.text()).unwrap_or_default();
         loop {
-            let (guard, size) = match std::mem::take(&mut self.stage) {
+            let (guard, size, unaided) = match std::mem::take(&mut self.stage) {
                 Stage::Unsent(guard) => {
                     let size = first_size(target, &guard).await;
-                    (guard, size)
+                    (guard, size, Unaided::Same)
                 }
                 Stage::Sent(guard, refused) => {
                     let guard = guard.choose_again().await;
                     match after_refusal(target, &guard, &documents, refused).await {
-                        Ok(size) => (guard, size),
+                        Ok(size) => (guard, size, Unaided::TooLong),
                         Err(refusal) => return Next::Refuse(refusal),
                     }
                 }
@@ -56,12 +57,13 @@ impl<'io, Io: SideCalls> Embedding<'io, Io> {
                 let options = size.window.map(|_| target.options.options(size));
                 return Next::Send(WindowChoice {
                     set_by: options.map(|options| SetWindowBy::Options(options.to_string())),
+                    unaided,
                     ..target.choice(Fit::Proven, size.window)
                 });
             }
             let answer = embed(target, &documents, None, size).await;
             if !answer.is_too_long() {
-                return respond(target, &documents, &answer, size);
+                return respond(target, &documents, &answer, size, unaided);
             }
             self.stage = Stage::Sent(sending, size);
         }
@@ -145,12 +147,14 @@ fn respond<Io>(
     documents: &Documents,
     answer: &Answer,
     size: RunnerSize,
+    unaided: Unaided,
 ) -> Next {
     let model = &target.request.fields.model;
     let written = |answer| documents.openai_response(answer, model);
     match answer.ok().and_then(written) {
         Some(body) => Next::Respond(Embedded {
             body,
+            unaided,
             window: size.window,
         }),
         None => Next::Send(WindowChoice {

@@ -6,6 +6,7 @@ use super::resize::{Obstacle, Resizer, Window};
 use super::start::{Start, start};
 use super::target::{Stage, Target};
 use crate::base::notice::Notice;
+use crate::cut::Unaided;
 use crate::local::io::SideCalls;
 use crate::local::lock::ChoosingGuard;
 use crate::wire::OllamaPrompt;
@@ -180,10 +181,17 @@ impl<'io, Io: SideCalls> Growth<'io, Io> {
         // A runner that was grown for documents loses its batch to a request that states none.
         guard.with_facts(|facts| facts.grown.batch = None);
         let usage_recorder = guard.usage_recorder(window.tokens, prompt_hash);
+        let default = guard.with_facts(|facts| facts.last_default_window);
+        let unaided = match self.target().own_window().or(default) {
+            _ if window.set_by.is_none() => Unaided::Same,
+            Some(tokens) => Unaided::Window(tokens),
+            None => Unaided::UnseenWindow,
+        };
         let is_stream = self.target().request.fields.asks_for_stream;
         self.stage = Stage::Sent(guard.into_sending(is_stream), window.tokens);
         WindowChoice {
             set_by: window.set_by,
+            unaided,
             notice: (!is_proven).then_some(Notice::CannotProbe),
             usage_recorder: Some(usage_recorder),
             ..self.target().choice(fit, Some(window.tokens))

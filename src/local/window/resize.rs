@@ -110,6 +110,7 @@ impl<'io, Io: SideCalls> Resizer<'io, Io> {
         // The server may have been given a larger window since the model grew.
         guard.with_facts(|facts| {
             facts.default_window = Some(default);
+            facts.last_default_window = Some(default);
             if facts.grown.window <= Some(default) {
                 facts.grown = RunnerSize::default();
             }

@@ -60,7 +60,7 @@ async fn sigterm_ends_open_streams_and_websockets_after_the_grace() {
     let (mut websocket, _other) = upstream.open_websocket(&proxy).await;
     let log = proxy.stop();
     assert!(
-        log.contains("still open after --shutdown-timeout") && log.contains("totals: 2 requests"),
+        log.contains("still open after --shutdown-timeout") && log.contains("Requests: 2,"),
         "{log}"
     );
     assert_eq!([stream.rest().await, websocket.rest().await], ["", ""]);

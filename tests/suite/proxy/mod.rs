@@ -3,6 +3,7 @@
 mod agents;
 mod connections;
 mod forwarding;
+mod gains;
 mod guards;
 mod limits;
 mod raw_http;

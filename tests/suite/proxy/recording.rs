@@ -229,17 +229,17 @@ async fn the_log_names_a_repair_and_a_replay_gives_the_verdicts_that_asking_gave
         (
             || Local::llama(KEEPS),
             &[],
-            "bytes status=200 verdict=\"clear\"",
+            "\"m\" status=200 verdict=\"clear\"",
         ),
         (
             || Local::llama(DROPS),
             &["--fold-messages", "never"],
-            "bytes status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
+            "\"m\" status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
         ),
         (
             Local::other,
             &[],
-            "bytes status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
+            "\"m\" status=200 verdict=\"unknown\" reason=\"messages_in_doubt\"",
         ),
     ];
     for (local, flags, logged) in cases {
@@ -257,7 +257,8 @@ async fn the_log_names_a_repair_and_a_replay_gives_the_verdicts_that_asking_gave
             flags.is_empty(),
             "{log}"
         );
-        let verdict = logged.split('"').nth(1).unwrap();
+        let verdict = logged.split("verdict=\"").nth(1).unwrap();
+        let (verdict, _) = verdict.split_once('"').unwrap();
         assert_eq!(replayed(&path), (vec![json!(verdict)], String::new()));
     }
 }

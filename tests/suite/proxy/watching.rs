@@ -15,7 +15,7 @@ async fn health_needs_no_upstream_and_is_not_counted() {
         get(proxy.at("/promptpress/health")).await,
         (200, r#"{"status":"ok"}"#.to_owned())
     );
-    assert!(proxy.stop().contains("totals: 0 requests"));
+    assert!(proxy.stop().contains("Requests: 0,"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -55,7 +55,8 @@ async fn savings_verdicts_and_misses_reach_the_metrics_the_log_and_the_totals() 
     for part in [
         "WARN the order of tools changed at tools[1]; 20,950 tokens were not read from the cache",
         "verdict=\"unknown\" reason=\"no_usage\"",
-        "totals: 3 requests, 0 failed; saved 22 bytes, about 5 tokens; 0 too long, 1 not judged; 1 cache misses lost 20,950 tokens",
+        "totals: Gained: about 5 tokens saved (modelled, from 22 of ",
+        "Requests: 3, failed: 0. Cut or too long: 0, not judged: 1. Cache misses: 1, for which 20,950 tokens were read again.",
     ] {
         assert_eq!(log.matches(part).count(), 1, "{part}: {log}");
     }
@@ -120,7 +121,7 @@ async fn a_refusal_is_an_overflow_and_a_refused_websocket_no_failure() {
     assert_eq!(text(upgrade.body(full("")).unwrap()).await.0, 426);
     let log = proxy.stop();
     assert!(
-        log.contains(r#"verdict="overflow""#) && log.contains("2 requests, 0 failed"),
+        log.contains(r#"verdict="overflow""#) && log.contains("Requests: 2, failed: 0."),
         "{log}"
     );
 }

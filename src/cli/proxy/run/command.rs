@@ -81,13 +81,12 @@ impl Run {
             recorder.finish();
         }
         warnings.lines().iter().for_each(say);
-        shared.totals.lines_by_server().iter().for_each(say);
-        match shared.totals.summary() {
-            Some(lines) => lines.iter().for_each(say),
-            None => say(format_args!(
+        shared.totals.summary().iter().for_each(say);
+        if !shared.totals.has_model_requests() {
+            say(format_args!(
                 "no request to a model came. {}",
                 client.what_to_check()
-            )),
+            ));
         }
         Ok(end_like(status))
     }

@@ -1,4 +1,4 @@
-//! Numbers and users' text, as the report writes them.
+//! Numbers and users' text, as reports and summaries write them.
 
 use crate::cli::messages::one_line;
 use indicatif::HumanCount;
@@ -20,8 +20,12 @@ pub fn tool_name(name: &str) -> String {
     if name.is_empty() {
         "(no call)".to_owned()
     } else {
-        one_line(name).chars().take(MAX_NAME_CHARS).collect()
+        short_name(name)
     }
+}
+
+pub fn short_name(name: &str) -> String {
+    one_line(name).chars().take(MAX_NAME_CHARS).collect()
 }
 
 pub fn profile_name(name: &str) -> &str {

@@ -1,53 +1,55 @@
-//! The report as text: one screen of findings, and then the tables.
+//! The report's tables: of groups, and of what each profile would save.
 
+use super::bill::Bill;
 use super::count::{Counts, Parts, ProfileColumn};
-use super::figures::Figures;
-use super::words::{counted, number, profile_name, tool_name};
+use super::groups::{Group, GroupBy};
+use crate::cli::words::{number, profile_name, tool_name};
 use crate::settings::rules::Rule;
+use indicatif::HumanCount;
 
 const MAX_TOOLS: usize = 15;
-const MAX_FINDINGS: usize = 4;
+/// A longer cell is not lined up with the others.
+const MAX_COLUMN_CHARS: usize = 80;
 
-pub fn text(figures: &Figures) -> String {
-    let bill = &figures.bill;
-    let findings = figures.findings();
-    let mut lines = vec![
-        figures.opening(),
-        String::new(),
-        format!("Where the bill{} went:", bill.money(bill.total())),
+pub fn of_groups(bill: &Bill, by: GroupBy, groups: &[Group]) -> String {
+    let title = by.title();
+    let head = [
+        title,
+        "requests",
+        "input",
+        "cache read",
+        "cache write",
+        "output",
+        "share",
+        "dollars",
     ];
-    for (_, name, cost) in bill.parts() {
-        lines.push(format!(
-            "{:>8}  {name}{}",
-            bill.percent(cost),
-            bill.money(cost)
-        ));
+    let row = |group: &Group| {
+        let sums = group.sums;
+        let tokens = sums.usage.by_kind().map(|(_, tokens)| tokens);
+        let counts = [sums.requests].into_iter().chain(tokens);
+        let money = sums.cost.money().unwrap_or_else(|| {
+            let lack = if sums.cost.is_local() {
+                "local"
+            } else {
+                "no price"
+            };
+            lack.to_owned()
+        });
+        [group.name.clone()]
+            .into_iter()
+            .chain(counts.map(|count| HumanCount(count).to_string()))
+            .chain([bill.percent(sums.cost), money])
+            .collect()
+    };
+    let mut rows: Vec<Vec<String>> = vec![head.map(String::from).into()];
+    rows.extend(groups.iter().map(row));
+    if bill.total().is_local() {
+        rows.iter_mut().for_each(|row| _ = row.pop());
     }
-    lines.extend(figures.shares());
-    lines.push(String::new());
-    for (rank, finding) in (1..).zip(findings.iter().take(MAX_FINDINGS)) {
-        lines.push(format!(
-            "{rank}. {}: {}.",
-            figures.heading(finding),
-            finding.text()
-        ));
-        lines.extend(finding.details.iter().map(|line| format!("      {line}")));
-        lines.push(format!("   -> {}", finding.advice));
-    }
-    match findings.len() {
-        0 => lines.push(figures.without_findings().to_owned()),
-        1..=MAX_FINDINGS => {}
-        count => {
-            let more = counted((count - MAX_FINDINGS) as u64, "smaller finding");
-            lines.push(format!("--json and --html show {more} too."));
-        }
-    }
-    lines.push(String::new());
-    lines.extend(figures.blind_spots());
-    format!("{}\n\n{}", lines.join("\n"), tables(&figures.counts))
+    align(&rows)
 }
 
-pub fn tables(counts: &Counts) -> String {
+pub fn of_profiles(counts: &Counts) -> String {
     let head = |title: &str| {
         [title, "tokens"]
             .into_iter()
@@ -133,7 +135,7 @@ pub fn tables(counts: &Counts) -> String {
         rows.extend([vec![], rule_head].into_iter().chain(rule_rows));
     }
     format!(
-        "Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\
+        "Tokens that each profile would save, in o200k_base, without media and chat templates.\n\n{}\n\n\
          dense-2 costs small models answers: `promptpress quiz` tests yours.",
         align(&rows),
     )
@@ -159,11 +161,17 @@ fn align(rows: &[Vec<String>]) -> String {
             .max()
             .unwrap_or(0)
     };
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns)
+        .map(|column| width(column).min(MAX_COLUMN_CHARS))
+        .collect();
     let cell = |(column, cell): (usize, &String)| match column {
-        0 => format!("{cell:<0$}", width(0)),
-        _ => format!("{cell:>0$}", width(column) + 3),
+        0 => format!("{cell:<0$}", widths[0]),
+        _ => format!("   {cell:>0$}", widths[column]),
     };
-    rows.iter()
-        .map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n")
-        .collect()
+    let lines: Vec<String> = rows
+        .iter()
+        .map(|row| row.iter().enumerate().map(cell).collect())
+        .collect();
+    lines.join("\n")
 }
