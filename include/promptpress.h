@@ -90,7 +90,7 @@
 #define PROMPTPRESS_VERSION_MAJOR 0
 
 // The minor version of this header.
-#define PROMPTPRESS_VERSION_MINOR 2
+#define PROMPTPRESS_VERSION_MINOR 3
 
 // The patch version of this header.
 #define PROMPTPRESS_VERSION_PATCH 0
@@ -320,7 +320,7 @@ promptpress_status promptpress_exchange_answer(struct promptpress_exchange *exch
                                                const uint8_t *body,
                                                size_t body_len);
 
-// The version of the library that is linked, such as "0.2.0".
+// The version of the library that is linked, such as "0.3.0".
 struct promptpress_text promptpress_version(void);
 
 #ifdef __cplusplus

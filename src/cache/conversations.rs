@@ -5,13 +5,14 @@
 
 use super::counts::CacheCounts;
 use super::layout::{PromptItem, PromptLayout};
-use super::record::{KnownStart, MarkedRequest, MarkerRecord};
+use super::record::{KnownStart, MarkedRequest, MarkerRecord, has_expired};
 use crate::base::hash::{FastHashSet, mix};
 use crate::base::platform::{CacheName, Cached, SharedCache};
 use crate::wire::Role;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
 
 /// What an entry costs, with the cache's own tables.
 const SLOT_BYTES: usize = 128;
@@ -176,22 +177,21 @@ impl Conversations {
         }
     }
 
-    pub(super) fn known_start(&self, key: u64) -> KnownStart {
+    pub(super) fn known_start(&self, key: u64, now: Option<SystemTime>) -> KnownStart {
         match self.entries.get(&Key::Start(key)) {
-            Some(Filed::Start(known)) => known,
+            Some(Filed::Start(known)) if !has_expired(known.last_sent, now) => known,
             _ => KnownStart::default(),
         }
     }
 
-    pub(super) fn record_start(&self, key: u64, is_written: bool) {
-        let before = self.known_start(key);
+    pub(super) fn record_start(&self, key: u64, is_written: bool, sent: Option<SystemTime>) {
+        let before = self.known_start(key, sent);
         let known = KnownStart {
             requests: before.requests.saturating_add(1),
             was_written: before.was_written || is_written,
+            last_sent: sent,
         };
-        if known != before {
-            self.entries.insert(Key::Start(key), Filed::Start(known));
-        }
+        self.entries.insert(Key::Start(key), Filed::Start(known));
     }
 
     /// Two requests at once may lose a count, which only moves a marker by one request.

@@ -10,13 +10,11 @@ use super::counts::CacheCounts;
 use super::gain::{MarkedShare, MarkerGain, MarkerUse};
 use super::layout::{PrefixEnd, PromptItem, PromptLayout};
 use super::placing::Placer;
-use super::record::{MarkedRequest, MarkerRecord};
+use super::record::{MarkedRequest, MarkerRecord, has_expired};
 use super::starts::starts;
 use crate::wire::{MAX_MARKERS, Marker, Role};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-/// That of our markers.
-const LIFETIME: Duration = Duration::from_secs(5 * 60);
 /// A conversation's end is not marked after this many changes or long pauses in a row.
 const MAX_WASTED_IN_A_ROW: u8 = 2;
 
@@ -30,8 +28,6 @@ pub(super) struct Marking {
     clients_share: MarkedShare,
     /// The keys of the request's starts, each with its end.
     starts: Vec<(u64, PrefixEnd)>,
-    /// Where our markers stand.
-    marked: Vec<PrefixEnd>,
     /// What the budget has set aside a write for.
     reserved_bytes: u64,
     expects_read: bool,
@@ -46,6 +42,8 @@ struct Precedent {
     shared: Option<(PrefixEnd, u8)>,
     /// What the request shares with the one before it.
     earlier_end: Option<PrefixEnd>,
+    /// The earlier request's turn, if this one could have read all of it.
+    followed: Option<Turn>,
     /// The request only gives the earlier one another end.
     is_branch: bool,
 }
@@ -74,25 +72,22 @@ impl Marking {
         if last.is_some() {
             marking.marker_use = MarkerUse::Withheld;
         }
-        let ends = conversations.with_marker_record(layout, |record| {
-            if record.take_backoff() {
-                return None;
-            }
-            let Some(last) = last else {
-                return Some(Vec::new());
-            };
+        if conversations.with_marker_record(layout, MarkerRecord::take_backoff) {
+            return (marking, Vec::new());
+        }
+        let mut ends = Vec::new();
+        if let Some(last) = last {
             let mut precedent = match earlier {
-                Some(earlier) => marking.follow(record, layout, earlier, last, now),
+                Some(earlier) => marking.follow(layout, earlier, last, now),
                 None => Precedent::default(),
             };
             if earlier.is_none() || precedent.is_branch || marking.request.changes > 0 {
-                marking.add_starts(conversations, layout, body, &mut precedent);
+                marking.add_starts(conversations, layout, body, now, &mut precedent);
             }
-            Some(marking.likely_ends(record, layout, last, precedent))
-        });
-        let Some(ends) = ends else {
-            return (marking, Vec::new());
-        };
+            ends = conversations.with_marker_record(layout, |record| {
+                marking.likely_ends(record, layout, last, precedent)
+            });
+        }
 
         let mut placer = Placer {
             layout,
@@ -100,13 +95,12 @@ impl Marking {
             markers: Vec::new(),
         };
         for end in ends {
-            marking.marked.extend(placer.place(end, first_free));
+            marking.request.last = marking.request.last.max(placer.place(end, first_free));
         }
         if let Some(earlier) = earlier {
             let shared_items = shared_items(&earlier.layout, placer.layout);
             placer.bridge(&earlier.layout, shared_items);
         }
-        marking.request.last = marking.marked.iter().copied().max();
         marking.expects_read &= !placer.markers.is_empty();
         if !placer.markers.is_empty() {
             marking.marker_use = MarkerUse::Added(marking.clients_share);
@@ -117,7 +111,6 @@ impl Marking {
     /// Compares the request with the one before it in its conversation. `last` is the position of its end.
     fn follow(
         &mut self,
-        record: &mut MarkerRecord,
         layout: &PromptLayout,
         earlier: &PastRequest,
         last: usize,
@@ -126,8 +119,7 @@ impl Marking {
         let change = PrefixChange::between(&earlier.layout, layout);
         let is_branch = change.as_ref().is_some_and(|change| change.is_branch);
         let is_spoilt = change.is_some() && !is_branch;
-        let began = earlier.counts.began;
-        let was_long_ago = began.and_then(|then| now.duration_since(then).ok()) > Some(LIFETIME);
+        let was_long_ago = has_expired(earlier.counts.began, Some(now));
         let in_a_row = |count: u8, holds: bool| if holds { count.saturating_add(1) } else { 0 };
         self.request.changes = in_a_row(earlier.marked.changes, is_spoilt);
         self.request.pauses = in_a_row(earlier.marked.pauses, was_long_ago);
@@ -135,9 +127,6 @@ impl Marking {
 
         let count = shared_items(&earlier.layout, layout).min(last + 1);
         let can_read = |position: usize| position < count && !was_long_ago;
-        if let Some(turn) = earlier.marked.turn.filter(|turn| can_read(turn.position)) {
-            record.continuations.record_followed(turn);
-        }
         let stored = earlier.counts.stored();
         let entry = earlier.marked.last;
         let entry = entry.filter(|entry| can_read(entry.position) && stored != Some(0));
@@ -150,6 +139,7 @@ impl Marking {
                 .filter(|_| !only_adds)
                 .map(|end| (end, self.request.repeats)),
             earlier_end,
+            followed: earlier.marked.turn.filter(|turn| can_read(turn.position)),
             is_branch,
         }
     }
@@ -160,11 +150,12 @@ impl Marking {
         conversations: &Conversations,
         layout: &PromptLayout,
         body: &[u8],
+        now: SystemTime,
         precedent: &mut Precedent,
     ) {
         self.starts = starts(layout, body);
         for &(key, end) in &self.starts {
-            let known = conversations.known_start(key);
+            let known = conversations.known_start(key, Some(now));
             if known.requests > 0 {
                 precedent.shared = precedent.shared.max(Some((end, known.requests)));
             }
@@ -183,6 +174,9 @@ impl Marking {
         last: usize,
         precedent: Precedent,
     ) -> Vec<PrefixEnd> {
+        if let Some(turn) = precedent.followed {
+            record.continuations.record_followed(turn);
+        }
         if self.request.pauses >= MAX_WASTED_IN_A_ROW {
             return Vec::new();
         }
@@ -249,8 +243,10 @@ impl Marking {
         }
         let has_read = counts.cached > Some(0);
         let has_stored = has_read || counts.written > Some(0);
-        for (key, end) in &self.starts {
-            conversations.record_start(*key, has_stored && self.marked.contains(end));
+        for &(key, end) in &self.starts {
+            // The counts are of the last marker. An earlier one's prefix may be too short to be cached.
+            let is_written = has_stored && self.request.last == Some(end);
+            conversations.record_start(key, is_written, counts.began);
         }
         let processed = counts.processed.unwrap_or(0);
         let plain_tokens = processed.saturating_sub(self.clients_share.of(processed));

@@ -4,7 +4,10 @@ use super::budget::WriteBudget;
 use super::continuation::{Continuations, Turn};
 use super::layout::PrefixEnd;
 use serde::{Deserialize, Serialize};
+use std::time::{Duration, SystemTime};
 
+/// That of our markers.
+const LIFETIME: Duration = Duration::from_secs(5 * 60);
 /// After this many writes that should have been read and were not, no marker is added for so many requests.
 const MAX_UNREAD: u8 = 3;
 const BACKOFF_REQUESTS: u16 = 64;
@@ -59,9 +62,18 @@ pub(super) struct MarkedRequest {
 }
 
 /// Of a prompt's start, which many conversations may share.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct KnownStart {
-    /// How many requests have had it.
+    /// How many requests have had it, with no pause in which the cache would have expired.
     pub requests: u8,
     pub was_written: bool,
+    pub last_sent: Option<SystemTime>,
+}
+
+/// Whether an entry of ours that was last used then has gone. It has not if a time is unknown.
+pub(super) fn has_expired(then: Option<SystemTime>, now: Option<SystemTime>) -> bool {
+    let pause = now
+        .zip(then)
+        .and_then(|(now, then)| now.duration_since(then).ok());
+    pause > Some(LIFETIME)
 }

@@ -5,7 +5,7 @@ use super::memory::promptpress_text;
 /// The major version of this header.
 pub const PROMPTPRESS_VERSION_MAJOR: u32 = 0;
 /// The minor version of this header.
-pub const PROMPTPRESS_VERSION_MINOR: u32 = 2;
+pub const PROMPTPRESS_VERSION_MINOR: u32 = 3;
 /// The patch version of this header.
 pub const PROMPTPRESS_VERSION_PATCH: u32 = 0;
 
@@ -27,7 +27,7 @@ const _: () = {
     ));
 };
 
-/// The version of the library that is linked, such as "0.2.0".
+/// The version of the library that is linked, such as "0.3.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn promptpress_version() -> promptpress_text {
     env!("CARGO_PKG_VERSION").into()

@@ -11,6 +11,7 @@ WEIGHTS is a GGUF file among Ollama's blobs. The flags go to `run`. With any, th
 import contextlib
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from local_servers import MODEL, LocalServer, llama_server, ollama
 TURNS = 6
 QUESTION = "Which berths are free?"
 COMMAND = "seq -f 'Berth %g is free until the next tide.' 1 20"
+OLLAMAS_WINDOW = 4096
 MAX_READ_PER_NEW = 1.05
 BILLING_LINE = "x-anthropic-billing-header:"
 # Like most of Ollama's templates, it moves system messages to the top, and knows no `developer`.
@@ -118,6 +120,10 @@ def main(program: str, folder: str, ollama_program: str, llama_program: str, wei
                 assert len(turns) == TURNS + 1 and missing == 0 and BILLING_LINE not in last.prompt, figures
                 assert 0 < read <= MAX_READ_PER_NEW * new, figures
                 assert "not judged: 0" in printed, printed
+                prevented = re.search(r"Gained: (\d+) cuts? prevented \(measured\)", printed)
+                too_long = sum(turn.tokens > OLLAMAS_WINDOW for turn in turns) if name.startswith("Ollama") else 0
+                assert (int(prevented[1]) if prevented else 0) == too_long, printed
+                print(*(f"  {line}" for line in printed.splitlines() if re.search("Gained:|Cost:", line)), sep="\n")
 
 
 if __name__ == "__main__":

@@ -280,7 +280,7 @@ fn what_is_likely_to_be_read_again_is_marked() {
         )
     };
     mark(after_examples("One"));
-    assert_eq!(mark(after_examples("Two")), ["Sort.", "x3"]);
+    assert_eq!(mark(after_examples("Two")), ["x3"]);
 }
 
 #[test]
@@ -309,6 +309,24 @@ fn marking_stops_where_it_does_not_pay() {
         )),
         8
     );
+}
+
+#[test]
+fn a_start_whose_entry_would_have_expired_is_not_marked() {
+    for (minutes_ago, expected) in [(4, &["Help."][..]), (6, &[])] {
+        let detector = marking();
+        let route = detector.settings().admit("POST", MESSAGES, []).unwrap();
+        let mut watch =
+            detector.begin(&route, talk("Help.", &turns("a", 0)).to_string().as_bytes());
+        watch.set_time(
+            std::time::SystemTime::now() - std::time::Duration::from_secs(60 * minutes_ago),
+        );
+        watch.feed(br#"{"usage":{"input_tokens":9000}}"#);
+        assert_eq!(
+            marked(&send(&detector, MESSAGES, &talk("Help.", &turns("b", 0)))),
+            expected
+        );
+    }
 }
 
 #[test]

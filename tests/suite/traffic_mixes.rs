@@ -57,12 +57,21 @@ fn interleaved(chats: Vec<Vec<Value>>, width: usize) -> Vec<Value> {
     requests
 }
 
+fn with_system(mut requests: Vec<Value>, bytes: usize) -> Vec<Value> {
+    for request in requests.iter_mut().filter(|_| bytes > 0) {
+        request["system"] = "x".repeat(bytes).into();
+    }
+    requests
+}
+
 /// A pattern of chats that comes again and again.
 #[derive(Clone, Debug)]
 struct Mix {
     /// For each chat its turns, and the sizes of its document and of its later turns.
     pattern: Vec<[usize; 3]>,
     width: usize,
+    /// Of the system text that all chats share.
+    system_bytes: usize,
 }
 
 impl Mix {
@@ -79,6 +88,7 @@ impl Mix {
         Self {
             pattern: (0..rng.usize(1..5)).flat_map(|_| run(rng)).collect(),
             width: pick(rng, &[1, 1, 1, 4, 40]),
+            system_bytes: pick(rng, &[0, 0, 40, DOCUMENT_BYTES]),
         }
     }
 
@@ -103,10 +113,8 @@ impl Mix {
         let chat = |(name, &[turns, document, turn]): (usize, &[usize; 3])| {
             chat(name, turns, document, turn)
         };
-        percent(&interleaved(
-            all.enumerate().map(chat).collect(),
-            self.width,
-        ))
+        let requests = interleaved(all.enumerate().map(chat).collect(), self.width);
+        percent(&with_system(requests, self.system_bytes))
     }
 }
 
@@ -128,7 +136,7 @@ fn a_search_finds_no_mix_that_costs_over_105_percent() {
                 (dearest, most) = (mix, percent);
             }
         }
-        println!("seed {seed}: {most:.1}% for {dearest:?}");
+        println!("seed {seed}: {most:.1}%");
         assert!(most <= 105.0, "{most}% for {dearest:?}");
     }
 }
@@ -159,6 +167,12 @@ fn the_markers_follow_how_often_chats_go_on() {
         let percent = percent(&interleaved(chats(lengths), width));
         assert!(percent <= most, "{percent}% where {most}% is allowed");
     }
+}
+
+#[test]
+fn a_system_text_that_is_too_short_to_be_cached_does_not_stop_the_markers() {
+    let percent = percent(&with_system(interleaved(chats([2; 100]), 4), 40));
+    assert!(percent <= 73.0, "{percent}");
 }
 
 #[test]

@@ -54,7 +54,13 @@ impl Charge {
         Some(format!("{doubt}{sign}${dollars}.{:02}", cents % 100))
     }
 
-    /// The same in brackets after a space, or nothing.
+    /// The money, or why there is none.
+    pub fn in_words(self) -> String {
+        let lack = if self.is_local() { "local" } else { "no price" };
+        self.money().unwrap_or_else(|| lack.to_owned())
+    }
+
+    /// The money in brackets after a space, or nothing.
     pub fn money_aside(self) -> String {
         let money = self.money();
         money.map_or(String::new(), |money| format!(" ({money})"))

@@ -32,6 +32,9 @@ impl Figures {
             (Miss::Unexplained, _) => {
                 "Keep a conversation on one server, with prompt_cache_key or a gateway's session id."
             }
+            (_, Some(_)) if self.has_only_agents() => {
+                "Choose the model, its settings and the MCP servers before a conversation begins. To change one, start a new conversation."
+            }
             (_, Some(Section::Tools)) => {
                 "Send the same tools in the same order in each request of a conversation."
             }

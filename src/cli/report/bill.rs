@@ -116,9 +116,11 @@ impl Bill {
         )
     }
 
-    /// In dollars, or else as a share.
+    /// In dollars, or as a share if none of the bill has a price.
     pub fn amount(&self, cost: Charge) -> String {
-        let money = self.total().money().and(cost.money());
-        money.unwrap_or_else(|| self.percent(cost))
+        match self.total().money() {
+            Some(_) => cost.in_words(),
+            None => self.percent(cost),
+        }
     }
 }

@@ -52,10 +52,12 @@ impl Figures {
             .map(|(verdict, trouble)| self.cut(verdict, trouble));
         let omissions = outcomes.omissions.values().map(omission);
         let mut savings = vec![self.profile(), self.unused_tools()];
-        savings.extend(self.shared_starts.found().map(shared_start));
         savings.extend(self.compaction());
-        // The agents do quote what their tools read.
-        savings.extend((!self.has_only_agents()).then(|| self.guarded_results()));
+        // The agents do quote what their tools read, and their users can't split their prompts.
+        if !self.has_only_agents() {
+            savings.push(self.guarded_results());
+            savings.extend(self.shared_starts.found().map(shared_start));
+        }
         let savings = savings.into_iter().filter(|finding| {
             let share = self.bill.share(finding.cost.unwrap_or_default());
             finding.tokens > 0 && share >= MIN_SHARE

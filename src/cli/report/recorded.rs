@@ -6,6 +6,7 @@ use super::groups::{Origin, Sums};
 use super::outcomes::{ChartedTurn, Turn};
 use super::shared_start::Opening;
 use super::texts::Texts;
+use crate::base::hash::hash;
 use crate::base::reason::Reason;
 use crate::cache::{MarkerUse, PrefixState};
 use crate::cli::logs::Agent;
@@ -20,7 +21,6 @@ const INTRODUCTIONS: [(&str, Agent); 3] = [
     ("You are a Claude agent", Agent::ClaudeCode),
     ("You are Codex", Agent::Codex),
 ];
-const FIRST_ERROR_STATUS: u16 = 400;
 
 impl Figures {
     pub fn add_exchange(
@@ -36,8 +36,12 @@ impl Figures {
         // One before the period is judged too, since the next is compared with it.
         let verdict = exchange.judge(detector, route);
         let cache = verdict.cache.as_ref();
-        let conversation = cache.filter(|cache| !cache.has_held_history);
-        let conversation = conversation.map(|cache| cache.conversation);
+        let conversation = match cache {
+            Some(cache) if cache.has_held_history => None,
+            Some(cache) => Some(cache.conversation),
+            // Without the cache watch, each request stands alone.
+            None => Some(hash(self.requests, exchange.place.as_bytes())),
+        };
         if !self.count_request(exchange.time) {
             if let Some(conversation) = conversation {
                 let followed = self.outcomes.followed(conversation);
@@ -49,8 +53,7 @@ impl Figures {
         let request = self.counts.count(route, &exchange.request, &texts);
         let (middles, size) = self.counts.middles(&texts, &request);
         let charted = ChartedTurn::of(&verdict, size.unsigned_abs());
-        let response = exchange.response.as_ref();
-        let is_refused = response.is_some_and(|response| response.status >= FIRST_ERROR_STATUS);
+        let is_refused = exchange.is_refused();
         let turn = Turn {
             place: &exchange.place,
             charted,
@@ -60,7 +63,7 @@ impl Figures {
                 false => self.prices.rates_for(&verdict, charted.tokens),
             },
         };
-        self.add_to_bill(exchange, &verdict, &turn, is_refused);
+        self.add_to_bill(exchange, &verdict, &turn, conversation);
         self.outcomes
             .add_verdict(&verdict, &turn, exchange.time, texts.ends_with_result);
         if let Some(conversation) = conversation {
@@ -104,10 +107,10 @@ impl Figures {
         exchange: &RecordedExchange,
         verdict: &Verdict,
         turn: &Turn,
-        is_refused: bool,
+        conversation: Option<u64>,
     ) {
         let mut cost = self.bill.add(&turn.rates, turn.billed, turn.charted.miss);
-        if turn.billed.prompt() == 0 && !is_refused {
+        if turn.billed.prompt() == 0 && !exchange.is_refused() {
             cost += self.bill.add_estimate(&turn.rates, turn.charted.tokens);
         }
         self.gains.add_effects(exchange.effects.unwrap_or_default());
@@ -116,12 +119,7 @@ impl Figures {
             time: self.period.local(exchange.time),
             model: verdict.model.as_deref().unwrap_or_default(),
             project: None,
-            conversation: match &verdict.cache {
-                Some(cache) if cache.has_held_history => None,
-                Some(cache) => Some(cache.conversation),
-                // Without the cache watch, each request stands alone.
-                None => Some(!self.requests),
-            },
+            conversation,
             session: None,
             place: &exchange.place,
         };

@@ -12,6 +12,8 @@ use std::time::{Duration, SystemTime};
 
 /// Few models cache a shorter prefix.
 const MIN_FIXED_TOKENS: i64 = 1024;
+/// A text that varies only once may be a question that its user has edited.
+const MIN_READERS: u64 = 2;
 /// Two texts are compared if they start with this many bytes alike.
 const KEY_BYTES: usize = 3072;
 /// How many of a request's first texts are looked at.
@@ -76,6 +78,7 @@ impl SharedStart {
             return false;
         }
         self.fixed.truncate(fixed.len());
+        self.fixed.shrink_to_fit();
         let has_expired = pause > Some(LIFETIME);
         self.readers += u64::from(!has_expired);
         let rates = opening.rates;
@@ -101,6 +104,8 @@ pub struct SharedStarts {
     /// By the hash of the model, of all that stands before the text, and of its first bytes.
     starts: HashMap<u64, SharedStart>,
     kept_bytes: usize,
+    /// So many have been found that one more would not be shown.
+    is_full: bool,
 }
 
 impl SharedStarts {
@@ -133,14 +138,12 @@ impl SharedStarts {
 
     /// `index` counts the system's texts, and then the messages'.
     fn remember(&mut self, key: u64, text: &str, index: usize, opening: &Opening) {
-        if self.kept_bytes > MAX_KEPT_BYTES {
+        if self.kept_bytes > MAX_KEPT_BYTES && !self.is_full {
             self.starts.retain(|_, start| start.readers > 0);
             self.kept_bytes = self.starts.values().map(|start| start.fixed.len()).sum();
+            self.is_full = self.kept_bytes > MAX_KEPT_BYTES / 2;
         }
-        // With that many found, one more would not be shown.
-        if self.kept_bytes > MAX_KEPT_BYTES / 2
-            && self.starts.values().all(|start| start.readers > 0)
-        {
+        if self.is_full {
             return;
         }
         self.kept_bytes += text.len();
@@ -160,6 +163,8 @@ impl SharedStarts {
     }
 
     pub fn found(&self) -> impl Iterator<Item = &SharedStart> {
-        self.starts.values().filter(|start| start.readers > 0)
+        self.starts
+            .values()
+            .filter(|start| start.readers >= MIN_READERS)
     }
 }

@@ -27,18 +27,10 @@ pub fn of_groups(bill: &Bill, by: GroupBy, groups: &[Group]) -> String {
         let sums = group.sums;
         let tokens = sums.usage.by_kind().map(|(_, tokens)| tokens);
         let counts = [sums.requests].into_iter().chain(tokens);
-        let money = sums.cost.money().unwrap_or_else(|| {
-            let lack = if sums.cost.is_local() {
-                "local"
-            } else {
-                "no price"
-            };
-            lack.to_owned()
-        });
         [group.name.clone()]
             .into_iter()
             .chain(counts.map(|count| HumanCount(count).to_string()))
-            .chain([bill.percent(sums.cost), money])
+            .chain([bill.percent(sums.cost), sums.cost.in_words()])
             .collect()
     };
     let mut rows: Vec<Vec<String>> = vec![head.map(String::from).into()];

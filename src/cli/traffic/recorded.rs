@@ -154,6 +154,11 @@ impl RecordedExchange {
         }
     }
 
+    pub fn is_refused(&self) -> bool {
+        let response = self.response.as_ref();
+        response.is_some_and(|response| response.status >= http::StatusCode::BAD_REQUEST.as_u16())
+    }
+
     pub fn judge(&self, detector: &Detector, route: &Route) -> Verdict {
         let body = self.sent.as_ref().unwrap_or(&self.request);
         let mut watch = detector.begin(route, body.as_bytes());
@@ -194,11 +199,15 @@ impl RecordedExchange {
     }
 
     fn marker_use(&self, route: &Route) -> MarkerUse {
+        // Most bodies have no marker at all, and a search costs less than reading them.
         let markers = |body| wire::count_markers(route.api(), body);
-        // Most requests have no marker at all, and a search costs less than counting.
-        let may_have_markers = |body: &&String| wire::may_have_markers(body);
-        let sent = self.sent.as_ref().filter(may_have_markers);
-        if sent.is_some_and(|sent| markers(sent) > markers(&self.request)) {
+        let sent = self
+            .sent
+            .as_ref()
+            .filter(|sent| wire::may_have_markers(sent));
+        if sent.is_some() && !wire::may_have_markers(&self.request) {
+            MarkerUse::Added(Default::default())
+        } else if sent.is_some_and(|sent| markers(sent) > markers(&self.request)) {
             MarkerUse::Added(LayoutReader::marked_share(route, &self.request))
         } else if self.effects.is_some_and(|effects| effects.marks_cache) {
             MarkerUse::Withheld
