@@ -426,9 +426,11 @@ impl<'a> LayoutReader<'a> {
         }
         if !route.defers_tools(&model) {
             layout.tools.extend(self.deferred_tools);
-            layout.tools.sort_by_key(|tool| tool.start);
+            layout.tools.sort_unstable_by_key(|tool| tool.start);
         }
-        layout.options.sort_by_key(|item| item.place.field);
+        layout
+            .options
+            .sort_unstable_by_key(|item| (item.place.field, item.start));
         layout.terms.needs_markers |= (layout.api().needs_markers)(&model);
         if !self.is_self_signed {
             layout.marker_style = route.marker_style(&model);

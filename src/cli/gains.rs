@@ -114,7 +114,10 @@ impl Gains {
             tokens,
         ];
         let (loss, what) = match saved.weight() > 0.0 {
-            true => (self.write_surcharge, "for those writes"),
+            true => (
+                self.write_surcharge,
+                "for those writes, which is already taken off",
+            ),
             false => (
                 saved * -1.0,
                 "for cache writes that reads have not paid back",

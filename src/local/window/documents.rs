@@ -190,7 +190,7 @@ async fn first_too_long(
     if by_size.len() == 1 {
         return Some(0);
     }
-    by_size.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    by_size.sort_unstable_by_key(|&(index, bytes)| (Reverse(bytes), index));
     for (index, _) in by_size {
         let answer = embed(target, documents, Some(index), size).await;
         if answer.ok().is_none() {

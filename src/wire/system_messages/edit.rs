@@ -161,7 +161,7 @@ impl<'c, 't, 'a> ConversationEditor<'c, 't, 'a> {
     }
 
     pub fn finish(mut self) -> Splice<'a> {
-        self.removed.sort_by_key(|message| message.id());
+        self.removed.sort_unstable_by_key(|message| message.id());
         self.splice
             .remove_elements(self.conversation.list, &self.removed);
         self.splice

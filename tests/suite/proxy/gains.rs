@@ -99,7 +99,7 @@ async fn the_markers_saving_is_told_rightly_and_the_client_is_not_blamed() {
         assert!((told.report["gained"]["markers"].as_f64().unwrap() - share).abs() < 1e-9);
         told.assert_leads_with(
             &format!("{:.1}% of the input bill", 100.0 * share),
-            "for those writes (modelled)",
+            "already taken off (modelled)",
         );
         let reads = told.metric(r#"promptpress_tokens_total{kind="cache_read"}"#);
         assert_eq!(told.report["usage"]["cache_read"].as_f64(), Some(reads));
