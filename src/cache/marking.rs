@@ -38,8 +38,8 @@ pub(super) struct Marking {
 struct Precedent {
     /// The longest that we have written, and that can still be read.
     entry: Option<PrefixEnd>,
-    /// The longest after which another request went on differently, with how many requests have had it.
-    shared: Option<(PrefixEnd, u8)>,
+    /// The longest after which another request went on differently, with how much of it they have all held.
+    shared: Option<(PrefixEnd, u64)>,
     /// What the request shares with the one before it.
     earlier_end: Option<PrefixEnd>,
     /// The earlier request's turn, if this one could have read all of it.
@@ -123,7 +123,6 @@ impl Marking {
         let in_a_row = |count: u8, holds: bool| if holds { count.saturating_add(1) } else { 0 };
         self.request.changes = in_a_row(earlier.marked.changes, is_spoilt);
         self.request.pauses = in_a_row(earlier.marked.pauses, was_long_ago);
-        self.request.repeats = in_a_row(earlier.marked.repeats, !is_spoilt && !was_long_ago);
 
         let count = shared_items(&earlier.layout, layout).min(last + 1);
         let can_read = |position: usize| position < count && !was_long_ago;
@@ -132,12 +131,16 @@ impl Marking {
         let entry = entry.filter(|entry| can_read(entry.position) && stored != Some(0));
         self.expects_read = entry.is_some() && stored.is_some();
         let earlier_end = count.checked_sub(1).map(|end| layout.end_after(end));
+        if !is_spoilt && !was_long_ago {
+            let shared_bytes = earlier_end.map_or(0, |end| end.bytes);
+            self.request.sent_bytes = earlier.marked.sent_bytes + shared_bytes;
+        }
         let only_adds = change.is_none() && count <= last;
         Precedent {
             entry,
             shared: earlier_end
                 .filter(|_| !only_adds)
-                .map(|end| (end, self.request.repeats)),
+                .map(|end| (end, self.request.sent_bytes)),
             earlier_end,
             followed: earlier.marked.turn.filter(|turn| can_read(turn.position)),
             is_branch,
@@ -157,7 +160,8 @@ impl Marking {
         for &(key, end) in &self.starts {
             let known = conversations.known_start(key, Some(now));
             if known.requests > 0 {
-                precedent.shared = precedent.shared.max(Some((end, known.requests)));
+                let sent_bytes = u64::from(known.requests) * end.bytes;
+                precedent.shared = precedent.shared.max(Some((end, sent_bytes)));
             }
             if known.was_written {
                 precedent.entry = precedent.entry.max(Some(end));
@@ -185,10 +189,10 @@ impl Marking {
         let cached_up_to =
             |end: Option<PrefixEnd>| end.map_or(0, |end| end.bytes).max(clients_bytes);
         let budget = record.budget;
-        let may_write =
-            |repeats| budget.allows_write(end.bytes.saturating_sub(clients_bytes), repeats);
         let Precedent { entry, shared, .. } = precedent;
-        let affordable = shared.and_then(|(end, repeats)| may_write(repeats).then_some(end));
+        let affordable =
+            shared.filter(|&(end, sent_bytes)| budget.allows_write(end.bytes, sent_bytes));
+        let affordable = affordable.map(|(end, _)| end);
 
         let is_wasted = precedent.is_branch || self.request.changes >= MAX_WASTED_IN_A_ROW;
         self.request.turn = (!is_wasted).then(|| Turn {
@@ -200,8 +204,8 @@ impl Marking {
                 .saturating_sub(cached_up_to(entry.max(affordable))),
         });
         let is_likely_followed = |turn| record.continuations.is_likely_followed(turn);
-        let marks_end =
-            self.request.turn.is_some_and(is_likely_followed) && may_write(self.request.repeats);
+        let marks_end = self.request.turn.is_some_and(is_likely_followed)
+            && budget.allows_write(end.bytes, self.request.sent_bytes);
         let ends = if marks_end {
             // Markers before the last cost nothing, and serve a branch or the next conversation.
             let shared = shared.map(|(end, _)| end);

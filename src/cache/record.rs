@@ -54,8 +54,8 @@ pub(super) struct MarkedRequest {
     pub last: Option<PrefixEnd>,
     /// `None` if its end was not to be marked, however often conversations go on.
     pub turn: Option<Turn>,
-    /// How many requests before it have had its prefix.
-    pub repeats: u8,
+    /// How much of its prompt the requests before it have held, in all.
+    pub sent_bytes: u64,
     /// How many requests in a row have changed their prefix, and how many came after the cache had expired.
     pub changes: u8,
     pub pauses: u8,

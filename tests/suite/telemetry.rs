@@ -196,7 +196,7 @@ fn markers_and_cache_misses_are_counted() {
     for start in [
         "promptpress_cache_markers_added_total ",
         "promptpress_cache_misses_total changed 1",
-        "promptpress_marker_tokens_estimate_total cache_write 9000",
+        "promptpress_marker_tokens_estimate_total cache_write 18000",
     ] {
         assert!(
             counters.iter().any(|counter| counter.starts_with(start)),

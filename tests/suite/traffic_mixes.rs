@@ -10,29 +10,58 @@ use serde_json::{Value, json};
 const DOCUMENT_BYTES: usize = 4400;
 const REQUESTS: usize = 240;
 
-/// The input bill with markers, as a percentage of that without. So many requests are under way at once.
-fn percent_with(requests: &[Value], at_once: usize) -> f64 {
-    let detector = Detector::new(Settings::new().mark_cache(true));
-    let route = detector
-        .settings()
-        .admit("POST", "/v1/messages", [])
-        .unwrap();
-    let (mut plain, mut marked) = (ClaudesCache::default(), ClaudesCache::default());
-    for requests in requests.chunks(at_once) {
-        let begin = |request: &Value| detector.begin(&route, request.to_string().as_bytes());
+/// The same requests' bills, with markers and without.
+struct Bills {
+    detector: Detector,
+    plain: ClaudesCache,
+    marked: ClaudesCache,
+}
+
+impl Bills {
+    fn new() -> Self {
+        Self {
+            detector: Detector::new(Settings::new().mark_cache(true)),
+            plain: ClaudesCache::default(),
+            marked: ClaudesCache::default(),
+        }
+    }
+
+    /// These are under way at once. Returns how many tokens they have written.
+    fn send(&mut self, requests: &[Value]) -> u64 {
+        let route = self
+            .detector
+            .settings()
+            .admit("POST", "/v1/messages", [])
+            .unwrap();
+        let begin = |request: &Value| self.detector.begin(&route, request.to_string().as_bytes());
         let watches: Vec<_> = requests.iter().map(begin).collect();
+        let mut written = 0;
         for (request, mut watch) in requests.iter().zip(watches) {
-            plain.answer(request);
+            self.plain.answer(request);
             let sent = watch
                 .take_body()
                 .map(|sent| serde_json::from_slice(&sent).unwrap());
-            let answer = marked.answer(sent.as_ref().unwrap_or(request));
+            let answer = self.marked.answer(sent.as_ref().unwrap_or(request));
             watch.feed(answer.to_string().as_bytes());
             let cache = watch.finish().cache.as_ref().unwrap();
             assert_eq!(cache.miss, None, "what we leave unmarked is no miss");
+            written += cache.written.unwrap();
         }
+        written
     }
-    100.0 * marked.bill / plain.bill
+
+    fn percent(&self) -> f64 {
+        100.0 * self.marked.bill / self.plain.bill
+    }
+}
+
+/// The input bill with markers, as a percentage of that without.
+fn percent_with(requests: &[Value], at_once: usize) -> f64 {
+    let mut bills = Bills::new();
+    requests
+        .chunks(at_once)
+        .for_each(|requests| _ = bills.send(requests));
+    bills.percent()
 }
 
 fn percent(requests: &[Value]) -> f64 {
@@ -118,11 +147,14 @@ impl Mix {
     }
 }
 
-/// It starts from random mixes, and keeps each change that makes the dearest dearer. PROMPTPRESS_MIXES asks for more.
+fn seeds() -> u64 {
+    std::env::var("PROMPTPRESS_MIXES").map_or(2, |seeds| seeds.parse().unwrap())
+}
+
+/// It starts from random mixes, and keeps each change that makes the dearest dearer.
 #[test]
 fn a_search_finds_no_mix_that_costs_over_105_percent() {
-    let seeds = std::env::var("PROMPTPRESS_MIXES").map_or(2, |seeds| seeds.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in 0..seeds() {
         let rng = &mut Rng::with_seed(seed);
         let (mut dearest, mut most) = (Mix::any(rng), 0.0);
         for step in 0..60 {
@@ -138,6 +170,37 @@ fn a_search_finds_no_mix_that_costs_over_105_percent() {
         }
         println!("seed {seed}: {most:.1}%");
         assert!(most <= 105.0, "{most}% for {dearest:?}");
+    }
+}
+
+/// The worst mix is one in which each chat goes on only until something of it has been written.
+#[test]
+fn chats_that_end_at_their_first_write_cost_under_105_percent() {
+    for seed in 0..12 * seeds() {
+        let rng = &mut Rng::with_seed(seed);
+        let most_turns = pick(rng, &[2, 2, 3, 4, 6, 12]);
+        let sizes = pick(
+            rng,
+            &[&[1][..], &[1, 2], &[1, 1, 1, 4], &[1, 1, 1, 1, 1, 1, 1, 10]],
+        );
+        let turn_bytes = pick(rng, &[20, DOCUMENT_BYTES]);
+        let (mut bills, mut requests) = (Bills::new(), 0);
+        while requests < REQUESTS {
+            for request in chat(
+                requests,
+                most_turns,
+                pick(rng, sizes) * DOCUMENT_BYTES,
+                turn_bytes,
+            ) {
+                requests += 1;
+                if bills.send(&[request]) > 0 {
+                    break;
+                }
+            }
+        }
+        let percent = bills.percent();
+        println!("seed {seed}: {percent:.1}%");
+        assert!(percent <= 105.0, "{percent}% for the seed {seed}");
     }
 }
 
