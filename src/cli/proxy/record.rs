@@ -302,7 +302,6 @@ fn ends_in_mid_line(mut file: &File) -> bool {
 
 fn write_line(file: &File, line: Line) -> io::Result<()> {
     let mut facts = json!({
-        "version": RECORDING_VERSION,
         "time": format!("{:.3}", line.time),
         "duration_ms": line.duration.as_millis() as u64,
         "path": line.path,
@@ -342,11 +341,11 @@ fn write_line(file: &File, line: Line) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(WRITE_BYTES, file);
     let mut write = || {
         let line_break = if ends_in_mid_line(file) { "\n" } else { "" };
-        write!(
-            out,
-            "{line_break}{}",
-            facts.to_string().trim_end_matches('}')
-        )?;
+        // The first key tells a recording from another file.
+        write!(out, "{line_break}{{\"version\":{RECORDING_VERSION}")?;
+        for (key, value) in facts.as_object().into_iter().flatten() {
+            write!(out, ",\"{key}\":{value}")?;
+        }
         for (key, text) in &bodies {
             write!(out, ",\"{key}\":")?;
             serde_json::to_writer(&mut out, text)?;

@@ -28,9 +28,12 @@ async fn told(name: &str, upstream: &str, flags: &[&str], path: &str, requests: 
         post(proxy.at(path), request.to_string()).await;
     }
     let all_ended = format!("response_start_seconds_count {}\n", requests.len());
+    let (metrics, log) = (metrics_with(&proxy, &all_ended).await, proxy.stop());
+    // The next proxy takes the recording for one, whatever its first line holds.
+    Proxy::start(upstream, &["--record", &recording]).stop();
     Told {
-        metrics: metrics_with(&proxy, &all_ended).await,
-        log: proxy.stop(),
+        metrics,
+        log,
         report: parse(&output(&["report", "--json", &recording], "")),
         screen: output(&["report", &recording], ""),
     }
