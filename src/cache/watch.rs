@@ -3,7 +3,7 @@
 use super::change::PrefixChange;
 use super::conversations::{Conversations, PastRequest, shared_start};
 use super::counts::CacheCounts;
-use super::gain::{MarkerGain, MarkerUse};
+use super::gain::MarkerUse;
 use super::layout::{LayoutReader, PromptLayout};
 use super::marking::Marking;
 use super::miss::{self, Answered, CacheServer};
@@ -147,11 +147,7 @@ impl CacheWatch {
             lost: miss.map(|(_, lost)| lost),
             change,
             marker_use,
-            // A local server caches with no marker.
-            marker_gain: match is_local {
-                true => MarkerGain::default(),
-                false => marker_use.gain(counts),
-            },
+            marker_gain: marker_use.gain(counts),
             has_held_history: layout.has_held_history,
             is_repeat: lacks_markers
                 && earlier

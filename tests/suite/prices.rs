@@ -124,6 +124,20 @@ fn a_model_without_a_price_is_named_beside_the_total() {
 }
 
 #[test]
+fn a_local_model_has_no_bill_but_claude_behind_a_gateway_with_ollamas_ids_has() {
+    for (model, dollars) in [("gpt-5.5", Value::Null), ("claude-haiku-4-5", json!(1.0))] {
+        let request = json!({"model": model, "messages": [{"role": "user", "content": "Hi"}]});
+        let response =
+            json!({"id": format!("msg_{}", "0a".repeat(12)), "usage": {"input_tokens": 1_000_000}});
+        let bill = &report(&[exchange("/v1/messages", request, response)])["bill"];
+        assert_eq!(
+            [&bill["dollars"], &bill["unlisted_models"]],
+            [&dollars, &json!([])]
+        );
+    }
+}
+
+#[test]
 fn fast_regional_priority_and_batch_requests_have_their_own_prices() {
     let mut fast = reading("claude-opus-5-5");
     fast["message"]["usage"]["speed"] = "fast".into();

@@ -9,7 +9,7 @@ pub use charge::{Charge, Rates};
 use crate::cli::input;
 use crate::cut::Verdict;
 use crate::json::JsonError;
-use crate::wire::{self, PriceClass};
+use crate::wire::{self, PriceClass, ServerKind};
 use anyhow::{Context, Result};
 use list::{ModelPrices, PriceList};
 use serde_json::Value;
@@ -36,7 +36,13 @@ pub struct Prices {
 /// Whether the model ran on the user's own machine, and so has no price.
 pub fn is_local(verdict: &Verdict) -> bool {
     let model = verdict.model.as_deref().unwrap_or_default();
-    (verdict.server.is_known() || verdict.was_shown_to_fit) && !wire::is_cloud_model(model)
+    let is_local_server = match verdict.server {
+        _ if verdict.was_shown_to_fit => true,
+        // Some gateways to Claude write ids of the kind by which we know Ollama.
+        ServerKind::Ollama => !wire::is_claude(model),
+        server => server == ServerKind::LlamaServer,
+    };
+    is_local_server && !wire::is_cloud_model(model)
 }
 
 impl Prices {

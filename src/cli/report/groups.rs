@@ -3,6 +3,7 @@
 use super::outcomes::ChartedTurn;
 use crate::cli::messages::one_line;
 use crate::cli::prices::Charge;
+use crate::cli::words::short_name;
 use crate::response::BilledTokens;
 use clap::ValueEnum;
 use jiff::civil::{Date, DateTime};
@@ -83,7 +84,7 @@ impl Conversation {
         let project = self
             .project
             .as_deref()
-            .map(|path| folder_name(path).to_owned());
+            .map(|path| short_name(folder_name(path)));
         let id = match &self.session {
             Some(session) => session.chars().take(SHORT_ID_CHARS).collect(),
             None => self.place.clone(),

@@ -73,10 +73,19 @@ fn dearest(figures: &Figures) -> Vec<String> {
     }
     if groups.conversation_count > 1 {
         lines.push(format!("{dearest} conversations:"));
-        for conversation in groups.dearest_conversations().into_iter().take(MAX_NAMED) {
-            let amount = bill.amount(conversation.sums.cost);
-            lines.push(format!("{amount:>8}  {}", conversation.name()));
-        }
+        let conversations = groups.dearest_conversations().into_iter().take(MAX_NAMED);
+        let rows: Vec<_> = conversations
+            .map(|one| (bill.amount(one.sums.cost), one.name()))
+            .collect();
+        let width = rows
+            .iter()
+            .map(|(amount, _)| amount.len())
+            .max()
+            .unwrap_or(0);
+        lines.extend(
+            rows.iter()
+                .map(|(amount, name)| format!("  {amount:>width$}  {name}")),
+        );
     }
     lines
 }
