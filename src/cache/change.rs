@@ -1,5 +1,6 @@
 //! The first difference between a request and the one before it.
 
+use super::byte_share::ByteShare;
 use super::layout::{PromptItem, PromptLayout};
 use crate::wire::Section;
 
@@ -11,9 +12,8 @@ pub(super) struct PrefixChange {
     pub place: String,
     pub section: Section,
     pub kind: ChangeKind,
-    /// The bytes of the earlier request that stand before the change, and in all.
-    pub kept_bytes: u64,
-    pub whole_bytes: u64,
+    /// What of the earlier request stands before the change.
+    pub kept: ByteShare,
     /// The request only has another end, as when a message is edited. The old end was never to be read.
     pub is_branch: bool,
 }
@@ -29,12 +29,16 @@ pub(super) enum ChangeKind {
 impl PrefixChange {
     /// `None` if the request only adds messages.
     pub fn between(earlier: &PromptLayout, now: &PromptLayout) -> Option<Self> {
-        let change = |place, section, kind| Self {
+        let whole_bytes =
+            || bytes(&earlier.tools) + bytes(&earlier.system) + bytes(&earlier.history);
+        let change = |place, section, kind, kept_bytes| Self {
             place,
             section,
             kind,
-            kept_bytes: 0,
-            whole_bytes: bytes(&earlier.tools) + bytes(&earlier.system) + bytes(&earlier.history),
+            kept: ByteShare {
+                part_bytes: kept_bytes,
+                whole_bytes: whole_bytes(),
+            },
             is_branch: false,
         };
         if earlier.model != now.model {
@@ -42,6 +46,7 @@ impl PrefixChange {
                 "model".to_owned(),
                 Section::Option,
                 ChangeKind::Edited,
+                0,
             ));
         }
         for (section, old, new) in [
@@ -86,7 +91,6 @@ impl PrefixChange {
                 _ => bytes(&earlier.tools),
             };
             return Some(Self {
-                kept_bytes: before + bytes(&old[..same]),
                 is_branch: section == Section::History && has_other_end,
                 ..change(
                     place,
@@ -96,15 +100,11 @@ impl PrefixChange {
                         section
                     },
                     kind,
+                    before + bytes(&old[..same]),
                 )
             });
         }
         None
-    }
-
-    /// The share of these tokens of the earlier request that stands before the change, going by bytes.
-    pub fn kept_of(&self, tokens: u64) -> u64 {
-        (tokens as f64 * self.kept_bytes as f64 / self.whole_bytes.max(1) as f64) as u64
     }
 }
 

@@ -194,7 +194,7 @@ impl Conversations {
         self.entries.insert(Key::Start(key), Filed::Start(known));
     }
 
-    /// Two requests at once may lose a count, which only moves a marker by one request.
+    /// Of two changes at once, one may be lost. That puts the shares and the budget off by one request.
     pub(super) fn with_marker_record<T>(
         &self,
         layout: &PromptLayout,

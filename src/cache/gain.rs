@@ -1,5 +1,6 @@
 //! Tells which of a response's reads and writes came from our markers.
 
+use super::byte_share::ByteShare;
 use super::counts::CacheCounts;
 
 /// What became of a request under `mark_cache`.
@@ -10,14 +11,8 @@ pub(crate) enum MarkerUse {
     NotOurs,
     /// We chose to add none.
     Withheld,
-    Added(MarkedShare),
-}
-
-/// How much of a prompt the client's own markers cover.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct MarkedShare {
-    pub marked_bytes: u64,
-    pub whole_bytes: u64,
+    /// With how much of the prompt the client's own markers cover.
+    Added(ByteShare),
 }
 
 /// The tokens that would have been plain input without our markers.
@@ -25,13 +20,6 @@ pub(crate) struct MarkedShare {
 pub(crate) struct MarkerGain {
     pub read: u64,
     pub written: u64,
-}
-
-impl MarkedShare {
-    /// No response says where a marker stood, so this goes by bytes.
-    pub(super) fn of(self, tokens: u64) -> u64 {
-        (tokens as f64 * self.marked_bytes as f64 / self.whole_bytes.max(1) as f64) as u64
-    }
 }
 
 impl MarkerUse {

@@ -1,6 +1,6 @@
 //! A request as the hashes of its items, in the order in which a cache takes them.
 
-use super::gain::MarkedShare;
+use super::byte_share::ByteShare;
 use crate::base::growth::push_bounded;
 use crate::base::hash::{hash, mix};
 use crate::json::{Value, offset_in};
@@ -187,9 +187,9 @@ impl PromptLayout {
         self.history_start() + self.history.len() - unmarked
     }
 
-    pub fn marked_share(&self) -> MarkedShare {
-        MarkedShare {
-            marked_bytes: self.bytes_of_first(self.marked_items()),
+    pub fn marked_share(&self) -> ByteShare {
+        ByteShare {
+            part_bytes: self.bytes_of_first(self.marked_items()),
             whole_bytes: self.bytes_of_first(usize::MAX),
         }
     }
@@ -403,7 +403,7 @@ impl<'a> LayoutReader<'a> {
 
     /// How much of this request its markers cover.
     #[cfg(feature = "cli")]
-    pub fn marked_share(route: &Route, body: &'a str) -> MarkedShare {
+    pub fn marked_share(route: &Route, body: &'a str) -> ByteShare {
         let mut reader = Self::new(route, body);
         // A body that can't be read to its end has the items that came before the fault.
         let _ = wire::read(route.api(), body, &mut |event| reader.take(event, Some(0)));

@@ -3,11 +3,12 @@
 //! An entry of ours that a request can read always gets its marker. A new entry costs a write, so it is made only where a
 //! read is likely: at the end of what a request shares with another, and at the end of a turn that is likely to be followed.
 
+use super::byte_share::ByteShare;
 use super::change::PrefixChange;
 use super::continuation::Turn;
 use super::conversations::{Conversations, PastRequest};
 use super::counts::CacheCounts;
-use super::gain::{MarkedShare, MarkerGain, MarkerUse};
+use super::gain::{MarkerGain, MarkerUse};
 use super::layout::{PrefixEnd, PromptItem, PromptLayout};
 use super::placing::Placer;
 use super::record::{MarkedRequest, MarkerRecord, has_expired};
@@ -25,7 +26,7 @@ pub(super) struct Marking {
     pub marker_use: MarkerUse,
     /// The request was refused with our markers, and goes without them.
     pub follows_refusal: bool,
-    clients_share: MarkedShare,
+    clients_share: ByteShare,
     /// The keys of the request's starts, each with its end.
     starts: Vec<(u64, PrefixEnd)>,
     /// What the budget has set aside a write for.
@@ -185,7 +186,7 @@ impl Marking {
             return Vec::new();
         }
         let end = layout.end_after(last);
-        let clients_bytes = self.clients_share.marked_bytes;
+        let clients_bytes = self.clients_share.part_bytes;
         let cached_up_to =
             |end: Option<PrefixEnd>| end.map_or(0, |end| end.bytes).max(clients_bytes);
         let budget = record.budget;

@@ -78,7 +78,7 @@ fn find_miss(
     let mut readable = stored.unwrap_or(shared).min(shared);
     if let Some(branch) = change.filter(|change| change.is_branch) {
         // Bytes are a poor measure of tokens, so only half of their share is sure.
-        readable = readable.min(branch.kept_of(earlier_size) / 2);
+        readable = readable.min(branch.kept.of(earlier_size) / 2);
     }
     let counts = |miss: Miss, lost: u64, readable: u64| {
         let is_far_fewer = lost >= readable / READABLE_PER_LOST
@@ -112,7 +112,7 @@ fn find_miss(
         _ => {
             return counts(
                 Miss::Changed,
-                readable.saturating_sub(spoiler?.kept_of(earlier_size)),
+                readable.saturating_sub(spoiler?.kept.of(earlier_size)),
                 readable,
             );
         }

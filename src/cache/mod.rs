@@ -24,6 +24,7 @@
 //! ```
 
 mod budget;
+mod byte_share;
 mod change;
 mod continuation;
 mod conversations;
@@ -43,5 +44,7 @@ pub(crate) use conversations::Conversations;
 pub(crate) use gain::MarkerGain;
 pub(crate) use gain::MarkerUse;
 pub(crate) use layout::LayoutReader;
+#[cfg(feature = "cli")]
+pub(crate) use record::has_expired;
 pub use verdict::{CacheVerdict, Miss, PrefixState};
 pub(crate) use watch::{CacheWatch, MarkerPlan, Timing};

@@ -71,7 +71,7 @@ pub(super) struct KnownStart {
 }
 
 /// Whether an entry of ours that was last used then has gone. It has not if a time is unknown.
-pub(super) fn has_expired(then: Option<SystemTime>, now: Option<SystemTime>) -> bool {
+pub(crate) fn has_expired(then: Option<SystemTime>, now: Option<SystemTime>) -> bool {
     let pause = now
         .zip(then)
         .and_then(|(now, then)| now.duration_since(then).ok());

@@ -155,6 +155,7 @@ impl Drop for LogEntry {
             until_response: self.status.map_or(Duration::ZERO, |(_, time)| time),
             report: self.report.as_ref(),
             verdict,
+            effects,
             fault,
         });
         let notes: Vec<String> = self

@@ -67,6 +67,7 @@ pub struct Ended<'e> {
     pub until_response: Duration,
     pub report: Option<&'e Report>,
     pub verdict: Option<&'e Verdict>,
+    pub effects: Effects,
     /// Who is to blame for a failure.
     pub fault: Option<Blame>,
 }
@@ -218,8 +219,7 @@ impl Totals {
             (verdict, rates)
         });
         let mut sums = self.sums();
-        sums.gains
-            .add_effects(Effects::of(ended.report, ended.verdict));
+        sums.gains.add_effects(ended.effects);
         if let Some((verdict, rates)) = priced {
             sums.gains.add_bill(verdict, &rates);
         }

@@ -6,9 +6,10 @@
 use super::texts::Texts;
 use super::tokens::{CountedRequest, Tokenizer};
 use crate::base::hash::{hash, mix};
+use crate::cache;
 use crate::cli::prices::{Charge, Rates};
 use std::collections::HashMap;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 /// Few models cache a shorter prefix.
 const MIN_FIXED_TOKENS: i64 = 1024;
@@ -22,7 +23,6 @@ const MAX_TEXTS: usize = 16;
 const MAX_KEPT_BYTES: usize = 16 << 20;
 /// The split moves back by up to this many bytes, to the end of a line.
 const MAX_BYTES_TO_LINE_END: usize = 400;
-const LIFETIME: Duration = Duration::from_secs(5 * 60);
 
 /// One request that does not go on from an earlier one.
 pub struct Opening<'o> {
@@ -65,8 +65,7 @@ impl SharedStart {
 
     /// Returns whether the text starts like the others, and then differs.
     fn add(&mut self, text: &str, opening: &Opening, tokenizer: &mut Tokenizer) -> bool {
-        let pause = opening.time.zip(self.time);
-        let pause = pause.and_then(|(now, then)| now.duration_since(then).ok());
+        let has_expired = cache::has_expired(self.time, opening.time);
         self.time = opening.time;
         let whole = hash(0, text.as_bytes());
         if std::mem::replace(&mut self.latest, whole) == whole {
@@ -79,7 +78,6 @@ impl SharedStart {
         }
         self.fixed.truncate(fixed.len());
         self.fixed.shrink_to_fit();
-        let has_expired = pause > Some(LIFETIME);
         self.readers += u64::from(!has_expired);
         let rates = opening.rates;
         self.saving += opening.uncached_rate - if has_expired { rates.write } else { rates.read };

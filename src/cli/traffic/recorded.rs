@@ -228,14 +228,13 @@ pub fn write_findings(found: Findings, line: &mut Value) {
     {
         line["server"] = (*name).into();
     }
-    for (key, holds) in [
-        ("fits", found.fits),
-        ("messages_checked", found.were_messages_checked),
-    ] {
-        if holds {
-            line[key] = true.into();
-        }
-    }
+    write_flags(
+        line,
+        &[
+            ("fits", found.fits),
+            ("messages_checked", found.were_messages_checked),
+        ],
+    );
 }
 
 /// The same for what was done.
@@ -246,11 +245,18 @@ pub fn write_effects(effects: Effects, line: &mut Value) {
     if effects.window.reloads > 0 {
         line["reloads"] = effects.window.reloads.into();
     }
-    for (key, holds) in [
-        ("repaired", effects.was_repaired),
-        ("resent", effects.was_resent),
-        ("mark_cache", effects.marks_cache),
-    ] {
+    write_flags(
+        line,
+        &[
+            ("repaired", effects.was_repaired),
+            ("resent", effects.was_resent),
+            ("mark_cache", effects.marks_cache),
+        ],
+    );
+}
+
+fn write_flags(line: &mut Value, flags: &[(&str, bool)]) {
+    for &(key, holds) in flags {
         if holds {
             line[key] = true.into();
         }
